@@ -1,0 +1,1 @@
+"""Multi-sensor target recognition with belief functions."""
