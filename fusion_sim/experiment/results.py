@@ -1,0 +1,97 @@
+"""What experiments return, and what reports are drawn from. Times are seconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusion_sim.scenario import Scenario
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Looks:
+    """What one sensor said about one target, in order of measurement."""
+
+    measured: Floats  # (reports,)
+    arrived: Floats  # (reports,)
+    support: Floats  # (reports, classes) each report's plausibilities, scaled to sum to one
+    ignorance: Floats  # (reports,) each report's mass on the whole frame
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The estimates for one target, over the steps at which it was present."""
+
+    target: str
+    times: Floats  # (steps,)
+    truth: tuple[str, ...]  # (steps,) the true class, which may be none of the scenario's classes
+    belief: Floats  # (steps, classes)
+    plausibility: Floats  # (steps, classes)
+    probability: Floats  # (steps, classes) pignistic
+    gap: Floats  # (steps, classes) how far a class's log-plausibility is behind the leader's
+    in_set: Flags  # (steps, classes)
+    conflict: Floats  # (steps,) between the sensors' accumulated evidence
+    unknown: Flags  # (steps,) the outcome "none of these classes"
+    trust: Floats  # (steps, sensors) 1 where the other sensors give no reason to doubt it
+    sensor_gap: Floats  # (steps, sensors, classes) `gap` in each sensor's accumulated evidence
+    looks: dict[str, Looks]  # by sensor
+    positions: Floats | None  # (steps, 2), if the target has a place
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run under one strategy."""
+
+    scenario: Scenario
+    strategy: str
+    number: int  # with the scenario's seed, it identifies the run
+    episode: str | None  # for a replay
+    classes: tuple[str, ...]
+    sensors: tuple[str, ...]
+    timelines: tuple[Timeline, ...]
+    thresholds: Floats | None  # (classes,) the `gap` past which a class goes, if that is the rule
+    metrics: pd.DataFrame  # a row per target: `target`, `truth`, and a column per metric
+    reports: pd.DataFrame  # indexed by sensor: sent, fused, lost, dropped, duplicate, in_transit
+    calibration: dict[str, object]  # what was learned, ready for JSON
+    notes: tuple[str, ...]  # sentences that the reader should see
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Several strategies on the same runs. `low` and `high` bound a 95% interval.
+
+    The metrics are the keys of `fusion_sim.experiment.METRICS`; those that do not apply to the
+    scenario are absent.
+    """
+
+    scenario: Scenario
+    classes: tuple[str, ...]
+    n_runs: int
+    baseline: str  # the strategy that differences are taken from
+    ranking: tuple[str, ...]  # the strategies, best first
+    runs: pd.DataFrame  # strategy, run, target, truth, decision, and a column per metric
+    metrics: pd.DataFrame  # strategy, metric, mean, low, high
+    differences: pd.DataFrame  # strategy, metric, mean, low, high, within_noise; minus `baseline`
+    curves: pd.DataFrame  # strategy, metric (accuracy or set_size), time, mean, low, high
+    confusion: dict[str, pd.DataFrame]  # by strategy: counts, true class by final decision
+    # sensor, case (alone or without), metric (accuracy or step_accuracy), mean, low, high, and
+    # change, change_low, change_high: the paired difference from `baseline` with all its sensors
+    sensors: pd.DataFrame
+    worst: pd.DataFrame  # strategy, run, target, truth, decision, step_accuracy, seed, command
+    reports: pd.DataFrame  # as in `Run`, summed over runs
+    calibration: dict[str, dict[str, object]]  # by strategy
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A comparison at each point of a grid."""
+
+    scenario: Scenario
+    keys: tuple[str, ...]
+    table: pd.DataFrame  # a column per key, then strategy, metric, mean, low, high, runs
+    notes: tuple[str, ...]

@@ -1,0 +1,25 @@
+"""The base of every section of a scenario, and the kinds of value that they share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Name = Annotated[str, Field(min_length=1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Period = Annotated[float, Field(ge=1e-6)]  # one tick of the clock
+Point = tuple[float, float]
+Parameters = dict[str, Any]
+
+
+class Section(BaseModel):
+    """A frozen map with known keys. A field's docstring is its entry in the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        populate_by_name=True,
+        use_attribute_docstrings=True,
+    )

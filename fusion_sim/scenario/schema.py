@@ -1,0 +1,99 @@
+"""A scenario: the classes, the targets, the sensors and the fusion centre."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fusion_sim.scenario.fields import Name, NonNegative, Point, Positive, Section
+from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.strategy import Fusion, Strategy
+
+RANDOM = "random"
+
+
+class Change(Section):
+    """A target becomes another class."""
+
+    time: Positive
+    """Looks from this time on show the new class."""
+    label: Name = Field(RANDOM, alias="class")
+    """The new class, or `random`: any of `classes` but the present one."""
+
+
+class Waypoint(Section):
+    """A place that a target passes, moving in a straight line from the one before."""
+
+    time: NonNegative
+    """When it is there."""
+    position: Point
+    """Where, as x (east) and y (north)."""
+
+
+class Target(Section):
+    """Something to recognise."""
+
+    name: Name
+    """Its name, which also keys its random numbers."""
+    label: Name = Field(RANDOM, alias="class")
+    """One of `classes` or `unknown_classes`, or `random`: one of `classes`, drawn for each run."""
+    changes: list[Change] = Field(default_factory=list)
+    """Later classes, in order of time."""
+    appears: NonNegative = 0
+    """When it comes into the scene."""
+    leaves: Positive | None = None
+    """The last time that it is there. It stays, if left out."""
+    position: Point | None = None
+    """Where it is when it appears. With no position or waypoints, every sensor sees it clearly."""
+    velocity: Point = (0, 0)
+    """Distance per second, from `position`."""
+    waypoints: list[Waypoint] = Field(default_factory=list)
+    """A route in place of `position` and `velocity`. The target rests at either end."""
+
+
+class Data(Section):
+    """A real table that feeds the sensors. It has either `file` or `dataset`."""
+
+    file: Path | None = None
+    """A CSV (also gzipped) or .xlsx file, relative to the scenario file."""
+    dataset: Literal["digits", "iris", "wine", "breast_cancer"] | None = None
+    """A table that comes with scikit-learn. Its label column is `label`."""
+    label: Name = "label"
+    """The column with the true class."""
+    folds: Annotated[int, Field(ge=2)] = 5
+    """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
+    group: Name | None = None
+    """A column whose equal values, such as one person's rows, stay in the same part."""
+    episode: Name | None = None
+    """The column that names recordings. Each is then replayed as one run."""
+    time: Name | None = None
+    """For a replay: the column with seconds or ISO 8601 timestamps."""
+
+
+class Scenario(Section):
+    """Everything that a run needs."""
+
+    format: Literal[1] = 1
+    """The version of the file format."""
+    name: Name = "scenario"
+    """Its name in results. The file's name, if left out."""
+    description: str = ""
+    """One line on what it shows."""
+    seed: Annotated[int, Field(ge=0)] = 0
+    """The same seed gives the same results."""
+    duration: Positive | None = None
+    """Seconds that a run lasts. A replay lasts as long as its episode, if left out."""
+    classes: list[Name] = Field(default_factory=list)
+    """The classes to tell apart. With `data` they are the table's labels, if left out."""
+    unknown_classes: list[Name] = Field(default_factory=list)
+    """Classes that sensors can see but that are in no library."""
+    targets: list[Target] = Field(default_factory=lambda: [Target(name="target")], min_length=1)
+    """What there is to recognise: one random target, if left out."""
+    sensors: list[Sensor] = Field(min_length=1)
+    """The sensors."""
+    data: Data | None = None
+    """Real data, for sensors with `columns`."""
+    fusion: Fusion = Fusion()
+    """The fusion centre."""
+    strategies: list[Name | Strategy] = Field(default_factory=list)
+    """Presets or compositions. `run` takes the first, and `compare` all of them."""

@@ -1,0 +1,187 @@
+"""Sensors: what they measure, when they look, how they fail and how they reach the centre."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fusion_sim.scenario.fields import (
+    Name,
+    NonNegative,
+    Parameters,
+    Period,
+    Point,
+    Positive,
+    Probability,
+    Section,
+)
+from fusion_sim.scenario.strategy import Node
+
+Vector = Annotated[list[float], Field(min_length=1)]
+Matrix = list[Vector]
+Spread = Positive | list[Positive]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Gaussian(Section):
+    """A look is `mean[class] + bias + std * e`, with `e` standard normal."""
+
+    model: Literal["gaussian"] = "gaussian"
+    names: list[Name] | None = None
+    """What the features are called."""
+    mean: dict[Name, Vector]
+    """The features of each class."""
+    std: Spread | dict[Name, Spread] = 1
+    """A number or one per feature, for all classes or by class."""
+    covariance: Matrix | dict[Name, Matrix] | None = None
+    """A full matrix in place of `std`, for all classes or by class."""
+
+
+class Student(Gaussian):
+    """As `gaussian`, with heavy tails: `e` is multivariate Student's t, and `std` its scale."""
+
+    model: Literal["student"]  # type: ignore[assignment]
+    dof: Positive = 4
+    """Degrees of freedom. Fewer give heavier tails."""
+
+
+class Mode(Section):
+    """One way that a class can look, such as head-on or broadside."""
+
+    mean: Vector
+    """The features in this mode."""
+    weight: Positive = 1
+    """How often it is seen, relative to the class's other modes."""
+
+
+class Mixture(Section):
+    """As `gaussian`, but each look draws one of its class's modes."""
+
+    model: Literal["mixture"]
+    names: list[Name] | None = None
+    """What the features are called."""
+    modes: dict[Name, Annotated[list[Mode], Field(min_length=1)]]
+    """The modes of each class."""
+    std: Spread | dict[Name, Spread] = 1
+    """A number or one per feature, for all classes or by class."""
+    covariance: Matrix | dict[Name, Matrix] | None = None
+    """A full matrix in place of `std`, for all classes or by class."""
+
+
+class CustomFeatures(Section):
+    """A feature model that an extension provides."""
+
+    model: Name
+    """Its registered name."""
+    parameters: Parameters = Field(default_factory=dict)
+    """Its arguments."""
+
+
+class Fault(Section):
+    """A surprise: it never appears in the library or in calibration."""
+
+    kind: Name
+    """`outage`, `drift`, `noise`, `stuck`, `spoof`, `wrong_target`, or an extension."""
+    start: NonNegative = 0
+    """Looks from this time on are affected."""
+    end: Positive | None = None
+    """Looks from this time on are sound again. Never, if left out."""
+    shown: Name | None = Field(None, alias="as")
+    """For `spoof`: the class whose features the sensor sees."""
+    rate: float | Vector | None = None
+    """For `drift`: the offset gained per second since `start`; a number or one per feature."""
+    std: Spread | None = None
+    """For `noise`: the added noise, in the features' units; a number or one per feature."""
+    value: float | Vector | None = None
+    """For `stuck`: what the sensor repeats. Its last sound look, if left out."""
+    probability: Probability = 1
+    """The chance that a look in the window is affected."""
+    parameters: Parameters = Field(default_factory=dict)
+    """For an extension: its arguments."""
+
+
+class Burst(Section):
+    """Spells in which the link loses everything. Their lengths are exponential."""
+
+    every: Positive
+    """Mean seconds from the end of one spell to the start of the next."""
+    length: Positive
+    """Mean seconds that a spell lasts."""
+
+
+class Link(Section):
+    """The way from a sensor to the fusion centre."""
+
+    delay: NonNegative = 0
+    """Seconds that every report takes."""
+    jitter: NonNegative = 0
+    """A further delay, uniform between 0 and this many seconds, so reports can overtake."""
+    loss: Probability = 0
+    """The chance that a report is lost, independently of the others."""
+    burst: Burst | None = None
+    """Bursty loss."""
+    duplicate: Probability = 0
+    """The chance that a report is sent twice."""
+    bandwidth: Positive | None = None
+    """Reports per second that the link carries. Unlimited, if left out."""
+    queue: Annotated[int, Field(ge=0)] = 10
+    """Reports that may wait for bandwidth. Those that find the queue full are dropped."""
+
+
+class FieldOfView(Section):
+    """The sector that a sensor sees."""
+
+    bearing: float = 0
+    """Its centre, in degrees clockwise from north (the y axis)."""
+    width: Annotated[float, Field(gt=0, le=360)] = 360
+    """Its full width, in degrees."""
+
+
+class RangeNoise(Section):
+    """Noise is multiplied by `max(1, distance / reference) ** exponent`."""
+
+    reference: Positive
+    """The distance within which looks are as clear as the library's."""
+    exponent: Positive = 1
+    """How fast noise grows beyond it."""
+
+
+class Sensor(Section):
+    """A sensor with its node classifier. It has either `features` or `columns`."""
+
+    name: Name
+    """Its name, which also keys its random numbers."""
+    period: Period | None = None
+    """Seconds between looks: 1 if left out, or the recorded times in a replay."""
+    phase: NonNegative = 0
+    """Seconds by which all looks come later than `period`, 2 * `period`, ..."""
+    jitter: NonNegative = 0
+    """A further shift of each look, uniform between 0 and this many seconds."""
+    features: Gaussian | Student | Mixture | CustomFeatures | None = None
+    """The model that generates looks."""
+    columns: list[Name] | None = None
+    """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
+    library: Count | dict[Name, Count] = 300
+    """Labelled samples per class for `features`, drawn without bias, correlation or faults."""
+    bias: float | Vector = 0
+    """An offset in the field that the library does not have; a number or one per feature."""
+    correlation: Annotated[float, Field(gt=-1, lt=1)] = 0
+    """The AR(1) coefficient of the noise from one look to the next."""
+    groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] | None = None
+    """Named sets of classes, where the sensor tells only these apart. Every class is in one.
+    `features` and `library` may then be given by group."""
+    position: Point = (0, 0)
+    """Where it stands, as x (east) and y (north)."""
+    range: Positive | None = None
+    """How far it sees. Without limit, if left out."""
+    field_of_view: FieldOfView | None = None
+    """The sector that it sees. All round, if left out."""
+    detection: Probability = 1
+    """The chance that a look at a visible target gives a report."""
+    range_noise: RangeNoise | None = None
+    """Noise that grows with distance."""
+    node: Node = Node()
+    """Its classifier."""
+    faults: list[Fault] = Field(default_factory=list)
+    """What goes wrong, and when."""
+    link: Link = Link()
+    """The way to the fusion centre."""
