@@ -1,0 +1,33 @@
+"""The array types of this package, and the checks that arrays pass on their way in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+
+def require_finite(X: Floats, names: Sequence[str] | None = None) -> None:
+    """Refuse NaN and infinity, naming the first place where one stands."""
+    finite = np.isfinite(X)
+    if not finite.all():
+        row, column = np.argwhere(~finite)[0]
+        value = "NaN" if np.isnan(X[row, column]) else X[row, column]
+        name = "" if names is None else f" ({names[column]!r})"
+        raise ValueError(
+            f"X has {value} at row {row}, column {column}{name}, counting from 0; "
+            "every feature must be a finite number"
+        )
+
+
+def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
+    """Number the groups from 0. A single group cannot be held out, so it counts as no grouping."""
+    if groups is None:
+        return None
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise ValueError(f"groups needs one value for each of {n_rows} rows, not {values.shape}")
+    names, codes = np.unique(values, return_inverse=True)
+    return codes if len(names) > 1 else None
