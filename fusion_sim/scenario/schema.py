@@ -68,6 +68,10 @@ class Data(Section):
     """The column that names recordings. Each is then replayed as one run."""
     time: Name | None = None
     """For a replay: the column with seconds or ISO 8601 timestamps."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only where the numbers leave a doubt, as `1,234` does."""
+    sheet: Name | None = None
+    """The sheet of a workbook. Needed only where several have the label column."""
 
 
 class Scenario(Section):
@@ -97,3 +101,8 @@ class Scenario(Section):
     """The fusion centre."""
     strategies: list[Name | Strategy] = Field(default_factory=list)
     """Presets or compositions. `run` takes the first, and `compare` all of them."""
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether runs are recorded episodes."""
+        return self.data is not None and self.data.episode is not None

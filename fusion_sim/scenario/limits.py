@@ -1,0 +1,19 @@
+"""The largest input that is accepted. Each limit is far above real use."""
+
+SCENARIO_BYTES = 2_000_000
+VALUES = 200_000  # in a scenario, with every alias written out
+NESTING = 20
+NAME_LENGTH = 200
+MAGNITUDE = 1e30  # its square is still a float, and it fits a float32
+SECONDS = 1e10  # sums of many such times still fit the clock's 64 bits
+
+CLASSES = 1_000
+SENSORS = 1_000
+TARGETS = 1_000
+REPORTS_PER_RUN = 5_000_000
+ESTIMATES_PER_RUN = 1_000_000
+LIBRARY_SAMPLES = 1_000_000  # per sensor
+
+TABLE_BYTES = 200_000_000  # unpacked
+TABLE_CELLS = 20_000_000
+TITLE_ROWS = 100  # above a table's header

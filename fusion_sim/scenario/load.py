@@ -1,0 +1,138 @@
+"""From a file, a bundled name or a dict to a checked scenario, and back to YAML."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fusion_sim.scenario import limits
+from fusion_sim.scenario.document import Document, Unquoted
+from fusion_sim.scenario.forms import forms_of
+from fusion_sim.scenario.problems import ScenarioError, listed, refuse, suggestion
+from fusion_sim.scenario.reader import AlreadyReported, read
+from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.sheet import read_bytes
+from fusion_sim.scenario.table import read_table
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+
+
+def bundled_scenarios() -> dict[str, Path]:
+    """The scenarios that come with the package, by name."""
+    here = Path(__file__).parent
+    folder = here / "bundled" if (here / "bundled").is_dir() else here.parents[1] / "scenarios"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_scenario(source: Source) -> Scenario:
+    """A checked and filled-in scenario from a file, the name of a bundled one, or a dict.
+
+    Raises `ScenarioError`, which lists every problem that was found.
+
+    >>> radar = {"name": "radar", "features": {"mean": {"jet": 300, "drone": 20}, "std": 50}}
+    >>> scenario = load_scenario({"duration": 10, "classes": ["jet", "drone"], "sensors": [radar]})
+    >>> scenario.sensors[0].period
+    1.0
+    """
+    return build(open_document(source))
+
+
+def open_document(source: Source) -> Document:
+    """A scenario as it was written, not yet checked."""
+    if isinstance(source, Mapping | Scenario):
+        document = Document(source.name if isinstance(source, Scenario) else "scenario")
+        document.data = document.from_python(source)
+        return document
+    name, bundled = os.fspath(source), bundled_scenarios()
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
+    try:
+        if name in bundled and not path.is_file():
+            path = bundled[name]
+        content = read_bytes(path, limits.SCENARIO_BYTES)
+    except FileNotFoundError:
+        nearby = [str(file) for file in path.parent.glob("*.y*ml")]
+        hint = suggestion(name, [*bundled, *nearby])
+        hint = hint if hint.endswith("?") else f"the bundled ones are {listed(list(bundled))}"
+        refuse(name, f"no such file or bundled scenario; {hint}")
+    except (OSError, ValueError) as error:
+        refuse(name, f"cannot be read: {getattr(error, 'strerror', error)}")
+    document = Document(str(path), path)
+    document.data = document.from_yaml(content)
+    if not isinstance(document.data, dict):
+        refuse(path, "not a scenario; expected YAML with keys such as 'classes' and 'sensors'", 1)
+    return document
+
+
+def build(document: Document) -> Scenario:
+    """The scenario that a document describes, if nothing is wrong with it."""
+    scenario: Scenario = read(document, forms_of(Scenario), document.data)
+    scenario = _filled_in(scenario, document.path)
+    if scenario.data and not document.problems and not scenario.classes:
+        sensors = enumerate(scenario.sensors)
+        patterns = tuple((i, s.name, tuple(s.columns)) for i, s in sensors if s.columns)
+        table = read_table(scenario.data, patterns).table
+        if table:
+            classes = [n for n in table.label_names if n not in scenario.unknown_classes]
+            scenario = scenario.model_copy(update={"classes": classes})
+    if document.problems:
+        own = document.source
+        raise ScenarioError(sorted(document.problems, key=lambda p: (p.file != own, p.line or 0)))
+    return scenario
+
+
+def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:
+    update: dict[str, Any] = {}
+    if path and "name" not in scenario.model_fields_set:
+        update["name"] = path.stem[: limits.NAME_LENGTH]
+    with suppress(AlreadyReported):
+        if scenario.data and scenario.data.file:
+            file = _locate(scenario.data.file, path.parent if path else Path())
+            update["data"] = scenario.data.model_copy(update={"file": file})
+    with suppress(AlreadyReported):
+        if not scenario.is_replay:
+            update["fusion"] = _with_period(scenario.fusion)
+            update["sensors"] = [_with_period(sensor) for sensor in scenario.sensors]
+    return scenario.model_copy(update=update)
+
+
+def _locate(file: Path, folder: Path) -> Path:
+    with suppress(OSError, ValueError, RuntimeError):  # reading the table says what is wrong
+        file = folder / file.expanduser()
+        return file.parent.resolve() / file.name  # a link's own suffix tells the format
+    return file
+
+
+def _with_period(section: Any) -> Any:
+    with suppress(AlreadyReported):
+        if section.period is None:
+            return section.model_copy(update={"period": 1.0})
+    return section
+
+
+def dump_scenario(scenario: Scenario) -> str:
+    """YAML with every default filled in, which loads to an equal scenario from any folder."""
+    data = scenario.model_dump(by_alias=True, mode="python")
+    if scenario.data and scenario.data.file:
+        data["data"]["file"] = str(scenario.data.file)
+    for sensor in data["sensors"]:
+        if (sensor["features"] or {}).get("covariance") is not None:
+            del sensor["features"]["std"]
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes lists of plain values on one line, and quotes text that looks like anything else."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        if isinstance(data, str) and (Unquoted(data).guess() != data or not data.isprintable()):
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
+        if isinstance(data, list | tuple):
+            flat = not any(isinstance(item, dict | list) for item in data)
+            return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=flat)
+        return super().represent_data(data)
