@@ -30,7 +30,7 @@ class Gaussian(Section):
     """What the features are called."""
     mean: dict[Name, Vector]
     """The features of each class."""
-    std: Spread | dict[Name, Spread] = 1
+    std: Spread | dict[Name, Spread] = 1.0
     """A number or one per feature, for all classes or by class."""
     covariance: Matrix | dict[Name, Matrix] | None = None
     """A full matrix in place of `std`, for all classes or by class."""
@@ -61,7 +61,7 @@ class Mixture(Section):
     """What the features are called."""
     modes: dict[Name, Annotated[list[Mode], Field(min_length=1)]]
     """The modes of each class."""
-    std: Spread | dict[Name, Spread] = 1
+    std: Spread | dict[Name, Spread] = 1.0
     """A number or one per feature, for all classes or by class."""
     covariance: Matrix | dict[Name, Matrix] | None = None
     """A full matrix in place of `std`, for all classes or by class."""
@@ -162,7 +162,7 @@ class Sensor(Section):
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
     library: Count | dict[Name, Count] = 300
     """Labelled samples per class for `features`, drawn without bias, correlation or faults."""
-    bias: float | Vector = 0
+    bias: float | Vector = 0.0
     """An offset in the field that the library does not have; a number or one per feature."""
     correlation: Annotated[float, Field(gt=-1, lt=1)] = 0
     """The AR(1) coefficient of the noise from one look to the next."""
