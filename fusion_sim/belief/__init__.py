@@ -1,0 +1,27 @@
+"""Belief functions over leading batch axes: frames, masses, rules, measures and decisions."""
+
+from fusion_sim.belief.decisions import decide, expected_loss, least_loss, undominated
+from fusion_sim.belief.errors import TooLargeError, TotalConflictError
+from fusion_sim.belief.frame import Frame
+from fusion_sim.belief.mass import Mass
+from fusion_sim.belief.measures import conflict, deng_entropy, jousselme_distance, nonspecificity
+from fusion_sim.belief.rules import RULES, Rule, combine, register_rule
+
+__all__ = [
+    "RULES",
+    "Frame",
+    "Mass",
+    "Rule",
+    "TooLargeError",
+    "TotalConflictError",
+    "combine",
+    "conflict",
+    "decide",
+    "deng_entropy",
+    "expected_loss",
+    "jousselme_distance",
+    "least_loss",
+    "nonspecificity",
+    "register_rule",
+    "undominated",
+]

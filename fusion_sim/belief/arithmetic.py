@@ -1,0 +1,61 @@
+"""Sums and differences of non-negative numbers, held as they are or as logarithms.
+
+The transforms are written once, over an `Arithmetic`. Plain numbers are several times faster;
+logarithms never underflow.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+
+LOG_TINY = -650.0  # above this, exp() keeps full precision (it turns subnormal at −708)
+NOISE = 1e-14  # a difference this small, relative to its terms, is taken for rounding error
+
+
+def log(values: Array) -> Array:
+    """The logarithm, with log 0 = −inf and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def log_sum(logs: Array) -> Array:
+    """log Σ exp over the first axis. SciPy's logsumexp costs 100 µs a call, too much for `&`."""
+    if len(logs) == 1 or logs.size < 256:
+        return np.asarray(np.logaddexp.reduce(logs, axis=0))
+    peak = finite_or_zero(logs.max(axis=0))
+    return peak + log(np.exp(logs - peak).sum(axis=0))
+
+
+def finite_or_zero(logs: Array) -> Array:
+    """A shift that is safe to subtract: −inf − −inf would be NaN."""
+    return np.where(logs > -np.inf, logs, 0.0)
+
+
+def log_difference(whole: Array, part: Array, noise: float) -> Array:
+    """log(exp(whole) − exp(part)); −inf where that is negative or within `noise` of zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = -np.expm1(np.fmin(part - whole, 0.0))
+        if noise:  # a large logarithm has fewer digits after the point
+            share = np.where(share > noise * (1 + np.abs(whole) / 16), share, 0.0)
+        return whole + np.log(share)
+
+
+def _difference(whole: Array, part: Array, noise: float) -> Array:
+    rest = whole - part
+    return np.where(rest > noise * whole, rest, 0.0) if noise else np.maximum(rest, 0.0)
+
+
+class Arithmetic(NamedTuple):
+    zero: float
+    add: np.ufunc
+    total: Callable[[Array], Array]  # over the first axis
+    subtract: Callable[[Array, Array, float], Array]  # whole, part, noise
+
+
+LOG = Arithmetic(-np.inf, np.logaddexp, log_sum, log_difference)
+LINEAR = Arithmetic(0.0, np.add, np.add.reduce, _difference)
+SIGNED = LINEAR._replace(subtract=lambda whole, part, noise: whole - part)  # for weights

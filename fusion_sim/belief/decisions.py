@@ -1,0 +1,83 @@
+"""From a mass to a choice."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fusion_sim.belief.arithmetic import Array
+from fusion_sim.belief.mass import Mass
+from fusion_sim.belief.table import membership
+
+_TIE = 1e-9  # relative; closer scores differ by the rounding of a long fusion, not by evidence
+
+
+def decide(mass: Mass, by: str = "pignistic") -> Any:
+    """The label with the largest "belief", "plausibility" or "pignistic" probability.
+
+    A batch gives an object array of labels. A tie goes to the class that is first in the frame.
+
+    >>> from fusion_sim.belief import Frame
+    >>> m = Mass(Frame(["a", "b", "c"]), {"a": 0.4, ("b", "c"): 0.6})
+    >>> decide(m, by="belief"), decide(m, by="plausibility")
+    ('a', 'b')
+    """
+    criteria = {
+        "belief": Mass.belief,
+        "plausibility": Mass.plausibility,
+        "pignistic": Mass.probability,
+    }
+    if by not in criteria:
+        raise ValueError(f"unknown criterion {by!r}; choose from {', '.join(criteria)}")
+    scores = criteria[by](mass.normalize())
+    return np.array(mass.frame.classes, dtype=object)[_first_best(scores)]
+
+
+def undominated(mass: Mass) -> NDArray[np.bool_]:
+    """Interval dominance: the classes whose plausibility no belief exceeds, shape (..., C)."""
+    mass = mass.normalize()
+    return mass.plausibility() >= mass.belief().max(axis=-1, keepdims=True) * (1 - _TIE)
+
+
+def expected_loss(mass: Mass, costs: ArrayLike, bound: str = "pignistic") -> Array:
+    """The expected loss of each action, shape (..., A); `costs[i, j]` is for truth i, action j.
+
+    Within a focal set the truth is taken to be uniform ("pignistic"), the costliest class
+    ("upper") or the cheapest ("lower").
+    """
+    costs = np.asarray(costs, dtype=float)
+    if costs.ndim != 2 or len(costs) != len(mass.frame):
+        raise ValueError(f"costs must have shape ({len(mass.frame)}, actions), not {costs.shape}")
+    if not np.isfinite(costs).all():
+        raise ValueError("costs must be finite")
+    if bound == "pignistic":
+        return mass.probability() @ costs
+    if bound not in ("upper", "lower"):
+        raise ValueError(f"unknown bound {bound!r}; choose from pignistic, upper, lower")
+    classes, sets, logs = mass._table.normalised()
+    extreme = np.max if bound == "upper" else np.min
+    set_costs = np.array([extreme(costs[holds], axis=0) for holds in membership(sets, classes)])
+    return np.tensordot(np.exp(logs), set_costs, axes=(0, 0))
+
+
+def least_loss(
+    mass: Mass, costs: ArrayLike, reject_cost: float | None = None, bound: str = "pignistic"
+) -> Any:
+    """The label to declare at the least expected loss, or None where rejecting costs less.
+
+    `costs[i, j]` is the cost of declaring class j when the truth is class i.
+    """
+    losses = expected_loss(mass, costs, bound)
+    if losses.shape[-1] != len(mass.frame):
+        raise ValueError("costs must have a column for each class; see expected_loss for others")
+    if reject_cost is not None:
+        if not np.isfinite(reject_cost):
+            raise ValueError("reject_cost must be finite; leave it out to never reject")
+        losses = np.concatenate([losses, np.full((*mass.shape, 1), reject_cost)], axis=-1)
+    return np.array([*mass.frame.classes, None], dtype=object)[_first_best(-losses)]
+
+
+def _first_best(scores: Array) -> NDArray[np.intp]:
+    best = scores.max(axis=-1, keepdims=True)
+    first: NDArray[np.intp] = (scores >= best - _TIE * np.abs(best)).argmax(axis=-1)
+    return first

@@ -1,0 +1,74 @@
+"""Masses as text and as HTML."""
+
+import math
+from html import escape
+from itertools import islice
+
+import numpy as np
+
+from fusion_sim.belief.frame import Frame
+from fusion_sim.belief.table import Table
+
+_ITEMS, _SETS, _LABELS = 6, 12, 8  # shown at most
+
+
+def as_text(frame: Frame, table: Table) -> str:
+    names, items, hidden = _excerpt(frame, table)
+    lines = {
+        index: ", ".join(
+            [f"{name}: {cell}" for name, cell in zip(names, cells, strict=True) if cell != "0"]
+            + ["…"] * hidden
+        )
+        for index, cells in items.items()
+    }
+    if not table.shape:
+        return f"Mass({lines['[]']})"
+    body = [f"  {index} {line}" for index, line in lines.items()]
+    more = ["  …"] * (math.prod(table.shape) > _ITEMS)
+    return "\n".join([f"Mass of shape {table.shape}", *body, *more])
+
+
+def as_html(frame: Frame, table: Table) -> str:
+    names, items, hidden = _excerpt(frame, table)
+    caption = f"Mass of shape {table.shape}" if table.shape else "Mass"
+    if math.prod(table.shape) > _ITEMS:
+        caption += f", first {_ITEMS} items"
+    if hidden:
+        caption += f", {_SETS} largest focal sets"
+    head = "".join(f"<th>{index if table.shape else 'mass'}</th>" for index in items)
+    body = "".join(
+        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{c[row]}</td>' for c in items.values())}</tr>"
+        for row, name in enumerate(names)
+    )
+    return (
+        f"<table><caption>{caption}</caption><thead><tr><th>focal set</th>{head}</tr></thead>"
+        f"<tbody>{body}</tbody></table>"
+    )
+
+
+def _excerpt(frame: Frame, table: Table) -> tuple[list[str], dict[str, list[str]], bool]:
+    """The largest focal sets, their masses in the first items, and whether sets were left out."""
+    logs = table.flat()[:, :_ITEMS]
+    peaks = logs.max(axis=1, initial=-np.inf)
+    used = int((peaks > -np.inf).sum())
+    rows = np.sort(np.argsort(-peaks, kind="stable")[: min(used, _SETS)])
+    items = {
+        str(list(index)): [_number(value) for value in logs[rows, column]]
+        for column, index in enumerate(islice(np.ndindex(table.shape), _ITEMS))
+    }
+    return [_name(frame, table.sets[row]) for row in rows], items, used > _SETS
+
+
+def _name(frame: Frame, bitmask: int) -> str:
+    labels = frame.from_bitmask(bitmask)
+    if len(labels) in (0, len(frame)):
+        return "Ω" if labels else "∅"
+    shown = [str(label) if str(label).isprintable() else repr(label) for label in labels[:_LABELS]]
+    more = [f"… {len(labels) - _LABELS} more"] * (len(labels) > _LABELS)
+    return "{" + ", ".join(shown + more) + "}"
+
+
+def _number(log_mass: float) -> str:
+    if -np.inf < log_mass < -700:  # too small for a float, but not zero
+        return f"exp({log_mass:.6g})"
+    return f"{math.exp(log_mass):.4g}"

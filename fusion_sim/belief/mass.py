@@ -1,0 +1,357 @@
+"""The mass function: one type for a single mass or a batch, on any focal sets."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
+
+from fusion_sim.belief import checks, discounting, display, evidence
+from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, Array, log
+from fusion_sim.belief.errors import TooLargeError
+from fusion_sim.belief.frame import Frame, Hypothesis, Label
+from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
+from fusion_sim.belief.per_class import singleton_values, sum_per_class
+from fusion_sim.belief.products import intersect, unite
+from fusion_sim.belief.table import Table, all_sets, broadcast, common_shape, positions, singletons
+
+
+class Mass:
+    """An immutable mass function on a frame, or a batch of them.
+
+    Keys are a class or a tuple of classes. Values are numbers, or arrays that make a batch.
+
+    >>> frame = Frame(["tank", "truck", "car"])
+    >>> m = Mass(frame, {"tank": 0.6, ("tank", "truck"): 0.1, frame.all: 0.3})
+    >>> m & m
+    Mass({tank}: 0.84, {tank, truck}: 0.07, Ω: 0.09)
+    """
+
+    def __init__(self, frame: Frame, masses: Mapping[Hypothesis, ArrayLike]) -> None:
+        _require_frame(frame)
+        if not isinstance(masses, Mapping):
+            raise TypeError("masses must map sets to numbers; for arrays see Mass.from_singletons")
+        sets = [frame.to_bitmask(hypothesis) for hypothesis in masses]
+        _require_distinct(frame, sets)
+        values = [np.asarray(value, dtype=float) for value in masses.values()]
+        common_shape(*(value.shape for value in values))
+        rows = checks.masses(np.array(np.broadcast_arrays(*values)))
+        self.frame = frame
+        self._table = Table(len(frame), (), log(rows)).relabel(sets).pruned()
+
+    @staticmethod
+    def _of(frame: Frame, table: Table) -> "Mass":
+        mass = object.__new__(Mass)
+        mass.frame, mass._table = frame, table
+        return mass
+
+    # Conversions
+
+    @staticmethod
+    def vacuous(frame: Frame, shape: int | tuple[int, ...] = ()) -> "Mass":
+        """Total ignorance: all the mass on the frame."""
+        return Mass(_require_frame(frame), {frame.all: np.ones(shape)})
+
+    @staticmethod
+    def from_dense(frame: Frame, masses: ArrayLike) -> "Mass":
+        """From shape (..., 2**C), indexed by bitmask: bit i is class i, index 0 the empty set."""
+        count = _dense_size(_require_frame(frame))
+        rows = checks.masses(checks.columns(masses, count, "dense masses"))
+        return Mass._of(frame, Table(len(frame), tuple(range(count)), log(rows)).pruned())
+
+    def to_dense(self) -> Array:
+        """The masses of all sets, shape (..., 2**C)."""
+        return _trailing(np.exp(self._table.on(tuple(range(_dense_size(self.frame))))))
+
+    @staticmethod
+    def from_singletons(frame: Frame, masses: ArrayLike) -> "Mass":
+        """From shape (..., C + 1): the mass of each class, then that of the frame."""
+        classes = len(_require_frame(frame))
+        rows = checks.masses(checks.columns(masses, classes + 1, "singleton masses"))
+        table = Table(classes, (*singletons(classes), (1 << classes) - 1), log(rows))
+        return Mass._of(frame, table if classes > 1 else table.relabel(table.sets))
+
+    def to_singletons(self) -> Array:
+        """The inverse of `from_singletons`; an error if any other set has mass."""
+        classes, sets, logs = self._table
+        others = [i for i, s in enumerate(sets) if s.bit_count() not in (1, classes)]
+        for i in others:
+            if (logs[i] > -np.inf).any():
+                labels = self.frame.from_bitmask(sets[i])
+                raise ValueError(f"{labels} has mass, but is neither one class nor the whole frame")
+        own = singleton_values(logs, sets, classes, -np.inf)
+        rest = self._table.row(self._table.omega) if classes > 1 else np.full(self.shape, -np.inf)
+        return _trailing(np.exp(np.concatenate([own, rest[None]])))
+
+    def to_dict(self) -> dict[tuple[Label, ...], Array]:
+        """The focal sets and their masses, as the constructor takes them."""
+        _, sets, logs = self._table.pruned()
+        return dict(zip(map(self.frame.from_bitmask, sets), np.exp(logs), strict=True))
+
+    @staticmethod
+    def from_weights(
+        frame: Frame, weights: ArrayLike, sets: Sequence[Hypothesis] | None = None
+    ) -> "Mass":
+        """Dempster's combination of the simple masses m(sets[j]) = 1 − exp(−weights[..., j]).
+
+        `sets` defaults to the classes. Negative weights are allowed if the result is a mass.
+
+        >>> Mass.from_weights(Frame(["a", "b"]), [np.log(4), 0])
+        Mass({a}: 0.75, Ω: 0.25)
+        """
+        bitmasks = _weight_sets(_require_frame(frame), sets)
+        rows = checks.finite(checks.columns(weights, len(bitmasks), "weights"), "weights")
+        return Mass._of(frame, evidence.compose(rows, bitmasks, len(frame)))
+
+    def to_weights(self, sets: Sequence[Hypothesis] | None = None) -> Array:
+        """The inverse of `from_weights`; an error if the mass is dogmatic or needs other sets."""
+        bitmasks = _weight_sets(self.frame, sets)
+        _require_distinct(self.frame, bitmasks)
+        lattice = evidence.lattice_of(
+            tuple(sorted({*bitmasks, *self._table.sets})), len(self.frame)
+        )
+        weights = evidence.weights_on(self._table, lattice)
+        wanted = positions(bitmasks, lattice.sets)
+        if missing := np.setdiff1d(evidence.rows_in_use(weights), wanted).tolist():
+            labels = self.frame.from_bitmask(lattice.sets[missing[0]])
+            raise ValueError(f"the mass needs a weight on other sets, such as {labels}")
+        return _trailing(weights[wanted])
+
+    def decompose(self) -> tuple[tuple[tuple[Label, ...], ...], Array]:
+        """The canonical decomposition: the sets and weights that `from_weights` rebuilds from."""
+        lattice = evidence.lattice_of(self._table.sets, len(self.frame))
+        weights = evidence.weights_on(self._table, lattice)
+        rows = evidence.rows_in_use(weights)
+        return tuple(self.frame.from_bitmask(lattice.sets[i]) for i in rows), _trailing(
+            weights[rows]
+        )
+
+    # Set functions
+
+    def mass(self, hypothesis: Hypothesis) -> Array:
+        """The mass of exactly this set; `()` is the empty set."""
+        return np.exp(self._table.row(self.frame.to_bitmask(hypothesis)))
+
+    def ignorance(self) -> Array:
+        """The mass on the whole frame."""
+        return np.exp(self._table.row(self._table.omega))
+
+    def belief(self, hypothesis: Hypothesis | None = None) -> Array:
+        """The mass that implies the hypothesis; without one, that of each class, shape (..., C)."""
+        if hypothesis is None:
+            classes, sets, logs = self._table
+            return _trailing(np.exp(singleton_values(logs, sets, classes, -np.inf)))
+        a = self.frame.to_bitmask(hypothesis)
+        return self._total(lambda b: b != 0 and a & b == b)
+
+    def plausibility(self, hypothesis: Hypothesis | None = None) -> Array:
+        """The mass that allows the hypothesis; without one, that of each class, shape (..., C)."""
+        if hypothesis is None:
+            classes, sets, logs = self._table
+            return _trailing(np.minimum(sum_per_class(np.exp(logs), sets, classes, LINEAR), 1.0))
+        a = self.frame.to_bitmask(hypothesis)
+        return self._total(lambda b: a & b != 0)
+
+    def commonality(self, hypothesis: Hypothesis | None = None) -> Array:
+        """The mass of the sets that hold the hypothesis; without one, that of each class."""
+        if hypothesis is None:
+            return self.plausibility()
+        a = self.frame.to_bitmask(hypothesis)
+        return self._total(lambda b: a & b == a)
+
+    def log_plausibility(self) -> Array:
+        """The logarithm of each class's plausibility, without underflow, shape (..., C)."""
+        classes, sets, logs = self._table
+        if self._table.log_floor() > LOG_TINY:
+            return log(self.plausibility())
+        return _trailing(np.minimum(sum_per_class(logs, sets, classes, LOG), 0.0))
+
+    def probability(self, transform: str = "pignistic") -> Array:
+        """Class probabilities, shape (..., C).
+
+        "pignistic" shares each mass equally among its classes; "plausibility" rescales the
+        plausibilities, and is the transform that commutes with Dempster's rule.
+        """
+        if transform not in ("pignistic", "plausibility"):
+            raise ValueError(f"unknown transform {transform!r}; use 'pignistic' or 'plausibility'")
+        classes, sets, logs = self._table if self._table.sets[0] else self._table.normalised()
+        shares = np.exp(logs)
+        if transform == "pignistic":
+            np.divide(shares.T, [s.bit_count() for s in sets], out=shares.T)
+        scores = sum_per_class(shares, sets, classes, LINEAR)
+        scores /= scores.sum(axis=0)
+        return _trailing(scores)
+
+    def _total(self, counts: Callable[[int], bool]) -> Array:
+        rows = [i for i, bitmask in enumerate(self._table.sets) if counts(bitmask)]
+        total: Array = np.minimum(np.exp(self._table.logs[rows]).sum(axis=0), 1.0)
+        return total
+
+    # Revision
+
+    def normalize(self) -> "Mass":
+        """Remove the mass on the empty set and rescale the rest."""
+        return Mass._of(self.frame, self._table.normalised())
+
+    def condition(self, hypothesis: Hypothesis) -> "Mass":
+        """Dempster's conditioning on the news that the truth is in `hypothesis`."""
+        a = self.frame.to_bitmask(hypothesis)
+        return Mass._of(
+            self.frame, self._table.relabel([a & b for b in self._table.sets])
+        ).normalize()
+
+    def discount(self, reliability: ArrayLike) -> "Mass":
+        """Keep the share `reliability` of every mass and move the rest to the frame."""
+        table = discounting.discount(self._table, checks.reliability(reliability))
+        return Mass._of(self.frame, table)
+
+    def discount_by_age(self, age: ArrayLike, half_life: ArrayLike) -> "Mass":
+        """Discount with a reliability that halves every `half_life`."""
+        return self.discount(discounting.reliability_at(age, half_life))
+
+    def discount_by_context(self, reliabilities: Mapping[Hypothesis, ArrayLike]) -> "Mass":
+        """Discount by the source's reliability given that the truth is in each class or set."""
+        contexts = [
+            (self.frame.to_bitmask(context), checks.reliability(reliability))
+            for context, reliability in reliabilities.items()
+        ]
+        if not all(context for context, _ in contexts):
+            raise ValueError("a context must hold at least one class")
+        return Mass._of(self.frame, discounting.discount_contexts(self._table, contexts))
+
+    def coarsen(self, groups: Mapping[Label, Hypothesis]) -> "Mass":
+        """Move to the frame of the keys of `groups`; a set becomes the groups that it meets."""
+        parts = self.frame.partition(groups.values())
+        sets = [sum(1 << i for i, p in enumerate(parts) if p & s) for s in self._table.sets]
+        return Mass._of(Frame(groups), self._table.relabel(sets)._replace(classes=len(parts)))
+
+    def refine(self, frame: Frame, groups: Mapping[Label, Hypothesis]) -> "Mass":
+        """Move to a finer `frame`; `groups` gives the finer classes of each present class."""
+        if set(groups) != set(self.frame):
+            raise ValueError(f"groups must have the keys {list(self.frame)}, not {list(groups)}")
+        parts = _require_frame(frame).partition(groups[label] for label in self.frame)
+        sets = [sum(p for i, p in enumerate(parts) if s >> i & 1) for s in self._table.sets]
+        return Mass._of(frame, self._table.relabel(sets)._replace(classes=len(frame)))
+
+    # Combination
+
+    def __and__(self, other: "Mass") -> "Mass":
+        """Dempster's rule."""
+        if not isinstance(other, Mass):
+            return NotImplemented
+        frame, tables = unpack((self, other))
+        return Mass._of(frame, intersect(tables, normalise=True))
+
+    def __or__(self, other: "Mass") -> "Mass":
+        """The disjunctive rule."""
+        if not isinstance(other, Mass):
+            return NotImplemented
+        frame, tables = unpack((self, other))
+        return Mass._of(frame, unite(tables))
+
+    def combine_along(self, axis: int = 0, rule: str = "dempster") -> "Mass":
+        """Combine the items along a batch axis, which disappears."""
+        from fusion_sim.belief.series import combine_along  # the rules are built on Mass
+
+        return combine_along(self, axis, rule)
+
+    def accumulate(self, axis: int = 0, rule: str = "dempster") -> "Mass":
+        """Item k along the axis becomes the combination of items 0 to k."""
+        from fusion_sim.belief.series import accumulate
+
+        return accumulate(self, axis, rule)
+
+    # Batches
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The batch shape; () for a single mass."""
+        return self._table.shape
+
+    @staticmethod
+    def stack(masses: Iterable["Mass"], axis: int = 0) -> "Mass":
+        """Join masses, whose shapes broadcast, along a new batch axis."""
+        frame, tables = unpack(masses)
+        sets = all_sets(tables)
+        axis = normalize_axis_index(axis, len(tables[0].shape) + 1)
+        logs = np.stack([table.on(sets) for table in tables], axis=axis + 1)
+        return Mass._of(frame, Table(len(frame), sets, logs))
+
+    def reshape(self, *shape: Any) -> "Mass":
+        """The same items in another batch shape."""
+        new = np.empty(self.shape, dtype=bool).reshape(*shape).shape
+        logs = self._table.logs.reshape(len(self._table.sets), *new)
+        return Mass._of(self.frame, self._table._replace(logs=logs))
+
+    def __getitem__(self, index: Any) -> "Mass":
+        """Index the batch axes as NumPy does."""
+        index = index if isinstance(index, tuple) else (index,)
+        if any(isinstance(part, str) for part in index):
+            raise TypeError("indexing selects batch items; for the mass of a set use .mass(...)")
+        np.broadcast_to(False, self.shape)[index]  # so that errors speak of the batch axes only
+        logs = np.moveaxis(_trailing(self._table.logs)[(*index, slice(None))], -1, 0)
+        return Mass._of(self.frame, self._table._replace(logs=logs))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a single mass has no batch axis")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Mass"]:
+        return (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return display.as_text(self.frame, self._table)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.frame, self._table)
+
+
+def unpack(masses: Iterable[Mass]) -> tuple[Frame, Sequence[Table]]:
+    """The frame that the masses share, and their tables broadcast to one shape."""
+    masses = list(masses)
+    if not masses:
+        raise ValueError("at least one mass is needed")
+    for mass in masses:
+        if not isinstance(mass, Mass):
+            raise TypeError(f"expected a Mass, not {type(mass).__name__}")
+        if mass.frame != masses[0].frame:
+            raise ValueError(f"the frames differ: {masses[0].frame} and {mass.frame}")
+    return masses[0].frame, broadcast([mass._table for mass in masses])
+
+
+def _trailing(rows: Array) -> Array:
+    return np.moveaxis(rows, 0, -1)
+
+
+def _require_frame(frame: Frame) -> Frame:
+    if not isinstance(frame, Frame):
+        raise TypeError(f"expected a Frame, not {type(frame).__name__}")
+    return frame
+
+
+def _require_distinct(frame: Frame, sets: Sequence[int]) -> None:
+    if len(set(sets)) < len(sets):
+        repeated = next(s for s in sets if sets.count(s) > 1)
+        raise ValueError(f"the set {frame.from_bitmask(repeated)} is given more than once")
+
+
+def _dense_size(frame: Frame) -> int:
+    if len(frame) > MAX_DENSE_CLASSES:
+        raise TooLargeError(f"dense masses are limited to {MAX_DENSE_CLASSES} classes")
+    return 1 << len(frame)
+
+
+def _weight_sets(frame: Frame, sets: Sequence[Hypothesis] | None) -> Sequence[int]:
+    if sets is None:
+        return singletons(len(frame))
+    if isinstance(sets, str):
+        raise TypeError(f"sets must be a list of class sets, such as [{sets!r}]")
+    bitmasks = [frame.to_bitmask(hypothesis) for hypothesis in sets]
+    if 0 in bitmasks:
+        raise ValueError("the empty set cannot carry a weight of evidence")
+    return bitmasks

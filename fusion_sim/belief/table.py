@@ -1,0 +1,170 @@
+"""The one representation behind `Mass`: focal sets as bitmasks, and a row of log-masses for each.
+
+The focal axis comes first, so that every operation runs along long contiguous rows of the batch.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusion_sim.belief.arithmetic import LOG_TINY, Array, finite_or_zero, log
+from fusion_sim.belief.errors import TotalConflictError
+
+Sets: TypeAlias = tuple[int, ...]  # ascending, so a superset comes after its subsets
+Indices: TypeAlias = NDArray[np.intp]
+
+_BLOCK = 1 << 17  # numbers per temporary array: 1 MB stays in the cache
+
+
+class Table(NamedTuple):
+    classes: int
+    sets: Sets
+    logs: Array  # (len(sets), *batch)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.logs.shape[1:]
+
+    @property
+    def omega(self) -> int:
+        return (1 << self.classes) - 1
+
+    def row(self, bitmask: int) -> Array:
+        """The log-mass of one set."""
+        if bitmask in self.sets:
+            return np.asarray(self.logs[self.sets.index(bitmask)])
+        return np.full(self.shape, -np.inf)
+
+    def on(self, sets: Sets) -> Array:
+        """The log-masses laid out on a larger family of sets."""
+        if sets == self.sets:
+            return self.logs
+        logs = np.full((len(sets), *self.shape), -np.inf)
+        logs[positions(self.sets, sets)] = self.logs
+        return logs
+
+    def broadcast(self, shape: tuple[int, ...]) -> "Table":
+        if shape == self.shape:
+            return self
+        logs = np.expand_dims(self.logs, tuple(range(1, 1 + len(shape) - len(self.shape))))
+        return self._replace(logs=np.broadcast_to(logs, (len(self.sets), *shape)))
+
+    def flat(self) -> Array:
+        """The log-masses with a single batch axis."""
+        return self.logs.reshape(len(self.sets), -1)
+
+    def relabel(self, sets: Sequence[int]) -> "Table":
+        """Move each row to a new set, adding up rows that land on the same one."""
+        merge = Merge.of(sets)
+        return Table(self.classes, merge.sets, merge.add(self.logs[merge.order]))
+
+    def pruned(self) -> "Table":
+        """Without the sets that have no mass in any item."""
+        used = self.flat().max(axis=1, initial=-np.inf) > -np.inf
+        if used.all() or not used.any():
+            return self
+        return Table(self.classes, tuple(self.sets[i] for i in used.nonzero()[0]), self.logs[used])
+
+    def nonempty(self) -> "Table":
+        """Without the empty set, and not normalised."""
+        if self.sets[0] != 0:
+            return self
+        if len(self.sets) == 1:
+            return Table(self.classes, (self.omega,), np.full_like(self.logs, -np.inf))
+        return Table(self.classes, self.sets[1:], self.logs[1:])
+
+    def normalised(self) -> "Table":
+        """Divided by the actual sum over non-empty sets; 1 − conflict would drift."""
+        classes, sets, logs = self.nonempty()
+        peak = logs.max(axis=0)
+        require_agreement(peak == -np.inf)
+        logs = logs - peak  # first, so that the small correction below is not rounded away
+        logs -= np.log(np.exp(np.maximum(logs, LOG_TINY)).sum(axis=0))
+        return Table(classes, sets, logs)
+
+    def log_floor(self) -> float:
+        """A lower bound on the logarithm of every non-zero commonality and plausibility."""
+        if self.sets[-1] == self.omega and (floor := self.logs[-1].min(initial=0.0)) > -np.inf:
+            return float(floor)
+        return float(finite_or_zero(self.logs).min(initial=0.0))
+
+
+class Merge(NamedTuple):
+    """How to add up rows that share a set: sort them by `order`, then sum each run."""
+
+    sets: Sets
+    order: Indices
+    starts: Indices
+    counts: Indices
+
+    @classmethod
+    def of(cls, row_sets: Sequence[int]) -> "Merge":
+        sets = tuple(sorted(set(row_sets)))
+        targets = positions(row_sets, sets)
+        counts = np.bincount(targets)
+        return cls(sets, targets.argsort(kind="stable"), counts.cumsum() - counts, counts)
+
+    def add(self, ordered: Array) -> Array:
+        if len(self.sets) == len(ordered):
+            return ordered
+        if ordered.size < 1024:
+            return np.logaddexp.reduceat(ordered, self.starts)
+        peak = finite_or_zero(np.maximum.reduceat(ordered, self.starts))
+        scaled = np.exp(ordered - peak.repeat(self.counts, axis=0))
+        return peak + log(np.add.reduceat(scaled, self.starts))
+
+
+def require_agreement(total_conflict: NDArray[np.bool_]) -> None:
+    if total_conflict.any():
+        raise TotalConflictError(total_conflict)
+
+
+def positions(wanted: Iterable[int], sets: Sets) -> Indices:
+    position = {bitmask: i for i, bitmask in enumerate(sets)}
+    return np.array([position[bitmask] for bitmask in wanted], dtype=np.intp)
+
+
+@lru_cache(maxsize=16)
+def singletons(classes: int) -> Sets:
+    return tuple(1 << i for i in range(classes))
+
+
+def membership(sets: Sequence[int], classes: int) -> NDArray[np.bool_]:
+    """Which classes each set holds, shape (len(sets), classes)."""
+    width = (classes + 7) // 8
+    packed = np.frombuffer(b"".join(s.to_bytes(width, "little") for s in sets), dtype=np.uint8)
+    bits = np.unpackbits(packed.reshape(-1, width), axis=1, count=classes, bitorder="little")
+    return bits.astype(bool)
+
+
+def all_sets(tables: Sequence[Table]) -> Sets:
+    """The sets that any of the tables has."""
+    first = tables[0].sets
+    if all(table.sets == first for table in tables):
+        return first
+    return tuple(sorted({bitmask for table in tables for bitmask in table.sets}))
+
+
+def broadcast(tables: Sequence[Table]) -> Sequence[Table]:
+    shapes = {table.shape for table in tables}
+    if len(shapes) == 1:
+        return tables
+    shape = common_shape(*shapes)
+    return [table.broadcast(shape) for table in tables]
+
+
+def common_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ValueError(f"batch shapes {sorted(shapes)} do not broadcast together") from None
+
+
+def blocks(shape: tuple[int, ...], rows: int) -> Iterator[slice]:
+    """Slices of the flattened batch that keep a temporary of `rows` rows small."""
+    step = max(1, _BLOCK // rows)
+    return (slice(start, start + step) for start in range(0, math.prod(shape), step))
