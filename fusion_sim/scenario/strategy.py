@@ -19,7 +19,7 @@ from fusion_sim.scenario.fields import (
 Risk = Annotated[float, Field(ge=0.001, le=0.5)]
 NODES = ("evidential_knn", "corrected_knn", "pooled_knn", "enn", "textbook", "oracle")
 NODES += ("gaussian_bayes", "logistic", "random_forest")
-ORDER_FREE_RULES = ("dempster", "cautious", "average", "murphy", "bayes", "vote")
+ORDER_FREE_RULES = ("dempster", "cautious", "bayes", "vote")
 
 
 def node_names() -> list[str]:
@@ -110,6 +110,7 @@ _DEFAULT: Parameters = {
     "set_rule": "calibrated",
 }
 _AS_GIVEN: Parameters = {"correction": "none", "reliability": "none"}
+_BAYES: Parameters = {"over_sensors": "bayes", "over_time": "bayes"}
 
 PRESETS: dict[str, Parameters] = {
     "dempster": {},
@@ -119,11 +120,11 @@ PRESETS: dict[str, Parameters] = {
     "pcr6": {"over_sensors": "pcr6"},
     "murphy": {"over_sensors": "murphy"},
     "cautious": {"over_sensors": "cautious", "over_time": "cautious", "reliability": "none"},
-    "bayes": {"over_sensors": "bayes", "over_time": "bayes", "reliability": "none"},
+    "bayes": {**_BAYES, "reliability": "none"},
     "vote": {"over_sensors": "vote", "over_time": "vote", "reliability": "none"},
     "best_sensor": {"sensors": "best"},
     "resilient": {"set_rule": "leave_one_out"},
-    "oracle": {**_AS_GIVEN, "node": Node(classifier="oracle")},
+    "oracle": {**_AS_GIVEN, **_BAYES, "node": Node(classifier="oracle")},
 }
 
 
