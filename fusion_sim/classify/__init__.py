@@ -1,7 +1,21 @@
 """Node classifiers: from features to masses on the singletons and the frame."""
 
+from fusion_sim.classify.adapter import ProbabilityAdapter
 from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.corrected import CorrectedEvidentialKNN
+from fusion_sim.classify.correction import Correction
+from fusion_sim.classify.knn import EvidentialKNN
+from fusion_sim.classify.linear_correction import LinearCorrection
+from fusion_sim.classify.log_correction import LogCorrection
+from fusion_sim.classify.reference import reference_distances
 
 __all__ = [
+    "CorrectedEvidentialKNN",
+    "Correction",
     "EvidentialClassifier",
+    "EvidentialKNN",
+    "LinearCorrection",
+    "LogCorrection",
+    "ProbabilityAdapter",
+    "reference_distances",
 ]

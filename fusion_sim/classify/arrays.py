@@ -31,3 +31,8 @@ def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
         raise ValueError(f"groups needs one value for each of {n_rows} rows, not {values.shape}")
     names, codes = np.unique(values, return_inverse=True)
     return codes if len(names) > 1 else None
+
+
+def times(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`, a row at a time: the last digits of one large product depend on its size."""
+    return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -74,10 +75,9 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         weights = np.zeros((len(X), len(self.classes_)))
         for train, test in held_out_folds(y, groups):
             if len(np.unique(y[train])) > 1:  # with nothing to tell apart, the fold stays vacuous
-                model = clone(self).fit(
-                    X[train], y[train], None if groups is None else groups[train]
-                )
-                weights[np.ix_(test, model.classes_)] = model.predict_weights(X[test])
+                within = None if groups is None else groups[train]
+                model = clone(self).fit(self._named(X[train]), self.classes_[y[train]], within)
+                weights[np.ix_(test, np.unique(y[train]))] = model._weights(X[test])
         return weights
 
     def predict_weights(self, X: ArrayLike) -> Floats:
@@ -104,6 +104,11 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         leaders = self.predict_weights(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[leaders]
         return labels
+
+    def _named(self, X: Floats) -> Any:
+        """The rows with their column names, if they had any: a pipeline may select by name."""
+        names = getattr(self, "feature_names_in_", None)
+        return X if names is None else pd.DataFrame(X, columns=names)
 
     def _checked(self, X: ArrayLike) -> Floats:
         """Query rows as a finite array with the columns seen in `fit`."""

@@ -1,0 +1,180 @@
+"""The method of Guan, Zhao and Liu (2019): evidential K-NN, corrected cluster by cluster."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+
+from fusion_sim.classify.arrays import Floats, Ints, group_codes
+from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.correction import Correction, row_shares
+from fusion_sim.classify.kernel import log_loss
+from fusion_sim.classify.knn import EvidentialKNN
+from fusion_sim.classify.linear_correction import LinearCorrection
+from fusion_sim.classify.log_correction import LogCorrection
+
+CORRECTIONS: dict[str, type[Correction]] = {"log": LogCorrection, "linear": LinearCorrection}
+CLUSTER_LADDER = (1, 2, 4, 8, 16)
+ROWS_PER_CLUSTER = 100  # the least, on average, when the number of clusters is learned
+
+
+class CorrectedEvidentialKNN(EvidentialClassifier):
+    """`EvidentialKNN`, followed by a correction matrix for each cluster of the library.
+
+    The matrices are fitted on held-out weights of the library, or by `fit_correction` on field
+    data, and each is kept only if it helps. `CorrectedEvidentialKNN.paper` is the published method.
+
+    Parameters
+    ----------
+    n_neighbors, alpha, gamma, standardize, power : as for `EvidentialKNN`.
+    n_clusters : k-means clusters; if left out, doubled for as long as held-out log-loss falls.
+    correction : "log" for `LogCorrection`, or "linear" for the paper's `LinearCorrection`.
+    keep : a matrix stays if it improves "held_out_loss" (cross-validated log-loss), or, as in
+        the paper, the "fitted_accuracy" of the rows that it was fitted on.
+    balanced : weigh the classes equally in the correction, as evidence for fusion should.
+    random_state : the seed of k-means.
+
+    Attributes
+    ----------
+    knn_ : the fitted `EvidentialKNN`, which gives the weights before correction.
+    reference_distances_ : (C,)
+    cluster_centers_ : (clusters, features) in the space of `knn_.metric_`.
+    corrections_ : for each cluster its `Correction`, or None if that did not help.
+    held_out_weights_ : of the rows that the corrections were last fitted on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> CorrectedEvidentialKNN().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_clusters": [Interval(Integral, 1, None, closed="left"), None],
+        "correction": [StrOptions(set(CORRECTIONS))],
+        "keep": [StrOptions({"held_out_loss", "fitted_accuracy"})],
+        "balanced": ["boolean"],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        alpha: float | None = None,
+        gamma: ArrayLike | None = None,
+        standardize: bool = True,
+        power: float = 2,
+        n_clusters: int | None = None,
+        correction: Literal["log", "linear"] = "log",
+        keep: Literal["held_out_loss", "fitted_accuracy"] = "held_out_loss",
+        balanced: bool = False,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.gamma = gamma
+        self.standardize = standardize
+        self.power = power
+        self.n_clusters = n_clusters
+        self.correction = correction
+        self.keep = keep
+        self.balanced = balanced
+        self.random_state = random_state
+
+    @classmethod
+    def paper(cls, n_clusters: int = 10, n_neighbors: int = 5) -> Self:
+        """The published method: 0.95·exp(−d / reference distance), then αP in each cluster."""
+        return cls(
+            n_neighbors,
+            alpha=0.95,
+            gamma="reference",
+            power=1,
+            n_clusters=n_clusters,
+            correction="linear",
+            keep="fitted_accuracy",
+        )
+
+    def fit_correction(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Refit the matrices on labelled field rows, none of them in the library, which stays."""
+        rows, labels = self._checked(X), column_or_1d(y).tolist()
+        check_consistent_length(rows, labels)
+        column = {label: c for c, label in enumerate(self.classes_.tolist())}
+        if unknown := [label for label in labels if label not in column]:
+            raise ValueError(f"y has {unknown[0]!r}, which is not a library class: {list(column)}")
+        y_index = np.array([column[label] for label in labels])
+        self._fit_matrices(rows, self.knn_._weights(rows), y_index, group_codes(groups, len(rows)))
+        return self
+
+    def correct(self, X: ArrayLike, weights: ArrayLike) -> Floats:
+        """Apply to each row of `weights` (n, C) the matrix of the cluster in which `X` lies."""
+        rows = self._checked(X)
+        check_consistent_length(rows, weights)
+        return self._corrected(rows, np.array(weights, dtype=np.float64))
+
+    @property
+    def reference_distances_(self) -> Floats:
+        return self.knn_.reference_distances_
+
+    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+        self._validate_params()
+        knn = EvidentialKNN(self.n_neighbors, self.alpha, self.gamma, self.standardize, self.power)
+        self.knn_ = knn.fit(X, y, groups)
+        self._fit_matrices(X, knn.held_out_weights_, y, groups)
+
+    def _weights(self, X: Floats) -> Floats:
+        return self._corrected(X, self.knn_._weights(X))
+
+    def _fit_matrices(self, X: Floats, weights: Floats, y: Ints, groups: Ints | None) -> None:
+        library = self.knn_.metric_(self._training[0])
+        distinct = len(np.unique(library, axis=0))
+        ladder = [n for n in CLUSTER_LADDER if n == 1 or n * ROWS_PER_CLUSTER <= len(X)]
+        shares, least = row_shares(y, self.balanced), np.inf
+        for n_clusters in [self.n_clusters] if self.n_clusters else ladder:
+            k_means = KMeans(min(n_clusters, distinct), n_init=1, random_state=self.random_state)
+            centres = k_means.fit(library).cluster_centers_
+            cluster = self._cluster(X, centres)
+            corrections: list[Correction | None] = [None] * len(centres)
+            held_out = weights.copy()
+            for c in np.unique(cluster):
+                rows = cluster == c
+                correction = self._helpful(
+                    weights[rows], y[rows], None if groups is None else groups[rows], shares[rows]
+                )
+                if correction is not None:
+                    corrections[c], held_out[rows] = correction, correction.held_out_weights_
+            loss = log_loss(held_out.T, y)[0] @ shares
+            if loss > 0.98 * least:  # picking what helps in each cluster flatters more clusters
+                break
+            least = loss
+            self.cluster_centers_, self.corrections_ = centres, corrections
+            self.held_out_weights_ = held_out
+
+    def _helpful(
+        self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats
+    ) -> Correction | None:
+        """The correction fitted on one cluster's rows, if it improves them."""
+        correction = CORRECTIONS[self.correction](self.balanced).fit(weights, y, groups, shares)
+        if self.keep == "fitted_accuracy":
+            before, after = (
+                w.argmax(axis=1) != y for w in (weights, correction.transform(weights))
+            )
+        else:
+            before, after = (log_loss(w.T, y)[0] for w in (weights, correction.held_out_weights_))
+        return correction if after @ shares < before @ shares - 1e-12 else None
+
+    def _cluster(self, X: Floats, centres: Floats) -> Ints:
+        nearest: Ints = cdist(self.knn_.metric_(X), centres, "sqeuclidean").argmin(axis=1)
+        return nearest
+
+    def _corrected(self, X: Floats, weights: Floats) -> Floats:
+        cluster = self._cluster(X, self.cluster_centers_)
+        for c, correction in enumerate(self.corrections_):
+            if correction is not None:
+                weights[cluster == c] = correction.transform(weights[cluster == c])
+        return weights

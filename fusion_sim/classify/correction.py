@@ -1,0 +1,94 @@
+"""What the corrections have in common: they map weights of evidence to better ones."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fusion_sim.classify.arrays import Floats, Ints, group_codes
+
+
+class Correction(BaseEstimator, ABC):  # type: ignore[misc]
+    """A map from weights (n, C) to weights (n, C), fitted on labelled ones; zero stays zero.
+
+    Parameters
+    ----------
+    balanced : weigh the classes equally, so that the output is a likelihood, free of the class
+        shares of the rows that it was fitted on. Fusion needs that, or it counts the shares
+        again at every look.
+
+    Attributes
+    ----------
+    held_out_weights_ : (n, C) the fitted rows, each corrected by a fit that did not see its fold.
+    """
+
+    held_out_weights_: Floats
+
+    def __init__(self, balanced: bool = True) -> None:
+        self.balanced = balanced
+
+    @abstractmethod
+    def _fit(self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats) -> None: ...
+
+    @abstractmethod
+    def _transform(self, weights: Floats) -> Floats: ...
+
+    def fit(
+        self,
+        weights: ArrayLike,
+        y_index: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from `weights` (n, C) and the column of each row's true class, (n,).
+
+        The weights must be of rows that their classifier has not seen. Not every class need occur.
+        `sample_weight` (n,) says how much each row counts, in place of what `balanced` would say.
+        """
+        checked, y = _checked(weights), np.asarray(y_index)
+        if checked.ndim != 2 or len(checked) == 0:
+            raise ValueError(f"weights must be (rows, classes) with some rows, not {checked.shape}")
+        n, n_classes = checked.shape
+        if y.shape != (n,) or y.dtype.kind not in "iu" or y.min() < 0 or y.max() >= n_classes:
+            raise ValueError(f"y_index must be {n} integers from 0 to {n_classes - 1}")
+        y = y.astype(np.intp)
+        shares = row_shares(y, self.balanced)
+        if sample_weight is not None:
+            shares = np.asarray(sample_weight, dtype=np.float64)
+            if shares.shape != (n,) or not np.all((shares > 0) & (shares < np.inf)):
+                raise ValueError(f"sample_weight must be {n} positive numbers")
+        self.n_classes_ = n_classes
+        self._fit(checked, y, group_codes(groups, n), shares / shares.sum())
+        return self
+
+    def transform(self, weights: ArrayLike) -> Floats:
+        """Corrected weights, (..., C)."""
+        check_is_fitted(self)
+        checked = _checked(weights)
+        if checked.shape[-1:] != (self.n_classes_,):
+            raise ValueError(f"weights must be (..., {self.n_classes_}), not {checked.shape}")
+        return self._transform(checked.reshape(-1, self.n_classes_)).reshape(checked.shape)
+
+
+def row_shares(y: Ints, balanced: bool) -> Floats:
+    """How much each row counts in a mean loss; they sum to one."""
+    shares: Floats = 1 / np.bincount(y)[y] if balanced else np.ones(len(y))
+    return shares / float(shares.sum())
+
+
+def fold_shares(shares: Floats, y: Ints, train: Ints) -> Floats:
+    """The shares of a fold's training rows, scaled so that classes keep their proportions."""
+    kept = y[train]
+    scaled: Floats = shares[train] * np.bincount(y, shares)[kept]
+    scaled /= np.bincount(kept, shares[train])[kept]
+    return scaled / float(scaled.sum())
+
+
+def _checked(weights: ArrayLike) -> Floats:
+    array = np.asarray(weights, dtype=np.float64)
+    if not np.all((array >= 0) & (array < np.inf)):
+        raise ValueError("weights of evidence must be finite and not negative")
+    return array

@@ -1,0 +1,191 @@
+"""A neighbour's support α·exp(−γ_class·dᵖ), and how α and γ are fitted to held-out rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+
+from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.classify.neighbours import Neighbours
+
+MAX_ALPHA = 0.99
+MIN_DECAY = 0.5  # γ·dᵖ at the typical K-th neighbour is at least this, so far queries get nothing
+MAX_DECAY = 4.0  # and at the typical nearest neighbour at most this, so near ones get something
+GRID = 40  # distances per class that stand in for all the neighbours when K is large
+
+Loss = Callable[[Floats, Ints], tuple[Floats, Floats]]
+"""(weights (C, n), truth (n,)) ↦ each row's loss (n,) and its gradient (C, n)."""
+
+
+def log_loss(weights: Floats, y: Ints) -> tuple[Floats, Floats]:
+    """Minus the log of the true class's share of the plausibility."""
+    rows = np.arange(len(y))
+    shifted = weights - weights.max(axis=0)
+    gradient = np.exp(shifted)
+    total = gradient.sum(axis=0)
+    gradient /= total
+    gradient[y, rows] -= 1
+    return np.log(total) - shifted[y, rows], gradient
+
+
+def squared_loss(weights: Floats, y: Ints) -> tuple[Floats, Floats]:
+    """Half the squared error of the pignistic probabilities (Zouhal and Denœux 1998)."""
+    n_classes = len(weights)
+    top = weights.max(axis=0)
+    plausibility, frame = np.exp(weights - top), np.exp(-top)
+    total = plausibility.sum(axis=0) - (n_classes - 1) * frame
+    pignistic = (plausibility - (1 - 1 / n_classes) * frame) / total
+    error = pignistic - (np.arange(n_classes)[:, None] == y)
+    gradient = plausibility / total * (error - (error * pignistic).sum(axis=0))
+    return (error**2).sum(axis=0) / 2, gradient
+
+
+LOSSES: dict[str, Loss] = {"log": log_loss, "squared": squared_loss}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The K nearest rows each give the mass α·exp(−γ_class·d^power) to their class."""
+
+    k: int
+    alpha: float
+    gamma: Floats
+    power: float
+
+    def support(self, lengths: Floats, classes: Ints) -> Floats:
+        """The masses of neighbours at `lengths` = d^power; short of 1, to keep weights finite."""
+        return min(self.alpha, 1 - 2.0**-53) * np.exp(-self.gamma.take(classes) * lengths)
+
+    def weights(self, found: Neighbours, library_y: Ints) -> Floats:
+        """Dempster's rule over the neighbours: w_c = Σ −log(1 − mass) over those of class c."""
+        n, n_classes = len(found.index), len(self.gamma)
+        classes = library_y.take(found.index)
+        each = np.log1p(-self.support(found.squared ** (self.power / 2), classes))
+        each *= found.shares(self.k)
+        classes += np.arange(n)[:, None] * n_classes
+        sums = np.bincount(classes.ravel(), each.ravel(), n * n_classes)
+        return np.abs(sums.reshape(n, n_classes), dtype=np.float64)
+
+
+class KernelFit:
+    """The loss of held-out rows as a function of α and γ, for one K.
+
+    `blocks` hold the neighbours of rows whose classes are `y`, in that order. The weights are
+    a fixed sparse matrix times the kernel at a list of lengths. Unless `exact`, that list is a
+    short grid, between whose points each neighbour is interpolated.
+    """
+
+    def __init__(
+        self,
+        blocks: list[Neighbours],
+        y: Ints,
+        library_y: Ints,
+        k: int,
+        power: float,
+        exact: bool,
+    ) -> None:
+        self.y, self.k, self.power = y, k, power
+        self.n_classes = n_classes = int(library_y.max()) + 1
+        counts, classes, lengths, shares = map(
+            np.concatenate, zip(*(_among_nearest(b, k) for b in blocks), strict=True)
+        )
+        classes, lengths = library_y.take(classes), lengths ** (power / 2)
+        starts = np.cumsum(counts) - counts
+        self.far = _typical(np.maximum.reduceat(lengths, starts), 1.0)
+        self.near = _typical(np.minimum.reduceat(lengths, starts), self.far)
+        cells = classes * len(y) + np.repeat(np.arange(len(y)), counts)
+        n_cells = n_classes * len(y)
+        if exact or len(lengths) < n_cells * 2:
+            self.lengths, self.classes = lengths, classes
+            entries = (shares, (cells, np.arange(len(cells))))
+            self.matrix = csr_array(entries, shape=(n_cells, len(cells)))
+            return
+        # The grid is even in log(1 + length / knee): fine near zero, and wide enough for outliers.
+        knee = self.near / 4
+        position = np.log1p(np.minimum(lengths, 60 * self.far) / knee)
+        step = np.log1p(60 * self.far / knee) / (GRID - 1.001)
+        position /= step
+        below = position.astype(np.intp)
+        upper = shares * (position - below)
+        below += cells * GRID
+        table = np.bincount(below, shares - upper, n_cells * GRID)
+        table[1:] += np.bincount(below, upper, n_cells * GRID)[:-1]
+        filled = np.flatnonzero(table > 0)
+        columns = filled // (GRID * len(y)) * GRID + filled % GRID
+        pointers = np.searchsorted(filled, np.arange(n_cells + 1) * GRID)
+        self.matrix = csr_array((table[filled], columns, pointers), (n_cells, n_classes * GRID))
+        self.lengths = np.tile(knee * np.expm1(step * np.arange(GRID)), n_classes)
+        self.classes = np.repeat(np.arange(n_classes), GRID)
+
+    def losses(self, kernel: Kernel, loss: Loss) -> Floats:
+        """Each row's loss."""
+        return loss(self._weights(kernel.support(self.lengths, self.classes)), self.y)[0]
+
+    def best(
+        self, alpha: float | None, gamma: Floats | None, loss: Loss, scales: Floats | None = None
+    ) -> Kernel:
+        """The kernel of least loss, learning whichever of `alpha` and `gamma` is None.
+
+        One γ serves all classes, unless their distance `scales` are given: then each has its
+        own, drawn towards a common multiple of 1 / scaleᵖ. Zouhal's squared loss has no such pull.
+        """
+        free = loss is squared_loss
+        tie = np.zeros(self.n_classes, np.intp) if scales is None else np.arange(self.n_classes)
+        shape = np.zeros(1) if scales is None else -self.power * np.log(scales)
+        shape -= shape.mean()
+        start = np.append(np.log(min(0.5, 4 / self.k)), shape - np.log(self.far))
+        limits = np.log([MIN_DECAY / self.far, max(MAX_DECAY / self.near, 1 / self.far)])
+        limits += [-10, 10] if free else [0, 0]
+        bounds = [np.log([0.5 / self.k, MAX_ALPHA])] + [limits] * len(shape)
+        transposed = self.matrix.T
+
+        def kernel_at(logs: Floats) -> Kernel:
+            return Kernel(
+                self.k,
+                float(np.exp(logs[0])) if alpha is None else alpha,
+                np.exp(logs[1:])[tie] if gamma is None else gamma,
+                self.power,
+            )
+
+        def objective(logs: Floats) -> tuple[float, Floats]:
+            kernel = kernel_at(logs)
+            support = kernel.support(self.lengths, self.classes)
+            losses, by_weight = loss(self._weights(support), self.y)
+            by_log_support = transposed @ by_weight.ravel() * support / (1 - support)
+            by_class = np.bincount(self.classes, by_log_support * self.lengths, self.n_classes)
+            gradient = np.append(
+                by_log_support.sum() * (alpha is None),
+                np.bincount(tie, -kernel.gamma * by_class) * (gamma is None),
+            )
+            # A weak pull to the start settles what the data leave open, as with separable classes.
+            moved = logs - start
+            pull = np.zeros_like(logs) if free else 0.5 * moved
+            pull[1:] += 0 if free else 4 * (moved[1:] - moved[1:].mean())
+            return (losses.sum() + pull @ moved / 2) / len(self.y), (gradient + pull) / len(self.y)
+
+        if alpha is not None and gamma is not None:
+            return kernel_at(start)
+        options = {"ftol": 1e-15, "gtol": 1e-10} if free else {"ftol": 1e-7, "gtol": 1e-4}
+        result = minimize(
+            objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
+        return kernel_at(result.x)
+
+    def _weights(self, support: Floats) -> Floats:
+        weights: Floats = self.matrix @ -np.log1p(-support)
+        return weights.reshape(self.n_classes, -1)
+
+
+def _among_nearest(found: Neighbours, k: int) -> tuple[Ints, Ints, Floats, Floats]:
+    """How many entries count for each query, and their indices, squared distances and shares."""
+    shares = found.shares(k)
+    counted = shares > 0
+    return counted.sum(axis=1), found.index[counted], found.squared[counted], shares[counted]
+
+
+def _typical(lengths: Floats, default: float) -> float:
+    """The median length, leaving out the zeros that duplicates give."""
+    positive = lengths[lengths > 0]
+    return float(np.median(positive)) if len(positive) else default

@@ -1,0 +1,154 @@
+"""The evidential K-nearest-neighbour rule (Denœux 1995; Zouhal and Denœux 1998)."""
+
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.kernel import LOSSES
+from fusion_sim.classify.metric import Metric
+from fusion_sim.classify.neighbours import NeighbourSearch
+from fusion_sim.classify.reference import reference_distances
+from fusion_sim.classify.tuning import Library, Tuner
+
+
+class EvidentialKNN(EvidentialClassifier):
+    """Each of the K nearest rows gives its class the mass α·exp(−γ_class·d^power).
+
+    The rest of its mass is on the frame, and Dempster's rule combines the K of them. Whichever of
+    `n_neighbors`, `alpha` and `gamma` is left out is learned from held-out rows.
+
+    Parameters
+    ----------
+    n_neighbors : K. Rows tied at the K-th distance share the last places.
+    alpha : the mass given by a neighbour at distance zero, in (0, 1].
+    gamma : a positive number, one per class in `classes_` order, or "reference" for
+        1 / (the class's reference distance)^power.
+    standardize : True z-scores the features and, if `gamma` is learned by log-loss, also learns a
+        metric where that does clearly better. False keeps raw Euclidean distances.
+    power : 2 as in Zouhal and Denœux, or 1 as in equation 3 of Guan, Zhao and Liu.
+    loss : what learning minimises: "log", or Zouhal's "squared" error.
+
+    Attributes
+    ----------
+    n_neighbors_, alpha_, gamma_ : the values in use; `gamma_` is (C,).
+    metric_ : maps features to the space in which distances are Euclidean.
+    reference_distances_ : (C,) in that space.
+
+    Examples
+    --------
+    >>> knn = EvidentialKNN(n_neighbors=1, alpha=0.8, gamma=1.0, standardize=False)
+    >>> knn = knn.fit([[0.0], [3.0]], ["car", "tank"])
+    >>> knn.predict_mass([[3.0], [50.0]]).to_singletons().round(2)
+    array([[0. , 0.8, 0.2],
+           [0. , 0. , 1. ]])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_neighbors": [Interval(Integral, 1, None, closed="left"), None],
+        "alpha": [Interval(Real, 0, 1, closed="right"), None],
+        "gamma": [Real, "array-like", StrOptions({"reference"}), None],
+        "standardize": ["boolean"],
+        "power": [Interval(Real, 0, 2, closed="right")],
+        "loss": [StrOptions(set(LOSSES))],
+    }
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        alpha: float | None = None,
+        gamma: ArrayLike | None = None,
+        standardize: bool = True,
+        power: float = 2,
+        loss: Literal["log", "squared"] = "log",
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.gamma = gamma
+        self.standardize = standardize
+        self.power = power
+        self.loss = loss
+
+    @classmethod
+    def textbook(cls, n_neighbors: int = 5, standardize: bool = True) -> Self:
+        """Equation 3 of Guan, Zhao and Liu: a neighbour gives 0.95·exp(−d)."""
+        return cls(n_neighbors, alpha=0.95, gamma=1.0, standardize=standardize, power=1)
+
+    @classmethod
+    def zouhal(cls, n_neighbors: int = 5, standardize: bool = True) -> Self:
+        """Zouhal and Denœux's rule: 0.95·exp(−γ_class·d²), with γ fitted by squared error."""
+        return cls(n_neighbors, alpha=0.95, standardize=standardize, loss="squared")
+
+    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+        self._validate_params()
+        # Rows and classes are put in an order of the data's own, so that neither the order in
+        # which they came nor their names can sway the folds, the sums or the optimiser.
+        self._column = _numbered_as_met(y, np.lexsort(X.T[::-1]))
+        order = np.lexsort([self._column[y], *X.T[::-1]])
+        self._place = np.argsort(order)
+        units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
+        plain = Metric.z_scored(X[order]) if self.standardize else Metric.raw(X)
+        self._library = library = Library(X[order], self._column[y][order], units[order], plain)
+
+        learns_metric = self.standardize and self.gamma is None and self.loss == "log"
+        settings = self.n_neighbors, self.alpha
+        loss = LOSSES[self.loss]
+        self._shape = None
+        if learns_metric:
+            self._shape = Tuner(library, *settings, None, self.power, loss).best_shape()
+        self.metric_ = library.metric(self._shape)
+        self._search = NeighbourSearch(self.metric_(library.X))
+        vars(self).pop("_reference", None)
+        tuner = Tuner(library, *settings, self._given_gamma(), self.power, loss)
+        self._kernel = tuner.best_kernel(
+            self._shape, self._reference if self.gamma is None else None
+        )
+        self.n_neighbors_ = self._kernel.k
+        self.alpha_ = self._kernel.alpha
+        self.gamma_ = self._kernel.gamma[self._column]
+
+    def _given_gamma(self) -> Floats | None:
+        if self.gamma is None:
+            return None
+        if isinstance(self.gamma, str):
+            return self._reference**-self.power
+        gamma, n_classes = np.asarray(self.gamma, dtype=np.float64), len(self.classes_)
+        if gamma.shape not in ((), (n_classes,)) or not np.all((gamma > 0) & (gamma < np.inf)):
+            raise ValueError(
+                f"gamma must be a positive number, or one for each of the {n_classes} classes; "
+                f"got {self.gamma!r}"
+            )
+        return np.broadcast_to(gamma, n_classes)[np.argsort(self._column)]
+
+    @cached_property
+    def _reference(self) -> Floats:
+        return reference_distances(self._search.library, self._library.y, self._library.groups)
+
+    @property
+    def reference_distances_(self) -> Floats:
+        return self._reference[self._column]
+
+    @cached_property
+    def held_out_weights_(self) -> Floats:
+        y = self._library.y
+        weights = np.empty((len(y), len(self.classes_)))
+        for rows, found in self._library.held_out(self._shape, self._kernel.k, np.arange(len(y))):
+            weights[rows] = self._kernel.weights(found, y)
+        return weights[np.ix_(self._place, self._column)]
+
+    def _weights(self, X: Floats) -> Floats:
+        weights = np.empty((len(X), len(self.classes_)))
+        for rows, found in self._search.blocks(self.metric_(X), self._kernel.k):
+            weights[rows] = self._kernel.weights(found, self._library.y)
+        return weights.take(self._column, axis=1)
+
+
+def _numbered_as_met(codes: Ints, order: Ints) -> Ints:
+    """A new number for each code: its rank by first appearance among the rows in `order`."""
+    first = np.unique(codes[order], return_index=True)[1]
+    return np.argsort(np.argsort(first))

@@ -1,0 +1,129 @@
+"""The correction matrix applied to log-evidence: a multinomial logistic fit."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from fusion_sim.classify.arrays import Floats, Ints, times
+from fusion_sim.classify.correction import Correction, fold_shares
+from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.classify.kernel import log_loss
+
+KNEE = 0.05  # evidence counts on a log scale above this part of the typical leading weight
+PENALTIES = (np.inf, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)
+FOLDS = 4
+
+
+class LogCorrection(Correction):
+    """Weights w become z − min z, where z = [log(1 + w/knee), w/unit, gate] @ matrix.
+
+    A neighbour rule's weight is a kernel density, whose logarithm is a log-likelihood; other nodes
+    give log-likelihoods directly. The fit has both to draw on. The gate carries the intercept, and
+    like the rest is zero for vacuous evidence. The matrix is drawn towards one that only rescales
+    the evidence, as strongly as cross-validation asks. See `Correction` for the interface.
+
+    Attributes
+    ----------
+    matrix_ : (2C + 1, C)
+    unit_ : the typical leading weight.
+    penalty_ : the chosen pull; infinite if rescaling alone did best.
+
+    Examples
+    --------
+    >>> correction = LogCorrection().fit([[3.0, 1.0], [2.0, 2.0]] * 50, [0, 1] * 50)
+    >>> corrected = correction.transform([[2.0, 2.0], [0.0, 0.0]])
+    >>> int(corrected[0].argmax()), corrected[1]
+    (1, array([0., 0.]))
+    """
+
+    def _fit(self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats) -> None:
+        self.unit_ = max(float(weights.max(axis=1).mean()), 0.1)
+        features = self._features(weights)
+        folds = held_out_folds(y, groups, FOLDS)
+        paths = [
+            _Path(features[train], y[train], fold_shares(shares, y, train)) for train, _ in folds
+        ]
+        least, scores = np.inf, np.empty_like(weights)
+        for rung, penalty in enumerate(PENALTIES):
+            for path, (_, test) in zip(paths, folds, strict=True):
+                scores[test] = features[test] @ path.matrix(penalty)
+            loss = log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares
+            if loss < least - 1e-5:
+                least, best = loss, rung
+                self.held_out_weights_ = scores - scores.min(axis=1, keepdims=True)
+            elif rung > 2 and rung > best + 1:
+                break
+        self.penalty_ = PENALTIES[best]
+        self.matrix_ = _Path(features, y, shares).matrix(self.penalty_)
+
+    def _transform(self, weights: Floats) -> Floats:
+        scores = times(self._features(weights), self.matrix_)
+        corrected: Floats = scores - scores.min(axis=1, keepdims=True)
+        return corrected
+
+    def _features(self, weights: Floats) -> Floats:
+        relative = weights / self.unit_
+        gate = -np.expm1(-relative.sum(axis=1, keepdims=True) / KNEE)
+        return np.hstack([np.log1p(relative / KNEE), relative, 3 * gate])
+
+
+class _Path:
+    """Fits of one set of rows under weaker and weaker penalties, each starting from the last.
+
+    Only the classes that occur compete in the loss. Any other keeps its rescaled evidence, where
+    a plain fit would learn that it never happens.
+    """
+
+    def __init__(self, features: Floats, y: Ints, shares: Floats) -> None:
+        self.n_classes = features.shape[1] // 2
+        self.present, self.y = np.unique(y, return_inverse=True)
+        self.shares = shares
+        self.features = np.ascontiguousarray(features.T)
+        self.centre = self._rescaling()
+        self.change = np.zeros((len(self.present), features.shape[1]))
+        self.variances, self.axes = np.linalg.eigh(self.features * self.shares @ features)
+
+    def matrix(self, penalty: float) -> Floats:
+        """The matrix of least mean log-loss + penalty / 2 · ‖matrix − rescaling‖²."""
+        matrix = self.centre.copy()
+        if penalty == np.inf or len(self.present) < 2:
+            return matrix.T
+        # The features are nearly collinear; in whitened coordinates the descent takes few steps.
+        stretch = 1 / np.sqrt(np.abs(self.variances) / (2 * len(self.present)) + penalty)
+        basis = (self.axes * stretch).T
+
+        def objective(flat: Floats) -> tuple[float, Floats]:
+            change = flat.reshape(self.change.shape) @ basis
+            loss, by_score = self._loss((self.centre[self.present] + change) @ self.features)
+            gradient = by_score @ self.features.T + penalty * change
+            return loss + penalty / 2 * (change**2).sum(), (gradient @ basis.T).ravel()
+
+        start = (self.change @ self.axes / stretch).ravel()
+        options = {"ftol": 1e-6, "gtol": 3e-4, "maxiter": 60}
+        result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+        self.change = result.x.reshape(self.change.shape) @ basis
+        matrix[self.present] += self.change
+        return matrix.T
+
+    def _rescaling(self) -> Floats:
+        """The best (C, 2C + 1) matrix that has one temperature for each kind of feature."""
+        n_classes = self.n_classes
+        kinds = np.stack([self.features[self.present], self.features[n_classes + self.present]])
+        prior, pull = np.array([0.5, 0.5]), 0.2 / max(len(self.y), 1)  # bounds a separable fit
+
+        def objective(temperatures: Floats) -> tuple[float, Floats]:
+            loss, by_score = self._loss(np.tensordot(temperatures, kinds, 1))
+            moved = temperatures - prior
+            return loss + pull / 2 * moved @ moved, np.tensordot(kinds, by_score) + pull * moved
+
+        logs, plain = prior
+        if len(self.present) > 1:
+            logs, plain = minimize(
+                objective, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * 2, tol=1e-5
+            ).x
+        identity = np.eye(n_classes)
+        return np.hstack([logs * identity, plain * identity, np.zeros((n_classes, 1))])
+
+    def _loss(self, scores: Floats) -> tuple[float, Floats]:
+        losses, gradient = log_loss(scores, self.y)
+        gradient *= self.shares
+        return float(losses @ self.shares), gradient

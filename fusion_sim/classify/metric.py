@@ -1,0 +1,58 @@
+"""Linear maps into the space where distances are measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusion_sim.classify.arrays import Floats, Ints, times
+
+FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
+
+
+@dataclass(frozen=True)
+class Metric:
+    """x ↦ (x − centre) / scale, and then @ rotation if there is one."""
+
+    centre: Floats
+    scale: Floats
+    rotation: Floats | None = None
+
+    def __call__(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            points: Floats = np.clip((X - self.centre) / self.scale, -FAR, FAR)
+        return points if self.rotation is None else times(points, self.rotation)
+
+    @classmethod
+    def raw(cls, X: Floats) -> "Metric":
+        """Euclidean distance in the features' own units."""
+        return cls(np.zeros(X.shape[1]), np.ones(X.shape[1]))
+
+    @classmethod
+    def z_scored(cls, X: Floats) -> "Metric":
+        """Unit variance in each column. A constant column has no scale, and is ignored."""
+        centre = np.median(X, axis=0)  # unlike the mean, exact for a constant column
+        reach = np.abs(X - centre).max(axis=0)
+        varies = reach > 0
+        spread = reach * ((X - centre) / np.where(varies, reach, 1)).std(axis=0)
+        return cls(centre, np.where(varies, spread, np.inf))
+
+    def discriminant(self, X: Floats, y: Ints, shrinkage: float, floor: float) -> "Metric":
+        """This metric with the scatter within classes whitened, and telling directions stressed.
+
+        `shrinkage` blends the scatter with a sphere. A whitened direction along which the class
+        means have variance b is then weighted by floor + b / (1 + b). The floor keeps every
+        direction in play, so that a query that is far in any of them stays far.
+        """
+        points = self(X)
+        _, members, counts = np.unique(y, return_inverse=True, return_counts=True)
+        means = np.array([points[members == c].mean(axis=0) for c in range(len(counts))])
+        residuals = points - means[members]
+        within = residuals.T @ residuals / len(X)
+        variances, axes = np.linalg.eigh(within)
+        sphere = max(variances.mean(), 1e-6)
+        whitening = axes / np.sqrt((1 - shrinkage) * variances + shrinkage * sphere)
+        offsets = (means - points.mean(axis=0)) @ whitening * np.sqrt(counts / len(X))[:, None]
+        between, directions = np.linalg.eigh(offsets.T @ offsets)
+        stress = floor + between / (1 + between)
+        rotation = whitening @ directions * np.sqrt(stress / stress.sum())
+        return Metric(self.centre, self.scale, rotation)

@@ -1,0 +1,142 @@
+"""Exact nearest neighbours, in bounded memory, with ties shared out fairly."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from fusion_sim.classify.arrays import Floats, Ints
+
+TIE = 1e-9  # squared distances this close, relatively, are equal but for rounding
+BLOCK = 2**18  # numbers in a working array: about the size of a core's cache
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Library rows near each query, (queries, width), in no order.
+
+    They include the K nearest and any tied with the K-th, and may include a few more. Lines are
+    padded to a common width with infinite distances.
+    """
+
+    index: Ints
+    squared: Floats
+
+    def shares(self, k: int) -> Floats:
+        """How much each entry counts among the `k` nearest: 1, 0, or a fraction for a tie.
+
+        Rows tied at the K-th distance divide the places that are left equally, so that the order
+        of the library decides nothing.
+        """
+        k = min(k, self.squared.shape[1])
+        kth = np.partition(self.squared, k - 1, axis=1)[:, k - 1 : k]
+        within = self.squared < np.nextafter(kth * (1 + TIE), np.inf)
+        shares = within.astype(np.float64)
+        crowded = np.flatnonzero(shares.sum(axis=1) > k)
+        if len(crowded):
+            nearer = self.squared[crowded] < kth[crowded] * (1 - TIE)
+            tied = within[crowded] & ~nearer
+            places = k - nearer.sum(axis=1, keepdims=True)
+            shares[crowded] = nearer + tied * (places / tied.sum(axis=1, keepdims=True))
+        return shares
+
+
+class NeighbourSearch:
+    """Euclidean search in a library (n, features) whose rows may belong to `groups` (n,).
+
+    A fast, inexact method draws up a short list that is sure to hold the true neighbours, whose
+    distances then come from plain differences. So no digits are lost to cancellation, and a
+    query's result does not depend on the batch that it came in.
+    """
+
+    def __init__(self, library: Floats, groups: Ints | None = None) -> None:
+        self.library = library
+        self.groups = np.arange(len(library)) if groups is None else groups
+        self._centre = np.median(library, axis=0)
+        self._reach = np.abs(library - self._centre).max() or 1.0
+        unit = (library - self._centre) / self._reach
+        # [q, 1] @ this = |x|² − 2 q·x, which orders the library as |q − x|² does.
+        self._expansion = np.vstack([-2 * unit.T, _squared_norms(unit)]).astype(np.float32)
+
+    def blocks(
+        self, queries: Floats, k: int, leave_out: Ints | None = None
+    ) -> Iterator[tuple[Ints, Neighbours]]:
+        """Yield (positions in `queries`, their neighbours) until every query has had its turn.
+
+        `leave_out` gives, for each query, the group whose rows may not be its neighbours.
+        """
+        n, features = self.library.shape
+        k = min(k, n)
+        pending = np.arange(len(queries))
+        width = k + 1 + (0 if leave_out is None else np.bincount(self.groups).max())
+        if width * 2.0 ** min(features, 64) * 16 < n:  # a tree wins for few features and small K
+            settled = np.zeros(len(queries), dtype=bool)
+            for rows in _slices(pending, BLOCK // (width * features)):
+                index = self._tree.query(queries[rows], width)[1].clip(max=n - 1)
+                listed = np.ones(index.shape, dtype=bool)
+                if leave_out is not None:
+                    listed = self.groups[index] != leave_out[rows, None]
+                squared = self._squared(queries[rows], index)
+                beyond = squared[:, -1].copy()
+                squared[~listed] = np.inf
+                # A tie may go on past the end of the list; the scan below finds all of it.
+                whole = beyond > np.partition(squared, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
+                settled[rows] = whole
+                yield rows[whole], Neighbours(index[whole], squared[whole])
+            pending = pending[~settled]
+        for rows in _slices(pending, max(BLOCK // n, 16)):
+            yield rows, self._scan(queries[rows], k, None if leave_out is None else leave_out[rows])
+
+    @cached_property
+    def _tree(self) -> cKDTree:
+        return cKDTree(self.library)
+
+    def _scan(self, queries: Floats, k: int, leave_out: Ints | None) -> Neighbours:
+        """Short-list by one single-precision matrix product, allowing for its rounding."""
+        n, features = self.library.shape
+        extended = np.ones((len(queries), features + 1), dtype=np.float32)
+        # Past the clip, the slack below lists the whole library.
+        unit = np.clip(queries - self._centre, -1e12 * self._reach, 1e12 * self._reach)
+        unit /= self._reach
+        extended[:, :-1] = unit
+        scores = extended @ self._expansion
+        if leave_out is not None:
+            scores[self.groups == leave_out[:, None]] = np.inf
+        # A score is off by at most u (|q| + |x|)² ≤ u (8 |q|² + 2 d²), u = (features + 4) / 2²⁴.
+        # That holds for the K-th score and for its rivals, hence twice.
+        kth = np.partition(scores, k - 1, axis=1)[:, k - 1].astype(np.float64)
+        norms = _squared_norms(unit)
+        slack = (features + 4) * 2.0**-24 * (16 * norms + 5 * np.abs(kth + norms)) + 1e-30
+        limit = np.minimum(kth + slack, np.finfo(np.float32).max).astype(np.float32)
+        found = np.flatnonzero(scores <= limit[:, None])
+
+        starts = np.arange(len(queries) + 1) * n
+        counts = np.diff(np.searchsorted(found, starts))
+        listed = np.arange(max(counts.max(), 1)) < counts[:, None]
+        index = np.repeat(starts[:-1, None], listed.shape[1], axis=1)
+        index[listed] = found
+        index -= starts[:-1, None]
+        return Neighbours(index, np.where(listed, self._squared(queries, index), np.inf))
+
+    def _squared(self, queries: Floats, index: Ints) -> Floats:
+        """Squared distances from each query to the library rows on its line of `index`."""
+        squared = np.empty(index.shape)
+        step = max(BLOCK // (4 * index.shape[1] * queries.shape[1]), 1)
+        for start in range(0, len(queries), step):
+            part = slice(start, start + step)
+            differences = self.library.take(index[part], axis=0)
+            differences -= queries[part, None]
+            squared[part] = _squared_norms(differences)
+        return squared
+
+
+def _squared_norms(vectors: Floats) -> Floats:
+    norms: Floats = np.einsum("...i,...i->...", vectors, vectors)
+    return norms
+
+
+def _slices(rows: Ints, size: int) -> Iterator[Ints]:
+    size = max(size, 1)
+    return (rows[start : start + size] for start in range(0, len(rows), size))

@@ -1,0 +1,125 @@
+"""Choosing the metric, K, α and γ by how well they classify rows that are held out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.classify.kernel import Kernel, KernelFit, Loss, squared_loss
+from fusion_sim.classify.metric import Metric
+from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
+
+K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
+SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
+SCREENING_K = 20
+SCREENING_ROWS = 800
+
+Shape = tuple[float, float]
+"""The shrinkage and the floor of `Metric.discriminant`."""
+SHAPES: tuple[Shape, ...] = ((0.5, 0.1), (0.1, 0.1), (0.003, 0.03))
+
+
+@dataclass(frozen=True)
+class Library:
+    """Labelled rows, the units in which they are held out, and their unlearned metric."""
+
+    X: Floats
+    y: Ints
+    groups: Ints
+    plain: Metric
+
+    def metric(self, shape: Shape | None, rows: Ints | slice = slice(None)) -> Metric:
+        """The plain metric, or one of this shape learned from `rows`."""
+        if shape is None:
+            return self.plain
+        return self.plain.discriminant(self.X[rows], self.y[rows], *shape)
+
+    def held_out(
+        self, shape: Shape | None, k: int, rows: Ints
+    ) -> Iterator[tuple[Ints, Neighbours]]:
+        """Blocks of `rows` with their neighbours in other groups.
+
+        A learned metric has seen labels, so each row is measured by one learned without its fold.
+        """
+        everything = np.arange(len(self.y))
+        folds = held_out_folds(self.y, self.groups) if shape else [(everything, everything)]
+        for train, test in folds:
+            points = self.metric(shape, train)(self.X)
+            asked = np.intersect1d(rows, test)
+            search = NeighbourSearch(points, self.groups)
+            for part, found in search.blocks(points[asked], k, self.groups[asked]):
+                if len(part):
+                    yield asked[part], found
+
+    def scorable(self, limit: int) -> Ints:
+        """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
+        pairs = np.unique(np.column_stack([self.y, self.groups]), axis=0)
+        rows = np.flatnonzero(np.bincount(pairs[:, 0])[self.y] > 1)
+        return rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(np.intp)]
+
+
+@dataclass(frozen=True)
+class Tuner:
+    """Learns whichever of `k`, `alpha` and `gamma` is None."""
+
+    library: Library
+    k: int | None
+    alpha: float | None
+    gamma: Floats | None
+    power: float
+    loss: Loss
+
+    def best_shape(self) -> Shape | None:
+        """The best learned metric, if it clearly beats the plain one."""
+        rows = self.library.scorable(SCREENING_ROWS)
+        if len(rows) == 0 or self.library.X.shape[1] == 1:
+            return None
+        k = min(self.k or SCREENING_K, len(self.library.y) - 1)
+        shapes = [None, *SHAPES]
+        losses = [next(self._trials(shape, [k], rows))[1] for shape in shapes]
+        best = int(np.argmin([each.mean() for each in losses]))
+        return shapes[best] if self._clearly_worse(losses[0], losses[best], rows) else None
+
+    def best_kernel(self, shape: Shape | None, scales: Floats | None) -> Kernel:
+        """The fitted kernel at the smallest K that is not clearly worse than the best."""
+        n = len(self.library.y)
+        rows = self.library.scorable(n if self.loss is squared_loss else SCORED_ROWS)
+        given = self.k is not None and self.alpha is not None and self.gamma is not None
+        if given or len(rows) == 0:  # nothing to learn, or nothing to learn it from
+            gamma = self.gamma if scales is None else scales**-self.power
+            assert gamma is not None
+            return Kernel(min(self.k or 5, n), self.alpha or 0.95, gamma, self.power)
+        ladder = [min(self.k, n)] if self.k else [k for k in K_LADDER if k < n]
+        fits, losses = [], []
+        for fit, each in self._trials(shape, ladder, rows):
+            fits.append(fit)
+            losses.append(each)
+            best = int(np.argmin([each.mean() for each in losses]))
+            if self._clearly_worse(each, losses[best], rows) and len(losses) > best + 2:
+                break
+        chosen = next(
+            fit
+            for fit, each in zip(fits, losses, strict=True)
+            if not self._clearly_worse(each, losses[best], rows)
+        )
+        return chosen.best(self.alpha, self.gamma, self.loss, scales)
+
+    def _trials(
+        self, shape: Shape | None, ladder: list[int], rows: Ints
+    ) -> Iterator[tuple[KernelFit, Floats]]:
+        """For each K, from one search: the fit, and the loss of each of `rows` with a common γ."""
+        parts, blocks = zip(*self.library.held_out(shape, ladder[-1], rows), strict=True)
+        order, y = np.concatenate(parts), self.library.y
+        for k in ladder:
+            exact = self.loss is squared_loss
+            fit = KernelFit(list(blocks), y[order], y, k, self.power, exact)
+            kernel = fit.best(self.alpha, self.gamma, self.loss)
+            yield fit, fit.losses(kernel, self.loss)[np.argsort(order)]
+
+    def _clearly_worse(self, losses: Floats, best: Floats, rows: Ints) -> bool:
+        """Whether the paired difference passes its standard error, with groups as the units."""
+        excess = losses - best
+        by_group = np.bincount(self.library.groups[rows], excess - excess.mean())
+        return bool(excess.sum() > np.linalg.norm(by_group) + 1e-9)
