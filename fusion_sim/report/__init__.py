@@ -1,0 +1,31 @@
+"""Results as files, pictures, pages and terminal text."""
+
+from fusion_sim.report.comparison_plots import comparison_figure, plot_curves, plot_speed_and_risk
+from fusion_sim.report.files import FIGURE_FORMATS, RESULT_FILES, save
+from fusion_sim.report.sweep_plots import plot_heat_map, plot_sweep, sweep_figure
+from fusion_sim.report.terminal import show
+from fusion_sim.report.timeline_plots import (
+    plot_beliefs,
+    plot_conflict,
+    plot_hypothesis_set,
+    plot_sensors,
+    timeline_figure,
+)
+
+__all__ = [
+    "FIGURE_FORMATS",
+    "RESULT_FILES",
+    "comparison_figure",
+    "plot_beliefs",
+    "plot_conflict",
+    "plot_curves",
+    "plot_heat_map",
+    "plot_hypothesis_set",
+    "plot_sensors",
+    "plot_speed_and_risk",
+    "plot_sweep",
+    "save",
+    "show",
+    "sweep_figure",
+    "timeline_figure",
+]

@@ -1,0 +1,113 @@
+"""The comparison picture and its panels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from fusion_sim.experiment import Comparison
+from fusion_sim.report import style, tables, wording
+from fusion_sim.report.style import FAINT, MUTED, colour, finish, literal, marker
+
+# A curve's axis label, and the factor from its stored values to those shown.
+CURVES = {"accuracy": ("Accuracy (%)", 100), "set_size": ("Classes in the set", 1)}
+_POINTS = 500
+
+
+def curve(comparison: Comparison, strategy: str, metric: str) -> pd.DataFrame:
+    """A strategy's time, mean, low and high, at no more points than a picture can show."""
+    table = comparison.curves
+    rows = table[(table["strategy"] == strategy) & (table["metric"] == metric)]
+    # The first steps are all kept, as that is where the curves move.
+    spread = np.linspace(0, len(rows) - 1, min(len(rows), _POINTS)).round().astype(int)
+    return rows.iloc[np.union1d(spread, np.arange(min(len(rows), _POINTS // 5)))]
+
+
+def draw_band(
+    ax: Axes, x: ArrayLike, rows: pd.DataFrame, factor: float, index: int, name: str
+) -> None:
+    """A mean with its interval, in the colour and marker of series `index`."""
+    mean, low, high = (rows[key].to_numpy(float) * factor for key in ("mean", "low", "high"))
+    ax.fill_between(x, low, high, color=colour(index), alpha=0.16, linewidth=0)
+    every = 1 if len(mean) <= 16 else len(mean) // 7
+    (line,) = ax.plot(x, mean, color=colour(index), linewidth=1.3, label=literal(name))
+    line.set(marker=marker(index), markersize=4, markevery=(index % every, every))
+    ax.grid(color=FAINT, linewidth=0.6)
+
+
+def frame_strategies(figure: Figure, title: str, strategies: Sequence[str]) -> Figure:
+    """Put a title above a figure, and the strategies' legend below."""
+    style.with_fonts([figure.suptitle(literal(title, 130), size=style.NORMAL + 1)])
+    keys = [
+        Line2D([], [], color=colour(index), marker=marker(index), markersize=4.5)
+        for index in range(len(strategies))
+    ]
+    if keys:
+        columns = min(len(keys), 6 if max(map(len, strategies)) < 16 else 4)
+        style.legend(figure, keys, strategies, loc="outside lower center", ncols=columns)
+    return figure
+
+
+def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> Axes:
+    """`accuracy` or `set_size` against time for each strategy, with 95% bands."""
+    if metric not in CURVES:
+        raise ValueError(f"metric must be one of {', '.join(CURVES)}, not {metric!r}")
+    label, factor = CURVES[metric]
+    for index, name in enumerate(comparison.ranking):
+        rows = curve(comparison, name, metric)
+        draw_band(ax, rows["time"].to_numpy(float), rows, factor, index, name)
+    ax.set(xlabel="Time (s)", ylabel=label)
+    return finish(ax)
+
+
+def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
+    """Time to a single class against the measured risk, with 95% intervals."""
+    table = comparison.metrics.set_index(["strategy", "metric"])[["mean", "low", "high"]]
+    for index, name in enumerate(comparison.ranking):
+        risk = table.loc[(name, "true_class_lost")].to_numpy(float) * 100
+        time = table.loc[(name, "time_to_single")].to_numpy(float)
+        ax.errorbar(
+            risk[0],
+            time[0],
+            xerr=np.abs(risk[1:] - risk[0])[:, None],
+            yerr=np.abs(time[1:] - time[0])[:, None],
+            color=colour(index),
+            marker=marker(index),
+            markersize=5.5,
+            linewidth=1,
+            label=literal(name),
+        )
+    accepted = comparison.scenario.fusion.risk * 100
+    ax.axvline(accepted, color=MUTED, linewidth=0.9, linestyle="--", zorder=1)
+    ax.annotate(
+        f"accepted risk, {accepted:g}%",
+        (accepted, 1),
+        (0, 2),
+        xycoords=("data", "axes fraction"),
+        textcoords="offset points",
+        ha="center",
+        size=style.SMALL,
+        color=MUTED,
+    )
+    ax.grid(color=FAINT, linewidth=0.6)
+    ax.set_xlabel(wording.label_with_unit("true_class_lost"))
+    ax.set_ylabel(wording.label_with_unit("time_to_single"))
+    ax.update_datalim([(0, 0), (accepted * 1.5, 0)])
+    ax.autoscale_view()
+    ax.set_ylim(bottom=0)
+    return finish(ax)
+
+
+def comparison_figure(comparison: Comparison) -> Figure:
+    """Accuracy and set size against time, and speed against risk."""
+    figure = Figure(figsize=(10.5, 3.9), layout="constrained")
+    accuracy, size, speed = figure.subplots(1, 3)
+    plot_curves(accuracy, comparison, "accuracy")
+    plot_curves(size, comparison, "set_size")
+    plot_speed_and_risk(speed, comparison)
+    title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}; 95% intervals"
+    return frame_strategies(figure, title, comparison.ranking)

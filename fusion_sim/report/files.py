@@ -1,0 +1,83 @@
+"""The files of a result. Each appears whole or not at all."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from fusion_sim.errors import InputError
+from fusion_sim.experiment import Comparison, Run, Sweep
+from fusion_sim.report import pages
+from fusion_sim.report.comparison_plots import comparison_figure
+from fusion_sim.report.spreadsheets import table_csv, timeline_csv
+from fusion_sim.report.summary import summary_json
+from fusion_sim.report.sweep_plots import sweep_figure
+from fusion_sim.report.timeline_plots import timeline_figure
+from fusion_sim.scenario import dump_scenario
+
+FIGURE_FORMATS = ("png", "svg", "pdf")
+RESULT_FILES = frozenset(
+    {"timeline.csv", "runs.csv", "sweep.csv", "summary.json", "report.html", "scenario.yaml"}
+    | {f"{stem}.{kind}" for stem in ("timeline", "comparison", "sweep") for kind in FIGURE_FORMATS}
+)
+_DPI, _LEAST_DPI, _PIXELS = 200, 90, 4e6  # large figures get fewer dots per inch
+
+
+def save(
+    result: Run | Comparison | Sweep, folder: Path, *, figure_formats: Sequence[str] = ("png",)
+) -> list[Path]:
+    """Write a result's files into an existing folder, replacing any of the same name."""
+    for kind in figure_formats:
+        if kind not in FIGURE_FORMATS:
+            raise InputError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {kind!r}")
+    contents = _contents(result, list(dict.fromkeys(figure_formats)))
+    return [_write_whole(Path(folder, name), parts) for name, parts in contents]
+
+
+def _contents(
+    result: Run | Comparison | Sweep, formats: Sequence[str]
+) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """Each file's name and bytes. Numbers come first, so a failed picture cannot cost them."""
+    yield "scenario.yaml", [dump_scenario(result.scenario).encode()]
+    if isinstance(result, Run):
+        yield "timeline.csv", timeline_csv(result)
+        yield "summary.json", [summary_json(result)]
+        figure = timeline_figure(result)
+        yield from ((f"timeline.{kind}", [_picture(figure, kind)]) for kind in formats)
+        yield "report.html", [pages.run_page(result)]
+    elif isinstance(result, Comparison):
+        yield "runs.csv", [table_csv(result.runs)]
+        yield "summary.json", [summary_json(result)]
+        figure = comparison_figure(result)
+        yield from ((f"comparison.{kind}", [_picture(figure, kind)]) for kind in formats)
+        yield "report.html", [pages.comparison_page(result)]
+    else:
+        yield "sweep.csv", [table_csv(result.table)]
+        picture = cache(partial(_picture, sweep_figure(result)))
+        yield from ((f"sweep.{kind}", [picture(kind)]) for kind in formats)
+        heat_maps = picture("png") if len(result.keys) == 2 else None
+        yield "report.html", [pages.sweep_page(result, heat_maps)]
+
+
+def _picture(figure: Figure, kind: str) -> bytes:
+    area = figure.get_figwidth() * figure.get_figheight()
+    dpi = min(max(round((_PIXELS / area) ** 0.5), _LEAST_DPI), _DPI)
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `style` has said so, once
+        figure.savefig(buffer, format=kind, dpi=dpi)
+    return buffer.getvalue()
+
+
+def _write_whole(path: Path, parts: Iterable[bytes]) -> Path:
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with unfinished.open("wb") as file:
+            file.writelines(parts)
+        return unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,0 +1,151 @@
+"""The numbers that a page's scripts draw.
+
+A run's flags (the hypothesis set, "none of these", distrust) are kept for every step, as bits.
+Its numbers are kept for as many steps, called frames, as fit in `BUDGET`.
+"""
+
+import base64
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from fusion_sim.experiment import Comparison, Looks, Run, Sweep, Timeline
+from fusion_sim.report import story, tables, wording
+from fusion_sim.report.comparison_plots import CURVES, curve
+from fusion_sim.report.sweep_plots import axis_of
+
+BUDGET = 5_000_000  # bytes
+_FEWEST_FRAMES, _MOST_FRAMES = 20, 2000
+
+
+def of_run(run: Run) -> dict[str, object]:
+    """What run.js draws."""
+    times = np.unique(np.concatenate([[], *(timeline.times for timeline in run.timelines)]))
+    classes, sensors = len(run.classes), len(run.sensors)
+    frame_bytes = 16 * classes + 4 * sensors * (classes + 3) + 16
+    frames = BUDGET // (frame_bytes * max(len(run.timelines), 1))
+    frames = min(max(frames, _FEWEST_FRAMES), _MOST_FRAMES)
+    places = {
+        sensor.name: sensor.model_dump(include={"position", "range", "field_of_view"})
+        for sensor in run.scenario.sensors
+    }
+    return {
+        "times": times,
+        "classes": run.classes,
+        "thresholds": run.thresholds,
+        "sensors": [{"name": name, **places[name]} for name in run.sensors],
+        "targets": [_of_target(run, timeline, times, frames) for timeline in run.timelines],
+    }
+
+
+def frames_of(timeline: Timeline, most: int) -> NDArray[np.intp]:
+    """At most `most` steps: those where the set changes, and others evenly spread."""
+    steps = np.arange(len(timeline.times))
+    if len(steps) <= most:
+        return steps
+    changes = np.flatnonzero(story.turns(timeline.in_set, before=True).any(axis=1))
+    # If there are too many, each class's first exit still comes before any other change.
+    first_exits = np.unique(timeline.in_set.argmin(axis=0))
+    room = most * 2 // 3
+    wanted = np.union1d(first_exits[:room], _spread(changes, room - len(first_exits[:room])))
+    return np.union1d(wanted, _spread(steps, most - len(wanted)))
+
+
+def _spread(steps: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    return steps[np.linspace(0, len(steps) - 1, min(count, len(steps))).round().astype(int)]
+
+
+def latest_reports(looks: Looks, times: NDArray[np.float64]) -> NDArray[np.intp]:
+    """At each time, the most recently measured report that has arrived; -1 before any has."""
+    order = np.argsort(looks.arrived, kind="stable")
+    newest = np.append(-1, np.maximum.accumulate(order))
+    return newest[np.searchsorted(looks.arrived[order], times, side="right")]
+
+
+def _of_target(
+    run: Run, timeline: Timeline, times: NDArray[np.float64], most: int
+) -> dict[str, object]:
+    frames = frames_of(timeline, most)
+    support = np.full((len(frames), len(run.sensors), len(run.classes)), np.nan)
+    measured, ignorance = np.full((2, *support.shape[:2]), np.nan)
+    for column, sensor in enumerate(run.sensors):
+        if (looks := timeline.looks.get(sensor)) is not None:
+            latest = latest_reports(looks, timeline.times[frames])
+            heard, latest = latest >= 0, latest[latest >= 0]
+            support[heard, column] = looks.support[latest]
+            measured[heard, column] = looks.measured[latest]
+            ignorance[heard, column] = looks.ignorance[latest]
+    fused = ("belief", "plausibility", "probability", "gap", "conflict", "trust")
+    return {
+        "name": timeline.target,
+        "first": np.searchsorted(times, timeline.times[:1]).sum(),
+        "steps": len(timeline.times),
+        "truth": story.truth_spells(timeline),
+        "frames": frames,
+        "bits": {
+            "inSet": _bits(timeline.in_set),
+            "unknown": _bits(timeline.unknown),
+            "distrusted": _bits(story.distrusted(timeline)),
+        },
+        "floats": {
+            **{name: _floats(getattr(timeline, name)[frames], "<f4") for name in fused},
+            "measured": _floats(measured, "<f4"),
+            "positions": _floats(
+                [] if timeline.positions is None else timeline.positions[frames], "<f4"
+            ),
+        },
+        "halves": {
+            "support": _floats(support, "<f2"),
+            "ignorance": _floats(ignorance, "<f2"),
+            "sensorGap": _floats(timeline.sensor_gap[frames], "<f2"),
+        },
+    }
+
+
+def _bits(flags: NDArray[np.bool_]) -> str:
+    return base64.b64encode(np.packbits(flags, bitorder="little").tobytes()).decode()
+
+
+def _floats(values: ArrayLike, dtype: str) -> str:
+    with np.errstate(over="ignore"):  # what is too large becomes infinite, and is shown as such
+        return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()
+
+
+def of_comparison(comparison: Comparison) -> dict[str, object]:
+    """What curves.js draws for a comparison."""
+    charts = []
+    for metric, (label, factor) in CURVES.items():
+        curves = [curve(comparison, name, metric) for name in comparison.ranking]
+        series = [{"x": rows["time"].to_numpy(), **_band(rows, factor)} for rows in curves]
+        charts.append({"title": label, "xLabel": "Time (s)", "series": series})
+    return {"strategies": comparison.ranking, "views": [{"name": "", "charts": charts}]}
+
+
+def of_sweep(sweep: Sweep) -> dict[str, object]:
+    """What curves.js draws for a sweep: along its first key, at each setting of the others."""
+    table, (key, *others) = tables.settings(sweep), sweep.keys
+    strategies = list(table["strategy"].unique())
+    values, places, scale = axis_of(list(table[key].unique()))
+    grid = pd.MultiIndex.from_product([strategies, values])
+    shared = {"xLabel": key, "names": values, "places": places, "scale": scale}
+    views = []
+    for setting, rows in table.groupby(others, sort=False) if others else [((), table)]:
+        charts = []
+        for metric in wording.in_order(rows["metric"]):
+            own = rows[rows["metric"] == metric].drop_duplicates(["strategy", key])
+            band = _band(own.set_index(["strategy", key]).reindex(grid), wording.scale(metric))
+            parts = {name: part.reshape(len(strategies), -1) for name, part in band.items()}
+            series = [
+                {"x": places, **{name: part[index] for name, part in parts.items()}}
+                for index in range(len(strategies))
+            ]
+            charts.append({"title": wording.label_with_unit(metric), "series": series, **shared})
+        name = ", ".join(f"{k} = {value}" for k, value in zip(others, setting, strict=True))
+        views.append({"name": name, "charts": charts})
+    return {"strategies": strategies, "views": views}
+
+
+def _band(rows: pd.DataFrame, factor: float) -> dict[str, Any]:
+    return {key: (rows[key].to_numpy(float) * factor).round(4) for key in ("mean", "low", "high")}

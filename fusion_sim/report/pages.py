@@ -1,0 +1,83 @@
+"""report.html: one file with its styles, scripts and data inside, which works offline."""
+
+import base64
+from functools import cache
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from fusion_sim.experiment import Comparison, Run, Sweep
+from fusion_sim.report import page_data, story, style, tables, wording
+from fusion_sim.report.summary import jsonable
+
+_EVENTS = 150  # per target
+
+
+def run_page(run: Run) -> bytes:
+    """A time slider tied to the map, the beliefs, the set and each sensor's evidence."""
+    stories = [(story.heading(each), *story.story(run, each, _EVENTS)) for each in run.timelines]
+    return _render(
+        "run.html",
+        run,
+        page_data.of_run(run),
+        stories=stories,
+        total_conflicts=story.total_conflicts(run),
+        tables=[tables.targets(run), tables.reports(run)],
+    )
+
+
+def comparison_page(comparison: Comparison) -> bytes:
+    """The ranking, curves with strategies to toggle, and how to replay the worst runs."""
+    return _render(
+        "comparison.html",
+        comparison,
+        page_data.of_comparison(comparison),
+        ranking=tables.ranking(comparison, wording.in_order(comparison.metrics["metric"])),
+        tables=[tables.differences(comparison), tables.sensors(comparison)],
+        confusions=[
+            tables.confusion(comparison, name)
+            for name in comparison.ranking
+            if name in comparison.confusion
+        ],
+        worst=tables.worst(comparison),
+        reports=tables.reports(comparison),
+    )
+
+
+def sweep_page(sweep: Sweep, heat_maps: bytes | None) -> bytes:
+    """Curves with strategies to toggle, a PNG of the heat maps if there are any, and the table."""
+    return _render(
+        "sweep.html",
+        sweep,
+        page_data.of_sweep(sweep),
+        heat_maps=heat_maps and base64.b64encode(heat_maps).decode(),
+        points=tables.points(sweep, wording.in_order(sweep.table["metric"])),
+    )
+
+
+def _render(
+    template: str, result: Run | Comparison | Sweep, data: dict[str, object], **parts: object
+) -> bytes:
+    page = _environment().get_template(template)
+    return page.render(
+        name=result.scenario.name,
+        description=result.scenario.description,
+        subtitle=tables.subtitle(result),
+        notes=result.notes,
+        version=version("fusion-sim"),
+        data=jsonable({**data, "colours": style.COLOURS, "markers": style.MARKERS}),
+        **parts,
+    ).encode()
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader("fusion_sim.report")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.globals["inline"] = lambda name: Markup(loader.get_source(environment, name)[0])
+    environment.filters.update(seconds=wording.seconds, counted=wording.counted)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

@@ -1,0 +1,200 @@
+"""The story of a run: what happened to each target's hypothesis set, and when."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusion_sim.experiment import Run, Timeline
+from fusion_sim.report.wording import counted, seconds
+
+DISTRUSTED_BELOW = 0.5
+_ROUTINE = ("ruled_out", "came_back", "trusted", "known")
+
+
+@dataclass(frozen=True)
+class Event:
+    """One turn in a target's story. Fields that do not apply to its kind are None."""
+
+    time: float
+    kind: str
+    label: str | None = None  # the class that it is about
+    sensor: str | None = None  # for `ruled_out`, the one that spoke most against the class
+    right: bool | None = None  # judged by the truth at that time
+    delay: float | None = None  # for `class_changed`, until the new class led
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sentence of the story. `tone` is `right`, `wrong`, `warning` or empty."""
+
+    time: float
+    text: str
+    tone: str = ""
+    label: str | None = None  # the first class that it names
+
+
+def distrusted(timeline: Timeline) -> NDArray[np.bool_]:
+    """Where the other sensors give reason to doubt a sensor, shape (steps, sensors)."""
+    return timeline.trust < DISTRUSTED_BELOW
+
+
+def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
+    """The first step, the step after the last, and the class of each spell of one true class."""
+    truth = timeline.truth
+    starts = [step for step in range(len(truth)) if step == 0 or truth[step] != truth[step - 1]]
+    return [(start, end, truth[start]) for start, end in pairwise([*starts, len(truth)])]
+
+
+def turns(flags: NDArray[np.bool_], before: bool) -> NDArray[np.bool_]:
+    """Where flags differ from those of the step before."""
+    return np.diff(flags, axis=0, prepend=before)
+
+
+def events(run: Run, timeline: Timeline) -> list[Event]:
+    """Everything that happened to one target, in order of time."""
+    sources = (_class_changes, _trust_changes, _set_changes, _outcomes)
+    found = [event for source in sources for event in source(run, timeline)]
+    return sorted(found, key=lambda event: event.time)
+
+
+def _class_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
+    for start, end, name in truth_spells(timeline)[1:]:
+        if name in run.classes:
+            gap = timeline.gap[start:end]
+            followed = (gap[:, run.classes.index(name)] == 0) & ((gap == 0).sum(axis=1) == 1)
+        else:
+            followed = timeline.unknown[start:end]
+        time = float(timeline.times[start])
+        delay = float(timeline.times[start + followed.argmax()]) - time
+        yield Event(time, "class_changed", name, delay=round(delay, 6) if followed.any() else None)
+
+
+def _trust_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
+    doubted = distrusted(timeline)
+    for step, sensor in np.argwhere(turns(doubted, before=False)).tolist():
+        kind = "distrusted" if doubted[step, sensor] else "trusted"
+        yield Event(float(timeline.times[step]), kind, sensor=run.sensors[sensor])
+
+
+def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
+    steps, classes = np.nonzero(turns(timeline.in_set, before=True))
+    leaders = timeline.gap[steps].argmin(axis=1)
+    behind, ahead = (np.nan_to_num(timeline.sensor_gap[steps, :, c]) for c in (classes, leaders))
+    against = behind - ahead  # (changes, sensors): how much each prefers the leader to the class
+    for step, index, weights in zip(steps.tolist(), classes.tolist(), against, strict=True):
+        time, name = float(timeline.times[step]), run.classes[index]
+        if timeline.in_set[step, index]:
+            yield Event(time, "came_back", name)
+        else:
+            witness = run.sensors[weights.argmax()] if weights.max() > 0 else None
+            yield Event(time, "ruled_out", name, witness, right=name != timeline.truth[step])
+
+
+def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
+    for step in np.flatnonzero(turns(timeline.unknown, before=False)):
+        time = float(timeline.times[step])
+        if timeline.unknown[step]:
+            yield Event(time, "unknown", right=timeline.truth[step] not in run.classes)
+        else:
+            yield Event(time, "known")
+    alone = timeline.in_set & ((timeline.in_set.sum(axis=1) == 1) & ~timeline.unknown)[:, None]
+    for step, index in np.argwhere(alone & turns(alone, before=False)).tolist():
+        name = run.classes[index]
+        yield Event(float(timeline.times[step]), "single", name, right=name == timeline.truth[step])
+
+
+def highlights(found: Sequence[Event], limit: int) -> list[Event]:
+    """At most `limit` events in order of time: first occurrences before repeats."""
+    seen: Counter[tuple[str, str | None, bool | None]] = Counter()
+    ranks = []
+    for event in found:
+        key = (event.kind, event.label or event.sensor, event.right)
+        routine = event.kind in _ROUTINE and event.right is not False
+        ranks.append((seen[key], routine, event.kind != "ruled_out" and routine))
+        seen[key] += 1
+    chosen = sorted(range(len(found)), key=ranks.__getitem__)[:limit]
+    return [found[index] for index in sorted(chosen)]
+
+
+def tell(found: Sequence[Event]) -> list[Line]:
+    """Events as sentences, those of one kind at one time together."""
+    lines = []
+    for time, together in groupby(found, key=lambda event: event.time):
+        alike: dict[tuple[str, bool | None], list[Event]] = {}
+        for event in together:
+            alike.setdefault((event.kind, event.right), []).append(event)
+        lines += [Line(time, *_sentence(group), group[0].label) for group in alike.values()]
+    return lines
+
+
+def _sentence(group: Sequence[Event]) -> tuple[str, str]:
+    event = group[0]
+    names = ", ".join(str(each.label or each.sensor) for each in group)
+    judged = "right" if event.right else "wrong"
+    match event.kind:
+        case "ruled_out":
+            witnesses = ", ".join(dict.fromkeys(each.sensor for each in group if each.sensor))
+            reason = f" (mainly by {witnesses})" if witnesses else ""
+            if event.right:
+                return f"ruled out {names}{reason}", ""
+            return f"ruled out {names}, the true class{reason}", "wrong"
+        case "came_back":
+            return f"{names} came back", ""
+        case "single":
+            return f"one class left: {names}, which is {judged}", judged
+        case "unknown":
+            return f'"none of these classes", which is {judged}', judged
+        case "known":
+            return 'no longer "none of these classes"', ""
+        case "class_changed":
+            delay = "never followed" if event.delay is None else f"took {seconds(event.delay)}"
+            ending = "" if event.delay is None else " to follow"
+            return f"the target became {names}; the estimate {delay}{ending}", "warning"
+        case "distrusted":
+            return f"distrusting {names}, at odds with the other sensors", "warning"
+        case _:
+            return f"trusting {names} again", ""
+
+
+def heading(timeline: Timeline) -> str:
+    """The target and what it really was."""
+    names = [name for _, _, name in truth_spells(timeline)]
+    if not names:
+        return timeline.target
+    if len(names) > 3:
+        names = [names[0], f"{counted(len(names) - 2, 'more change')}", names[-1]]
+    return f"{timeline.target} (truth: {', then '.join(names)})"
+
+
+def ending(run: Run, timeline: Timeline) -> Line:
+    """How the story ended, and whether that was right."""
+    if not len(timeline.times):
+        return Line(0, "the target was not there at any estimate", "warning")
+    time, truth = float(timeline.times[-1]), timeline.truth[-1]
+    left = [name for name, kept in zip(run.classes, timeline.in_set[-1], strict=True) if kept]
+    if timeline.unknown[-1]:
+        outcome, right = '"none of these classes"', truth not in run.classes
+    elif len(left) == 1:
+        outcome, right = left[0], left[0] == truth
+    elif truth in left:
+        return Line(time, f"ends undecided between {', '.join(left)}", "warning")
+    else:
+        outcome, right = ", ".join(left) or "no class", False
+    if right:
+        return Line(time, f"ends with {outcome}: right", "right")
+    return Line(time, f"ends with {outcome}: wrong, it is {truth}", "wrong")
+
+
+def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
+    """One target's story from at most `limit` events, and how many events it leaves out."""
+    found = events(run, timeline)
+    return [*tell(highlights(found, limit)), ending(run, timeline)], max(len(found) - limit, 0)
+
+
+def total_conflicts(run: Run) -> int:
+    """How often evidence contradicted itself outright, over all targets."""
+    return int(run.metrics["total_conflicts"].sum()) if "total_conflicts" in run.metrics else 0

@@ -1,0 +1,107 @@
+"""summary.json: strict JSON, with null where a number is missing or infinite."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fusion_sim.experiment import Comparison, Run, Timeline
+from fusion_sim.report import story
+from fusion_sim.report.wording import in_order
+
+FORMAT = 1
+MOST_EVENTS = 1000  # per target
+_INTERVAL = ("mean", "low", "high")
+
+
+def summary_json(result: Run | Comparison) -> bytes:
+    """The summary of a run or a comparison."""
+    summary = {
+        "format": FORMAT,
+        "version": version("fusion-sim"),
+        "scenario": result.scenario.name,
+        "seed": result.scenario.seed,
+        "risk": result.scenario.fusion.risk,
+        "classes": result.classes,
+        **(_of_run(result) if isinstance(result, Run) else _of_comparison(result)),
+        "reports": result.reports.to_dict("index"),
+        "calibration": result.calibration,
+        "notes": result.notes,
+    }
+    text = json.dumps(jsonable(summary), indent=2, ensure_ascii=False, allow_nan=False)
+    return f"{text}\n".encode()
+
+
+def jsonable(value: Any) -> Any:
+    """Nested values as plain Python ones that strict JSON can hold.
+
+    >>> jsonable({"a": np.array([1.5, np.inf]), "b": (np.True_, float("nan"))})
+    {'a': [1.5, None], 'b': [True, None]}
+    """
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _of_run(run: Run) -> dict[str, object]:
+    return {
+        "strategy": run.strategy,
+        "run": run.number,
+        "episode": run.episode,
+        "thresholds": run.thresholds,
+        "targets": {timeline.target: _of_target(run, timeline) for timeline in run.timelines},
+        "total_conflicts": story.total_conflicts(run),
+    }
+
+
+def _of_target(run: Run, timeline: Timeline) -> dict[str, object]:
+    rows = run.metrics[run.metrics["target"] == timeline.target].to_dict("records")
+    events = story.events(run, timeline)
+    return {
+        "truth": timeline.truth[-1] if timeline.truth else None,
+        "final_set": [run.classes[index] for index in np.nonzero(timeline.in_set[-1:])[1]],
+        "unknown": timeline.unknown[-1:].any(),
+        "metrics": {name: row[name] for row in rows for name in in_order(row)},
+        "events": [
+            {
+                "class" if key == "label" else key: value
+                for key, value in vars(event).items()
+                if value is not None
+            }
+            for event in story.highlights(events, MOST_EVENTS)
+        ],
+        "events_left_out": max(len(events) - MOST_EVENTS, 0),
+    }
+
+
+def _of_comparison(comparison: Comparison) -> dict[str, object]:
+    by_metric = ("strategy", "metric")
+    changes = ("change", "change_low", "change_high")
+    return {
+        "runs": comparison.n_runs,
+        "strategies": _nested(comparison.metrics, by_metric, _INTERVAL),
+        "ranking": comparison.ranking,
+        "baseline": comparison.baseline,
+        "differences": _nested(comparison.differences, by_metric, (*_INTERVAL, "within_noise")),
+        "sensors": _nested(comparison.sensors, ("sensor", "case", "metric"), _INTERVAL + changes),
+        "confusion": {name: each.to_dict("index") for name, each in comparison.confusion.items()},
+        "worst": comparison.worst.to_dict("records"),
+    }
+
+
+def _nested(table: pd.DataFrame, keys: Sequence[str], values: Sequence[str]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for row in table.to_dict("records"):
+        branch = tree
+        for key in keys:
+            branch = branch.setdefault(row[key], {})
+        branch.update({name: row[name] for name in values})
+    return tree

@@ -1,0 +1,195 @@
+"""Results as tables of text, which the terminal and the pages both show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
+from fusion_sim.report import wording
+from fusion_sim.report.wording import counted
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A cell with a mean and its 95% interval."""
+
+    mean: str
+    interval: str
+
+
+Cell = str | Estimate
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `names` columns hold text, and the rest numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    caption: str = ""
+    names: int = 1
+
+
+def subtitle(result: Run | Comparison | Sweep) -> str:
+    """What was run."""
+    if isinstance(result, Run):
+        episode = "" if result.episode is None else f", episode {result.episode}"
+        what = f"strategy {result.strategy}, run {result.number}{episode}"
+    elif isinstance(result, Comparison):
+        what = counted(result.n_runs, "run")
+    else:
+        what = f"sweep of {', '.join(result.keys)}"
+    return f"{what}, seed {result.scenario.seed}, risk {result.scenario.fusion.risk * 100:g}%"
+
+
+def _estimate(metric: str, row: Any) -> Cell:
+    if row is None or pd.isna(row.mean):
+        return wording.NOT_MEASURED
+    interval = "-".join(wording.digits(metric, bound) for bound in (row.low, row.high))
+    return Estimate(wording.amount(metric, row.mean), "" if pd.isna(row.low) else interval)
+
+
+def _estimates(rows: pd.DataFrame, metrics: Sequence[str]) -> list[Cell]:
+    by_metric = {row.metric: row for row in rows.itertuples()}
+    return [_estimate(metric, by_metric.get(metric)) for metric in metrics]
+
+
+def targets(run: Run) -> Table:
+    """The metrics of each target."""
+    metrics = wording.in_order(run.metrics)
+    rows = [
+        [row["target"], row["truth"], *(wording.amount(name, row[name]) for name in metrics)]
+        for row in run.metrics.to_dict("records")
+    ]
+    return Table("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
+
+
+def reports(result: Run | Comparison) -> Table:
+    """What became of each sensor's reports."""
+    header = [name.replace("_", " ").capitalize() for name in result.reports]
+    rows = [
+        [str(sensor), *(f"{int(count):,}" for count in counts)]
+        for sensor, *counts in result.reports.itertuples()
+    ]
+    return Table("Reports", ["Sensor", *header], rows)
+
+
+def ranking(comparison: Comparison, metrics: Sequence[str], title: str = "Ranking") -> Table:
+    """The strategies, best first."""
+    table = comparison.metrics
+    rows = [
+        [f"{rank} {name}", *_estimates(table[table["strategy"] == name], metrics)]
+        for rank, name in enumerate(comparison.ranking, start=1)
+    ]
+    caption = "Under each mean is its 95% interval."
+    return Table(title, ["Strategy", *map(wording.label, metrics)], rows, caption)
+
+
+def differences(comparison: Comparison) -> Table:
+    """How each strategy differs from the baseline, and where it does not."""
+    rows: list[list[Cell]] = []
+    table = comparison.differences
+    for name in comparison.ranking:
+        if name == comparison.baseline:
+            continue
+        own = {row.metric: row for row in table[table["strategy"] == name].dropna().itertuples()}
+        found: dict[str, list[str]] = {"better": [], "worse": [], "within the noise": []}
+        for metric in wording.in_order(own):
+            row, label = own[metric], METRICS[metric].label
+            if row.within_noise:
+                found["within the noise"].append(label)
+            else:
+                better = (row.mean > 0) == METRICS[metric].higher_is_better
+                change = wording.difference(metric, row.mean, row.low, row.high)
+                found["better" if better else "worse"].append(f"{label} {change}")
+        if noise := found["within the noise"]:
+            found["within the noise"] = [", ".join(noise)]
+        lines = [(verdict, text) for verdict, texts in found.items() for text in texts]
+        for index, (verdict, text) in enumerate(lines):
+            repeated = index > 0 and verdict == lines[index - 1][0]
+            rows.append(["" if index else name, "" if repeated else verdict, text])
+    return Table(
+        f"Against {comparison.baseline}, on the same runs",
+        ["Strategy", "Verdict", "Paired difference (95% interval)"],
+        rows,
+        "Within the noise: these runs cannot tell the two apart.",
+        names=3,
+    )
+
+
+def sensors(comparison: Comparison) -> Table:
+    """Each sensor alone, and the change when it is left out."""
+    found = {(row.sensor, row.case, row.metric): row for row in comparison.sensors.itertuples()}
+    metrics = wording.in_order(metric for _, _, metric in found)
+
+    def cost(metric: str, row: Any) -> Cell:
+        if row is None:
+            return wording.NOT_MEASURED
+        mean, low, high = (
+            wording.digits(metric, value, "+")
+            for value in (row.change, row.change_low, row.change_high)
+        )
+        clear = row.change_low > 0 or row.change_high < 0
+        return Estimate(f"{mean} {'points' if clear else '(noise)'}", f"{low} to {high}")
+
+    rows = [
+        [
+            sensor,
+            *(_estimate(metric, found.get((sensor, "alone", metric))) for metric in metrics),
+            *(cost(metric, found.get((sensor, "without", metric))) for metric in metrics),
+        ]
+        for sensor in dict.fromkeys(sensor for sensor, _, _ in found)
+    ]
+    header = [f"{case}: {METRICS[m].label}" for case in ("Alone", "Left out") for m in metrics]
+    caption = (
+        f"Left out: the change from {comparison.baseline} with all its sensors. "
+        "(noise): the change is within the noise."
+    )
+    return Table("What each sensor is worth", ["Sensor", *header], rows, caption)
+
+
+def confusion(comparison: Comparison, strategy: str) -> Table:
+    """Counts of true class by final decision."""
+    counts = comparison.confusion[strategy]
+    rows = [
+        [str(truth), *(f"{round(count, 1):.10g}" for count in row)]
+        for truth, *row in counts.itertuples()
+    ]
+    caption = "Rows are the true class, and columns the final decision."
+    return Table(f"Confusion of {strategy}", ["Truth", *map(str, counts)], rows, caption)
+
+
+def worst(comparison: Comparison) -> Table:
+    """The worst runs, with the commands that replay them."""
+    columns = ["strategy", "run", "seed", "target", "truth", "decision", "command"]
+    rows = [
+        [*(str(row[key]) for key in columns), wording.amount("step_accuracy", row["step_accuracy"])]
+        for row in comparison.worst.to_dict("records")
+    ]
+    header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
+    return Table("The worst runs", header, rows, names=len(columns))
+
+
+def setting(value: object) -> str:
+    """A swept value as text, which serves as its key: values may be lists, or of mixed types."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def settings(sweep: Sweep) -> pd.DataFrame:
+    """A sweep's table with each key's values as text."""
+    return sweep.table.assign(**{key: sweep.table[key].map(setting) for key in sweep.keys})
+
+
+def points(sweep: Sweep, metrics: Sequence[str]) -> Table:
+    """A row per point of the grid and strategy."""
+    groups = settings(sweep).groupby([*sweep.keys, "strategy"], sort=False)
+    rows = [
+        [", ".join(point), strategy, *_estimates(group, metrics)]
+        for (*point, strategy), group in groups
+    ]
+    header = ["Value" if len(sweep.keys) == 1 else "Values", "Strategy"]
+    caption = "Under each mean is its 95% interval."
+    return Table(", ".join(sweep.keys), header + [*map(wording.label, metrics)], rows, caption, 2)

@@ -1,0 +1,115 @@
+// The state at one step, and the answer to "why was this class ruled out then?".
+"use strict";
+
+function decimal(value, places) {
+  if (Number.isNaN(value)) return "–";
+  return Number.isFinite(value) ? value.toFixed(places) : `${value < 0 ? "-" : ""}∞`;
+}
+
+const numeric = (tag, ...content) => html(tag, { class: "number" }, content);
+const tableOf = (header, rows) => html("table", {}, html("thead", {}, html("tr", {}, header)), html("tbody", {}, rows));
+
+function bar(from, to, shade) {
+  const style = `left: ${from * 100}%; width: ${(to - from) * 100}%; background: ${shade}`;
+  return html("span", { class: "bar" }, html("span", { style }));
+}
+
+function statusOf(target, step) {
+  const kept = DATA.classes.filter((_, c) => target.inSet(step, c));
+  const set = `Hypothesis set (${kept.length} of ${CLASSES.length}): ${kept.join(", ") || "empty"}.`;
+  return `Truth: ${target.truthAt(step)}. ${target.unknown(step) ? "Outcome: none of these classes. " : ""}${set}`;
+}
+
+function classesOf(target, step, chosen, choose) {
+  const frame = target.frameAt(step);
+  const rows = DATA.classes.map((name, c) => {
+    const [belief, plausibility, probability] = ["belief", "plausibility", "probability"]
+      .map((part) => target.ofClass(part, frame, c));
+    const state = target.inSet(step, c) ? "in" : "out";
+    const button = html("button", { type: "button", title: name, "aria-pressed": c === chosen }, key(c), shortened(name, 18));
+    return html(
+      "tr", { class: `${state} ${c === chosen ? "chosen" : ""}`, click: () => choose(c) },
+      html("td", {}, button),
+      html("td", {}, state),
+      html("td", {}, bar(belief, plausibility, colour(c)), ` ${decimal(belief, 2)}–${decimal(plausibility, 2)}`),
+      numeric("td", decimal(probability, 3)),
+    );
+  });
+  const header = ["Class", "Set", "Belief to plausibility"].map((name) => html("th", {}, name));
+  return tableOf([header, numeric("th", "Probability")], rows);
+}
+
+// The class that `c` is weighed against: the leader, or the runner-up if `c` leads.
+function rivalOf(target, frame, c) {
+  const others = CLASSES.filter((other) => other !== c);
+  return others[indexOfLeast(others.map((other) => target.ofClass("gap", frame, other)))] ?? c;
+}
+
+function weightsAgainst(target, frame, c) {
+  const rival = rivalOf(target, frame, c);
+  return SENSORS.map((s) => {
+    const gaps = target.byClass("sensorGap", frame, s);
+    return gaps[c] - gaps[rival] || 0;
+  });
+}
+
+function whyOf(target, step, c, goToStep) {
+  const frame = target.frameAt(step);
+  const [name, rival] = [DATA.classes[c], rivalOf(target, frame, c)];
+  const [kept, gap] = [target.inSet(step, c), target.ofClass("gap", frame, c)];
+  let since = step;
+  while (since >= 0 && target.inSet(since - 1, c) === kept) since -= 1;
+  const parts = [`${name} has been in the set from the start. `];
+  if (since >= 0) {
+    const then = html("button", { type: "button", click: () => goToStep(since) }, seconds(target.time(since)));
+    parts.splice(0, 1, `${name} ${kept ? "came back" : "was ruled out"} at `, then, ". ");
+  }
+  const exact = target.frames[frame] === step;
+  const time = seconds(target.time(target.frames[frame]));
+  parts.push(exact ? `At ${time} ` : `At ${time}, the latest time whose numbers this page holds, `);
+  const lead = target.ofClass("gap", frame, rival);
+  if (gap > 0) parts.push(`its log-plausibility is ${decimal(gap, 2)} behind that of ${DATA.classes[rival]}`);
+  else parts.push(lead > 0 ? `it leads ${DATA.classes[rival]} by ${decimal(lead, 2)} in log-plausibility` : "it shares the lead");
+  const threshold = DATA.thresholds?.[c] ?? null;
+  parts.push(threshold === null ? ". " : `; it goes when it is more than ${decimal(threshold, 2)} behind. `);
+  const weights = weightsAgainst(target, frame, c);
+  const sign = gap > 0 ? 1 : -1;
+  const witnesses = SENSORS.filter((s) => sign * weights[s] > 0).sort((a, b) => sign * (weights[b] - weights[a]));
+  if (witnesses.length) {
+    const named = witnesses.slice(0, 3).map((s) => `${DATA.sensors[s].name} (${decimal(Math.abs(weights[s]), 1)})`);
+    parts.push(`Most ${gap > 0 ? "against" : "for"} it: ${named.join(", ")}.`);
+  }
+  return parts;
+}
+
+function evidenceOf(target, step, chosen) {
+  const frame = target.frameAt(step);
+  const weights = weightsAgainst(target, frame, chosen);
+  const largest = Math.max(1e-9, ...weights.filter(Number.isFinite).map(Math.abs));
+  const shareClass = (c) => `share ${c === chosen ? "chosen" : ""}`;
+  const rows = DATA.sensors.map((sensor, s) => {
+    const measured = target.ofSensor("measured", frame, s);
+    const tip = 0.5 + Math.max(-1, Math.min(1, weights[s] / largest)) / 2;
+    const shares = target.byClass("support", frame, s).map((share, c) => {
+      const style = `background: rgb(86 180 233 / ${share || 0})`;
+      return html("td", { class: shareClass(c), style }, decimal(share * 100, 0));
+    });
+    return html(
+      "tr", {},
+      html("td", { title: sensor.name }, shortened(sensor.name)),
+      numeric("td", target.distrusted(step, s) ? html("b", { class: "wrong" }, "distrusted ") : [], decimal(target.ofSensor("trust", frame, s), 2)),
+      numeric("td", `${decimal(weights[s], 1)} `, bar(Math.min(tip, 0.5), Math.max(tip, 0.5), tip > 0.5 ? "#d55e00" : "#0072b2")),
+      numeric("td", Number.isNaN(measured) ? "none yet" : seconds(+measured.toPrecision(7))),
+      shares,
+      numeric("td", decimal(target.ignorance(frame, s), 2)),
+    );
+  });
+  const upright = DATA.classes.map((name) => shortened(name, 18)).join("   ").length > 90 ? "upright" : "";
+  const header = [
+    html("th", {}, "Sensor"),
+    ["Trust", `Against ${shortened(DATA.classes[chosen], 18)}`, "Latest report"].map((name) => numeric("th", name)),
+    DATA.classes.map((name, c) => html("th", { class: `${shareClass(c)} ${upright}`, title: name }, html("span", {}, shortened(name, 18)))),
+    numeric("th", "Ignorance"),
+  ];
+  return tableOf(header, rows);
+}

@@ -1,0 +1,100 @@
+// The map of sensors and targets, or a diagram of the sensors where no target has a place.
+"use strict";
+
+const MAP = { width: 500, height: 300, margin: 34 };
+
+// Returns a function that draws the map at a place on the slider, with one target chosen.
+function mapOf(targets, choose) {
+  const placed = targets.filter((target) => target.floats.positions.length);
+  const routes = placed.map((target) => target.frames.map((_, frame) => target.position(frame)));
+  const { project, zoom } = projection([...DATA.sensors.map((sensor) => sensor.position), ...routes.flat()]);
+  const centre = [MAP.width / 2, MAP.height / 2];
+  const ring = SENSORS.map((s) => {
+    const angle = (2 * Math.PI * s) / SENSORS.length;
+    return [centre[0] - 190 * Math.cos(angle), centre[1] - 118 * Math.sin(angle)];
+  });
+  const sites = DATA.sensors.map((sensor) => project(sensor.position));
+  const ground = svg(
+    "g", {},
+    DATA.sensors.map((sensor, s) => coverage(sensor, sites[s], zoom)),
+    routes.map((route) => svg("path", { d: path(route.map(project)), fill: "none", stroke: "#bbb" })),
+    scaleBar(zoom),
+  );
+
+  return (chosen, place) => {
+    const real = placed.includes(chosen);
+    const spots = real ? sites : ring;
+    const where = (target) => (real ? project(target.position(target.frameAt(target.stepAt(place)))) : centre);
+    const present = (real ? placed : [chosen]).filter((target) => target.stepAt(place) !== null);
+    const step = chosen.stepAt(place);
+    const links = step === null ? [] : SENSORS.map((s) => link(chosen, step, s, spots[s], where(chosen)));
+    const others = present.filter((target) => target !== chosen);
+    const marks = [...others, ...present.filter((target) => target === chosen)].map((target) => {
+      const [x, y] = where(target);
+      const look = target === chosen ? { r: 6, fill: "#1a1a1a" } : { r: 4.5, fill: "#fff", stroke: "#666" };
+      const named = target === chosen || present.length <= 6;
+      return svg(
+        "g", { class: "target", click: () => choose(targets.indexOf(target)) },
+        svg("circle", { cx: x, cy: y, ...look }, svg("title", {}, target.name)),
+        named ? svg("text", { class: "label", x, y: y - 15, "font-weight": 600 }, shortened(target.name)) : [],
+      );
+    });
+    byId("map-caption").textContent =
+      (real ? "North is up. " : "This target has no position, so this is a diagram. ") +
+      "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust.";
+    const attributes = { viewBox: `0 0 ${MAP.width} ${MAP.height}`, role: "img", "aria-label": "Map" };
+    return svg("svg", attributes, real ? ground : [], links, sensorMarks(spots), marks);
+  };
+}
+
+// One scale for both axes, which fits all the points. `zoom` is pixels per unit of distance.
+function projection(points) {
+  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]).sort((a, b) => a - b));
+  const fit = (values, room) => (room - 2 * MAP.margin) / (values.at(-1) - values[0]);
+  const tightest = Math.min(fit(xs, MAP.width), fit(ys, MAP.height));
+  const zoom = Number.isFinite(tightest) ? tightest : 1;
+  const [midX, midY] = [xs, ys].map((values) => (values[0] + values.at(-1)) / 2);
+  return { zoom, project: ([x, y]) => [MAP.width / 2 + (x - midX) * zoom, MAP.height / 2 - (y - midY) * zoom] };
+}
+
+function coverage(sensor, [x, y], zoom) {
+  const { bearing, width } = sensor.field_of_view ?? { bearing: 0, width: 360 };
+  if (sensor.range === null && width === 360) return [];
+  const radius = Math.min((sensor.range ?? Infinity) * zoom, 2 * MAP.width);
+  const arc = range(91).map((part) => {
+    const angle = ((bearing + width * (part / 90 - 0.5)) * Math.PI) / 180;
+    return [x + radius * Math.sin(angle), y - radius * Math.cos(angle)];
+  });
+  const d = `${path(width === 360 ? arc : [[x, y], ...arc])}Z`;
+  return svg("path", { d, fill: "#0072b2", "fill-opacity": 0.03, stroke: "#bcd6e6" });
+}
+
+function scaleBar(zoom) {
+  const length = ticks(0, 160 / zoom, 2)[1];
+  const y = MAP.height - 6;
+  return [svg("path", { d: `M4 ${y}h${length * zoom}`, stroke: "#666" }), tick(String(length), 4, y - 9, "start")];
+}
+
+function link(target, step, s, [x1, y1], [x2, y2]) {
+  const said = target.favoured(target.frameAt(step), s);
+  if (!said) return [];
+  const dashes = target.distrusted(step, s) ? "4 4" : "none";
+  const along = 0.3 + 0.12 * (s % 4); // sensors at one site keep their marks apart
+  return [
+    svg("line", { x1, y1, x2, y2, stroke: colour(said.index), "stroke-width": 1.3, "stroke-dasharray": dashes }),
+    mark(said.index, x1 + along * (x2 - x1), y1 + along * (y2 - y1), 5),
+  ];
+}
+
+function sensorMarks(spots) {
+  return [...new Set(spots.map(String))].map((site) => {
+    const here = SENSORS.filter((s) => String(spots[s]) === site);
+    const names = here.map((s) => DATA.sensors[s].name);
+    const [x, y] = spots[here[0]];
+    const text = names.length > 3 ? `${names.length} sensors` : names.map((name) => shortened(name, 16)).join(", ");
+    return [
+      svg("rect", { x: x - 4, y: y - 4, width: 8, height: 8, fill: "#fff", stroke: "#1a1a1a" }, svg("title", {}, names.join(", "))),
+      svg("text", { class: "label", x, y: y + 14 }, text),
+    ];
+  });
+}

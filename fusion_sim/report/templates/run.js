@@ -1,0 +1,93 @@
+// Ties the slider, the play button and the choice of target and class to every view of a run.
+"use strict";
+
+const targets = DATA.targets.map((packed) => new Target(packed));
+const drawMap = mapOf(targets, chooseTarget);
+const slider = byId("slider");
+const lastPlace = DATA.times.length - 1;
+const stories = [...document.querySelectorAll(".story")];
+let target, timeline, changes;
+let chosenClass = 0;
+let playing = null;
+
+function chooseTarget(index) {
+  target = targets[index];
+  byId("target").selectedIndex = index;
+  stories.forEach((story, each) => (story.hidden = each !== index));
+  changes = range(target.steps).filter((step) => target.changesAt(step)).map((step) => target.first + step);
+  timeline = timelineOf(target, (time) => goTo(nearest(DATA.times, time)));
+  byId("timeline").replaceChildren(timeline.drawing);
+  goTo(slider.valueAsNumber);
+}
+
+function chooseClass(c) {
+  chosenClass = c;
+  goTo(slider.valueAsNumber);
+  document.querySelector("#classes .chosen button").focus({ preventScroll: true });
+}
+
+const changeBefore = () => changes.findLast((place) => place < slider.valueAsNumber);
+const changeAfter = () => changes.find((place) => place > slider.valueAsNumber);
+
+// Go to a change of the set, and explain a class that moved there.
+function visit(place) {
+  const step = target.stepAt(place);
+  const moved = CLASSES.filter((c) => target.inSet(step, c) !== target.inSet(step - 1, c));
+  if (moved.length && !moved.includes(chosenClass)) chosenClass = moved[0];
+  goTo(place);
+}
+
+function goTo(place) {
+  const [step, time] = [target.stepAt(place), DATA.times[place]];
+  slider.value = place;
+  slider.setAttribute("aria-valuetext", seconds(time));
+  byId("clock").value = seconds(time);
+  byId("previous").disabled = changeBefore() === undefined;
+  byId("next").disabled = changeAfter() === undefined;
+  timeline.moveTo(time);
+  byId("map").replaceChildren(drawMap(target, place));
+  const absent = `${target.name} is not there at this time.`;
+  const state = step !== null && target.inSet(step, chosenClass) ? "in the set" : "ruled out";
+  const views = step === null ? { status: absent, question: absent, why: [], classes: [], evidence: [] } : {
+    status: statusOf(target, step),
+    question: `Why is ${DATA.classes[chosenClass]} ${state} at ${seconds(time)}?`,
+    why: whyOf(target, step, chosenClass, (own) => goTo(target.first + own)),
+    classes: classesOf(target, step, chosenClass, chooseClass),
+    evidence: evidenceOf(target, step, chosenClass),
+  };
+  for (const [id, content] of Object.entries(views)) byId(id).replaceChildren(...[content].flat());
+}
+
+// A run of any length plays in at most about twenty seconds.
+function playOrPause() {
+  if (playing === null) {
+    if (slider.valueAsNumber === lastPlace) goTo(0);
+    playing = setInterval(() => {
+      goTo(Math.min(slider.valueAsNumber + Math.ceil(DATA.times.length / 120), lastPlace));
+      if (slider.valueAsNumber === lastPlace) playOrPause();
+    }, 160);
+  } else {
+    clearInterval(playing);
+    playing = null;
+  }
+  byId("play").textContent = playing === null ? "Play" : "Pause";
+}
+
+function start() {
+  const options = targets.map((each) => html("option", {}, each.name));
+  filled(byId("target"), { change: (event) => chooseTarget(event.target.selectedIndex) }, options);
+  filled(slider, { max: lastPlace, input: () => goTo(slider.valueAsNumber) }, []);
+  byId("play").addEventListener("click", playOrPause);
+  byId("previous").addEventListener("click", () => visit(changeBefore()));
+  byId("next").addEventListener("click", () => visit(changeAfter()));
+  for (const button of document.querySelectorAll(".story button")) {
+    button.addEventListener("click", () => {
+      if (DATA.classes.includes(button.dataset.label)) chosenClass = DATA.classes.indexOf(button.dataset.label);
+      goTo(nearest(DATA.times, +button.dataset.time));
+    });
+  }
+  slider.value = Math.min(targets[0].first, lastPlace);
+  chooseTarget(0);
+}
+
+if (DATA.times.length) start();

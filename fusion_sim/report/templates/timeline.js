@@ -1,0 +1,113 @@
+// A target's timeline: belief bands, the hypothesis set, conflict and the sensors' reports.
+"use strict";
+
+// Returns the drawing, and a function that moves its cursor to a time.
+function timelineOf(target, goToTime) {
+  const [width, left, right, row, gap] = [760, 160, 744, 17, 26];
+  const { times } = DATA;
+  const end = times.at(-1) + (times.length > 1 ? times.at(-1) - times.at(-2) : 1) / 2;
+  const x = linear(times[0], end, left, right);
+  const edge = (step) => x(times[target.first + step] ?? end);
+  const steps = range(target.steps);
+  const isTruth = (name) => target.truth.some((spell) => spell[2] === name);
+  const strange = target.truth.some((spell) => !DATA.classes.includes(spell[2]));
+  const rowOfNone = strange || steps.some((step) => target.unknown(step));
+
+  // One path for all the spells in which `holds` is true.
+  function spells(holds, middle, attributes) {
+    const bars = [];
+    for (const step of steps.filter(holds)) {
+      if (bars.length && edge(step) === bars.at(-1)[1]) bars.at(-1)[1] = edge(step + 1);
+      else bars.push([edge(step), edge(step + 1)]);
+    }
+    const bar = ([from, to]) => `M${from.toFixed(2)} ${middle - 6.5}h${Math.max(to - from, 0.4).toFixed(2)}v13H${from.toFixed(2)}Z`;
+    return svg("path", { d: bars.map(bar).join(""), ...attributes });
+  }
+
+  function rowName(name, middle, inset, bold) {
+    const attributes = { x: left - inset, y: middle, "text-anchor": "end", "font-weight": bold ? 700 : 400 };
+    return svg("text", attributes, shortened(name, 20), svg("title", {}, name));
+  }
+
+  const scale = (y, values) =>
+    values.map((value) => [gridLine(left, y(value), right, y(value)), tick(String(value), left - 8, y(value), "end")]);
+
+  function beliefs(top, height) {
+    const y = linear(0, 1, top + height, top);
+    const bands = CLASSES.map((c) => {
+      const at = (name, frame) => y(target.ofClass(name, frame, c));
+      const points = target.frames.map((step, frame) => ({
+        x: edge(step), mean: at("probability", frame), low: at("belief", frame), high: at("plausibility", frame),
+      }));
+      return band(c, points, isTruth(DATA.classes[c]) ? 2.6 : 1.2);
+    });
+    return [scale(y, [0, 0.5, 1]), bands];
+  }
+
+  function hypothesisSet(top) {
+    const middle = (index) => top + (index + 0.5) * row;
+    const rows = DATA.classes.map((name, c) => [
+      rowName(name, middle(c), 22, isTruth(name)),
+      mark(c, left - 12, middle(c), 4.2),
+      spells((step) => target.inSet(step, c), middle(c), { fill: colour(c), opacity: 0.6 }),
+    ]);
+    const last = middle(CLASSES.length);
+    if (rowOfNone) {
+      rows.push([rowName("none of these", last, 22, strange), spells((step) => target.unknown(step), last, { fill: "#aaa" })]);
+    }
+    const truth = target.truth.flatMap(([from, to, name]) => {
+      const y = DATA.classes.includes(name) ? middle(DATA.classes.indexOf(name)) : last;
+      return [[edge(from), y], [edge(to), y]];
+    });
+    return [rows, svg("path", { class: "truth", d: path(truth) })];
+  }
+
+  function conflict(top, height) {
+    const y = linear(0, 1, top + height, top);
+    const points = target.frames.map((step, frame) => [edge(step), y(target.floats.conflict[frame])]);
+    return [scale(y, [0, 1]), svg("path", { d: path(points), fill: "none", stroke: "#666", "stroke-width": 1.4 })];
+  }
+
+  function reports(top) {
+    return DATA.sensors.map((sensor, s) => {
+      const middle = top + (s + 0.5) * row;
+      const marks = [];
+      let taken = -Infinity;
+      for (const frame of range(target.frames.length)) {
+        const [said, at] = [target.favoured(frame, s), Math.max(x(target.ofSensor("measured", frame, s)), left)];
+        if (!said || at - taken < 7) continue;
+        marks.push(mark(said.index, at, middle, 2.2 + 2.3 * said.sureness));
+        taken = at;
+      }
+      const distrust = spells((step) => target.distrusted(step, s), middle, { fill: "url(#hatch)" });
+      return [rowName(sensor.name, middle, 10, false), distrust, marks];
+    });
+  }
+
+  let bottom = 0;
+  const panels = [
+    ["Belief to plausibility", 170, beliefs],
+    ["Hypothesis set", (CLASSES.length + rowOfNone) * row, hypothesisSet],
+    ["Conflict", 40, conflict],
+    ["Reports", SENSORS.length * row, reports],
+  ].map(([title, height, draw]) => {
+    const top = bottom + gap;
+    bottom = top + height;
+    return [tick(title, left, top - 10, "start"), draw(top, height)];
+  });
+  const cursor = svg("line", { class: "cursor", y1: gap - 3, y2: bottom });
+  const follow = (event) => {
+    if (event.buttons) goToTime(linear(left, right, times[0], end)(pointerX(drawing, event)));
+  };
+  const hatch = { id: "hatch", width: 5, height: 5, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${bottom + 24}`, role: "img", "aria-label": "Timeline", pointerdown: follow, pointermove: follow },
+    svg("pattern", hatch, svg("rect", { width: 1.6, height: 5, fill: "#aaa" })),
+    panels,
+    gridLine(left, bottom + 2, right, bottom + 2),
+    ticks(times[0], end, 7).map((time) => tick(seconds(time), x(time), bottom + 14, "middle")),
+    cursor,
+  );
+  return { drawing, moveTo: (time) => filled(cursor, { x1: x(time), x2: x(time) }, []) };
+}

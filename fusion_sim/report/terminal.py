@@ -1,0 +1,106 @@
+"""Results in the terminal. Every string goes through `Text`, so names are never markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from fusion_sim.experiment import Comparison, Run, Sweep
+from fusion_sim.report import story, tables
+from fusion_sim.report.tables import Cell, Estimate, Table
+from fusion_sim.report.wording import HEADLINE, counted, in_order, printable, seconds
+
+_TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
+_EVENTS = 60  # shared between the targets
+_FEWEST_EVENTS = 3
+_SWEEP_ROWS = 40
+_SWEEP_METRICS = ("accuracy", "true_class_lost", "time_to_single", "final_set_size")
+
+
+def show(result: Run | Comparison | Sweep, console: Console) -> None:
+    """Print a run's story, a comparison's ranking or a sweep's table."""
+    name = _text(result.scenario.name, "bold")
+    console.print(name + _text(f": {tables.subtitle(result)}"))
+    if isinstance(result, Run):
+        _show_run(result, console)
+    elif isinstance(result, Comparison):
+        _show_comparison(result, console)
+    else:
+        _show_sweep(result, console)
+    for note in result.notes:
+        console.print(Text("\nNote: ", "yellow").append(printable(note), "default"))
+
+
+def _show_run(run: Run, console: Console) -> None:
+    limit = max(_EVENTS // max(len(run.timelines), 2), _FEWEST_EVENTS)
+    for timeline in run.timelines:
+        lines, left_out = story.story(run, timeline, limit)
+        grid = RichTable.grid(padding=(0, 2))
+        grid.add_column(justify="right", min_width=8, no_wrap=True)
+        grid.add_column(overflow="fold")
+        rows = [(_text(seconds(each.time)), _text(each.text, _TONES[each.tone])) for each in lines]
+        if left_out:
+            more = f"and {counted(left_out, 'more event')}, not listed here"
+            rows.insert(-1, (_text("..."), _text(more, "dim")))
+        for row in rows:
+            grid.add_row(*row)
+        console.print()
+        console.print(_text(story.heading(timeline), "bold"), grid)
+    if conflicts := story.total_conflicts(run):
+        warning = f"Total conflict {counted(conflicts, 'time')}: the evidence allowed no class."
+        console.print()
+        console.print(_text(warning, "yellow"))
+    _print(tables.reports(run), console)
+
+
+def _show_comparison(comparison: Comparison, console: Console) -> None:
+    metrics = in_order(comparison.metrics["metric"])
+    for start in range(0, len(metrics), len(HEADLINE)):
+        part = metrics[start : start + len(HEADLINE)]
+        _print(tables.ranking(comparison, part, "More metrics" if start else "Ranking"), console)
+    _print(tables.differences(comparison), console)
+    _print(tables.sensors(comparison), console)
+    if comparison.baseline in comparison.confusion:
+        confusion = tables.confusion(comparison, comparison.baseline)
+        columns = zip(confusion.header, *confusion.rows, strict=True)
+        width = sum(max(_cell(cell).cell_len for cell in column) + 2 for column in columns)
+        if width <= console.width + 2:
+            _print(confusion, console)
+
+
+def _show_sweep(sweep: Sweep, console: Console) -> None:
+    metrics = [name for name in in_order(sweep.table["metric"]) if name in _SWEEP_METRICS]
+    table = tables.points(sweep, metrics)
+    if len(table.rows) > _SWEEP_ROWS:
+        means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
+        table = Table(table.title, table.header, means, "Intervals are in sweep.csv.", table.names)
+    _print(table, console)
+
+
+def _print(table: Table, console: Console) -> None:
+    if not table.rows:
+        return
+    drawn = RichTable(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
+    for index, name in enumerate(table.header):
+        is_name = index < table.names
+        drawn.add_column(_text(name), justify="left" if is_name else "right", overflow="fold")
+        if not is_name:  # headings and names wrap, numbers never
+            cells = [line for row in table.rows for line in _cell(row[index]).split()]
+            words = _text(name).split(" ")
+            drawn.columns[index].width = max(part.cell_len for part in [*cells, *words])
+    for row in table.rows:
+        drawn.add_row(*map(_cell, row))
+    console.print()
+    console.print(_text(table.title, "bold"), drawn)
+    if table.caption:
+        console.print(_text(table.caption, "dim"))
+
+
+def _cell(cell: Cell) -> Text:
+    if isinstance(cell, Estimate):
+        return Text.assemble(cell.mean, "\n", (cell.interval, "dim"))
+    return _text(cell)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text.assemble((printable(text), style))

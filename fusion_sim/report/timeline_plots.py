@@ -1,0 +1,232 @@
+"""The timeline picture and its four panels."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
+from numpy.typing import NDArray
+from rich.cells import cell_len
+
+from fusion_sim.experiment import Looks, Run, Timeline
+from fusion_sim.report import story, style, tables
+from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
+
+MOST_TARGETS = 24
+_POINTS = 1000  # along a curve
+_MARKS = 70  # along a sensor's row
+_NONE = "none of these"
+_DISTRUST: dict[str, Any] = {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"}
+_TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 1.5))}
+
+Floats = NDArray[np.float64]
+
+
+def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """Each class's band from belief to plausibility, around its pignistic probability."""
+    timeline = _timeline(run, target)
+    starts = _bins(timeline)
+    times = timeline.times[starts]
+    low = np.minimum.reduceat(timeline.belief, starts)
+    high = np.maximum.reduceat(timeline.plausibility, starts)
+    count, truths = len(run.classes), set(timeline.truth)
+    outlines = [
+        np.column_stack([np.r_[times, times[::-1]], np.r_[low[:, index], high[::-1, index]]])
+        for index in range(count)
+    ]
+    colours = [colour(index) for index in range(count)]
+    ax.add_collection(PolyCollection(outlines, facecolors=colours, alpha=0.2, linewidths=0))
+    every = max(len(times) // 8, 1)
+    for index, name in enumerate(run.classes):
+        ax.plot(
+            times,
+            timeline.probability[starts, index],
+            color=colour(index),
+            linewidth=1.8 if name in truths else 0.9,
+            marker=marker(index),
+            markersize=3.5,
+            markevery=(index * every // count, every),
+            zorder=3 if name in truths else 2,
+            label=literal(name),
+        )
+    ax.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
+    ax.set(ylim=(-0.03, 1.03), ylabel="Belief to plausibility")
+    return _over_time(ax, timeline)
+
+
+def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """A bar for each class while it is in the set, and a dashed line along the truth."""
+    timeline = _timeline(run, target)
+    names, edges = _set_rows(run, timeline), _edges(timeline)
+    flags = np.column_stack([timeline.in_set, timeline.unknown])[:, : len(names)]
+    colours = [*(colour(index) for index in range(len(run.classes))), MUTED]
+    bars, rows = _bars(flags, edges, 0.36)
+    shades = [colours[row] for row in rows]
+    # The outline keeps a spell visible when it is shorter than a pixel.
+    ax.add_collection(PolyCollection(bars, color=shades, alpha=0.6, linewidths=0.2))
+    for index in range(len(run.classes)):
+        _key(ax, index)
+    path: list[tuple[float, int]] = []
+    for start, end, name in story.truth_spells(timeline):
+        row = run.classes.index(name) if name in run.classes else len(run.classes)
+        path += [(edges[start], row), (edges[end], row)]
+    ax.plot(*np.reshape(path, (-1, 2)).T, **_TRUTH)
+    _name_rows(ax, names, "Hypothesis set", pad=12)
+    for label, name in zip(ax.get_yticklabels(), names, strict=True):
+        label.set_fontweight("bold" if name in timeline.truth else "normal")
+    return _over_time(ax, timeline)
+
+
+def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """The conflict between the sensors' accumulated evidence."""
+    timeline = _timeline(run, target)
+    starts = _bins(timeline)
+    times, peaks = timeline.times[starts], np.maximum.reduceat(timeline.conflict, starts)
+    ax.fill_between(times, peaks, color=FAINT, linewidth=0)
+    ax.plot(times, peaks, color=MUTED, linewidth=1)
+    ax.set(ylim=(0, 1.05), yticks=[0, 1], ylabel="Conflict")
+    return _over_time(ax, timeline)
+
+
+def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """The class that each report favoured, larger when surer, and spells of distrust."""
+    timeline = _timeline(run, target)
+    bars, _ = _bars(story.distrusted(timeline), _edges(timeline), 0.46)
+    ax.add_collection(PolyCollection(bars, linewidths=0, **_DISTRUST))
+    said = [np.empty((0, 4))]
+    for row, sensor in enumerate(run.sensors):
+        if sensor in timeline.looks and len(timeline.looks[sensor].measured):
+            times, support = _marks(timeline.looks[sensor], _span(timeline))
+            best, even = support.max(axis=1), 1 / len(run.classes)
+            sureness = (best - even) / max(1 - even, 0.5)
+            favoured = np.where(sureness > 1e-9, support.argmax(axis=1), -1)
+            said.append(np.column_stack([times, np.full(len(times), row), favoured, sureness]))
+    times, rows, favoured, sureness = np.concatenate(said).T
+    for index in np.unique(favoured).astype(int).tolist():
+        own = favoured == index
+        look: dict[str, Any] = {"color": colour(index), "marker": marker(index), "linewidths": 0}
+        if index < 0:  # the report favoured no class
+            look = {"color": MUTED, "marker": "|", "linewidths": 0.5}
+        ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **look)
+    _name_rows(ax, run.sensors, "Reports")
+    return _over_time(ax, timeline)
+
+
+def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
+    """The four panels for each of `targets`: by default all, up to `MOST_TARGETS`."""
+    chosen = [_timeline(run, name) for name in targets or ()] or run.timelines[:MOST_TARGETS]
+    # Sizes are inches, worked out here because a layout engine would double the time to draw.
+    set_rows = [_set_rows(run, timeline) for timeline in chosen] or [run.classes]
+    names = [*max(set_rows, key=len), *run.sensors]
+    left = 0.65 + 0.072 * max(cell_len(literal(name)) for name in names)
+    rows_high = [max(0.17 * n, 0.85) for n in (len(names) - len(run.sensors), len(run.sensors))]
+    heights, gap = [1.7, rows_high[0], 0.5, rows_high[1]], 0.13
+    plot_width, above, below, head, foot = 5.6, 0.35, 0.4, 0.3, 0.3
+    cell_width, cell_height = left + plot_width + 0.2, above + sum(heights) + 4 * gap + below
+    rows = max(round(math.sqrt(len(chosen) * 0.8)), 1)
+    columns = max(math.ceil(len(chosen) / rows), 1)
+    width, height = columns * cell_width, head + rows * cell_height + foot
+    figure = Figure(figsize=(width, height), layout="none")
+    panels = (plot_beliefs, plot_hypothesis_set, plot_conflict, plot_sensors)
+    for place, timeline in enumerate(chosen):
+        x = (place % columns * cell_width + left) / width
+        top = height - head - place // columns * cell_height - above
+        title = literal(story.heading(timeline), 70)
+        figure.text(x, (top + 0.08) / height, title, size=style.NORMAL + 1, weight="bold")
+        for panel, high in zip(panels, heights, strict=True):
+            ax = figure.add_axes((x, (top - high) / height, plot_width / width, high / height))
+            panel(ax, run, timeline.target)
+            ax.yaxis.set_label_coords((0.3 - left) / plot_width, 0.5)
+            if panel is not plot_sensors:
+                ax.set_xlabel("")
+                ax.tick_params(labelbottom=False)
+            top -= high + gap
+    title = f"{literal(run.scenario.name)}: {literal(tables.subtitle(run), 80)}"
+    if len(chosen) < len(run.timelines):
+        title += f" ({len(chosen)} of {len(run.timelines)} targets)"
+    figure.text(0.15 / width, 1 - 0.22 / height, title, size=style.NORMAL, color=MUTED)
+    style.with_fonts(figure.texts)
+    keys: dict[str, Artist] = {
+        "true class": Line2D([], [], **_TRUTH),
+        "favoured (larger: surer)": Line2D([], [], color=MUTED, marker="o", ls="", ms=4),
+    }
+    if any(story.distrusted(timeline).any() for timeline in chosen):
+        keys["sensor distrusted"] = Patch(linewidth=0, **_DISTRUST)
+    style.legend(figure, list(keys.values()), list(keys), loc="lower center", ncols=len(keys))
+    return figure
+
+
+def _timeline(run: Run, target: str | None) -> Timeline:
+    for timeline in run.timelines:
+        if target in (None, timeline.target):
+            return timeline
+    known = ", ".join(timeline.target for timeline in run.timelines)
+    raise ValueError(f"the run has no target {target!r}; it has {known}")
+
+
+def _bins(timeline: Timeline) -> NDArray[np.intp]:
+    """The first step of each group of steps that is drawn as one point."""
+    steps = len(timeline.times)
+    return np.linspace(0, steps - 1, min(steps, _POINTS)).round().astype(np.intp)
+
+
+def _edges(timeline: Timeline) -> Floats:
+    """An estimate holds until the next; the last is drawn for half a step, so that it shows."""
+    times = timeline.times
+    last_step = times[-1] - times[-2] if len(times) > 1 else 1
+    return np.append(times, times[-1] + last_step / 2 if len(times) else 1)
+
+
+def _span(timeline: Timeline) -> tuple[float, float]:
+    edges = _edges(timeline)
+    looks = [each.measured[0] for each in timeline.looks.values() if len(each.measured)]
+    start = min([edges[0] - 2 * (edges[-1] - edges[-2]) if len(edges) > 1 else 0, *looks])
+    return max(start, min(edges[0], 0)), edges[-1]
+
+
+def _over_time(ax: Axes, timeline: Timeline) -> Axes:
+    ax.set(xlim=_span(timeline), xlabel="Time (s)")
+    return finish(ax)
+
+
+def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:
+    strange = timeline.unknown.any() or not set(timeline.truth) <= set(run.classes)
+    return (*run.classes, _NONE) if strange else run.classes
+
+
+def _bars(flags: NDArray[np.bool_], edges: Floats, half: float) -> tuple[list[Floats], list[int]]:
+    """A rectangle for each spell in each column of `flags`, and that column."""
+    columns, steps = np.nonzero(np.diff(flags.T, axis=1, prepend=False, append=False))
+    rows, start, end = columns[::2], edges[steps[::2]], edges[steps[1::2]]
+    corners = [[start, rows - half], [start, rows + half], [end, rows + half], [end, rows - half]]
+    return list(np.moveaxis(np.array(corners), -1, 0)), rows.tolist()
+
+
+def _key(ax: Axes, index: int) -> None:
+    """A class's marker beside its name, which makes the panel the legend of the others."""
+    look: dict[str, Any] = {"color": colour(index), "marker": marker(index), "markersize": 4.5}
+    beside = offset_copy(ax.get_yaxis_transform(), ax.figure, x=-6.5, units="points")
+    ax.plot([0], [index], transform=beside, clip_on=False, **look)
+
+
+def _name_rows(ax: Axes, names: Sequence[str], title: str, pad: float = 4) -> None:
+    ax.set_yticks(range(len(names)), [literal(name) for name in names])
+    ax.set(ylim=(len(names) - 0.45, -0.55), ylabel=title)
+    ax.tick_params(axis="y", left=False, pad=pad)
+
+
+def _marks(looks: Looks, span: tuple[float, float]) -> tuple[Floats, Floats]:
+    """Times and support of reports; of their means in short spells, if they would overlap."""
+    spell = np.floor((looks.measured - span[0]) / (span[1] - span[0]) * _MARKS)
+    if len(spell) <= _MARKS:
+        return looks.measured, looks.support
+    _, starts, counts = np.unique(spell, return_index=True, return_counts=True)
+    times = np.add.reduceat(looks.measured, starts) / counts
+    return times, np.add.reduceat(looks.support, starts) / counts[:, None]

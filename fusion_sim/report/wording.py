@@ -1,0 +1,90 @@
+"""How numbers and users' names are written, alike in the terminal, figures and pages."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from fusion_sim.experiment import METRICS
+
+HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
+NOT_MEASURED = "n/a"
+
+
+def printable(text: object) -> str:
+    r"""Text with its control characters spelt out, so that it cannot steer a terminal.
+
+    >>> print(printable("a\x1b[2Jb"))
+    a\x1b[2Jb
+    """
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
+
+
+def seconds(time: float) -> str:
+    """A time to the microsecond, without trailing zeros.
+
+    >>> seconds(0.1 + 0.2), seconds(1234567.0)
+    ('0.3 s', '1234567 s')
+    """
+    return f"{time:.6f}".rstrip("0").rstrip(".") + " s"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "run"), counted(2000, "run"), counted(2, "class")
+    ('1 run', '2,000 runs', '2 classes')
+    """
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def in_order(metrics: Iterable[str]) -> list[str]:
+    """The metrics among these names, the headline ones first."""
+    present = set(metrics)
+    return [name for name in dict.fromkeys([*HEADLINE, *METRICS]) if name in present]
+
+
+def label(metric: str) -> str:
+    """A metric's name as a heading."""
+    text = METRICS[metric].label
+    return text[:1].upper() + text[1:]
+
+
+def label_with_unit(metric: str) -> str:
+    """A metric's name on an axis."""
+    return label(metric) + {"share": " (%)", "seconds": " (s)", "number": ""}[METRICS[metric].kind]
+
+
+def scale(metric: str) -> int:
+    """The factor from a metric's stored value to the one that is shown."""
+    return 100 if METRICS[metric].kind == "share" else 1
+
+
+def digits(metric: str, value: float, sign: str = "") -> str:
+    """A metric's value without its unit."""
+    if not math.isfinite(value):
+        return NOT_MEASURED
+    small = abs(value) < 1
+    places = {"share": 1, "seconds": 2 if small else 1, "number": 3 if small else 2}
+    return f"{value * scale(metric):{sign}.{places[METRICS[metric].kind]}f}"
+
+
+def amount(metric: str, value: float) -> str:
+    """A metric's value with its unit.
+
+    >>> amount("accuracy", 0.9512), amount("time_to_single", 6.04)
+    ('95.1%', '6.0 s')
+    """
+    unit = {"share": "%", "seconds": " s", "number": ""}[METRICS[metric].kind]
+    return digits(metric, value) + (unit if math.isfinite(value) else "")
+
+
+def difference(metric: str, mean: float, low: float, high: float) -> str:
+    """A paired difference with its interval.
+
+    >>> difference("accuracy", -0.031, -0.04, -0.022)
+    '-3.1 points (-4.0 to -2.2)'
+    """
+    unit = {"share": " points", "seconds": " s", "number": ""}[METRICS[metric].kind]
+    middle, start, end = (digits(metric, value, "+") for value in (mean, low, high))
+    return f"{middle}{unit} ({start} to {end})"
