@@ -1,0 +1,141 @@
+"""Feature models: what a sensor measures when it looks at a class."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from fusion_sim import extensions
+from fusion_sim.errors import InputError
+from fusion_sim.scenario.sensor import CustomFeatures, Gaussian, Mixture, Mode, Sensor, Student
+from fusion_sim.world.scene import Floats, Integers
+from fusion_sim.world.streams import Streams
+
+
+def for_class(setting: Any, name: str, sensor: Sensor) -> Any:
+    """A class's value of a setting that is given once, by class, or by the sensor's groups."""
+    if not isinstance(setting, dict):
+        return setting
+    groups = [group for group, members in (sensor.groups or {}).items() if name in members]
+    return next(setting[key] for key in (name, *groups) if key in setting)
+
+
+class Parametric:
+    """Gaussian, Student and mixture features: `mean[class, mode] + scale * factor[class] @ e`."""
+
+    def __init__(self, sensor: Sensor, spec: Gaussian | Mixture, classes: tuple[str, ...]) -> None:
+        if isinstance(spec, Mixture):
+            modes = [for_class(spec.modes, name, sensor) for name in classes]
+        else:
+            modes = [[Mode(mean=for_class(spec.mean, name, sensor))] for name in classes]
+        self.width = len(modes[0][0].mean)
+        self.dof = spec.dof if isinstance(spec, Student) else None
+        self.means = np.zeros((len(classes), max(map(len, modes)), self.width))
+        self.weights = np.zeros(self.means.shape[:2])
+        for label, own in enumerate(modes):
+            self.means[label, : len(own)] = [mode.mean for mode in own]
+            self.weights[label, : len(own)] = [mode.weight for mode in own]
+        self.weights /= self.weights.sum(axis=1, keepdims=True)
+        self.diagonal = spec.covariance is None
+        self.factors = np.array([self._factor(spec, name, sensor) for name in classes])
+
+    def _factor(self, spec: Gaussian | Mixture, name: str, sensor: Sensor) -> Floats:
+        if spec.covariance is None:
+            return np.diag(np.ones(self.width) * for_class(spec.std, name, sensor))
+        return np.asarray(np.linalg.cholesky(np.array(for_class(spec.covariance, name, sensor))))
+
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether each class is one normal distribution."""
+        return self.dof is None and self.means.shape[1] == 1
+
+    def draw(self, labels: Integers, streams: Streams, scale: Floats, correlation: float) -> Floats:
+        """Features for `labels`, (runs, targets, looks), with the noise multiplied by `scale`."""
+        looks = labels.shape[-1]
+        noise = streams.of("noise").normal(looks, self.width)
+        if correlation:
+            # e[t] = ρ e[t-1] + sqrt(1 − ρ²) w[t], which is stationary from e[0] = w[0].
+            noise[:, :, 1:] *= np.sqrt(1 - correlation**2)
+            for look in range(1, looks):
+                noise[:, :, look] += correlation * noise[:, :, look - 1]
+        if self.dof is not None:
+            # With very few degrees of freedom the divisor can round to zero.
+            divisor = np.maximum(streams.of("tails").chisquare(self.dof, looks), 1e-60)
+            scale = scale * np.sqrt(self.dof / divisor)
+        if self.diagonal:
+            noise *= self.factors.diagonal(axis1=1, axis2=2)[labels]
+        else:  # not a matrix product, whose rounding would depend on the size of the batch
+            columns = self.factors.transpose(2, 0, 1)
+            noise = np.asarray(sum(c[labels] * noise[..., [i]] for i, c in enumerate(columns)))
+        modes = np.zeros_like(labels)
+        if self.means.shape[1] > 1:
+            bounds = self.weights.cumsum(axis=1)
+            uniform = streams.of("mode").uniform(looks, 1)
+            modes = (uniform >= (bounds / bounds[:, -1:])[labels]).sum(axis=-1)
+        return np.asarray(self.means[labels, modes] + scale[..., None] * noise)
+
+    def whiten(
+        self, features: Floats, labels: Integers, scale: Floats, added: Floats
+    ) -> tuple[Floats, Floats]:
+        """The standard noise that would explain each look, and the log-determinant of that map.
+
+        `features` and the `added` variance are (looks, width), `scale` is (looks,), and `labels` is
+        (looks, hypotheses). The noise is (looks, hypotheses, modes, width).
+        """
+        residuals = features[:, None, None] - self.means[labels]
+        if self.diagonal:
+            variances = self.factors.diagonal(axis1=1, axis2=2)[labels] ** 2
+            std = np.sqrt(variances * scale[:, None, None] ** 2 + added[:, None])
+            return residuals / std[:, :, None], np.log(std).sum(axis=-1)
+        covariances = (self.factors @ self.factors.mT)[labels] * scale[:, None, None, None] ** 2
+        factors = np.linalg.cholesky(covariances + added[:, None, None] * np.eye(self.width))
+        noise = np.asarray(np.linalg.solve(factors, residuals.mT)).mT
+        return noise, np.log(factors.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
+
+    def log_density(self, noise: Floats, labels: Integers) -> Floats:
+        """The log-density of noise from `whiten`, averaged over modes: (looks, hypotheses)."""
+        squares, half = (noise**2).sum(axis=-1), self.width / 2
+        if self.dof is None:
+            density = -squares / 2 - half * np.log(2 * np.pi)
+        else:
+            power = self.dof / 2 + half
+            constant = gammaln(power) - gammaln(self.dof / 2) - half * np.log(self.dof * np.pi)
+            density = constant - power * np.log1p(squares / self.dof)
+        if density.shape[-1] == 1:
+            return np.asarray(density[..., 0])
+        return np.asarray(logsumexp(density, b=self.weights[labels], axis=-1))
+
+
+class Custom:
+    """An extension: `model(rng, class_name, count, **parameters)` gives (count, features)."""
+
+    def __init__(self, sensor: Sensor, spec: CustomFeatures, classes: tuple[str, ...]) -> None:
+        self.model = extensions.load("feature_model", spec.model)
+        self.parameters, self.classes = spec.parameters, classes
+        self.title = f"sensor {sensor.name!r}: feature model {spec.model!r}"
+        self.width = np.atleast_2d(self._call(np.random.default_rng(0), classes[0], 2)).shape[1]
+
+    def draw(self, labels: Integers, streams: Streams, counts: Integers) -> Floats:
+        """Features for `labels`, (runs, targets, looks), of which each run has `counts`."""
+        features = np.full((*labels.shape, self.width), np.nan)
+        for label in np.unique(labels):
+            name = self.classes[label]
+            tracks = np.ndindex(labels.shape[:2])
+            for (run, target), rng in zip(tracks, streams.of("model", name), strict=True):
+                # Drawing all looks of each class shown keeps a look's numbers its own.
+                looks = np.flatnonzero(labels[run, target, : counts[run]] == label)
+                if len(looks):
+                    features[run, target, looks] = self._checked(rng, name, int(counts[run]))[looks]
+        return features
+
+    def _call(self, rng: np.random.Generator, name: str, count: int) -> Any:
+        return np.asarray(self.model(rng, name, count, **self.parameters), dtype=float)
+
+    def _checked(self, rng: np.random.Generator, name: str, count: int) -> Floats:
+        drawn: Floats = self._call(rng, name, count)
+        if drawn.shape != (count, self.width) or not np.isfinite(drawn).all():
+            raise InputError(
+                f"{self.title} must return finite numbers of shape (count, features), here "
+                f"{(count, self.width)}; for class {name!r} it gave shape {drawn.shape}"
+            )
+        return drawn

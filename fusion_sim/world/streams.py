@@ -1,0 +1,84 @@
+"""Random numbers that depend on names and run numbers, and on nothing else.
+
+Philox is a counter-based generator: the names give its key, and the run and target its counter.
+Each stream fills one array whose first axis is time, so a longer run starts with the same numbers.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fusion_sim.world.scene import Floats, Integers
+
+
+def _words(*names: str | int) -> list[int]:
+    """Two 64-bit words that stand for `names` in every process."""
+    digest = hashlib.blake2b(json.dumps(names).encode(), digest_size=16).digest()
+    return [int.from_bytes(half, "little") for half in (digest[:8], digest[8:])]
+
+
+def generator(*names: str | int) -> np.random.Generator:
+    """The one stream called `names`."""
+    return np.random.default_rng(_words(*names))
+
+
+@dataclass(frozen=True)
+class Streams:
+    """A family of streams, one for each run or each track of a batch.
+
+    >>> pair, alone = Streams((7,), (0, 1), ("a",)), Streams((7,), (1,), ("a",))
+    >>> bool((pair.of("loss").uniform(3)[1] == alone.of("loss").uniform(3)[0]).all())
+    True
+    """
+
+    names: tuple[str | int, ...]
+    runs: tuple[int, ...]
+    targets: tuple[str, ...]
+
+    def of(self, *names: str | int) -> "Streams":
+        """An independent family for a part of this component."""
+        return replace(self, names=self.names + names)
+
+    def shared(self) -> "Streams":
+        """A family with one stream per run, for what befalls all targets alike."""
+        return replace(self, targets=("",))
+
+    def __iter__(self) -> Iterator[np.random.Generator]:
+        """Each track's generator in turn. It is valid until the next is taken."""
+        # Rewinding one generator is several times quicker than seeding one per track.
+        rng = np.random.Generator(np.random.Philox(0))
+        state = rng.bit_generator.state
+        state["state"]["key"][:] = _words(*self.names)
+        targets = [_words(target)[0] for target in self.targets]
+        for run in self.runs:
+            for target in targets:
+                state["state"]["counter"][2:] = run, target
+                rng.bit_generator.state = state
+                yield rng
+
+    def uniform(self, *shape: int) -> Floats:
+        """Numbers in [0, 1), shaped (runs, targets, *shape)."""
+        return self._stack([rng.random(shape) for rng in self])
+
+    def normal(self, *shape: int) -> Floats:
+        """Standard normal numbers, shaped (runs, targets, *shape)."""
+        return self._stack([rng.standard_normal(shape) for rng in self])
+
+    def chisquare(self, dof: float, *shape: int) -> Floats:
+        """Chi-squared numbers, shaped (runs, targets, *shape)."""
+        return self._stack([rng.chisquare(dof, shape) for rng in self])
+
+    def uniform_at(self, instants: Integers) -> Floats:
+        """Numbers in [0, 1), (runs, targets, instants), the same for whoever asks of an instant."""
+        seeds = self._stack([rng.random(1) for rng in self]).view(np.uint64)
+        # Output number `instant` of SplitMix64, which needs none of the outputs before it.
+        bits = seeds + instants.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
+        return np.asarray(((bits ^ bits >> 31) >> 11) / 2.0**53)
+
+    def _stack(self, draws: list[Floats]) -> Floats:
+        return np.array(draws).reshape(len(self.runs), len(self.targets), *draws[0].shape)
