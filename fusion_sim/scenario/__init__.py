@@ -3,6 +3,7 @@
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
 from fusion_sim.scenario.overrides import with_values
 from fusion_sim.scenario.problems import Problem, ScenarioError
+from fusion_sim.scenario.reference import json_schema
 from fusion_sim.scenario.schema import RANDOM, Change, Data, Scenario, Target, Waypoint
 from fusion_sim.scenario.sensor import (
     Burst,
@@ -62,6 +63,7 @@ __all__ = [
     "bundled_scenarios",
     "dump_scenario",
     "filled_in",
+    "json_schema",
     "load_scenario",
     "load_table",
     "node_names",

@@ -74,7 +74,7 @@ class Document:
         """A copy of Python data, made of the same maps and lists as a file's."""
         self._count(key, None)
         if isinstance(value, BaseModel):
-            value = value.model_dump(by_alias=True, exclude_defaults=True)
+            value = value.model_dump(by_alias=True, exclude_unset=True)
         elif hasattr(value, "tolist"):  # NumPy's arrays and scalars
             value = value.tolist()
         if isinstance(value, Mapping):
@@ -110,6 +110,8 @@ class Document:
 
     def _refuse_syntax(self, error: yaml.MarkedYAMLError, content: bytes) -> NoReturn:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # the parser looks ahead, and has its own limit
+            refuse(self.source, _TOO_DEEP, line)
         text = b"".join(content.splitlines()[line - 1 : line])
         if re.match(rb"[ -]*\t", text):
             refuse(self.source, "indented with a tab; YAML takes spaces only, not tabs", line)

@@ -1,5 +1,7 @@
 """The forms in which a value of the schema can be written, read off its annotation."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -47,17 +49,17 @@ class Form:
         config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
         return TypeAdapter(self.annotation, config=config)
 
-    def __str__(self) -> str:
+    def words(self, call: Callable[[type], str]) -> str:
         if self.is_section:
-            return "a map of keys"
+            return call(self.kind)
         if self.kind is Literal:
             return " or ".join(map(repr, self.arguments))
         if self.kind is tuple:
             return "a pair of numbers [x, y]"
         if self.kind is list:
-            return f"a list (each {describe(self.items)})"
+            return f"a list of {_plural(describe(self.items, call))}"
         if self.kind is dict:
-            return f"a map by name (each {describe(self.items)})"
+            return f"a map from names to {_plural(describe(self.items, call))}"
         if self.kind in (int, float):
             noun = "a whole number" if self.kind is int else "a number"
             bounds = [f"{_BOUNDS[b]} {self.bounds[b]:g}" for b in _BOUNDS if b in self.bounds]
@@ -90,13 +92,18 @@ def keys_of(section: type[Section]) -> dict[str, tuple[str, FieldInfo, list[Form
     }
 
 
-def describe(forms: list[Form]) -> str:
-    """What is expected, in words.
+def describe(forms: list[Form], call: Callable[[type], str] = lambda _: "a map of keys") -> str:
+    """What is expected, in words. `call` gives those for a section.
 
     >>> describe(keys_of(Fault)["probability"][2])
     'a number of at least 0 and at most 1'
     """
-    return ", or ".join(dict.fromkeys(str(form) for form in forms if form.kind is not NoneType))
+    options = (form.words(call) for form in forms if form.kind is not NoneType)
+    return ", or ".join(dict.fromkeys(options))
+
+
+def _plural(words: str) -> str:
+    return re.sub(r"(^|, or )(?:a|any) (whole number|\w+)", r"\1\2s", words)
 
 
 def choose(forms: list[Form], value: Any) -> tuple[Form | None, Any]:

@@ -9,13 +9,15 @@ from typing import Any
 import yaml
 
 from fusion_sim.scenario import limits
+from fusion_sim.scenario.checking import REFUSED, AlreadyReported
+from fusion_sim.scenario.checks import check_scenario
 from fusion_sim.scenario.document import Document, Unquoted
 from fusion_sim.scenario.forms import forms_of
 from fusion_sim.scenario.problems import ScenarioError, listed, refuse, suggestion
-from fusion_sim.scenario.reader import AlreadyReported, read
+from fusion_sim.scenario.reader import read
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sheet import read_bytes
-from fusion_sim.scenario.table import read_table
+from fusion_sim.scenario.table import Reading, read_data
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
 
@@ -70,13 +72,11 @@ def build(document: Document) -> Scenario:
     """The scenario that a document describes, if nothing is wrong with it."""
     scenario: Scenario = read(document, forms_of(Scenario), document.data)
     scenario = _filled_in(scenario, document.path)
-    if scenario.data and not document.problems and not scenario.classes:
-        sensors = enumerate(scenario.sensors)
-        patterns = tuple((i, s.name, tuple(s.columns)) for i, s in sensors if s.columns)
-        table = read_table(scenario.data, patterns).table
-        if table:
-            classes = [n for n in table.label_names if n not in scenario.unknown_classes]
-            scenario = scenario.model_copy(update={"classes": classes})
+    reading = read_data(scenario)
+    scenario = _with_classes(scenario, reading)
+    for key, message in check_scenario(scenario, reading):
+        document.report(key, message)
+    document.problems += reading.problems
     if document.problems:
         own = document.source
         raise ScenarioError(sorted(document.problems, key=lambda p: (p.file != own, p.line or 0)))
@@ -96,6 +96,18 @@ def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:
             update["fusion"] = _with_period(scenario.fusion)
             update["sensors"] = [_with_period(sensor) for sensor in scenario.sensors]
     return scenario.model_copy(update=update)
+
+
+def _with_classes(scenario: Scenario, reading: Reading) -> Scenario:
+    classes = REFUSED
+    with suppress(AlreadyReported):
+        if scenario.data is None or scenario.classes:
+            return scenario
+        if reading.table:
+            classes = [n for n in reading.table.label_names if n not in scenario.unknown_classes]
+    scenario = scenario.model_copy(update={"classes": classes})
+    scenario.model_fields_set.discard("classes")  # they still follow the table
+    return scenario
 
 
 def _locate(file: Path, folder: Path) -> Path:

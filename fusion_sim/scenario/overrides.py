@@ -27,7 +27,8 @@ def with_values(source: Source, values: Mapping[str, Any]) -> Scenario:
     0.01
     """
     document = open_document(source)
-    for dotted, value in values.items():
+    # A model decides which keys its section has, so it is set first.
+    for dotted, value in sorted(values.items(), key=lambda item: not item[0].endswith(".model")):
         typed = Document(f"the value of {dotted}")
         try:
             if isinstance(value, str):
@@ -75,9 +76,6 @@ class _Edit:
     def _in_section(self, data: dict[str, Any], form: Form, parts: list[str], key: Key) -> Any:
         name, keys = parts[0], keys_of(form.kind)
         if name not in keys:
-            # Another value may be about to change the model, so the final check has the last word.
-            if key[-1:] == ("features",) and len(parts) == 1:
-                return {**data, name: self.apply(None, [], [], (*key, name))}
             raise _NoSuchKey(unknown("key", name, keys))
         _, field, forms = keys[name]
         inner = data.get(name)

@@ -2,12 +2,13 @@
 
 import math
 from types import NoneType
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
 from fusion_sim import extensions
 from fusion_sim.scenario import limits
+from fusion_sim.scenario.checking import REFUSED
 from fusion_sim.scenario.document import Document, Unquoted
 from fusion_sim.scenario.fields import Section
 from fusion_sim.scenario.forms import FEATURE_MODELS, Form, choose, describe, keys_of
@@ -15,24 +16,8 @@ from fusion_sim.scenario.problems import Key, quoted, suggestion, unknown
 from fusion_sim.scenario.sensor import CustomFeatures
 from fusion_sim.scenario.strategy import PRESETS, Strategy
 
-
-class AlreadyReported(Exception):
-    """A check needs a value that was refused, and so has nothing to add."""
-
-
-class _Refused:
-    """Stands for a value that was refused. Any use of it ends the check that uses it."""
-
-    def _stop(self, *_: object) -> NoReturn:
-        raise AlreadyReported
-
-    __getattr__ = __getitem__ = __iter__ = __len__ = __bool__ = __float__ = __hash__ = _stop
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __str__ = __format__ = _stop
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _stop
-    __truediv__ = __rtruediv__ = _stop
-
-
-REFUSED: Any = _Refused()
+_SECONDS = {"duration", "period", "phase", "jitter", "delay", "every", "length", "start", "end"}
+_SECONDS |= {"time", "appears", "leaves", "grace", "half_life", "window"}
 
 
 def read(document: Document, forms: list[Form], value: Any, key: Key = ()) -> Any:
@@ -51,7 +36,7 @@ def read(document: Document, forms: list[Form], value: Any, key: Key = ()) -> An
     if form.kind not in (list, tuple):
         return _read_scalar(document, form, value, key)
     if form.kind is tuple and len(value) != len(form.arguments):
-        return _refuse(document, key, f"expected {form}, found a list of {len(value)}")
+        return _refuse(document, key, f"expected {describe([form])}, found a list of {len(value)}")
     if len(value) < form.bounds.get("min_length", 0):
         return _refuse(document, key, "expected at least one item, found an empty list")
     return form.kind(read(document, form.items, v, (*key, i)) for i, v in enumerate(value))
@@ -111,6 +96,8 @@ def _read_scalar(document: Document, form: Form, value: Any, key: Key) -> Any:
         return _refuse(document, key, _mismatch([form], value))
     if form.kind is float and abs(result) > limits.MAGNITUDE:
         return _refuse(document, key, f"beyond the limit of {limits.MAGNITUDE:g} for a number")
+    if form.kind is float and key[-1] in _SECONDS and result > limits.SECONDS:
+        return _refuse(document, key, f"beyond the limit of {limits.SECONDS:g} seconds")
     if form.kind is str and form.bounds and len(result) > limits.NAME_LENGTH:
         return _refuse(document, key, f"longer than the limit of {limits.NAME_LENGTH} characters")
     return result

@@ -17,7 +17,7 @@ class Change(Section):
 
     time: Positive
     """Looks from this time on show the new class."""
-    label: Name = Field(RANDOM, alias="class")
+    label: Name = Field(default=RANDOM, alias="class")
     """The new class, or `random`: any of `classes` but the present one."""
 
 
@@ -35,7 +35,7 @@ class Target(Section):
 
     name: Name
     """Its name, which also keys its random numbers."""
-    label: Name = Field(RANDOM, alias="class")
+    label: Name = Field(default=RANDOM, alias="class")
     """One of `classes` or `unknown_classes`, or `random`: one of `classes`, drawn for each run."""
     changes: list[Change] = Field(default_factory=list)
     """Later classes, in order of time."""
@@ -85,6 +85,10 @@ class Scenario(Section):
     """One line on what it shows."""
     seed: Annotated[int, Field(ge=0)] = 0
     """The same seed gives the same results."""
+    run: Annotated[int, Field(ge=0, le=10**9)] = 0
+    """Which of the seed's runs `run` shows. In a replay, the episodes are numbered from 0."""
+    runs: Annotated[int, Field(ge=2, le=10**7)] | None = None
+    """How many runs `compare` makes: 1,000 if left out, or every episode of a replay."""
     duration: Positive | None = None
     """Seconds that a run lasts. A replay lasts as long as its episode, if left out."""
     classes: list[Name] = Field(default_factory=list)

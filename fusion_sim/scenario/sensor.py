@@ -26,6 +26,7 @@ class Gaussian(Section):
     """A look is `mean[class] + bias + std * e`, with `e` standard normal."""
 
     model: Literal["gaussian"] = "gaussian"
+    """The kind of model."""
     names: list[Name] | None = None
     """What the features are called."""
     mean: dict[Name, Vector]
@@ -40,6 +41,7 @@ class Student(Gaussian):
     """As `gaussian`, with heavy tails: `e` is multivariate Student's t, and `std` its scale."""
 
     model: Literal["student"]  # type: ignore[assignment]
+    """The kind of model."""
     dof: Positive = 4
     """Degrees of freedom. Fewer give heavier tails."""
 
@@ -57,6 +59,7 @@ class Mixture(Section):
     """As `gaussian`, but each look draws one of its class's modes."""
 
     model: Literal["mixture"]
+    """The kind of model. It may be left out, as `modes` implies it."""
     names: list[Name] | None = None
     """What the features are called."""
     modes: dict[Name, Annotated[list[Mode], Field(min_length=1)]]
@@ -85,7 +88,7 @@ class Fault(Section):
     """Looks from this time on are affected."""
     end: Positive | None = None
     """Looks from this time on are sound again. Never, if left out."""
-    shown: Name | None = Field(None, alias="as")
+    shown: Name | None = Field(default=None, alias="as")
     """For `spoof`: the class whose features the sensor sees."""
     rate: float | Vector | None = None
     """For `drift`: the offset gained per second since `start`; a number or one per feature."""
@@ -121,7 +124,7 @@ class Link(Section):
     """Bursty loss."""
     duplicate: Probability = 0
     """The chance that a report is sent twice."""
-    bandwidth: Positive | None = None
+    bandwidth: Annotated[float, Field(ge=1e-6)] | None = None
     """Reports per second that the link carries. Unlimited, if left out."""
     queue: Annotated[int, Field(ge=0)] = 10
     """Reports that may wait for bandwidth. Those that find the queue full are dropped."""
@@ -141,7 +144,7 @@ class RangeNoise(Section):
 
     reference: Positive
     """The distance within which looks are as clear as the library's."""
-    exponent: Positive = 1
+    exponent: Annotated[float, Field(gt=0, le=8)] = 1
     """How fast noise grows beyond it."""
 
 
@@ -151,14 +154,15 @@ class Sensor(Section):
     name: Name
     """Its name, which also keys its random numbers."""
     period: Period | None = None
-    """Seconds between looks: 1 if left out, or the recorded times in a replay."""
+    """Seconds between looks: 1 if left out, or the recorded times in a replay. With a period, a
+    replayed sensor reads the newest row at each look."""
     phase: NonNegative = 0
     """Seconds by which all looks come later than `period`, 2 * `period`, ..."""
     jitter: NonNegative = 0
     """A further shift of each look, uniform between 0 and this many seconds."""
     features: Gaussian | Student | Mixture | CustomFeatures | None = None
     """The model that generates looks."""
-    columns: list[Name] | None = None
+    columns: Annotated[list[Name], Field(min_length=1)] | None = None
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
     library: Count | dict[Name, Count] = 300
     """Labelled samples per class for `features`, drawn without bias, correlation or faults."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -11,6 +12,7 @@ import numpy as np
 
 from fusion_sim.scenario import cells, limits
 from fusion_sim.scenario.cells import Floats, Integers
+from fusion_sim.scenario.checking import REFUSED, AlreadyReported
 from fusion_sim.scenario.problems import (
     Key,
     Problem,
@@ -55,10 +57,7 @@ def load_table(scenario: Scenario) -> Table:
     """The table of a loaded scenario. The file is parsed again only if its content changed."""
     if scenario.data is None:
         refuse(scenario.name, "this scenario has no table", key="data")
-    sensors = enumerate(scenario.sensors)
-    reading = read_table(
-        scenario.data, tuple((i, s.name, tuple(s.columns)) for i, s in sensors if s.columns)
-    )
+    reading = read_data(scenario)
     problems = [Problem(scenario.name, None, ".".join(map(str, k)), m) for k, m in reading.findings]
     if reading.table is None or problems or reading.problems:
         raise ScenarioError([*problems, *reading.problems])
@@ -97,8 +96,20 @@ def select(table: Table, classes: Sequence[str]) -> Table:
     return replace(chosen, digest=digest.hexdigest())
 
 
-def read_table(data: Data, patterns: Patterns) -> Reading:
-    """Every row of `data`, with the columns that the sensors ask for."""
+def read_data(scenario: Scenario) -> Reading:
+    """Every row of a scenario's table, with the columns of those sensors that are sound."""
+    patterns = []
+    for index, sensor in enumerate([] if scenario.sensors is REFUSED else scenario.sensors):
+        with suppress(AlreadyReported):
+            if sensor.columns:
+                patterns.append((index, str(sensor.name), tuple(map(str, sensor.columns))))
+    with suppress(AlreadyReported):
+        if (data := scenario.data) and (data.file is None) != (data.dataset is None):
+            return _read(data, tuple(patterns))
+    return Reading(None, ())
+
+
+def _read(data: Data, patterns: Patterns) -> Reading:
     try:
         content = read_bytes(data.file, limits.TABLE_BYTES) if data.file else b""
     except (OSError, ValueError) as error:

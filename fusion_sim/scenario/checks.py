@@ -1,0 +1,176 @@
+"""What must hold across the keys of a scenario: its classes, its targets and its size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fusion_sim.clock import to_ticks
+from fusion_sim.scenario import limits
+from fusion_sim.scenario.checking import REFUSED, among, check, distinct, left_out, name_of
+from fusion_sim.scenario.problems import Findings, Key, listed
+from fusion_sim.scenario.schema import RANDOM, Scenario, Target
+from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.sensor_checks import check_sensors
+from fusion_sim.scenario.strategy_checks import check_strategies
+from fusion_sim.scenario.table import Reading
+from fusion_sim.scenario.table_checks import check_data, extent
+
+
+def check_scenario(scenario: Scenario, reading: Reading) -> Findings:
+    """Everything that would fail, or be ignored, once the scenario runs."""
+    yield from reading.findings
+    counts = {"classes": limits.CLASSES, "unknown_classes": limits.CLASSES}
+    counts |= {"sensors": limits.SENSORS, "targets": limits.TARGETS}
+    for name, most in counts.items():
+        items = getattr(scenario, name)
+        if items is not REFUSED and len(items) > most:
+            yield (name,), f"{len(items):,} of them are more than the limit of {most:,}"
+            return  # checking so many would itself take long
+    yield from _classes(scenario)
+    yield from _targets(scenario)
+    yield from check_sensors(scenario, reading.table)
+    yield from check_strategies(scenario)
+    yield from check_data(scenario, reading.table)
+    yield from _timing(scenario, reading)
+
+
+@check
+def _classes(scenario: Scenario) -> Findings:
+    if len(scenario.classes) < 2:
+        found = listed(scenario.classes) or "none"
+        yield ("classes",), f"expected a list of at least two classes, as in [a, b]; found {found}"
+    named: list[tuple[Key, str]] = [
+        ((key, index), name)
+        for key in ("classes", "unknown_classes")
+        for index, name in enumerate(getattr(scenario, key))
+    ]
+    yield from distinct("class", named)
+    for key, name in named:
+        if name == RANDOM:
+            yield key, f"no class may be called {RANDOM!r}, which stands for a drawn class"
+
+
+@check
+def _targets(scenario: Scenario) -> Findings:
+    targets = list(enumerate(scenario.targets))
+    yield from distinct("target", ((("targets", i, "name"), name_of(t)) for i, t in targets))
+    for index, target in targets:
+        key = ("targets", index)
+        yield from _labels(key, target, scenario)
+        yield from _stay(key, target)
+        yield from _route(key, target)
+        yield from _in_order(key, target, "changes")
+        yield from _in_order(key, target, "waypoints")
+    if scenario.is_replay and len(targets) > 1:
+        yield ("targets",), "a replay has one target, which the episode recorded"
+
+
+@check
+def _labels(key: Key, target: Target, scenario: Scenario) -> Findings:
+    if scenario.data is not REFUSED and scenario.is_replay:
+        reason = "in a replay, where the table gives the class"
+        yield from left_out(key, target, ("label", "changes"), reason)
+    elif scenario.classes:
+        valid = [*scenario.classes, *scenario.unknown_classes, RANDOM]
+        yield from among((*key, "class"), "class", target.label, valid)
+        for index, change in enumerate(target.changes):
+            yield from among((*key, "changes", index, "class"), "class", change.label, valid)
+
+
+@check
+def _stay(key: Key, target: Target) -> Findings:
+    if target.leaves is not None and target.leaves < target.appears:
+        yield (*key, "leaves"), f"expected a time after it appears, at {target.appears:g} s"
+
+
+@check
+def _route(key: Key, target: Target) -> Findings:
+    if target.waypoints:
+        yield from left_out(key, target, ("position", "velocity"), "together with 'waypoints'")
+    elif target.position is None:
+        yield from left_out(key, target, ["velocity"], "without a 'position' to start from")
+
+
+@check
+def _in_order(key: Key, target: Target, name: str) -> Findings:
+    events: Sequence[Any] = getattr(target, name)
+    for index in range(1, len(events)):
+        if to_ticks(events[index].time) <= to_ticks(before := events[index - 1].time):
+            yield (*key, name, index, "time"), f"expected a time after the one before, {before:g} s"
+
+
+@check
+def _timing(scenario: Scenario, reading: Reading) -> Findings:
+    if scenario.is_replay:
+        seconds, rows = extent(scenario, reading.table)
+    elif scenario.duration is None:
+        yield ("duration",), "missing; expected the seconds that a run lasts"
+        return
+    else:
+        seconds, rows = scenario.duration, 0
+    yield from _estimates(scenario, seconds, rows)
+    yield from _reports(scenario, seconds, rows)
+    for index, sensor in enumerate(scenario.sensors):
+        yield from _looks(("sensors", index), sensor, seconds)
+        yield from _bursts(("sensors", index, "link", "burst"), sensor, seconds)
+
+
+def _count(period: float | None, seconds: float, rows: int) -> int:
+    return rows if period is None else to_ticks(seconds) // to_ticks(period)
+
+
+def _too_many(count: int, what: str, most: int) -> str:
+    return (
+        f"a run would have {count:,} {what}, more than the limit of {most:,}; "
+        "shorten 'duration' or lengthen 'period'"
+    )
+
+
+@check
+def _estimates(scenario: Scenario, seconds: float, rows: int) -> Findings:
+    period = scenario.fusion.period
+    steps = _count(period, seconds, rows)
+    if (count := steps * len(scenario.targets)) > limits.ESTIMATES_PER_RUN:
+        yield ("duration",), _too_many(count, "estimates", limits.ESTIMATES_PER_RUN)
+    if period is None or scenario.duration is None:
+        return
+    if steps == 0:
+        yield (
+            ("duration",),
+            f"a run ends before its first estimate, at fusion.period ({period:g} s)",
+        )
+        return
+    for index, target in enumerate(scenario.targets):
+        yield from _is_estimated(("targets", index), target, period, seconds)
+
+
+@check
+def _is_estimated(key: Key, target: Target, period: float, seconds: float) -> Findings:
+    last = seconds if target.leaves is None else min(seconds, target.leaves)
+    final = to_ticks(last) // to_ticks(period) * to_ticks(period)
+    in_order = target.leaves is None or target.leaves >= target.appears
+    if in_order and final < max(1, to_ticks(target.appears)):
+        when = f"every {period:g} s until {seconds:g} s"
+        yield key, f"this target is not there for any estimate; they come {when}"
+
+
+@check
+def _reports(scenario: Scenario, seconds: float, rows: int) -> Findings:
+    periods = [sensor.period for sensor in scenario.sensors if sensor is not REFUSED]
+    looks = sum(_count(period, seconds, rows) for period in periods if period is not REFUSED)
+    if (count := looks * len(scenario.targets)) > limits.REPORTS_PER_RUN:
+        yield ("duration",), _too_many(count, "reports", limits.REPORTS_PER_RUN)
+
+
+@check
+def _looks(key: Key, sensor: Sensor, seconds: float) -> Findings:
+    first = (sensor.period or 0) + sensor.phase
+    if to_ticks(first) > to_ticks(seconds):
+        message = f"the first look, at {first:g} s, comes after a run has ended, at {seconds:g} s"
+        yield (*key, "phase" if sensor.phase else "period"), message
+
+
+@check
+def _bursts(key: Key, sensor: Sensor, seconds: float) -> Findings:
+    burst, most = sensor.link.burst, limits.REPORTS_PER_RUN
+    if burst and seconds / (burst.every + burst.length) > most:
+        yield key, f"a run would have more spells than the limit of {most:,}"

@@ -1,0 +1,255 @@
+"""What must hold across the keys of a sensor."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from fusion_sim import extensions
+from fusion_sim.scenario import limits
+from fusion_sim.scenario.checking import (
+    REFUSED,
+    AlreadyReported,
+    among,
+    check,
+    distinct,
+    left_out,
+    name_of,
+)
+from fusion_sim.scenario.problems import Findings, Key, listed, quoted, suggestion, unknown
+from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.sensor import CustomFeatures, Fault, Gaussian, Mixture, Sensor
+from fusion_sim.scenario.table import Table
+
+# By kind of fault: the keys of its own, and whether it needs them.
+FAULTS: dict[str, dict[str, bool]] = {
+    "outage": {},
+    "drift": {"rate": True},
+    "noise": {"std": True},
+    "stuck": {"value": False},
+    "spoof": {"shown": True},
+    "wrong_target": {},
+}
+_FAULT_KEYS = ("shown", "rate", "std", "value", "parameters")
+
+
+@check
+def check_sensors(scenario: Scenario, table: Table | None) -> Findings:
+    """All that is wrong with the sensors."""
+    sensors = list(enumerate(scenario.sensors))
+    yield from distinct("sensor", ((("sensors", i, "name"), name_of(s)) for i, s in sensors))
+    for index, sensor in sensors:
+        if sensor is REFUSED:
+            continue
+        key, width = ("sensors", index), _width(sensor, table)
+        yield from _source(key, sensor, scenario)
+        yield from _groups((*key, "groups"), sensor, scenario)
+        yield from _features((*key, "features"), sensor, scenario, width)
+        yield from _library((*key, "library"), sensor, scenario)
+        yield from _length((*key, "bias"), sensor.bias, width)
+        yield from _faults((*key, "faults"), sensor, scenario, width)
+        yield from _geometry(key, sensor, scenario)
+        yield from _link((*key, "link"), sensor)
+
+
+def _parts(key: Key, setting: Any) -> list[tuple[Key, Any]]:
+    """A setting that is given once or by class, as its values with their keys."""
+    if isinstance(setting, dict):
+        return [((*key, name), value) for name, value in setting.items()]
+    return [(key, setting)]
+
+
+def _means(key: Key, features: Gaussian | Mixture) -> Iterator[tuple[Key, Any]]:
+    if isinstance(features, Gaussian):
+        yield from _parts((*key, "mean"), features.mean)
+        return
+    for where, modes in _parts((*key, "modes"), features.modes):
+        for index, mode in enumerate([] if modes is REFUSED else modes):
+            yield (*where, index, "mean"), mode if mode is REFUSED else mode.mean
+
+
+def _width(sensor: Sensor, table: Table | None) -> Any:
+    """How many features the sensor has. Where means differ, the commonest length counts."""
+    with suppress(AlreadyReported):
+        if isinstance(sensor.features, Gaussian | Mixture):
+            means = [mean for _, mean in _means((), sensor.features) if mean is not REFUSED]
+            return Counter(map(len, means)).most_common(1)[0][0] if means else REFUSED
+        if sensor.features is None and table and sensor.name in table.columns:
+            return len(table.columns[sensor.name])
+    return REFUSED
+
+
+@check
+def _length(key: Key, value: Any, width: int) -> Findings:
+    if isinstance(value, list) and len(value) != width:
+        yield key, f"expected one per feature, a list of {width}; found a list of {len(value)}"
+
+
+@check
+def _source(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+    if (sensor.features is None) == (sensor.columns is None):
+        found = "neither" if sensor.features is None else "both"
+        yield key, f"expected either 'features' or 'columns', found {found}"
+    elif sensor.columns is not None:
+        reason = "for a sensor with 'columns', whose looks and library are the table's rows"
+        yield from left_out(key, sensor, ("library", "correlation", "range_noise"), reason)
+        if scenario.data is None:
+            yield (*key, "columns"), "needs a table; add 'data' with its 'file'"
+    else:
+        if isinstance(sensor.features, CustomFeatures):
+            reason = "for an extension's features, whose noise is its own"
+            yield from left_out(key, sensor, ("correlation", "range_noise"), reason)
+        if scenario.is_replay:
+            yield (*key, "features"), "in a replay, every sensor reads 'columns' of the table"
+
+
+@check
+def _groups(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+    if sensor.groups is None or not scenario.classes:
+        return
+    valid = dict.fromkeys([*scenario.classes, *scenario.unknown_classes])
+    group_of: dict[str, str] = {}
+    for group, members in sensor.groups.items():
+        if group in valid and group not in members:
+            yield (*key, group), "a group may not have the name of a class that is outside it"
+        for index, name in enumerate(members):
+            yield from among((*key, group, index), "class", name, valid)
+            if name in group_of:
+                yield (*key, group, index), f"{quoted(name)} is already in {quoted(group_of[name])}"
+            group_of[name] = group
+    if missing := [name for name in scenario.classes if name not in group_of]:
+        yield key, f"every class must be in a group; none holds {listed(missing)}"
+    elif len({group_of[name] for name in scenario.classes}) < 2:
+        yield key, "expected at least two groups of known classes, for the sensor to tell apart"
+    else:
+        for group in sensor.groups.keys() - {group_of[name] for name in scenario.classes}:
+            yield (*key, group), "a group must hold at least one of 'classes'"
+
+
+@check
+def _covers(key: Key, setting: Any, sensor: Sensor, classes: list[str]) -> Findings:
+    """A setting by class names only classes and groups, and leaves no class out."""
+    if not isinstance(setting, dict) or not classes:
+        return
+    groups = sensor.groups or {}
+    valid = dict.fromkeys([*classes, *groups])
+    covered = {member for name in setting for member in (name, *groups.get(name, ()))}
+    hints = set()
+    for name in setting:
+        if name not in valid:
+            hints.add(suggestion(name, valid))
+            yield (*key, name), unknown("class or group" if groups else "class", name, valid)
+    missing = [c for c in classes if c not in covered and f"did you mean {c!r}?" not in hints]
+    if missing:
+        yield key, f"expected a value for every class; there is none for {listed(missing)}"
+
+
+@check
+def _features(key: Key, sensor: Sensor, scenario: Scenario, width: int) -> Findings:
+    features = sensor.features
+    if not isinstance(features, Gaussian | Mixture):
+        return
+    for where, mean in _means(key, features):
+        yield from _length(where, mean, width)
+    for where, std in _parts((*key, "std"), features.std):
+        yield from _length(where, std, width)
+    if features.covariance is not None:
+        if "std" in features.model_fields_set:
+            yield (*key, "std"), "expected either 'std' or 'covariance', found both"
+        for where, matrix in _parts((*key, "covariance"), features.covariance):
+            yield from _covariance(where, matrix, width)
+    yield from _length((*key, "names"), features.names, width)
+    if isinstance(features.names, list):
+        yield from distinct("feature", (((*key, "names"), name) for name in features.names))
+    classes = [*scenario.classes, *scenario.unknown_classes] if scenario.classes else []
+    for name in ("mean", "modes", "std", "covariance"):
+        yield from _covers((*key, name), getattr(features, name, None), sensor, classes)
+
+
+@check
+def _covariance(key: Key, rows: list[list[float]], width: int) -> Findings:
+    if len(rows) != width or any(len(row) != width for row in rows):
+        yield key, f"expected {width} rows of {width} numbers, one per feature"
+        return
+    matrix = np.array([[float(value) for value in row] for row in rows])
+    if not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
+        yield key, "expected a symmetric matrix"
+        return
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        smallest = np.linalg.eigvalsh(matrix)[0]
+        yield key, f"expected a positive definite matrix; this has an eigenvalue of {smallest:.3g}"
+
+
+@check
+def _library(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+    library = sensor.library
+    if sensor.features is None:
+        return
+    yield from _covers(key, library, sensor, scenario.classes)
+    if isinstance(library, dict):
+        total = sum(library.values())
+        for group, members in (sensor.groups or {}).items():
+            if library.get(group, len(members)) < len(members):
+                yield (*key, group), "expected at least one sample for each class of the group"
+    else:
+        total = library * len(scenario.classes)
+    if total > limits.LIBRARY_SAMPLES:
+        yield key, f"more samples in all than the limit of {limits.LIBRARY_SAMPLES:,} per sensor"
+
+
+@check
+def _faults(key: Key, sensor: Sensor, scenario: Scenario, width: int) -> Findings:
+    for index, fault in enumerate(sensor.faults):
+        if fault is REFUSED:
+            continue
+        kinds = list(FAULTS)
+        if fault.kind is not REFUSED and fault.kind not in FAULTS:  # finding extensions is slow
+            kinds += extensions.names("fault")
+        yield from among((*key, index, "kind"), "fault", fault.kind, kinds)
+        yield from _window((*key, index), fault)
+        yield from _fault((*key, index), fault, scenario, kinds)
+        for name in ("rate", "std", "value"):
+            yield from _length((*key, index, name), getattr(fault, name), width)
+
+
+@check
+def _window(key: Key, fault: Fault) -> Findings:
+    if fault.end is not None and fault.end <= fault.start:
+        yield (*key, "end"), f"expected a time after the start, {fault.start:g} s"
+
+
+@check
+def _fault(key: Key, fault: Fault, scenario: Scenario, kinds: list[str]) -> Findings:
+    if fault.kind not in kinds:
+        return
+    own = FAULTS.get(fault.kind, {"parameters": False})
+    others = [name for name in _FAULT_KEYS if name not in own]
+    yield from left_out(key, fault, others, f"for a fault of kind {quoted(fault.kind)}")
+    for name, is_needed in own.items():
+        if is_needed and getattr(fault, name) is None:
+            written = Fault.model_fields[name].alias or name
+            yield (*key, written), f"missing; a fault of kind {quoted(fault.kind)} needs it"
+    if fault.kind == "wrong_target" and len(scenario.targets) < 2:
+        yield (*key, "kind"), "'wrong_target' needs at least two targets"
+    if fault.kind == "spoof" and scenario.classes:
+        classes = [*scenario.classes, *scenario.unknown_classes]
+        yield from among((*key, "as"), "class", fault.shown, classes)
+
+
+@check
+def _geometry(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+    if all(target.position is None and not target.waypoints for target in scenario.targets):
+        names = ["range", "field_of_view"]
+        if isinstance(sensor.features, Gaussian | Mixture):
+            names.append("range_noise")
+        yield from left_out(key, sensor, names, "unless a target has a 'position' or 'waypoints'")
+
+
+@check
+def _link(key: Key, sensor: Sensor) -> Findings:
+    if sensor.link.bandwidth is None:
+        yield from left_out(key, sensor.link, ["queue"], "without a 'bandwidth'")

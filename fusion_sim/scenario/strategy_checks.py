@@ -1,0 +1,92 @@
+"""What must hold for nodes, and for the parts of a strategy to fit together."""
+
+from fusion_sim.scenario.checking import REFUSED, among, check, distinct, name_of
+from fusion_sim.scenario.problems import Findings, Key, listed, quoted
+from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.strategy import (
+    ORDER_FREE_RULES,
+    PRESETS,
+    Strategy,
+    filled_in,
+    node_names,
+    rule_names,
+)
+
+
+def check_strategies(scenario: Scenario) -> Findings:
+    """All that is wrong with the sensors' nodes and the strategies."""
+    nodes = node_names()
+    for index, sensor in enumerate([] if scenario.sensors is REFUSED else scenario.sensors):
+        yield from _own_node(("sensors", index, "node", "classifier"), sensor, nodes)
+    if scenario.strategies is REFUSED or not scenario.strategies:
+        return
+    strategies, rules = list(enumerate(scenario.strategies)), rule_names()
+    yield from distinct("strategy", ((("strategies", i), name_of(s)) for i, s in strategies))
+    for index, strategy in strategies:
+        key = ("strategies", index)
+        if isinstance(strategy, str):
+            yield from among(key, "preset", strategy, PRESETS)
+        elif strategy is not REFUSED:
+            yield from among((*key, "preset"), "preset", strategy.preset, PRESETS)
+            yield from among((*key, "over_sensors"), "rule", strategy.over_sensors, rules)
+            yield from among((*key, "over_time"), "rule", strategy.over_time, rules)
+            yield from _node((*key, "node", "classifier"), strategy, nodes)
+            yield from _sensors(key, strategy, scenario)
+            yield from _parts_fit(key, strategy, scenario, rules)
+
+
+@check
+def _own_node(key: Key, sensor: Sensor, nodes: list[str]) -> Findings:
+    if sensor.node.classifier == "oracle":
+        yield key, "'oracle' cannot be one sensor's node; list it under 'strategies'"
+    else:
+        own = [name for name in nodes if name != "oracle"]
+        yield from among(key, "classifier", sensor.node.classifier, own)
+
+
+@check
+def _node(key: Key, strategy: Strategy, nodes: list[str]) -> Findings:
+    if strategy.node:
+        yield from among(key, "classifier", strategy.node.classifier, nodes)
+
+
+@check
+def _sensors(key: Key, strategy: Strategy, scenario: Scenario) -> Findings:
+    names = dict.fromkeys(sensor.name for sensor in scenario.sensors)
+    if isinstance(strategy.reliability, dict):
+        for name in strategy.reliability:
+            yield from among((*key, "reliability", name), "sensor", name, names)
+    if isinstance(strategy.sensors, list):
+        named = [((*key, "sensors", i), name) for i, name in enumerate(strategy.sensors)]
+        yield from distinct("sensor", named)
+        for where, name in named:
+            yield from among(where, "sensor", name, names)
+        if not named:
+            yield (*key, "sensors"), "expected at least one sensor, found an empty list"
+
+
+@check
+def _parts_fit(key: Key, given: Strategy, scenario: Scenario, rules: list[str]) -> Findings:
+    if given.preset not in PRESETS:
+        return
+    strategy = filled_in(given)
+    pair = (strategy.over_sensors, strategy.over_time)
+    if not all(rule in rules for rule in pair):
+        return
+    for rule in ("bayes", "vote"):
+        if rule in pair and pair != (rule, rule):
+            message = f"{rule!r} must be both 'over_sensors' and 'over_time', or neither"
+            yield key, f"{message}; `preset: {rule}` sets both"
+        elif rule in pair and strategy.order != "time_first":
+            yield (*key, "order"), f"{rule!r} needs `order: time_first`"
+    if strategy.order == "time_first" and strategy.over_time not in ORDER_FREE_RULES:
+        message = (
+            f"{quoted(strategy.over_time)} depends on the order of looks, so it needs "
+            f"`order: sensors_first`; 'time_first' takes {listed(ORDER_FREE_RULES)}"
+        )
+        yield (*key, "over_time"), message
+    forgetting = strategy.forgetting or scenario.fusion.forgetting
+    if forgetting and forgetting.window is not None and strategy.order != "time_first":
+        message = "a forgetting 'window' needs `order: time_first`; 'half_life' works with either"
+        yield (*key, "order"), message

@@ -1,0 +1,157 @@
+"""What must hold between a scenario and its table."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from fusion_sim.scenario.checking import AlreadyReported, check, left_out
+from fusion_sim.scenario.problems import Findings, Key, listed, quoted, suggestion
+from fusion_sim.scenario.schema import Data, Scenario
+from fusion_sim.scenario.table import Table, select
+
+
+@check
+def check_data(scenario: Scenario, table: Table | None) -> Findings:
+    """All that is wrong with `data`, given every row of its table if that could be read."""
+    if (data := scenario.data) is None:
+        return
+    yield from _keys(data)
+    yield from _is_read(scenario)
+    if table is None:
+        return
+    findings = list(_classes(scenario, table))
+    yield from findings
+    classes = [*scenario.classes, *scenario.unknown_classes]
+    if not findings and len(set(classes)) == len(classes) > 1:
+        table = select(table, classes)
+        yield from _folds(scenario, data, table)
+        yield from _episodes(scenario, table)
+        yield from _complete_rows(scenario, table)
+
+
+def extent(scenario: Scenario, table: Table | None) -> tuple[float, int]:
+    """The most seconds and the most rows that one run of a replay has."""
+    if table is None or table.times is None or table.episodes is None:
+        raise AlreadyReported
+    seconds = scenario.duration or float(table.times.max())
+    return seconds, int(np.bincount(table.episodes[table.times <= seconds], minlength=1).max())
+
+
+@check
+def _keys(data: Data) -> Findings:
+    if (data.file is None) == (data.dataset is None):
+        found = "neither" if data.file is None else "both"
+        yield ("data",), f"expected either 'file' or 'dataset', found {found}"
+    if data.episode is None and data.time is not None:
+        yield ("data", "episode"), "missing; a replay needs both 'episode' and 'time'"
+    if data.time is None and data.episode is not None:
+        yield ("data", "time"), "missing; a replay needs both 'episode' and 'time'"
+    if data.file is None or data.file.suffix.lower() not in (".xlsx", ".xlsm"):
+        yield from left_out(("data",), data, ["sheet"], "unless 'file' is an .xlsx workbook")
+    for role in ("group", "episode", "time"):
+        if (getattr(data, role) or "").casefold() == data.label.casefold():
+            yield ("data", role), "expected another column than the label's"
+
+
+@check
+def _is_read(scenario: Scenario) -> Findings:
+    if all(s.columns is None and s.features is not None for s in scenario.sensors):
+        yield ("data",), "has no effect, as no sensor has 'columns'"
+
+
+def _likeness(label: str) -> str | float:
+    """What two spellings of one label have in common, as `Car` and `car`, or `1` and `1.0`."""
+    if "." in label or "," in label or label.isdigit():
+        with suppress(ValueError):
+            return float(label.replace(",", "."))
+    return " ".join(label.casefold().split())
+
+
+@check
+def _classes(scenario: Scenario, table: Table) -> Findings:
+    named: list[tuple[Key, str]] = [
+        ((key, index), name)
+        for key in ("classes", "unknown_classes")
+        for index, name in enumerate(getattr(scenario, key))
+    ]
+    for key, name in named:
+        if name not in table.label_names:
+            hint = suggestion(name, table.label_names)
+            yield key, f"no row of the table has the label {quoted(name)}; {hint}"
+    wanted = {name for _, name in named}
+    spellings: dict[str | float, list[str]] = {}
+    for label in table.label_names:
+        spellings.setdefault(_likeness(label), []).append(label)
+    for alike in spellings.values():
+        vouched = "classes" in scenario.model_fields_set and wanted.issuperset(alike)
+        if len(alike) > 1 and wanted.intersection(alike) and not vouched:
+            firsts = [table.lines[table.labels == table.label_names.index(a)][0] for a in alike]
+            found = " and ".join(
+                f"{quoted(a)} (line {n})" for a, n in zip(alike, firsts, strict=True)
+            )
+            fix = "spell them alike or, if they are different classes, list each in 'classes'"
+            yield ("data", "label"), f"the table has the labels {found}; {fix}"
+
+
+@check
+def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
+    key, fix = ("data", "folds"), "or list only the other classes in 'classes'"
+    units, unit = (table.groups, "group") if data.group else (table.episodes, "episode")
+    if units is None:
+        if data.group or data.episode:
+            return
+        units, unit = np.arange(len(table.labels)), "row"
+    if (count := int(units.max()) + 1) < data.folds:
+        yield key, f"{data.folds} folds need as many {unit}s, and the table has {count}"
+        return
+    # A replay holds out whatever episodes there are. Other runs draw every class from each fold.
+    needed = 2 if scenario.is_replay else data.folds
+    for label, name in enumerate(table.label_names):
+        count = len(np.unique(units[table.labels == label]))
+        if count < needed and label < len(scenario.classes):
+            has = f"class {quoted(name)} has only {count} {unit}{'s' * (count > 1)}"
+            if count > 1:
+                yield key, f"{has}, too few for {data.folds} folds; use fewer, {fix}"
+            else:
+                yield (
+                    key,
+                    f"{has}, but needs one to learn from and one to hold out; add more, {fix}",
+                )
+
+
+@check
+def _episodes(scenario: Scenario, table: Table) -> Findings:
+    if table.episodes is None or table.times is None:
+        return
+    order = np.lexsort((table.times, table.episodes))
+    before, after = order[:-1], order[1:]
+    same = table.episodes[before] == table.episodes[after]
+    simultaneous = same & (table.times[before] == table.times[after])
+    clashes = {"time": (simultaneous & (table.labels[before] != table.labels[after]))}
+    if table.groups is not None:
+        clashes["group"] = same & (table.groups[before] != table.groups[after])
+    for role, clash in clashes.items():
+        for at in np.flatnonzero(clash)[:1]:
+            name = quoted(table.episode_names[table.episodes[before[at]]])
+            what = "two groups" if role == "group" else "two labels at one time"
+            lines = f"on lines {table.lines[before[at]]} and {table.lines[after[at]]} of the table"
+            fix = "give each recording a name of its own"
+            yield ("data", role), f"episode {name} has {what}, {lines}; {fix}"
+    if scenario.duration is not None:
+        early = set(table.episodes[table.times <= scenario.duration].tolist())
+        if late := [name for i, name in enumerate(table.episode_names) if i not in early]:
+            yield ("duration",), f"a run ends before the first row of episode {listed(late, 3)}"
+
+
+@check
+def _complete_rows(scenario: Scenario, table: Table) -> Findings:
+    for index, sensor in enumerate(scenario.sensors):
+        if (features := table.features.get(sensor.name)) is None:
+            continue
+        key, empty = ("sensors", index, "columns"), np.isnan(features)
+        if blank := [table.columns[sensor.name][i] for i in np.flatnonzero(empty.all(axis=0))]:
+            yield key, f"the sensor would never report, as every cell of {listed(blank)} is empty"
+            continue
+        seen = set(table.labels[~empty.any(axis=1)].tolist())
+        if unseen := [name for i, name in enumerate(scenario.classes) if i not in seen]:
+            yield key, f"no row of {listed(unseen)} has all of these cells, for the node to learn"
