@@ -115,17 +115,16 @@ class Custom:
         self.title = f"sensor {sensor.name!r}: feature model {spec.model!r}"
         self.width = np.atleast_2d(self._call(np.random.default_rng(0), classes[0], 2)).shape[1]
 
-    def draw(self, labels: Integers, streams: Streams, counts: Integers) -> Floats:
-        """Features for `labels`, (runs, targets, looks), of which each run has `counts`."""
-        features = np.full((*labels.shape, self.width), np.nan)
+    def draw(self, labels: Integers, streams: Streams) -> Floats:
+        """Features for `labels`, (runs, targets, looks)."""
+        features = np.empty((*labels.shape, self.width))
         for label in np.unique(labels):
             name = self.classes[label]
             tracks = np.ndindex(labels.shape[:2])
-            for (run, target), rng in zip(tracks, streams.of("model", name), strict=True):
+            for track, rng in zip(tracks, streams.of("model", name), strict=True):
                 # Drawing all looks of each class shown keeps a look's numbers its own.
-                looks = np.flatnonzero(labels[run, target, : counts[run]] == label)
-                if len(looks):
-                    features[run, target, looks] = self._checked(rng, name, int(counts[run]))[looks]
+                if (shown := labels[track] == label).any():
+                    features[track][shown] = self._checked(rng, name, len(shown))[shown]
         return features
 
     def _call(self, rng: np.random.Generator, name: str, count: int) -> Any:

@@ -33,9 +33,11 @@ class Folds:
         }
         for fold in range(self.count):
             for sensor in self.complete:
-                rows = self.library_rows(sensor, fold)
-                where = f"complete rows for sensor {sensor!r} to learn from"
-                self._require(range(len(scenario.classes)), rows, fold, where)
+                if len(np.unique(table.labels[self.library_rows(sensor, fold)])) < 2:
+                    raise InputError(
+                        f"data.folds: with fold {fold} held out, sensor {sensor!r} has complete "
+                        "rows of fewer than two classes to learn from; use more folds or more data"
+                    )
 
     def library_rows(self, sensor: str, fold: int) -> Integers:
         """The table's rows that make up a sensor's library, in order."""
@@ -50,8 +52,11 @@ class Folds:
     def require_held_out(self, labels: Sequence[int]) -> None:
         """Refuse folds that have no row to show for one of these classes."""
         for fold in range(self.count):
-            rows = np.flatnonzero(self.of_row == fold)
-            self._require(labels, rows, fold, "held-out rows to draw from")
+            for label in np.setdiff1d(labels, self.table.labels[self.of_row == fold]):
+                raise InputError(
+                    f"data.folds: fold {fold} has no held-out row of class {self.names[label]!r} "
+                    f"for runs to draw; use fewer than {self.count} folds, or add rows of it"
+                )
 
     def draw(self, labels: Integers, uniform: Floats, fold: int, *, held_out: bool) -> Integers:
         """A row of each class in `labels`, picked by `uniform` from one side of the fold."""
@@ -60,20 +65,6 @@ class Folds:
         sizes = np.bincount(self.table.labels[pool], minlength=len(self.names))
         starts = np.cumsum(sizes) - sizes
         return np.asarray(pool[starts[labels] + (uniform * sizes[labels]).astype(np.int64)])
-
-    def _require(self, labels: Sequence[int], rows: Integers, fold: int, what: str) -> None:
-        sizes = np.bincount(self.table.labels[rows], minlength=len(self.names))
-        for label in labels:
-            if sizes[label] == 0:
-                mine = self.table.labels == label
-                extent = f"{mine.sum()} row(s)"
-                if self.groups is not None:
-                    extent += f" in {len(np.unique(self.groups[mine]))} group(s) or episode(s)"
-                raise InputError(
-                    f"data.folds: in fold {fold + 1} of {self.count}, class {self.names[label]!r} "
-                    f"has no {what}. The table has {extent} of it; use fewer folds, add rows, or "
-                    "leave the class out"
-                )
 
 
 def _deal_rows(labels: Integers, folds: int, rng: np.random.Generator) -> Integers:
@@ -88,11 +79,8 @@ def _deal_groups(
 ) -> Integers:
     """Place whole groups so that each class is spread as evenly as they allow."""
     distinct, groups = np.unique(groups, return_inverse=True)
-    if len(distinct) < folds or np.bincount(labels).max() < folds:
-        raise InputError(
-            f"data.folds: {len(labels)} rows in {len(distinct)} group(s) or episode(s) are too few "
-            f"for {folds} folds; use fewer folds"
-        )
+    if np.bincount(labels).max() < folds:
+        raise InputError(f"data.folds: no class has as many as {folds} rows; use fewer folds")
     # The groups are renumbered at random because scikit-learn's own shuffle, before version 1.8,
     # undoes the stratification.
     renumbered = rng.permutation(len(distinct))[groups]

@@ -3,13 +3,11 @@
 import numpy as np
 
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.errors import InputError
 from fusion_sim.scenario.sensor import Burst, Link
 from fusion_sim.world.scene import FATES, Flags, Integers
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.timing import NEVER, departures
 
-MAX_SPELLS = 1_000_000  # of bursty loss in one run
 _SPELLS_PER_DRAW = 64
 
 
@@ -70,16 +68,10 @@ def _queue(offered: Integers, service: int, places: int) -> Integers:
 def _in_burst(burst: Burst, ticks: Integers, streams: Streams) -> Flags:
     """Whether the link is down at `ticks`, whose first axis is the run."""
     seconds = np.where(ticks < NEVER, ticks, 0) / TICKS_PER_SECOND
-    cycle = burst.every + burst.length
-    if seconds.max(initial=0) / cycle > MAX_SPELLS:
-        raise InputError(
-            f"link.burst: a spell every {cycle:g} s makes more than {MAX_SPELLS:,} in a run; "
-            "use `loss` for spells so short"
-        )
     down = np.empty(ticks.shape, dtype=bool)
     for run, rng in enumerate(streams.shared()):
         # Exponential spells have no memory, so this start makes the process stationary.
-        starts_down = rng.random() < burst.length / cycle
+        starts_down = rng.random() < burst.length / (burst.every + burst.length)
         means = (burst.length, burst.every) if starts_down else (burst.every, burst.length)
         switches, horizon = [np.zeros(1)], seconds[run].max(initial=0)
         while switches[-1][-1] <= horizon:

@@ -47,7 +47,7 @@ class Instrument:
             streams = Streams((self.seed, "library", self.sensor.name), (0,), (name,))
             labels = np.full((1, 1, size), label)
             if isinstance(self.source, Custom):
-                samples.append(self.source.draw(labels, streams, np.array([size]))[0, 0])
+                samples.append(self.source.draw(labels, streams)[0, 0])
             else:
                 samples.append(self.source.draw(labels, streams, np.ones(labels.shape), 0)[0, 0])
         return Library(np.concatenate(samples), np.repeat(np.arange(len(sizes)), sizes), None)
@@ -73,7 +73,7 @@ class Instrument:
         if isinstance(self.source, Parametric):
             features = self.source.draw(shown, streams, scale, sensor.correlation)
         elif isinstance(self.source, Custom):
-            features = self.source.draw(shown, streams, (times < NEVER).sum(axis=1))
+            features = self.source.draw(shown, streams)
         else:
             drawn = np.ones_like(seen) if recorded is None else spoofed[:, None] >= 0
             rows = np.zeros_like(shown) if recorded is None else recorded[:, None].copy()
@@ -125,7 +125,7 @@ class Instrument:
         return len(range(members.index(name), size, len(members)))
 
     def _check_widths(self) -> None:
-        """Only here is it known how many features a table or an extension gives."""
+        """How many features an extension gives is known only once it has been loaded."""
         settings: list[tuple[str, object]] = [("bias", self.sensor.bias)]
         for index, fault in enumerate(self.sensor.faults):
             for key in ("rate", "std", "value"):

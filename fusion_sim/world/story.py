@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.errors import InputError
 from fusion_sim.scenario.schema import RANDOM, Scenario, Target
 from fusion_sim.world import geometry
 from fusion_sim.world.folds import Folds
@@ -98,9 +97,6 @@ class Recordings:
         self.names = tuple(table.episode_names)
         order = np.lexsort((table.times, table.episodes))
         episodes = np.split(order, np.cumsum(np.bincount(table.episodes))[:-1])
-        for name, rows in zip(self.names, episodes, strict=True):
-            if np.ptp(folds.groups[rows]):
-                raise InputError(f"data.group: episode {name!r} has rows of more than one group")
         firsts = [rows[0] for rows in episodes]
         self.folds, self.groups = folds.of_row[firsts], folds.groups[firsts]
         self.known = np.array([folds.known[rows].all() for rows in episodes])
@@ -109,9 +105,6 @@ class Recordings:
         else:
             self.ends = np.full(len(episodes), to_ticks(scenario.duration))
         self.rows = [r[self.times[r] <= end] for r, end in zip(episodes, self.ends, strict=True)]
-        for name, rows in zip(self.names, self.rows, strict=True):
-            if len(rows) == 0:
-                raise InputError(f"duration: it ends before the first row of episode {name!r}")
 
     @property
     def changes_class(self) -> bool:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fusion_sim.errors import InputError
 from fusion_sim.world import FATES
 from fusion_sim.world.timing import NEVER, departures
 
@@ -53,11 +52,6 @@ def test_bursts_are_a_stationary_two_state_process(send):
     assert down.mean(axis=0) == pytest.approx(0.25, abs=0.025)
     still_down = 0.25 + 0.75 * np.exp(-(1 / 6 + 1 / 2))
     assert down[:, 1:][down[:, :-1]].mean() == pytest.approx(still_down, abs=0.02)
-
-
-def test_countless_bursts_are_refused(send):
-    with pytest.raises(InputError, match="burst"):
-        send({"burst": {"every": 1e-6, "length": 1e-6}}, duration=100)
 
 
 def test_a_full_queue_drops_reports(send):

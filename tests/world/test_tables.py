@@ -92,8 +92,15 @@ def test_training_runs_show_the_librarys_own_rows(recorded, purpose):
 
 def test_a_class_too_rare_for_the_folds_is_refused(recorded):
     table = {**TABLE, "label": np.where(ROWS < 3, "rare", TABLE["label"])}
-    with pytest.raises(InputError, match="rare"):
-        recorded(table, duration=1)
+    targets = [{"name": "t", "class": "rare"}]
+    with pytest.raises(InputError, match="no held-out row of class 'rare'"):
+        recorded(table, duration=1, unknown_classes=["rare"], targets=targets)
+
+
+def test_a_library_of_one_class_is_refused(recorded):
+    table = {**RECORDING, "y": np.where((STEP < 2) | (EPISODE == 0), 1, np.nan)}
+    with pytest.raises(InputError, match="'right' has complete rows of fewer than two classes"):
+        recorded(table, REPLAY)
 
 
 def test_runs_of_the_wrong_fold_are_refused(recorded):
