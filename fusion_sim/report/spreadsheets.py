@@ -32,8 +32,7 @@ def table_csv(table: pd.DataFrame) -> bytes:
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]):
         safe[name] = table[name].map(inert)
-    # With CRLF as the line end, the writer quotes either character inside a cell.
-    text: str = safe.rename(columns=inert).to_csv(index=False, lineterminator="\r\n")
+    text: str = safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")
     return text.encode()
 
 
@@ -43,7 +42,7 @@ def timeline_csv(run: Run) -> Iterator[bytes]:
     One format operation writes all the classes of a step. That is several times as quick as a
     data frame on millions of rows, and takes no memory.
     """
-    yield (",".join(TIMELINE_COLUMNS) + "\r\n").encode()
+    yield (",".join(TIMELINE_COLUMNS) + "\n").encode()
     classes = [_field(name) for name in run.classes]
     for timeline in sorted(run.timelines, key=lambda timeline: timeline.target):
         target = _field(timeline.target)
@@ -54,7 +53,7 @@ def timeline_csv(run: Run) -> Iterator[bytes]:
         for step, truth in enumerate(timeline.truth):
             start = f"{timeline.times[step]:.15g}"
             conflict, unknown = timeline.conflict[step] + 0.0, int(timeline.unknown[step])
-            end = f"{conflict:.12g},{truths[truth]},{unknown}\r\n"
+            end = f"{conflict:.12g},{truths[truth]},{unknown}\n"
             rows = start + (end + start).join(middles) + end
             yield (rows % tuple(numbers[step].ravel().tolist())).encode()
 
@@ -62,4 +61,4 @@ def timeline_csv(run: Run) -> Iterator[bytes]:
 def _field(name: str) -> str:
     """A name as a CSV field within a % format."""
     cell = table_csv(pd.DataFrame({"name": [name]})).decode()
-    return cell.removeprefix("name\r\n").removesuffix("\r\n").replace("%", "%%")
+    return cell.removeprefix("name\n").removesuffix("\n").replace("%", "%%")

@@ -63,7 +63,7 @@ def plot_heat_map(
     strategy: str | None = None,
     at: Mapping[str, object] | None = None,
 ) -> Axes:
-    """One strategy's mean over two keys; brighter is better, on a scale shared by all strategies."""
+    """One strategy's mean over two keys, on a scale shared by all. Brighter is better."""
     rows, (across, up) = _slice(sweep, metric, at, free=2)
     strategies = list(rows["strategy"].unique())
     strategy = strategies[0] if strategy is None else strategy

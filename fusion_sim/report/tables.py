@@ -10,6 +10,8 @@ from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
 from fusion_sim.report import wording
 from fusion_sim.report.wording import counted
 
+_INTERVALS = "Under each mean is its 95% interval."
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -42,7 +44,12 @@ def subtitle(result: Run | Comparison | Sweep) -> str:
         what = counted(result.n_runs, "run")
     else:
         what = f"sweep of {', '.join(result.keys)}"
-    return f"{what}, seed {result.scenario.seed}, risk {result.scenario.fusion.risk * 100:g}%"
+    fixed = {
+        "seed": f"seed {result.scenario.seed}",
+        "fusion.risk": f"risk {result.scenario.fusion.risk * 100:g}%",
+    }
+    swept = result.keys if isinstance(result, Sweep) else ()
+    return ", ".join([what, *(text for key, text in fixed.items() if key not in swept)])
 
 
 def _estimate(metric: str, row: Any) -> Cell:
@@ -60,8 +67,13 @@ def _estimates(rows: pd.DataFrame, metrics: Sequence[str]) -> list[Cell]:
 def targets(run: Run) -> Table:
     """The metrics of each target."""
     metrics = wording.in_order(run.metrics)
+
+    def cell(metric: str, value: float) -> str:
+        is_count = METRICS[metric].kind == "number" and float(value).is_integer()
+        return f"{value:.0f}" if is_count else wording.amount(metric, value)
+
     rows = [
-        [row["target"], row["truth"], *(wording.amount(name, row[name]) for name in metrics)]
+        [row["target"], row["truth"], *(cell(name, row[name]) for name in metrics)]
         for row in run.metrics.to_dict("records")
     ]
     return Table("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
@@ -84,8 +96,7 @@ def ranking(comparison: Comparison, metrics: Sequence[str], title: str = "Rankin
         [f"{rank} {name}", *_estimates(table[table["strategy"] == name], metrics)]
         for rank, name in enumerate(comparison.ranking, start=1)
     ]
-    caption = "Under each mean is its 95% interval."
-    return Table(title, ["Strategy", *map(wording.label, metrics)], rows, caption)
+    return Table(title, ["Strategy", *map(wording.label, metrics)], rows, _INTERVALS)
 
 
 def differences(comparison: Comparison) -> Table:
@@ -190,6 +201,5 @@ def points(sweep: Sweep, metrics: Sequence[str]) -> Table:
         [", ".join(point), strategy, *_estimates(group, metrics)]
         for (*point, strategy), group in groups
     ]
-    header = ["Value" if len(sweep.keys) == 1 else "Values", "Strategy"]
-    caption = "Under each mean is its 95% interval."
-    return Table(", ".join(sweep.keys), header + [*map(wording.label, metrics)], rows, caption, 2)
+    header = ["Setting", "Strategy", *map(wording.label, metrics)]
+    return Table(", ".join(sweep.keys), header, rows, _INTERVALS, names=2)

@@ -40,7 +40,7 @@ def _show_run(run: Run, console: Console) -> None:
         grid.add_column(overflow="fold")
         rows = [(_text(seconds(each.time)), _text(each.text, _TONES[each.tone])) for each in lines]
         if left_out:
-            more = f"and {counted(left_out, 'more event')}, not listed here"
+            more = f"and {counted(left_out, 'more event')} along the way"
             rows.insert(-1, (_text("..."), _text(more, "dim")))
         for row in rows:
             grid.add_row(*row)

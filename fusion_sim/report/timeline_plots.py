@@ -18,6 +18,7 @@ from rich.cells import cell_len
 from fusion_sim.experiment import Looks, Run, Timeline
 from fusion_sim.report import story, style, tables
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
+from fusion_sim.report.time_axis import TimeAxis
 
 MOST_TARGETS = 24
 _POINTS = 1000  # along a curve
@@ -31,8 +32,8 @@ Floats = NDArray[np.float64]
 
 def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """Each class's band from belief to plausibility, around its pignistic probability."""
-    timeline = _timeline(run, target)
-    starts = _bins(timeline)
+    timeline, axis = _chosen(run, target)
+    starts = axis.groups(timeline.times, _POINTS)
     times = timeline.times[starts]
     low = np.minimum.reduceat(timeline.belief, starts)
     high = np.maximum.reduceat(timeline.plausibility, starts)
@@ -45,26 +46,28 @@ def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
     ax.add_collection(PolyCollection(outlines, facecolors=colours, alpha=0.2, linewidths=0))
     every = max(len(times) // 8, 1)
     for index, name in enumerate(run.classes):
+        probability = timeline.probability[starts, index]
+        marked = np.arange(index * every // count, len(times), every)
         ax.plot(
             times,
-            timeline.probability[starts, index],
+            probability,
             color=colour(index),
             linewidth=1.8 if name in truths else 0.9,
             marker=marker(index),
             markersize=3.5,
-            markevery=(index * every // count, every),
+            markevery=marked[probability[marked] > 0.04].tolist(),  # none in the crowd at zero
             zorder=3 if name in truths else 2,
             label=literal(name),
         )
     ax.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
     ax.set(ylim=(-0.03, 1.03), ylabel="Belief to plausibility")
-    return _over_time(ax, timeline)
+    return finish(axis.apply(ax))
 
 
 def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """A bar for each class while it is in the set, and a dashed line along the truth."""
-    timeline = _timeline(run, target)
-    names, edges = _set_rows(run, timeline), _edges(timeline)
+    timeline, axis = _chosen(run, target)
+    names, edges = _set_rows(run, timeline), axis.edges
     flags = np.column_stack([timeline.in_set, timeline.unknown])[:, : len(names)]
     colours = [*(colour(index) for index in range(len(run.classes))), MUTED]
     bars, rows = _bars(flags, edges, 0.36)
@@ -81,29 +84,29 @@ def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     _name_rows(ax, names, "Hypothesis set", pad=12)
     for label, name in zip(ax.get_yticklabels(), names, strict=True):
         label.set_fontweight("bold" if name in timeline.truth else "normal")
-    return _over_time(ax, timeline)
+    return finish(axis.apply(ax))
 
 
 def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """The conflict between the sensors' accumulated evidence."""
-    timeline = _timeline(run, target)
-    starts = _bins(timeline)
+    timeline, axis = _chosen(run, target)
+    starts = axis.groups(timeline.times, _POINTS)
     times, peaks = timeline.times[starts], np.maximum.reduceat(timeline.conflict, starts)
     ax.fill_between(times, peaks, color=FAINT, linewidth=0)
     ax.plot(times, peaks, color=MUTED, linewidth=1)
     ax.set(ylim=(0, 1.05), yticks=[0, 1], ylabel="Conflict")
-    return _over_time(ax, timeline)
+    return finish(axis.apply(ax))
 
 
 def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """The class that each report favoured, larger when surer, and spells of distrust."""
-    timeline = _timeline(run, target)
-    bars, _ = _bars(story.distrusted(timeline), _edges(timeline), 0.46)
+    timeline, axis = _chosen(run, target)
+    bars, _ = _bars(story.distrusted(timeline), axis.edges, 0.46)
     ax.add_collection(PolyCollection(bars, linewidths=0, **_DISTRUST))
     said = [np.empty((0, 4))]
     for row, sensor in enumerate(run.sensors):
         if sensor in timeline.looks and len(timeline.looks[sensor].measured):
-            times, support = _marks(timeline.looks[sensor], _span(timeline))
+            times, support = _marks(timeline.looks[sensor], axis)
             best, even = support.max(axis=1), 1 / len(run.classes)
             sureness = (best - even) / max(1 - even, 0.5)
             favoured = np.where(sureness > 1e-9, support.argmax(axis=1), -1)
@@ -116,21 +119,21 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
             look = {"color": MUTED, "marker": "|", "linewidths": 0.5}
         ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **look)
     _name_rows(ax, run.sensors, "Reports")
-    return _over_time(ax, timeline)
+    return finish(axis.apply(ax))
 
 
 def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     """The four panels for each of `targets`: by default all, up to `MOST_TARGETS`."""
-    chosen = [_timeline(run, name) for name in targets or ()] or run.timelines[:MOST_TARGETS]
+    chosen = [_chosen(run, name)[0] for name in targets or ()] or run.timelines[:MOST_TARGETS]
     # Sizes are inches, worked out here because a layout engine would double the time to draw.
     set_rows = [_set_rows(run, timeline) for timeline in chosen] or [run.classes]
     names = [*max(set_rows, key=len), *run.sensors]
     left = 0.65 + 0.072 * max(cell_len(literal(name)) for name in names)
-    rows_high = [max(0.17 * n, 0.85) for n in (len(names) - len(run.sensors), len(run.sensors))]
+    rows_high = [max(0.17 * n, 0.95) for n in (len(names) - len(run.sensors), len(run.sensors))]
     heights, gap = [1.7, rows_high[0], 0.5, rows_high[1]], 0.13
     plot_width, above, below, head, foot = 5.6, 0.35, 0.4, 0.3, 0.3
-    cell_width, cell_height = left + plot_width + 0.2, above + sum(heights) + 4 * gap + below
-    rows = max(round(math.sqrt(len(chosen) * 0.8)), 1)
+    cell_width, cell_height = left + plot_width + 0.3, above + sum(heights) + 4 * gap + below
+    rows = max(math.isqrt(len(chosen)), 1)
     columns = max(math.ceil(len(chosen) / rows), 1)
     width, height = columns * cell_width, head + rows * cell_height + foot
     figure = Figure(figsize=(width, height), layout="none")
@@ -163,37 +166,12 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     return figure
 
 
-def _timeline(run: Run, target: str | None) -> Timeline:
+def _chosen(run: Run, target: str | None) -> tuple[Timeline, TimeAxis]:
     for timeline in run.timelines:
         if target in (None, timeline.target):
-            return timeline
+            return timeline, TimeAxis.of(timeline)
     known = ", ".join(timeline.target for timeline in run.timelines)
     raise ValueError(f"the run has no target {target!r}; it has {known}")
-
-
-def _bins(timeline: Timeline) -> NDArray[np.intp]:
-    """The first step of each group of steps that is drawn as one point."""
-    steps = len(timeline.times)
-    return np.linspace(0, steps - 1, min(steps, _POINTS)).round().astype(np.intp)
-
-
-def _edges(timeline: Timeline) -> Floats:
-    """An estimate holds until the next; the last is drawn for half a step, so that it shows."""
-    times = timeline.times
-    last_step = times[-1] - times[-2] if len(times) > 1 else 1
-    return np.append(times, times[-1] + last_step / 2 if len(times) else 1)
-
-
-def _span(timeline: Timeline) -> tuple[float, float]:
-    edges = _edges(timeline)
-    looks = [each.measured[0] for each in timeline.looks.values() if len(each.measured)]
-    start = min([edges[0] - 2 * (edges[-1] - edges[-2]) if len(edges) > 1 else 0, *looks])
-    return max(start, min(edges[0], 0)), edges[-1]
-
-
-def _over_time(ax: Axes, timeline: Timeline) -> Axes:
-    ax.set(xlim=_span(timeline), xlabel="Time (s)")
-    return finish(ax)
 
 
 def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:
@@ -222,11 +200,9 @@ def _name_rows(ax: Axes, names: Sequence[str], title: str, pad: float = 4) -> No
     ax.tick_params(axis="y", left=False, pad=pad)
 
 
-def _marks(looks: Looks, span: tuple[float, float]) -> tuple[Floats, Floats]:
-    """Times and support of reports; of their means in short spells, if they would overlap."""
-    spell = np.floor((looks.measured - span[0]) / (span[1] - span[0]) * _MARKS)
-    if len(spell) <= _MARKS:
-        return looks.measured, looks.support
-    _, starts, counts = np.unique(spell, return_index=True, return_counts=True)
+def _marks(looks: Looks, axis: TimeAxis) -> tuple[Floats, Floats]:
+    """Times and support of reports; of their means in short spells, where they would overlap."""
+    starts = axis.groups(looks.measured, _MARKS)
+    counts = np.diff(starts, append=len(looks.measured))
     times = np.add.reduceat(looks.measured, starts) / counts
     return times, np.add.reduceat(looks.support, starts) / counts[:, None]

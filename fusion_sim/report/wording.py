@@ -66,7 +66,7 @@ def digits(metric: str, value: float, sign: str = "") -> str:
         return NOT_MEASURED
     small = abs(value) < 1
     places = {"share": 1, "seconds": 2 if small else 1, "number": 3 if small else 2}
-    return f"{value * scale(metric):{sign}.{places[METRICS[metric].kind]}f}"
+    return f"{value * scale(metric):{sign}z.{places[METRICS[metric].kind]}f}"
 
 
 def amount(metric: str, value: float) -> str:

@@ -30,6 +30,7 @@ def scenario_of(classes, sensors, name):
             "name": name,
             "duration": 10,
             "classes": classes,
+            "targets": [{"name": "one", "position": (0, 100)}],
             "sensors": [
                 {"name": sensor, "features": features, "position": (40 * i, 25 * (i % 3))}
                 | ({"range": 150, "field_of_view": {"width": 120}} if i == 0 else {})

@@ -67,7 +67,7 @@ const path = (points) =>
   points.map(([x, y], index) => `${index ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
 
 // Series `index` as a line within a band. Each point is {x, mean, low, high}, in pixels.
-function band(index, points, width = 1.6) {
+function band(index, points, width = 1.6, deservesMark = () => true) {
   const outline = [...points.map((p) => [p.x, p.low]), ...points.map((p) => [p.x, p.high]).reverse()];
   const every = points.length <= 16 ? 1 : Math.floor(points.length / 7);
   const marked = points.filter((_, place) => place % every === (index * 3) % every);
@@ -77,7 +77,7 @@ function band(index, points, width = 1.6) {
     { class: "series" },
     svg("path", { d: path(outline), fill: colour(index), opacity: 0.18 }),
     svg("path", { d: line, fill: "none", stroke: colour(index), "stroke-width": width }),
-    marked.map((p) => mark(index, p.x, p.mean, 3.2)),
+    marked.filter(deservesMark).map((p) => mark(index, p.x, p.mean, 3.2)),
   );
 }
 

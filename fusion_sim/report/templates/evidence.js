@@ -20,6 +20,11 @@ function statusOf(target, step) {
   return `Truth: ${target.truthAt(step)}. ${target.unknown(step) ? "Outcome: none of these classes. " : ""}${set}`;
 }
 
+function asOf(target, step) {
+  const held = target.frames[target.frameAt(step)];
+  return `at ${seconds(target.time(step))}${held === step ? "" : ` (numbers as of ${seconds(target.time(held))})`}`;
+}
+
 function classesOf(target, step, chosen, choose) {
   const frame = target.frameAt(step);
   const rows = DATA.classes.map((name, c) => {

@@ -15,9 +15,24 @@ function chooseTarget(index) {
   byId("target").selectedIndex = index;
   stories.forEach((story, each) => (story.hidden = each !== index));
   changes = range(target.steps).filter((step) => target.changesAt(step)).map((step) => target.first + step);
-  timeline = timelineOf(target, (time) => goTo(nearest(DATA.times, time)));
-  byId("timeline").replaceChildren(timeline.drawing);
+  redraw();
+}
+
+function redraw() {
+  timeline = null;
   goTo(slider.valueAsNumber);
+}
+
+// Keeps the timeline's window, unless the place has left it.
+function showOnTimeline(place) {
+  if (!timeline || place < timeline.from || place >= timeline.to) {
+    const size = Math.min(Number(byId("zoom").value), DATA.times.length);
+    const from = Math.max(0, Math.min(place - Math.floor(size / 4), DATA.times.length - size));
+    const goToTime = (time) => goTo(from + nearest(DATA.times.slice(from, from + size), time));
+    timeline = timelineOf(target, from, from + size, goToTime);
+    byId("timeline").replaceChildren(timeline.drawing);
+  }
+  timeline.moveTo(DATA.times[place]);
 }
 
 function chooseClass(c) {
@@ -44,11 +59,13 @@ function goTo(place) {
   byId("clock").value = seconds(time);
   byId("previous").disabled = changeBefore() === undefined;
   byId("next").disabled = changeAfter() === undefined;
-  timeline.moveTo(time);
+  showOnTimeline(place);
   byId("map").replaceChildren(drawMap(target, place));
   const absent = `${target.name} is not there at this time.`;
   const state = step !== null && target.inSet(step, chosenClass) ? "in the set" : "ruled out";
-  const views = step === null ? { status: absent, question: absent, why: [], classes: [], evidence: [] } : {
+  const nothing = { status: absent, question: absent, "as-of": [], why: [], classes: [], evidence: [] };
+  const views = step === null ? nothing : {
+    "as-of": asOf(target, step),
     status: statusOf(target, step),
     question: `Why is ${DATA.classes[chosenClass]} ${state} at ${seconds(time)}?`,
     why: whyOf(target, step, chosenClass, (own) => goTo(target.first + own)),
@@ -77,6 +94,7 @@ function start() {
   const options = targets.map((each) => html("option", {}, each.name));
   filled(byId("target"), { change: (event) => chooseTarget(event.target.selectedIndex) }, options);
   filled(slider, { max: lastPlace, input: () => goTo(slider.valueAsNumber) }, []);
+  filled(byId("zoom"), { change: redraw }, []).hidden = DATA.times.length <= 100;
   byId("play").addEventListener("click", playOrPause);
   byId("previous").addEventListener("click", () => visit(changeBefore()));
   byId("next").addEventListener("click", () => visit(changeAfter()));

@@ -1,14 +1,24 @@
 // A target's timeline: belief bands, the hypothesis set, conflict and the sensors' reports.
 "use strict";
 
-// Returns the drawing, and a function that moves its cursor to a time.
-function timelineOf(target, goToTime) {
-  const [width, left, right, row, gap] = [760, 160, 744, 17, 26];
-  const { times } = DATA;
-  const end = times.at(-1) + (times.length > 1 ? times.at(-1) - times.at(-2) : 1) / 2;
+// The room that the longest name of a row needs, in pixels.
+function roomForNames() {
+  const ruler = html("canvas").getContext("2d");
+  ruler.font = `bold 12px ${getComputedStyle(document.body).fontFamily}`;
+  const names = [...DATA.classes, ...DATA.sensors.map((sensor) => sensor.name), "none of these"];
+  return 26 + Math.max(...names.map((name) => ruler.measureText(shortened(name, 20)).width));
+}
+
+// Draws the slider's places from `from` up to `to`. `moveTo` puts the cursor at a time.
+function timelineOf(target, from, to, goToTime) {
+  const [width, left, right, row, gap] = [760, roomForNames(), 732, 17, 26];
+  const times = DATA.times.slice(from, to);
+  const end = DATA.times[to] ?? times.at(-1) + (times.length > 1 ? times.at(-1) - times.at(-2) : 1) / 2;
   const x = linear(times[0], end, left, right);
-  const edge = (step) => x(times[target.first + step] ?? end);
-  const steps = range(target.steps);
+  const edge = (step) => x(DATA.times[target.first + step] ?? end);
+  const inView = (step) => target.first + step >= from && target.first + step < to;
+  const clipped = (...nodes) => svg("g", { "clip-path": "url(#view)" }, nodes);
+  const steps = range(target.steps).filter(inView);
   const isTruth = (name) => target.truth.some((spell) => spell[2] === name);
   const strange = target.truth.some((spell) => !DATA.classes.includes(spell[2]));
   const rowOfNone = strange || steps.some((step) => target.unknown(step));
@@ -20,7 +30,7 @@ function timelineOf(target, goToTime) {
       if (bars.length && edge(step) === bars.at(-1)[1]) bars.at(-1)[1] = edge(step + 1);
       else bars.push([edge(step), edge(step + 1)]);
     }
-    const bar = ([from, to]) => `M${from.toFixed(2)} ${middle - 6.5}h${Math.max(to - from, 0.4).toFixed(2)}v13H${from.toFixed(2)}Z`;
+    const bar = ([start, stop]) => `M${start} ${middle - 6.5}H${Math.max(stop, start + 0.4)}v13H${start}Z`;
     return svg("path", { d: bars.map(bar).join(""), ...attributes });
   }
 
@@ -39,9 +49,9 @@ function timelineOf(target, goToTime) {
       const points = target.frames.map((step, frame) => ({
         x: edge(step), mean: at("probability", frame), low: at("belief", frame), high: at("plausibility", frame),
       }));
-      return band(c, points, isTruth(DATA.classes[c]) ? 2.6 : 1.2);
+      return band(c, points, isTruth(DATA.classes[c]) ? 2.6 : 1.2, (point) => point.mean < y(0.04));
     });
-    return [scale(y, [0, 0.5, 1]), bands];
+    return [scale(y, [0, 0.5, 1]), clipped(bands)];
   }
 
   function hypothesisSet(top) {
@@ -55,17 +65,17 @@ function timelineOf(target, goToTime) {
     if (rowOfNone) {
       rows.push([rowName("none of these", last, 22, strange), spells((step) => target.unknown(step), last, { fill: "#aaa" })]);
     }
-    const truth = target.truth.flatMap(([from, to, name]) => {
+    const truth = target.truth.flatMap(([start, stop, name]) => {
       const y = DATA.classes.includes(name) ? middle(DATA.classes.indexOf(name)) : last;
-      return [[edge(from), y], [edge(to), y]];
+      return [[edge(start), y], [edge(stop), y]];
     });
-    return [rows, svg("path", { class: "truth", d: path(truth) })];
+    return [rows, clipped(svg("path", { class: "truth", d: path(truth) }))];
   }
 
   function conflict(top, height) {
     const y = linear(0, 1, top + height, top);
     const points = target.frames.map((step, frame) => [edge(step), y(target.floats.conflict[frame])]);
-    return [scale(y, [0, 1]), svg("path", { d: path(points), fill: "none", stroke: "#666", "stroke-width": 1.4 })];
+    return [scale(y, [0, 1]), clipped(svg("path", { d: path(points), fill: "none", stroke: "#666", "stroke-width": 1.4 }))];
   }
 
   function reports(top) {
@@ -73,9 +83,9 @@ function timelineOf(target, goToTime) {
       const middle = top + (s + 0.5) * row;
       const marks = [];
       let taken = -Infinity;
-      for (const frame of range(target.frames.length)) {
-        const [said, at] = [target.favoured(frame, s), Math.max(x(target.ofSensor("measured", frame, s)), left)];
-        if (!said || at - taken < 7) continue;
+      for (const frame of range(target.frames.length).filter((each) => inView(target.frames[each]))) {
+        const [said, at] = [target.favoured(frame, s), x(target.ofSensor("measured", frame, s))];
+        if (!said || at < left - 6 || at - taken < 7) continue;
         marks.push(mark(said.index, at, middle, 2.2 + 2.3 * said.sureness));
         taken = at;
       }
@@ -104,10 +114,11 @@ function timelineOf(target, goToTime) {
     "svg",
     { viewBox: `0 0 ${width} ${bottom + 24}`, role: "img", "aria-label": "Timeline", pointerdown: follow, pointermove: follow },
     svg("pattern", hatch, svg("rect", { width: 1.6, height: 5, fill: "#aaa" })),
+    svg("clipPath", { id: "view" }, svg("rect", { x: left - 4, width: right - left + 4, height: bottom })),
     panels,
     gridLine(left, bottom + 2, right, bottom + 2),
     ticks(times[0], end, 7).map((time) => tick(seconds(time), x(time), bottom + 14, "middle")),
     cursor,
   );
-  return { drawing, moveTo: (time) => filled(cursor, { x1: x(time), x2: x(time) }, []) };
+  return { drawing, from, to, moveTo: (time) => filled(cursor, { x1: x(time), x2: x(time) }, []) };
 }

@@ -1,0 +1,57 @@
+"""The time axis that the panels of a timeline share."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import StrMethodFormatter
+from numpy.typing import NDArray
+
+from fusion_sim.experiment import Timeline
+from fusion_sim.report import story
+
+_LONG = 500  # steps
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Logarithmic for a long run whose story is all at the start, and otherwise linear."""
+
+    start: float
+    edges: NDArray[np.float64]  # (steps + 1,) an estimate holds from its edge to the next
+    logarithmic: bool
+
+    @classmethod
+    def of(cls, timeline: Timeline) -> Self:
+        """The axis that suits a timeline."""
+        times = timeline.times
+        if not len(times):
+            return cls(0, np.ones(1), logarithmic=False)
+        step = times[-1] - times[-2] if len(times) > 1 else 1
+        edges = np.append(times, times[-1] + step / 2)  # the last estimate shows for half a step
+        flags = [timeline.in_set, ~timeline.unknown, ~story.distrusted(timeline)]
+        eventful = times[story.turns(np.column_stack(flags), before=True).any(axis=1)]
+        early = 0 < eventful.max(initial=0) < times[-1] / 10
+        first = min([times[0], *(t for each in timeline.looks.values() for t in each.measured[:1])])
+        if len(times) > _LONG and early and first > 0 and len(set(timeline.truth)) == 1:
+            return cls(first * 0.9, edges, logarithmic=True)
+        return cls(min(first, max(times[0] - step, 0)), edges, logarithmic=False)
+
+    def groups(self, times: NDArray[np.float64], most: int) -> NDArray[np.intp]:
+        """Where each group starts, when sorted times are drawn as about `most` points or fewer."""
+        if len(times) <= most:
+            return np.arange(len(times))
+        spacing = np.geomspace if self.logarithmic else np.linspace
+        starts = np.searchsorted(times, spacing(self.start, self.edges[-1], most, endpoint=False))
+        return np.unique(starts[starts < len(times)])
+
+    def apply(self, ax: Axes) -> Axes:
+        """Make this the x axis."""
+        if self.logarithmic:
+            ax.set_xscale("log")
+            ax.xaxis.set_major_formatter(StrMethodFormatter("{x:.12g}"))
+            ax.minorticks_off()
+        label = "Time (s, logarithmic)" if self.logarithmic else "Time (s)"
+        ax.set(xlim=(self.start, self.edges[-1]), xlabel=label)
+        return ax

@@ -1,0 +1,180 @@
+"""The pages in headless Chromium. A script error or a request for another file fails a test."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fusion_sim.experiment import Looks, Run
+from fusion_sim.report import page_data, pages, save
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    page = browser.new_page(offline=True, viewport={"width": 1280, "height": 900})
+    path, problems = tmp_path / "report.html", []
+    page.on("pageerror", lambda error: problems.append(error.stack))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda r: r.url.startswith((path.as_uri(), "data:")) or problems.append(r))
+
+    def open_page(result):
+        if isinstance(result, Run):  # without the large CSV
+            path.write_bytes(pages.run_page(result))
+        else:
+            save(result, tmp_path, figure_formats=())
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert not problems
+
+
+def row(page, table, name):
+    return " ".join(page.locator(f"{table} tbody tr", has_text=name).inner_text().split())
+
+
+def test_the_slider_moves_the_set_the_cursor_and_the_evidence(opened, run):
+    page = opened(run)
+    expect(page.locator("#status")).to_contain_text("(3 of 3): tank, truck, car.")
+    start = float(page.locator("#timeline .cursor").get_attribute("x1"))
+    page.locator("#slider").fill("2")
+    expect(page.locator("#clock")).to_have_text("3 s")
+    expect(page.locator("#status")).to_have_text("Truth: tank. Hypothesis set (1 of 3): tank.")
+    assert float(page.locator("#timeline .cursor").get_attribute("x1")) > start
+    # The camera's third report has the log-plausibilities 0, 0 and -4.
+    assert row(page, "#evidence", "camera") == "camera distrusted 0.20 0.0 3 s 50 50 1 0.25"
+    assert row(page, "#classes", "tank").startswith("tank in 0.81–0.98")
+
+
+def test_the_page_says_why_a_class_was_ruled_out(opened, run):
+    page = opened(run)
+    page.locator("#slider").fill("4")
+    page.locator("#classes").get_by_role("button", name="car").click()
+    expect(page.locator("#question")).to_have_text("Why is car ruled out at 5 s?")
+    expect(page.locator("#why")).to_have_text(
+        "car was ruled out at 3 s. At 5 s its log-plausibility is 5.00 behind that of tank; "
+        "it goes when it is more than 3.00 behind. Most against it: camera (5.0)."
+    )
+    page.locator("#why button").click()
+    expect(page.locator("#clock")).to_have_text("3 s")
+    page.locator(".story li", has_text="truck came back").get_by_role("button").click()
+    expect(page.locator("#question")).to_have_text("Why is truck in the set at 4 s?")
+
+
+def test_the_buttons_visit_every_change_and_play_stops_at_the_end(opened, run):
+    page = opened(run)
+    visited = []
+    while page.locator("#next").is_enabled():
+        page.click("#next")
+        visited.append(page.inner_text("#clock"))
+    assert visited == ["2 s", "3 s", "4 s", "5 s", "7 s", "8 s"]
+    page.click("#previous")
+    expect(page.locator("#clock")).to_have_text("7 s")
+    page.click("#play")
+    expect(page.locator("#clock")).to_have_text("8 s")
+    expect(page.locator("#play")).to_have_text("Play")
+
+
+def test_the_map_follows_time_and_the_choice_of_target(opened, make_run):
+    page = opened(make_run(targets=("early", "late")))
+    dot = page.locator("#map .target circle").last
+    start = float(dot.get_attribute("cx"))
+    page.select_option("#target", "late")
+    expect(page.locator("#status")).to_have_text("late is not there at this time.")
+    expect(page.locator("#map .target")).to_have_count(1)
+    page.locator("#slider").fill("20")
+    expect(page.locator("#status")).to_contain_text("Truth: truck.")
+    expect(page.locator("#map .target")).to_have_count(2)
+    assert float(dot.get_attribute("cx")) > start + 100
+    expect(page.locator(".story:visible h3")).to_have_text("late (truth: truck)")
+
+
+@pytest.mark.parametrize("steps", [0, 1])
+def test_a_run_with_hardly_any_estimates_and_no_reports(opened, make_run, steps):
+    run = make_run(steps=steps)
+    page = opened(replace(run, timelines=(replace(run.timelines[0], looks={}),), thresholds=None))
+    expect(page.get_by_text("none yet")).to_have_count(2 * steps)
+
+
+def test_the_largest_run_stays_small_and_has_the_set_at_every_step(opened, make_run, tmp_path):
+    run = make_run([f"class {i}" for i in range(19)], list("abcdefghijklmn"), steps=10_000)
+    (timeline,) = run.timelines
+    timeline.in_set[7777, 5] ^= True
+    targets = [replace(timeline, target=f"target {i}") for i in range(20)]
+    page = opened(replace(run, timelines=tuple(targets)))
+    assert (tmp_path / "report.html").stat().st_size < 10e6
+    page.select_option("#target", "target 19")
+    page.select_option("#zoom", "100")
+    for step in (7776, 7777, 7778, 9999):
+        page.locator("#slider").fill(str(step))
+        states = page.locator("#classes td:nth-child(2)").all_inner_texts()
+        assert [state == "in" for state in states] == timeline.in_set[step].tolist()
+    expect(page.locator("#timeline")).to_contain_text("9960 s")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+
+
+def test_frames_include_the_changes_of_the_set(make_run):
+    (timeline,) = make_run(steps=5000).timelines
+    timeline.in_set[:] = True
+    timeline.in_set[1234:3001, 1] = False
+    frames = page_data.frames_of(timeline, 50)
+    assert len(frames) <= 50
+    assert {0, 1234, 3001, 4999} <= set(frames)
+
+
+def test_the_latest_report_is_the_newest_that_has_arrived():
+    looks = Looks(np.array([1.0, 2, 3]), np.array([1.5, 6, 4]), np.ones((3, 1)), np.ones(3))
+    assert page_data.latest_reports(looks, np.array([1.0, 2, 4, 6])).tolist() == [-1, 0, 2, 2]
+
+
+def test_a_comparison_has_hover_values_toggles_and_replay_commands(opened, comparison):
+    page = opened(comparison)
+    assert row(page, "#ranking", "yager").startswith("2 yager 92.0% 90.5-93.5")
+    expect(page.locator("#worst")).to_contain_text("fusion-sim run scenario.yaml --seed 7")
+    chart = page.locator("#charts figure").first
+    expect(chart.locator(".series")).to_have_count(3)
+    page.get_by_label("dempster").uncheck()
+    expect(chart.locator(".series")).to_have_count(2)
+    drawing = chart.get_by_role("img")
+    drawing.hover(position={"x": drawing.bounding_box()["width"] - 5, "y": 50})
+    tip = " ".join(chart.locator(".tip").inner_text().split())
+    assert tip == "Time (s): 20 yager 84.5 82.5 to 86.5 vote 81.5 79.5 to 83.5"
+    page.get_by_label("yager").uncheck()
+    page.get_by_label("vote").uncheck()
+    expect(chart).to_contain_text("Nothing to show")
+
+
+def test_a_sweep_shows_heat_maps_and_the_curves_of_each_setting(opened, make_sweep):
+    page = opened(make_sweep({"a": [1, 2], "b": ["x", "y"]}, ["dempster"]))
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 0
+    page.select_option("#view", "b = y")
+    chart = page.locator("#charts figure").first
+    chart.get_by_role("img").press("ArrowRight")
+    assert " ".join(chart.locator(".tip").inner_text().split()).startswith("a: 2 dempster 86 ")
+
+
+def test_names_stay_text(opened, make_run, make_comparison, make_sweep, awkward):
+    for result in (
+        make_run(awkward, awkward, awkward, name=awkward[0]),
+        make_comparison(awkward, awkward, awkward, name=awkward[0]),
+        make_sweep({awkward[0]: awkward}, awkward),
+    ):
+        page = opened(result)
+        text = page.inner_text("body")
+        assert all(name in text for name in awkward)
+        expect(page.locator("img")).to_have_count(0)
+        assert page.locator("svg .series").count() >= len(awkward)
