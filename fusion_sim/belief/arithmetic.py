@@ -24,10 +24,26 @@ def log(values: Array) -> Array:
 
 def log_sum(logs: Array) -> Array:
     """log Σ exp over the first axis. SciPy's logsumexp costs 100 µs a call, too much for `&`."""
-    if len(logs) == 1 or logs.size < 256:
+    if len(logs) == 1:
+        return np.asarray(logs[0])
+    if logs.size < 256:
         return np.asarray(np.logaddexp.reduce(logs, axis=0))
     peak = finite_or_zero(logs.max(axis=0))
-    return peak + log(np.exp(logs - peak).sum(axis=0))
+    return np.asarray(peak + log(np.exp(logs - peak).sum(axis=0)))
+
+
+def log_rescale(logs: Array) -> Array:
+    """Rescale to a sum of one over the first axis; NaN where the sum is zero."""
+    with np.errstate(invalid="ignore"):
+        logs = logs - logs.max(axis=0)  # first, so that the small correction is not rounded away
+    logs -= np.log(np.exp(np.maximum(logs, LOG_TINY)).sum(axis=0))
+    return logs
+
+
+def log_floor(logs: Array) -> float:
+    """A lower bound on every non-zero sum that includes the last row, such as a commonality."""
+    floor = float(logs[-1] if logs.ndim == 1 else logs[-1].min(initial=0.0))
+    return floor if floor > -np.inf else float(finite_or_zero(logs).min(initial=0.0))
 
 
 def finite_or_zero(logs: Array) -> Array:
@@ -40,8 +56,13 @@ def log_difference(whole: Array, part: Array, noise: float) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         share = -np.expm1(np.fmin(part - whole, 0.0))
         if noise:  # a large logarithm has fewer digits after the point
-            share = np.where(share > noise * (1 + np.abs(whole) / 16), share, 0.0)
+            share = np.where(share > noise * np.clip(np.abs(whole) / 8, 1, 1e8), share, 0.0)
         return whole + np.log(share)
+
+
+def _sum(values: Array) -> Array:
+    total: Array = values[0] if len(values) == 1 else values.sum(axis=0)
+    return total
 
 
 def _difference(whole: Array, part: Array, noise: float) -> Array:
@@ -57,5 +78,5 @@ class Arithmetic(NamedTuple):
 
 
 LOG = Arithmetic(-np.inf, np.logaddexp, log_sum, log_difference)
-LINEAR = Arithmetic(0.0, np.add, np.add.reduce, _difference)
+LINEAR = Arithmetic(0.0, np.add, _sum, _difference)
 SIGNED = LINEAR._replace(subtract=lambda whole, part, noise: whole - part)  # for weights

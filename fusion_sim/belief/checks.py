@@ -1,30 +1,41 @@
-"""Checks of the numbers that users hand in."""
+"""Checks of what users hand in."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fusion_sim.belief.arithmetic import Array
-from fusion_sim.belief.errors import in_items
+from fusion_sim.belief.errors import TooLargeError, in_items
+from fusion_sim.belief.frame import Frame, Hypothesis
+from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
+from fusion_sim.belief.table import singletons
 
 _SUM_TOLERANCE = 1e-6  # admits single-precision input, which is then rescaled
+_MAX_WEIGHT = 1e100  # far from overflow, however many are added
 
 
 def columns(values: ArrayLike, count: int, what: str) -> Array:
-    """An array of shape (..., count), turned into contiguous rows of shape (count, ...)."""
+    """An array of shape (..., count), viewed as rows of shape (count, ...)."""
     array = np.asarray(values, dtype=float)
     if array.shape[-1:] != (count,):
         raise ValueError(f"{what} must have shape (..., {count}), not {array.shape}")
-    return np.ascontiguousarray(np.moveaxis(array, -1, 0))
+    return np.moveaxis(array, -1, 0)
 
 
-def finite(rows: Array, what: str) -> Array:
-    _refuse(~np.isfinite(rows).all(axis=0), f"{what} must be finite, but there is NaN or infinity")
+def weights(rows: Array) -> Array:
+    if not -_MAX_WEIGHT < rows.min(initial=0.0) <= rows.max(initial=0.0) < _MAX_WEIGHT:
+        _refuse(
+            ~np.isfinite(rows).all(axis=0), "weights must be finite, but one is NaN or infinite"
+        )
+        raise ValueError(f"a weight is too large; the limit is {_MAX_WEIGHT:g}")
     return rows
 
 
 def masses(rows: Array) -> Array:
     """Valid masses, rescaled so that they sum to one to full precision."""
-    finite(rows, "masses")
+    rows = np.asarray(rows, order="C")
+    _refuse(~np.isfinite(rows).all(axis=0), "masses must be finite, but one is NaN or infinite")
     _refuse(
         (rows < 0).any(axis=0), f"masses must not be negative, but one is {rows.min(initial=0)}"
     )
@@ -32,7 +43,7 @@ def masses(rows: Array) -> Array:
     wrong = np.abs(totals - 1) > _SUM_TOLERANCE
     if wrong.any():
         _refuse(wrong, f"masses must sum to 1, but the sum is {totals[wrong][0]:.9g}")
-    return rows / totals
+    return np.asarray(rows / totals)
 
 
 def reliability(values: ArrayLike) -> Array:
@@ -41,6 +52,35 @@ def reliability(values: ArrayLike) -> Array:
     if outside.any():
         raise ValueError(f"reliability must be between 0 and 1, not {array[outside][0]}")
     return array
+
+
+def is_frame(frame: Frame) -> Frame:
+    if not isinstance(frame, Frame):
+        raise TypeError(f"expected a Frame, not {type(frame).__name__}")
+    return frame
+
+
+def distinct(frame: Frame, sets: Sequence[int]) -> None:
+    if len(set(sets)) < len(sets):
+        repeated = next(s for s in sets if sets.count(s) > 1)
+        raise ValueError(f"the set {frame.from_bitmask(repeated)} is given more than once")
+
+
+def dense_size(frame: Frame) -> int:
+    if len(frame) > MAX_DENSE_CLASSES:
+        raise TooLargeError(f"dense masses are limited to {MAX_DENSE_CLASSES} classes")
+    return 1 << len(frame)
+
+
+def weight_sets(frame: Frame, sets: Sequence[Hypothesis] | None) -> Sequence[int]:
+    if sets is None:
+        return singletons(len(frame))
+    if isinstance(sets, str):
+        raise TypeError(f"sets must be a list of class sets, such as [{sets!r}]")
+    bitmasks = [frame.to_bitmask(hypothesis) for hypothesis in sets]
+    if 0 in bitmasks:
+        raise ValueError("the empty set cannot carry a weight of evidence")
+    return bitmasks
 
 
 def _refuse(where: NDArray[np.bool_] | np.bool_, message: str) -> None:

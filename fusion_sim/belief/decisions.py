@@ -36,7 +36,8 @@ def decide(mass: Mass, by: str = "pignistic") -> Any:
 def undominated(mass: Mass) -> NDArray[np.bool_]:
     """Interval dominance: the classes whose plausibility no belief exceeds, shape (..., C)."""
     mass = mass.normalize()
-    return mass.plausibility() >= mass.belief().max(axis=-1, keepdims=True) * (1 - _TIE)
+    best_belief: Array = mass.belief().max(axis=-1, keepdims=True)
+    return mass.plausibility() >= best_belief * (1 - _TIE)
 
 
 def expected_loss(mass: Mass, costs: ArrayLike, bound: str = "pignistic") -> Array:
@@ -51,7 +52,7 @@ def expected_loss(mass: Mass, costs: ArrayLike, bound: str = "pignistic") -> Arr
     if not np.isfinite(costs).all():
         raise ValueError("costs must be finite")
     if bound == "pignistic":
-        return mass.probability() @ costs
+        return np.asarray(mass.probability() @ costs)
     if bound not in ("upper", "lower"):
         raise ValueError(f"unknown bound {bound!r}; choose from pignistic, upper, lower")
     classes, sets, logs = mass._table.normalised()

@@ -1,6 +1,5 @@
 """Weakening a source that is not fully trusted."""
 
-import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +28,7 @@ def discount_contexts(table: Table, contexts: Sequence[tuple[int, Array]]) -> Ta
         Table(table.classes, (0, context), log(np.stack([reliability, 1 - reliability]))).pruned()
         for context, reliability in contexts
     ]
-    return enumerate_product(broadcast([table, *doubts]), operator.or_, None)
+    return enumerate_product(broadcast([table, *doubts]), np.bitwise_or, None)
 
 
 def reliability_at(age: ArrayLike, half_life: ArrayLike) -> Array:
@@ -39,4 +38,4 @@ def reliability_at(age: ArrayLike, half_life: ArrayLike) -> Array:
         raise ValueError("age must be finite and not negative")
     if not (half_life > 0).all():
         raise ValueError("half_life must be positive")
-    return np.exp2(-age / half_life)
+    return np.asarray(np.exp2(-age / half_life))

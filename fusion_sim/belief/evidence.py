@@ -5,15 +5,14 @@ of them, log q(A) − log q(Ω) = Σ_{B ⊇ A} w(B): weights are the Möbius inv
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fusion_sim.belief.arithmetic import LOG, SIGNED, Array
+from fusion_sim.belief.arithmetic import LOG, SIGNED, Array, log_rescale
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.lattice import MAX_GROUPS, Lattice, any_lattice
-from fusion_sim.belief.products import from_log_commonalities
-from fusion_sim.belief.table import Indices, Sets, Table, positions
+from fusion_sim.belief.table import Sets, Table, blockwise, positions
 
 
 def lattice_of(sets: Sets, classes: int, alternative: str | None = None) -> Lattice:
@@ -33,35 +32,51 @@ def weights_on(table: Table, lattice: Lattice) -> Array:
             f"the mass is dogmatic{in_items(dogmatic)}: with no mass on the whole frame it has "
             "no weights of evidence; discount it first"
         )
-    return lattice.invert(lattice.sum_supersets(logs - logs[-1], LOG), SIGNED)
+    return blockwise(lambda m: lattice.invert(lattice.sum_supersets(m - m[-1], LOG), SIGNED), logs)
 
 
 def mass_on(weights: Array, lattice: Lattice) -> Table:
     """The inverse of `weights_on`, for weights that are known to describe a mass."""
-    return from_log_commonalities(lattice.sum_supersets(weights, SIGNED), lattice).normalised()
+    return Table(lattice.classes, lattice.sets, blockwise(partial(_log_masses, lattice), weights))
 
 
 def compose(weights: Array, sets: Sequence[int], classes: int) -> Table:
     """Dempster's combination of simple masses, from a row of weights for each of `sets`."""
     lattice = lattice_of(tuple(sorted(set(sets))), classes)
-    laid_out = np.zeros((len(lattice.sets), *weights.shape[1:]))
-    for row, weight in zip(positions(sets, lattice.sets), weights, strict=True):
-        laid_out[row] += weight
-    laid_out[-1] = 0.0  # a simple mass on Ω is vacuous
-    table = mass_on(laid_out, lattice)
-    if (weights < 0).any():
-        # Inversion clips negative masses, so weights that call for one do not come back.
-        invalid = significant(weights_on(table, lattice) - laid_out, laid_out).any(axis=0)
+    rows = positions(sets, lattice.sets)
+
+    def lay_out(given: Array) -> Array:
+        laid_out = np.zeros((len(lattice.sets), *given.shape[1:]))
+        if len(set(sets)) == len(sets):
+            laid_out[rows] = given
+        else:
+            np.add.at(laid_out, rows, given)
+        laid_out[-1] = 0.0  # a simple mass on Ω is vacuous
+        return laid_out
+
+    logs = blockwise(
+        lambda w: _log_masses(lattice, lay_out(w)), weights, rows=4 * len(lattice.sets)
+    )
+    table = Table(classes, lattice.sets, logs)
+    if weights.min(initial=0.0) < 0:
+        # Inversion clips negative masses, so the commonalities that call for one do not come back.
+        wanted = lattice.sum_supersets(lay_out(weights), SIGNED)
+        found = lattice.sum_supersets(logs - logs[-1], LOG)
+        invalid = (np.abs(found - wanted) > 1e-8 + 1e-12 * np.abs(weights).sum(axis=0)).any(axis=0)
         if invalid.any():
             raise ValueError(f"the negative weights{in_items(invalid)} give a negative mass")
     return table
 
 
-def significant(values: Array, weights: Array) -> NDArray[np.bool_]:
-    """Where `values` exceed the rounding error of a decomposition into `weights`."""
-    return np.asarray(np.abs(values) > 1e-10 + 1e-13 * np.abs(weights).sum(axis=0))
+def decompose(table: Table, extra: Sequence[int] = ()) -> dict[int, Array]:
+    """The weights of the sets that need one in some item, and of the `extra` sets."""
+    lattice = lattice_of(tuple(sorted({*extra, *table.sets})), table.classes)
+    weights = weights_on(table, lattice)
+    rounding = 1e-11 + 1e-13 * np.abs(weights).sum(axis=0)
+    needed = (np.abs(weights) > rounding).reshape(len(weights), -1).any(axis=1)
+    needed[positions(extra, lattice.sets)] = True
+    return {lattice.sets[row]: weights[row] for row in np.flatnonzero(needed)}
 
 
-def rows_in_use(weights: Array) -> Indices:
-    """The sets whose weight is more than rounding error in some item."""
-    return np.flatnonzero(significant(weights, weights).reshape(len(weights), -1).any(axis=1))
+def _log_masses(lattice: Lattice, weights: Array) -> Array:
+    return log_rescale(lattice.invert(lattice.sum_supersets(weights, SIGNED), LOG))

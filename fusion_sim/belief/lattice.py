@@ -16,6 +16,7 @@ from fusion_sim.belief.arithmetic import NOISE, Arithmetic, Array
 from fusion_sim.belief.table import Indices, Sets
 
 MAX_DENSE_CLASSES = 20
+_QUICK_DENSE_CLASSES = 14  # up to which the power set is cheaper than a large sparse lattice
 _QUICK_GROUPS = 256  # sets of two or more classes up to which a sparse lattice is cheap to plan
 MAX_GROUPS = 4096
 
@@ -24,6 +25,10 @@ class Lattice(ABC):
     """Non-empty sets, Ω among them, that hold all their non-empty intersections."""
 
     sets: Sets
+
+    @property
+    def classes(self) -> int:
+        return self.sets[-1].bit_length()
 
     @abstractmethod
     def sum_supersets(self, values: Array, arithmetic: Arithmetic) -> Array:
@@ -69,7 +74,6 @@ class PowerSet(Lattice):
 
     def __init__(self, classes: int) -> None:
         self.sets = tuple(range(1, 1 << classes))
-        self._classes = classes
 
     def sum_supersets(self, values: Array, arithmetic: Arithmetic) -> Array:
         cube = self._with_empty_set(values, arithmetic)
@@ -91,7 +95,7 @@ class PowerSet(Lattice):
 
     def _halves(self, cube: Array) -> Iterator[tuple[Array, Array]]:
         """For each class, views of the sets without it and of the same sets with it."""
-        for bit in range(self._classes):
+        for bit in range(self.classes):
             pairs = cube.reshape(1 << bit, 2, cube.size >> (bit + 1))
             yield pairs[:, 0], pairs[:, 1]
 
@@ -120,9 +124,17 @@ def small_lattice(sets: Sets, classes: int, max_groups: int = _QUICK_GROUPS) -> 
 
 def any_lattice(sets: Sets, classes: int) -> Lattice | None:
     """A lattice that holds `sets`, even a costly one; None past the limits."""
-    if classes <= MAX_DENSE_CLASSES:
-        return small_lattice(sets, classes) or power_set(classes)
-    return small_lattice(sets, classes, MAX_GROUPS)
+    lattice = small_lattice(sets, classes)
+    if lattice is None and classes > _QUICK_DENSE_CLASSES:
+        lattice = small_lattice(sets, classes, MAX_GROUPS)
+    if lattice is None and classes <= MAX_DENSE_CLASSES:
+        return power_set(classes)
+    return lattice
+
+
+def lattice_for_product(sets: Sets, classes: int, tuples: int) -> Lattice | None:
+    """A lattice, unless enumerating that many tuples of focal sets is cheaper."""
+    return any_lattice(sets, classes) if tuples > 1 << classes else small_lattice(sets, classes)
 
 
 def _selector(rows: list[int]) -> slice | Indices:

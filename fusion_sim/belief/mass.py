@@ -8,13 +8,11 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from fusion_sim.belief import checks, discounting, display, evidence
-from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, Array, log
-from fusion_sim.belief.errors import TooLargeError
+from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, Array, log, log_floor
 from fusion_sim.belief.frame import Frame, Hypothesis, Label
-from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
 from fusion_sim.belief.per_class import singleton_values, sum_per_class
 from fusion_sim.belief.products import intersect, unite
-from fusion_sim.belief.table import Table, all_sets, broadcast, common_shape, positions, singletons
+from fusion_sim.belief.table import Table, all_sets, broadcast, common_shape, singletons
 
 
 class Mass:
@@ -29,11 +27,11 @@ class Mass:
     """
 
     def __init__(self, frame: Frame, masses: Mapping[Hypothesis, ArrayLike]) -> None:
-        _require_frame(frame)
+        checks.is_frame(frame)
         if not isinstance(masses, Mapping):
             raise TypeError("masses must map sets to numbers; for arrays see Mass.from_singletons")
         sets = [frame.to_bitmask(hypothesis) for hypothesis in masses]
-        _require_distinct(frame, sets)
+        checks.distinct(frame, sets)
         values = [np.asarray(value, dtype=float) for value in masses.values()]
         common_shape(*(value.shape for value in values))
         rows = checks.masses(np.array(np.broadcast_arrays(*values)))
@@ -51,23 +49,23 @@ class Mass:
     @staticmethod
     def vacuous(frame: Frame, shape: int | tuple[int, ...] = ()) -> "Mass":
         """Total ignorance: all the mass on the frame."""
-        return Mass(_require_frame(frame), {frame.all: np.ones(shape)})
+        return Mass(checks.is_frame(frame), {frame.all: np.ones(shape)})
 
     @staticmethod
     def from_dense(frame: Frame, masses: ArrayLike) -> "Mass":
         """From shape (..., 2**C), indexed by bitmask: bit i is class i, index 0 the empty set."""
-        count = _dense_size(_require_frame(frame))
+        count = checks.dense_size(checks.is_frame(frame))
         rows = checks.masses(checks.columns(masses, count, "dense masses"))
         return Mass._of(frame, Table(len(frame), tuple(range(count)), log(rows)).pruned())
 
     def to_dense(self) -> Array:
         """The masses of all sets, shape (..., 2**C)."""
-        return _trailing(np.exp(self._table.on(tuple(range(_dense_size(self.frame))))))
+        return _trailing(np.exp(self._table.on(tuple(range(checks.dense_size(self.frame))))))
 
     @staticmethod
     def from_singletons(frame: Frame, masses: ArrayLike) -> "Mass":
         """From shape (..., C + 1): the mass of each class, then that of the frame."""
-        classes = len(_require_frame(frame))
+        classes = len(checks.is_frame(frame))
         rows = checks.masses(checks.columns(masses, classes + 1, "singleton masses"))
         table = Table(classes, (*singletons(classes), (1 << classes) - 1), log(rows))
         return Mass._of(frame, table if classes > 1 else table.relabel(table.sets))
@@ -100,32 +98,25 @@ class Mass:
         >>> Mass.from_weights(Frame(["a", "b"]), [np.log(4), 0])
         Mass({a}: 0.75, Ω: 0.25)
         """
-        bitmasks = _weight_sets(_require_frame(frame), sets)
-        rows = checks.finite(checks.columns(weights, len(bitmasks), "weights"), "weights")
+        bitmasks = checks.weight_sets(checks.is_frame(frame), sets)
+        rows = checks.weights(checks.columns(weights, len(bitmasks), "weights"))
         return Mass._of(frame, evidence.compose(rows, bitmasks, len(frame)))
 
     def to_weights(self, sets: Sequence[Hypothesis] | None = None) -> Array:
         """The inverse of `from_weights`; an error if the mass is dogmatic or needs other sets."""
-        bitmasks = _weight_sets(self.frame, sets)
-        _require_distinct(self.frame, bitmasks)
-        lattice = evidence.lattice_of(
-            tuple(sorted({*bitmasks, *self._table.sets})), len(self.frame)
-        )
-        weights = evidence.weights_on(self._table, lattice)
-        wanted = positions(bitmasks, lattice.sets)
-        if missing := np.setdiff1d(evidence.rows_in_use(weights), wanted).tolist():
-            labels = self.frame.from_bitmask(lattice.sets[missing[0]])
+        bitmasks = checks.weight_sets(self.frame, sets)
+        checks.distinct(self.frame, bitmasks)
+        weights = evidence.decompose(self._table, bitmasks)
+        if missing := weights.keys() - set(bitmasks):
+            labels = self.frame.from_bitmask(min(missing))
             raise ValueError(f"the mass needs a weight on other sets, such as {labels}")
-        return _trailing(weights[wanted])
+        return _trailing(np.reshape([weights[s] for s in bitmasks], (len(bitmasks), *self.shape)))
 
     def decompose(self) -> tuple[tuple[tuple[Label, ...], ...], Array]:
         """The canonical decomposition: the sets and weights that `from_weights` rebuilds from."""
-        lattice = evidence.lattice_of(self._table.sets, len(self.frame))
-        weights = evidence.weights_on(self._table, lattice)
-        rows = evidence.rows_in_use(weights)
-        return tuple(self.frame.from_bitmask(lattice.sets[i]) for i in rows), _trailing(
-            weights[rows]
-        )
+        weights = evidence.decompose(self._table)
+        rows = np.reshape(list(weights.values()), (len(weights), *self.shape))
+        return tuple(map(self.frame.from_bitmask, weights)), _trailing(rows)
 
     # Set functions
 
@@ -163,7 +154,7 @@ class Mass:
     def log_plausibility(self) -> Array:
         """The logarithm of each class's plausibility, without underflow, shape (..., C)."""
         classes, sets, logs = self._table
-        if self._table.log_floor() > LOG_TINY:
+        if sets[-1] == self._table.omega and log_floor(logs) > LOG_TINY:
             return log(self.plausibility())
         return _trailing(np.minimum(sum_per_class(logs, sets, classes, LOG), 0.0))
 
@@ -230,7 +221,7 @@ class Mass:
         """Move to a finer `frame`; `groups` gives the finer classes of each present class."""
         if set(groups) != set(self.frame):
             raise ValueError(f"groups must have the keys {list(self.frame)}, not {list(groups)}")
-        parts = _require_frame(frame).partition(groups[label] for label in self.frame)
+        parts = checks.is_frame(frame).partition(groups[label] for label in self.frame)
         sets = [sum(p for i, p in enumerate(parts) if s >> i & 1) for s in self._table.sets]
         return Mass._of(frame, self._table.relabel(sets)._replace(classes=len(frame)))
 
@@ -299,7 +290,10 @@ class Mass:
         return self.shape[0]
 
     def __iter__(self) -> Iterator["Mass"]:
-        return (self[i] for i in range(len(self)))
+        logs = self._table.logs
+        return (
+            Mass._of(self.frame, self._table._replace(logs=logs[:, i])) for i in range(len(self))
+        )
 
     def __bool__(self) -> bool:
         return True
@@ -319,39 +313,10 @@ def unpack(masses: Iterable[Mass]) -> tuple[Frame, Sequence[Table]]:
     for mass in masses:
         if not isinstance(mass, Mass):
             raise TypeError(f"expected a Mass, not {type(mass).__name__}")
-        if mass.frame != masses[0].frame:
+        if mass.frame is not masses[0].frame and mass.frame != masses[0].frame:
             raise ValueError(f"the frames differ: {masses[0].frame} and {mass.frame}")
     return masses[0].frame, broadcast([mass._table for mass in masses])
 
 
 def _trailing(rows: Array) -> Array:
     return np.moveaxis(rows, 0, -1)
-
-
-def _require_frame(frame: Frame) -> Frame:
-    if not isinstance(frame, Frame):
-        raise TypeError(f"expected a Frame, not {type(frame).__name__}")
-    return frame
-
-
-def _require_distinct(frame: Frame, sets: Sequence[int]) -> None:
-    if len(set(sets)) < len(sets):
-        repeated = next(s for s in sets if sets.count(s) > 1)
-        raise ValueError(f"the set {frame.from_bitmask(repeated)} is given more than once")
-
-
-def _dense_size(frame: Frame) -> int:
-    if len(frame) > MAX_DENSE_CLASSES:
-        raise TooLargeError(f"dense masses are limited to {MAX_DENSE_CLASSES} classes")
-    return 1 << len(frame)
-
-
-def _weight_sets(frame: Frame, sets: Sequence[Hypothesis] | None) -> Sequence[int]:
-    if sets is None:
-        return singletons(len(frame))
-    if isinstance(sets, str):
-        raise TypeError(f"sets must be a list of class sets, such as [{sets!r}]")
-    bitmasks = [frame.to_bitmask(hypothesis) for hypothesis in sets]
-    if 0 in bitmasks:
-        raise ValueError("the empty set cannot carry a weight of evidence")
-    return bitmasks

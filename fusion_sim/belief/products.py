@@ -2,8 +2,8 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from functools import lru_cache, reduce
+from collections.abc import Sequence
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -15,16 +15,16 @@ from fusion_sim.belief.arithmetic import (
     Array,
     log,
     log_difference,
+    log_floor,
+    log_rescale,
     log_sum,
 )
 from fusion_sim.belief.errors import TooLargeError
-from fusion_sim.belief.lattice import MAX_DENSE_CLASSES, Lattice, power_set, small_lattice
-from fusion_sim.belief.table import Merge, Sets, Table, all_sets, blocks, require_agreement
+from fusion_sim.belief.lattice import MAX_DENSE_CLASSES, Lattice, lattice_for_product
+from fusion_sim.belief.table import Merge, Sets, Table, agreed, all_sets, as_integers, blockwise
 
 MAX_TUPLES = 1 << 20  # of focal sets, enumerated in one step
 _FEW_TUPLES = 256
-
-SetOperation = Callable[[int, int], int]
 
 
 def intersect(tables: Sequence[Table], *, normalise: bool) -> Table:
@@ -32,23 +32,20 @@ def intersect(tables: Sequence[Table], *, normalise: bool) -> Table:
     tables = [table.nonempty() for table in tables]
     lattice = _lattice_for(tables)
     if lattice is None:
-        product = enumerate_product(tables, operator.and_, "average").nonempty()
-    elif sum(table.log_floor() for table in tables) > LOG_TINY:
-        return _intersect_linear(tables, lattice, normalise)
-    else:
-        log_q = reduce(np.add, (log_commonalities(table, lattice) for table in tables))
-        product = from_log_commonalities(log_q, lattice)
-    return product.normalised() if normalise else product
+        product = enumerate_product(tables, np.bitwise_and, "average")
+        return product.normalised() if normalise else product.nonempty()
+    multiply = partial(_multiply_commonalities, lattice, normalise)
+    logs = blockwise(multiply, *[table.on(lattice.sets) for table in tables])
+    return Table(tables[0].classes, lattice.sets, agreed(logs))
 
 
 def unite(tables: Sequence[Table]) -> Table:
     """The disjunctive product, for tables of one shape."""
     classes, omega = tables[0].classes, tables[0].omega
-    try:
-        return enumerate_product(tables, operator.or_, "average")
-    except TooLargeError:
-        if classes > MAX_DENSE_CLASSES:
-            raise
+    sizes = [len(table.sets) for table in tables]
+    pairs = min(math.prod(sizes[:-1]), 1 << classes) * max(sizes[1:], default=0)  # at most, a step
+    if classes > MAX_DENSE_CLASSES or pairs <= min((classes + 1) << classes, MAX_TUPLES):
+        return enumerate_product(tables, np.bitwise_or, "average")
 
     def complement(table: Table) -> Table:
         return Table(classes, tuple(omega ^ s for s in table.sets[::-1]), table.logs[::-1])
@@ -58,14 +55,12 @@ def unite(tables: Sequence[Table]) -> Table:
 
 
 def log_commonalities(table: Table, lattice: Lattice) -> Array:
-    logs = table.nonempty().on(lattice.sets)
-    if table.log_floor() > LOG_TINY:
-        return log(lattice.sum_supersets(np.exp(logs), LINEAR))
-    return lattice.sum_supersets(logs, LOG)
+    return blockwise(partial(_log_commonalities, lattice), table.nonempty().on(lattice.sets))
 
 
 def from_log_commonalities(log_q: Array, lattice: Lattice) -> Table:
-    return Table(lattice.sets[-1].bit_length(), lattice.sets, lattice.invert(log_q, LOG))
+    logs = blockwise(lambda block: lattice.invert(block, LOG), log_q)
+    return Table(lattice.classes, lattice.sets, logs)
 
 
 def log_conflict(product: Table) -> Array:
@@ -80,32 +75,37 @@ def with_conflict(product: Table, on: int = 0) -> Table:
 
 
 def enumerate_product(
-    tables: Sequence[Table], operation: SetOperation, alternative: str | None
+    tables: Sequence[Table], operation: np.ufunc, alternative: str | None
 ) -> Table:
     """Fold the tables pair of sets by pair of sets. All steps are sized before any is computed."""
+    limit = pair_limit(max(table.sets[-1] for table in tables).bit_length())
     sets, merges = tables[0].sets, []
     for table in tables[1:]:
         pairs = len(sets) * len(table.sets)
-        if pairs > MAX_TUPLES:
-            reason = f"the exact result needs {pairs:,} pairs of focal sets (limit {MAX_TUPLES:,})"
+        if pairs > limit:
+            reason = f"the exact result needs {pairs:,} pairs of focal sets (limit {limit:,})"
             raise TooLargeError(reason, alternative)
         plan = _remembered_plan if pairs <= 4096 else _plan
         merges.append(plan(sets, table.sets, operation))
         sets = merges[-1].sets
 
-    shape, left = tables[0].shape, tables[0].flat()
-    for table, merge in zip(tables[1:], merges, strict=True):
-        right = table.flat()
-        i, j = np.divmod(merge.order, len(right))
-        product = np.empty((len(merge.sets), right.shape[1]))
-        for block in blocks(shape, len(i)):
-            product[:, block] = merge.add(left[i, block] + right[j, block])
-        left = product
-    return Table(tables[0].classes, sets, left.reshape(len(sets), *shape))
+    def fold(left: Array, *others: Array) -> Array:
+        for right, merge in zip(others, merges, strict=True):
+            terms = (left[:, None] + right).reshape(len(merge.order), *left.shape[1:])
+            left = merge.add(terms[merge.order])
+        return left
+
+    rows = max((len(merge.order) for merge in merges), default=1)
+    return Table(tables[0].classes, sets, blockwise(fold, *[t.logs for t in tables], rows=rows))
 
 
-def _plan(left: Sets, right: Sets, operation: SetOperation) -> Merge:
-    return Merge.of([operation(a, b) for a in left for b in right])
+def pair_limit(bits: int) -> int:
+    """Sets too wide for a machine integer are slower to enumerate, so fewer are allowed."""
+    return MAX_TUPLES if bits < 64 else MAX_TUPLES // 4
+
+
+def _plan(left: Sets, right: Sets, operation: np.ufunc) -> Merge:
+    return Merge.of(operation.outer(as_integers(left), as_integers(right)).ravel())
 
 
 _remembered_plan = lru_cache(maxsize=256)(_plan)
@@ -113,28 +113,26 @@ _remembered_plan = lru_cache(maxsize=256)(_plan)
 
 def _lattice_for(tables: Sequence[Table]) -> Lattice | None:
     """The lattice to multiply commonalities on, or None where enumeration is cheaper."""
-    classes, sets = tables[0].classes, all_sets(tables)
-    tuples = math.prod(len(table.sets) for table in tables[:32])
-    if tuples <= _FEW_TUPLES and len(tables) <= 8 and any(t.sets != sets for t in tables):
+    sets = all_sets(tables)
+    tuples = math.prod([len(table.sets) for table in tables[:128]])
+    if sets != tables[0].sets and tuples <= _FEW_TUPLES and len(tables) <= 8:
         return None
-    lattice = small_lattice(sets, classes)
-    if lattice is None and classes <= MAX_DENSE_CLASSES and tuples > 1 << classes:
-        return power_set(classes)
-    return lattice
+    return lattice_for_product(sets, tables[0].classes, tuples)
 
 
-def _intersect_linear(tables: Sequence[Table], lattice: Lattice, normalise: bool) -> Table:
-    """The product of commonalities in plain numbers, for when none of them can underflow."""
-    shape, rows = tables[0].shape, len(lattice.sets)
-    sources = [table.on(lattice.sets).reshape(rows, -1) for table in tables]
-    logs = np.empty(sources[0].shape)
-    totals = np.ones(logs.shape[1])
+def _log_commonalities(lattice: Lattice, logs: Array) -> Array:
+    if log_floor(logs) > LOG_TINY:
+        return log(lattice.sum_supersets(np.exp(logs), LINEAR))
+    return lattice.sum_supersets(logs, LOG)
+
+
+def _multiply_commonalities(lattice: Lattice, normalise: bool, *sources: Array) -> Array:
+    """q = Π q_i, in plain numbers when that cannot underflow and in logarithms otherwise."""
+    if sum(map(log_floor, sources)) <= LOG_TINY:
+        log_q = reduce(operator.iadd, (_log_commonalities(lattice, logs) for logs in sources))
+        logs = lattice.invert(log_q, LOG)
+        return log_rescale(logs) if normalise else logs
+    q = reduce(operator.imul, (lattice.sum_supersets(np.exp(logs), LINEAR) for logs in sources))
+    masses = lattice.invert(q, LINEAR)
     with np.errstate(divide="ignore", invalid="ignore"):
-        for block in blocks(shape, 4 * rows):
-            q = (lattice.sum_supersets(np.exp(source[:, block]), LINEAR) for source in sources)
-            masses = lattice.invert(reduce(operator.imul, q), LINEAR)
-            if normalise:
-                masses /= masses.sum(axis=0, out=totals[block])
-            np.log(masses, out=logs[:, block])
-    require_agreement(totals.reshape(shape) == 0)
-    return Table(tables[0].classes, lattice.sets, logs.reshape(rows, *shape))
+        return np.log(masses / np.add.reduce(masses) if normalise else masses)

@@ -90,7 +90,7 @@ def _murphy(tables: Sequence[Table]) -> Table:
 
 
 def _deng(tables: Sequence[Table]) -> Table:
-    """Murphy's rule with each source weighted by its total similarity, 1 − distance, to the rest."""
+    """Murphy's rule with each source weighted by its similarity, 1 − distance, to the rest."""
     support = len(tables) - 1 - distance_sums(tables)
     support = np.where(support.sum(axis=0) > 1e-12, support, 1.0)  # none is supported: all alike
     return _dempster_of_copies(_mixture(tables, support / support.sum(axis=0)), len(tables))

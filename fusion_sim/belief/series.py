@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from fusion_sim.belief import evidence
 from fusion_sim.belief.arithmetic import Array
 from fusion_sim.belief.errors import TotalConflictError
-from fusion_sim.belief.lattice import MAX_DENSE_CLASSES, Lattice, any_lattice, small_lattice
+from fusion_sim.belief.lattice import Lattice, lattice_for_product
 from fusion_sim.belief.mass import Mass
 from fusion_sim.belief.products import from_log_commonalities, log_commonalities, with_conflict
 from fusion_sim.belief.rules import find_rule
@@ -18,13 +18,15 @@ from fusion_sim.belief.table import Table
 _REDUCTIONS = {"dempster", "conjunctive", "yager", "cautious", "average", "murphy"}
 # Rules for which the result so far stands for all the sources so far.
 _FOLDS = {"dempster", "conjunctive", "disjunctive", "pcr6_sequential", "dubois_prade_sequential"}
+_FEW_GROUPS = 8
 
 Reduction = Callable[[np.ufunc, Array], Array]
 
 
 def combine_along(mass: Mass, axis: int, rule: str) -> Mass:
     function, axis = find_rule(rule), _checked_axis(mass, axis)
-    if lattice := _lattice_for(mass, axis, rule):
+    # NumPy reduces a short axis slowly; there a loop over the sources is faster.
+    if mass.shape[axis] > 16 and (lattice := _lattice_for(mass, axis, rule)):
         count = np.array(float(mass.shape[axis]))
         table = _reduce(mass._table, lattice, rule, lambda f, x: f.reduce(x, axis + 1), count)
         return Mass._of(mass.frame, table)
@@ -73,15 +75,14 @@ def _lattice_for(mass: Mass, axis: int, rule: str) -> Lattice | None:
     if rule not in _REDUCTIONS:
         return None
     classes, sets, _ = mass._table
-    tuples = len(sets) ** min(mass.shape[axis], MAX_DENSE_CLASSES + 1)
-    return any_lattice(sets, classes) if tuples > 1 << classes else small_lattice(sets, classes)
+    return lattice_for_product(sets, classes, len(sets) ** min(mass.shape[axis], 128))
 
 
 def _sources(mass: Mass, axis: int) -> list[Mass]:
-    """The items along the axis, each without the groups that only the others have."""
+    """The items along the axis. Where there are many sets, each keeps only those that it uses."""
     table = mass._table
     items = [table._replace(logs=logs) for logs in np.moveaxis(table.logs, axis + 1, 0)]
-    if any(s.bit_count() not in (1, table.classes) for s in table.sets):
+    if len(table.sets) > table.classes + _FEW_GROUPS:
         items = [item.pruned() for item in items]
     return [Mass._of(mass.frame, item) for item in items]
 

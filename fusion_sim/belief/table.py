@@ -4,14 +4,14 @@ The focal axis comes first, so that every operation runs along long contiguous r
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.belief.arithmetic import LOG_TINY, Array, finite_or_zero, log
+from fusion_sim.belief.arithmetic import Array, finite_or_zero, log, log_rescale
 from fusion_sim.belief.errors import TotalConflictError
 
 Sets: TypeAlias = tuple[int, ...]  # ascending, so a superset comes after its subsets
@@ -59,7 +59,7 @@ class Table(NamedTuple):
 
     def relabel(self, sets: Sequence[int]) -> "Table":
         """Move each row to a new set, adding up rows that land on the same one."""
-        merge = Merge.of(sets)
+        merge = Merge.of(as_integers(sets))
         return Table(self.classes, merge.sets, merge.add(self.logs[merge.order]))
 
     def pruned(self) -> "Table":
@@ -80,17 +80,7 @@ class Table(NamedTuple):
     def normalised(self) -> "Table":
         """Divided by the actual sum over non-empty sets; 1 − conflict would drift."""
         classes, sets, logs = self.nonempty()
-        peak = logs.max(axis=0)
-        require_agreement(peak == -np.inf)
-        logs = logs - peak  # first, so that the small correction below is not rounded away
-        logs -= np.log(np.exp(np.maximum(logs, LOG_TINY)).sum(axis=0))
-        return Table(classes, sets, logs)
-
-    def log_floor(self) -> float:
-        """A lower bound on the logarithm of every non-zero commonality and plausibility."""
-        if self.sets[-1] == self.omega and (floor := self.logs[-1].min(initial=0.0)) > -np.inf:
-            return float(floor)
-        return float(finite_or_zero(self.logs).min(initial=0.0))
+        return Table(classes, sets, agreed(blockwise(log_rescale, logs)))
 
 
 class Merge(NamedTuple):
@@ -102,11 +92,9 @@ class Merge(NamedTuple):
     counts: Indices
 
     @classmethod
-    def of(cls, row_sets: Sequence[int]) -> "Merge":
-        sets = tuple(sorted(set(row_sets)))
-        targets = positions(row_sets, sets)
-        counts = np.bincount(targets)
-        return cls(sets, targets.argsort(kind="stable"), counts.cumsum() - counts, counts)
+    def of(cls, row_sets: NDArray[Any]) -> "Merge":
+        sets, targets, counts = np.unique(row_sets, return_inverse=True, return_counts=True)
+        return cls(tuple(sets.tolist()), targets.argsort(), counts.cumsum() - counts, counts)
 
     def add(self, ordered: Array) -> Array:
         if len(self.sets) == len(ordered):
@@ -118,9 +106,17 @@ class Merge(NamedTuple):
         return peak + log(np.add.reduceat(scaled, self.starts))
 
 
-def require_agreement(total_conflict: NDArray[np.bool_]) -> None:
-    if total_conflict.any():
+def agreed(rescaled: Array) -> Array:
+    """Pass rescaled log-masses on, unless some item had nothing to rescale."""
+    total_conflict = np.isnan(rescaled[0])
+    if np.count_nonzero(total_conflict):
         raise TotalConflictError(total_conflict)
+    return rescaled
+
+
+def as_integers(sets: Sequence[int]) -> NDArray[Any]:
+    """Bitmasks as an array: machine integers if they fit, Python's otherwise."""
+    return np.array(sets, dtype=np.int64 if max(sets) < 1 << 63 else object)
 
 
 def positions(wanted: Iterable[int], sets: Sets) -> Indices:
@@ -164,7 +160,19 @@ def common_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
         raise ValueError(f"batch shapes {sorted(shapes)} do not broadcast together") from None
 
 
-def blocks(shape: tuple[int, ...], rows: int) -> Iterator[slice]:
-    """Slices of the flattened batch that keep a temporary of `rows` rows small."""
-    step = max(1, _BLOCK // rows)
-    return (slice(start, start + step) for start in range(0, math.prod(shape), step))
+def blockwise(function: Callable[..., Array], *arrays: Array, rows: int = 0) -> Array:
+    """Apply an item-by-item function of arrays (·, *batch) to one block of the batch at a time.
+
+    That bounds memory, and temporaries of `rows` rows stay in the cache, which is much faster.
+    """
+    shape = arrays[0].shape[1:]
+    items, step = math.prod(shape), max(1, _BLOCK // (rows or 4 * len(arrays[0])))
+    if items <= step:
+        return function(*arrays)
+    flat = [array.reshape(len(array), items) for array in arrays]
+    for start in range(0, items, step):
+        block = function(*(array[:, start : start + step] for array in flat))
+        if start == 0:
+            result = np.empty((len(block), items))
+        result[:, start : start + step] = block
+    return result.reshape(len(result), *shape)
