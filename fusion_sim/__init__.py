@@ -1,1 +1,81 @@
-"""Multi-sensor target recognition with belief functions."""
+"""Multi-sensor target recognition with belief functions.
+
+Names are imported when first used, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fusion_sim.belief import Frame, Mass, TotalConflictError, combine
+    from fusion_sim.classify import (
+        CorrectedEvidentialKNN,
+        EvidentialKNN,
+        EvidentialNeuralNetwork,
+        PooledEvidentialKNN,
+        ProbabilityAdapter,
+    )
+    from fusion_sim.errors import InputError
+    from fusion_sim.experiment import calibrate, compare, run, sweep
+    from fusion_sim.extensions import register
+    from fusion_sim.fusion import LiveCentre
+    from fusion_sim.report import save, show
+    from fusion_sim.scenario import (
+        Scenario,
+        ScenarioError,
+        Strategy,
+        bundled_scenarios,
+        load_scenario,
+        with_values,
+    )
+
+_HOMES = {
+    "belief": "Frame Mass TotalConflictError combine",
+    "classify": "CorrectedEvidentialKNN EvidentialKNN EvidentialNeuralNetwork PooledEvidentialKNN "
+    "ProbabilityAdapter",
+    "errors": "InputError",
+    "experiment": "calibrate compare run sweep",
+    "extensions": "register",
+    "fusion": "LiveCentre",
+    "report": "save show",
+    "scenario": "Scenario ScenarioError Strategy bundled_scenarios load_scenario with_values",
+}
+
+__all__ = [
+    "CorrectedEvidentialKNN",
+    "EvidentialKNN",
+    "EvidentialNeuralNetwork",
+    "Frame",
+    "InputError",
+    "LiveCentre",
+    "Mass",
+    "PooledEvidentialKNN",
+    "ProbabilityAdapter",
+    "Scenario",
+    "ScenarioError",
+    "Strategy",
+    "TotalConflictError",
+    "bundled_scenarios",
+    "calibrate",
+    "combine",
+    "compare",
+    "load_scenario",
+    "register",
+    "run",
+    "save",
+    "show",
+    "sweep",
+    "with_values",
+]
+
+if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"fusion_sim.{module}"), name)
+        raise AttributeError(f"module 'fusion_sim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

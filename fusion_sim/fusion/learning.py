@@ -60,8 +60,8 @@ def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
 
     def with_best_sensors(candidate: Centre) -> Centre:
         if strategy.sensors == "best":
-            alone = [only(candidate, [sensor]) for sensor in candidate.reliability]
-            candidate = max(alone, key=lambda each: _step_accuracy(each, trial))
+            singles = [alone(candidate, sensor) for sensor in candidate.reliability]
+            candidate = max(singles, key=lambda each: _step_accuracy(each, trial))
         return with_reliability(candidate, few)
 
     if runs.changes_class and strategy.forgetting is None and settings.forgetting is None:
@@ -82,6 +82,11 @@ def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
 def only(centre: Centre, sensors: list[str]) -> Centre:
     """The same centre with some of its sensors."""
     return replace(centre, reliability={sensor: centre.reliability[sensor] for sensor in sensors})
+
+
+def alone(centre: Centre, sensor: str) -> Centre:
+    """The centre with one sensor, at face value: what it was worth among others does not apply."""
+    return replace(centre, reliability={sensor: Reliability()})
 
 
 def with_reliability(centre: Centre, runs: Labelled) -> Centre:

@@ -49,6 +49,10 @@ class Scores:
         columns = ([getattr(part, column.name) for part in parts] for column in fields(Scores))
         return Scores(*map(np.concatenate, columns))
 
+    def none(self) -> "Scores":
+        """No tracks, with these views and classes."""
+        return Scores(self.run[:0], self.gap[:0], self.misfit[:0])
+
     def margins(self, risk: float) -> Floats:
         """(views, classes): one threshold for all classes, valid when classes come at random."""
         by_view = [

@@ -1,0 +1,24 @@
+"""The command line. Scientific libraries are imported inside commands, so `--help` is instant."""
+
+import sys
+
+from fusion_sim.cli.commands import app
+from fusion_sim.errors import InputError
+
+__all__ = ["app", "main"]
+
+
+def main() -> None:
+    """Run the program: bad input exits with 2, and a failure of the machine with 1."""
+    try:
+        app(prog_name="fusion-sim")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        print(f"error: {error.strerror or error}{where}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print("error: out of memory; try --jobs 1, or a smaller scenario", file=sys.stderr)
+        sys.exit(1)

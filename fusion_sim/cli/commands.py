@@ -1,0 +1,209 @@
+"""The commands: each reads its options, calls the library and shows the result."""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from typer import Argument, Exit, Option, Typer
+
+from fusion_sim.cli import options
+from fusion_sim.cli.folders import CHECKPOINT, results_folder
+from fusion_sim.cli.progress import progress_bar
+from fusion_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from fusion_sim.experiment import Comparison, Run, Sweep
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fusion-sim {version('fusion-sim')}")
+        raise Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print it and exit.")
+    ] = False,
+) -> None:
+    """With these sensors and this fusion strategy, how soon do we know what the target is?"""
+
+
+@app.command()
+def run(
+    scenario: options.ScenarioName,
+    strategy: Annotated[
+        str | None, Option(metavar="NAME", help="By default the scenario's first, or dempster.")
+    ] = None,
+    seed: options.Seed = None,
+    number: Annotated[
+        int | None, Option("--run", min=0, help="The run with this number in a comparison.")
+    ] = None,
+    episode: Annotated[str | None, Option(metavar="NAME", help="The episode to replay.")] = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    formats: options.Formats = "",
+) -> None:
+    """Make one run, tell its story and draw its timeline."""
+    from fusion_sim.experiment import run
+
+    work = partial(run, scenario, strategy, seed, number=number, episode=episode, jobs=jobs)
+    _carry_out("run", work, scenario, out, formats, overwrite)
+
+
+@app.command()
+def compare(
+    scenario: options.ScenarioName,
+    strategies: options.Strategies = None,
+    runs: options.Runs = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    chunk_size: options.ChunkSize = None,
+    resume: options.Resume = False,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    formats: options.Formats = "",
+) -> None:
+    """Compare fusion strategies on the same Monte Carlo runs."""
+    from fusion_sim.experiment import compare
+
+    work = partial(compare, scenario, options.listed(strategies), runs, seed)
+    work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
+    _carry_out("compare", work, scenario, out, formats, overwrite, resume)
+
+
+@app.command()
+def sweep(
+    scenario: options.ScenarioName,
+    vary: Annotated[
+        list[str],
+        Option(metavar="KEY=V1,V2", help="Such as 'sensors.*.link.loss=0,0.5'. Repeat for a grid."),
+    ],
+    more: Annotated[list[str] | None, Argument(metavar="[KEY=V1,V2]...", hidden=True)] = None,
+    strategies: options.Strategies = None,
+    runs: options.Runs = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    chunk_size: options.ChunkSize = None,
+    resume: options.Resume = False,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    formats: options.Formats = "",
+) -> None:
+    """Compare over a grid of settings."""
+    from fusion_sim.experiment import sweep_result
+
+    grid = options.grid([*vary, *(more or [])])
+    work = partial(sweep_result, scenario, grid, options.listed(strategies), runs, seed)
+    work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
+    _carry_out("sweep", work, scenario, out, formats, overwrite, resume)
+
+
+@app.command()
+def paper(
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="The seven CSV files. By default, from OpenML.")
+    ] = None,
+    splits: Annotated[int, Option(min=2, help="How many times each set is halved.")] = 5,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Repeat the experiments of Guan, Zhao and Liu (2019) on held-out rows."""
+    from fusion_sim.paper import reproduce
+
+    with results_folder(out, "paper", None, overwrite=overwrite) as folder, progress_bar() as bar:
+        result = reproduce(folder, data, splits=splits, jobs=jobs or -1, progress=bar)
+    for name, table in result.tables.items():
+        print(f"{name}\n{table.to_string(float_format='{:.3f}'.format)}\n")
+    print(f"Results are in {folder}", file=sys.stderr)
+
+
+@app.command()
+def check(scenario: options.ScenarioName) -> None:
+    """Validate a scenario without running it."""
+    from fusion_sim.experiment import check
+
+    world = check(scenario)
+    subjects = f"{len(world.scenario.targets)} target(s)"
+    if world.episodes is not None:
+        subjects = f"{len(world.episodes)} episodes"
+    print(
+        f"{scenario} is valid: {len(world.classes)} classes, {len(world.sensors)} sensor(s), "
+        f"{subjects}, up to {world.reports_per_run:,} reports a run."
+    )
+
+
+@app.command()
+def examples(
+    name: Annotated[str | None, Argument(help="The one to copy into this folder.")] = None,
+) -> None:
+    """List the bundled scenarios, or copy one here."""
+    from fusion_sim.scenario import bundled_scenarios, load_scenario
+    from fusion_sim.scenario.problems import unknown
+
+    bundled = bundled_scenarios()
+    if name is None:
+        table = Table(box=None, show_header=False, pad_edge=False)
+        table.add_column(no_wrap=True, style="bold")
+        for each, path in bundled.items():
+            table.add_row(each, Text(load_scenario(path).description))
+        Console().print(table)
+        return
+    if (source := bundled.get(name.removesuffix(".yaml"))) is None:
+        raise InputError(unknown("example", name, list(bundled)))
+    try:
+        with Path(source.name).open("xb") as copy:
+            copy.write(source.read_bytes())
+    except FileExistsError:
+        raise InputError(f"{source.name} is already here; move it away first") from None
+    print(source.name)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for completion in editors."""
+    from fusion_sim.scenario import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+def _carry_out(
+    command: str,
+    work: Callable[..., "Run | Comparison | Sweep"],
+    source: str,
+    out: Path | None,
+    formats: str,
+    overwrite: bool,
+    resume: bool = False,
+) -> None:
+    from fusion_sim.report import RESULT_FILES, save, show
+    from fusion_sim.scenario import load_scenario
+
+    scenario, figure_formats = load_scenario(source), options.figure_formats(formats)
+    inputs = [Path(source), *filter(None, [scenario.data and scenario.data.file])]
+    title = f"{scenario.name}-{command}"
+    with results_folder(
+        out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite, resume=resume
+    ) as folder:
+        if command != "run":
+            work = partial(work, checkpoint=folder / CHECKPOINT)
+        with progress_bar() as bar:
+            result = work(progress=bar)
+        save(result, folder, figure_formats=figure_formats)
+    show(result, Console())
+    print(f"Results are in {folder}", file=sys.stderr)

@@ -1,0 +1,100 @@
+"""A comparison at each point of a grid of settings: `sweep`."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from fusion_sim.errors import InputError
+from fusion_sim.experiment import plan
+from fusion_sim.experiment.checkpoint import Checkpoint
+from fusion_sim.experiment.results import Sweep
+from fusion_sim.experiment.study import Study
+from fusion_sim.experiment.training import NodeCache
+from fusion_sim.experiment.workers import Progress, Workers
+from fusion_sim.scenario import load_scenario, with_values
+from fusion_sim.scenario.load import Source
+
+MOST_POINTS = 1000
+
+
+def sweep(
+    scenario: Source, vary: Mapping[str, Iterable[Any]], *args: Any, **options: Any
+) -> pd.DataFrame:
+    """`compare` at every combination of values, as a tidy data frame.
+
+    `vary` maps dotted keys, such as `sensors.*.link.loss`, to their values. The other arguments
+    are those of `compare`, but without strategies only the default one runs.
+    """
+    return sweep_result(scenario, vary, *args, **options).table
+
+
+def sweep_result(
+    scenario: Source,
+    vary: Mapping[str, Iterable[Any]],
+    strategies: Sequence[plan.Choice] | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    chunk_size: int | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Sweep:
+    """As `sweep`, with the table wrapped for `save` and `show`."""
+    grid = {key: list(values) for key, values in vary.items()}
+    _check(grid, {"seed": seed, "runs": runs})
+    base = load_scenario(scenario)
+    chosen = strategies or (None if base.strategies else [plan.DEFAULT])
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    studies = [Study(with_values(scenario, point), chosen, runs, seed) for point in points]
+    identities = [study.identity() for study in studies]
+
+    store = Checkpoint(None if checkpoint is None else Path(checkpoint))
+    cache, tables, notes = NodeCache(), [], []
+    with Workers(jobs, scheduler, progress) as workers:
+        whole = {part: joblib.hash(repr([i[part] for i in identities])) for part in identities[0]}
+        store.claim({"grid": repr(grid)} | whole)
+        for index, (point, study) in enumerate(zip(points, studies, strict=True)):
+            workers.progress("Points", index, len(points))
+            result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
+            settings = pd.DataFrame([point] * len(result.metrics))
+            tables.append(settings.join(result.metrics.assign(runs=result.n_runs), rsuffix="_made"))
+            notes += result.notes
+        workers.progress("Points", len(points), len(points))
+
+    table = pd.concat(tables, ignore_index=True)
+    for key in grid:
+        table[key] = _tidy(table[key])
+    asked = plan.strategies_named(base, chosen or base.strategies)
+    filled = plan.amended(base, strategies=asked, seed=seed, runs=runs)
+    return Sweep(filled, tuple(grid), table, tuple(dict.fromkeys(notes)))
+
+
+def _check(grid: dict[str, list[Any]], options: dict[str, int | None]) -> None:
+    if not grid:
+        raise InputError("a sweep needs a key to vary")
+    for key, values in grid.items():
+        if not values or len(set(map(repr, values))) < len(values):
+            raise InputError(f"{key} needs one or more values, each given once")
+        if options.get(key) is not None:
+            raise InputError(f"{key} is both varied and set by an option; choose one")
+    if (count := math.prod(map(len, grid.values()))) > MOST_POINTS:
+        raise InputError(f"the grid has {count:,} points, past the limit of {MOST_POINTS:,}")
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    """Numbers, also where they were typed as text; anything else as text."""
+    text = column.astype(str)
+    with suppress(ValueError):
+        numbers = pd.to_numeric(text)
+        if numbers.nunique() == text.nunique():
+            return numbers
+    return text

@@ -1,0 +1,140 @@
+"""Which strategies and runs an experiment takes, and in what batches."""
+
+import math
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from fusion_sim.errors import InputError
+from fusion_sim.experiment.classifiers import ORACLE, make_classifier
+from fusion_sim.scenario import (
+    PRESETS,
+    RANDOM,
+    Scenario,
+    Strategy,
+    filled_in,
+    load_scenario,
+    with_values,
+)
+from fusion_sim.scenario.load import Source
+from fusion_sim.world import World, build_world
+
+DEFAULT = "dempster"
+
+BLOCK_REPORTS = 12_000  # computed as one batch: enough to hide Python, and few enough for the cache
+BLOCK_ESTIMATES = 50_000
+QUICK_REPORTS = 300_000  # a few seconds of work
+PATIENT_REPORTS = 3_000_000  # about a minute
+
+Choice = str | Strategy
+
+
+def strategies_named(scenario: Scenario, chosen: Sequence[Choice]) -> list[Strategy]:
+    """Filled-in strategies. A name is one of the scenario's own, or else a preset."""
+    own = {each.name: each for each in map(filled_in, scenario.strategies)}
+    known = {name: filled_in(name) for name in PRESETS} | own
+    strategies: dict[str, Strategy] = {}
+    for choice in chosen.split(",") if isinstance(chosen, str) else chosen:
+        if isinstance(choice, str) and choice not in known:
+            near = get_close_matches(choice, known, n=1)
+            hint = f"did you mean {near[0]!r}?" if near else f"expected one of {', '.join(known)}"
+            raise InputError(f"unknown strategy {choice!r}; {hint}")
+        strategy = known[choice] if isinstance(choice, str) else filled_in(choice)
+        if strategies.setdefault(strategy.name, strategy) != strategy:
+            raise InputError(f"two strategies are called {strategy.name!r}")
+    return list(strategies.values())
+
+
+def one_strategy(scenario: Scenario, choice: Choice | None) -> Strategy:
+    """The one chosen, or else the scenario's first, or else the default."""
+    return strategies_named(scenario, [choice or [*scenario.strategies, DEFAULT][0]])[0]
+
+
+def amended(scenario: Scenario, **options: object) -> Scenario:
+    """The scenario with the options that were given, checked again, so that it alone reproduces."""
+    given = {key: value for key, value in options.items() if value is not None}
+    return with_values(scenario, given)
+
+
+def is_oracle(strategy: Strategy) -> bool:
+    return strategy.node is not None and strategy.node.classifier == ORACLE
+
+
+def feasible(world: World, strategies: Sequence[Strategy]) -> tuple[list[Strategy], list[str]]:
+    """The strategies that can run in this world, and why any other is left out."""
+    obstacle = world.oracle_obstacle
+    kept = [each for each in strategies if not (obstacle and is_oracle(each))]
+    notes = [
+        f"{each.name} is left out, as exact Bayes is not available: {obstacle}."
+        for each in strategies
+        if each not in kept
+    ]
+    if not kept:
+        raise InputError(" ".join(notes) or "no strategy is given")
+    nodes = {f"sensor {sensor.name}": sensor.node for sensor in world.scenario.sensors}
+    nodes |= {f"strategy {s.name}": s.node for s in kept if s.node and not is_oracle(s)}
+    for owner, node in nodes.items():
+        make_classifier(node, owner)  # wrong parameters are refused before any work
+    return kept, notes
+
+
+def check(scenario: Source) -> World:
+    """Refuse whatever can be known to be wrong without training."""
+    world = build_world(load_scenario(scenario))
+    feasible(world, strategies_named(world.scenario, world.scenario.strategies or [DEFAULT]))
+    return world
+
+
+def class_spells(scenario: Scenario) -> int:
+    """How many stretches of one target and one named class a run has, if any class is named.
+
+    A threshold shared by all classes keeps the risk only on average over random classes. Where the
+    file names one, each class needs its own, and the risk is divided among the stretches.
+    """
+    labels = [spell.label for t in scenario.targets for spell in (t, *t.changes)]
+    known = [label for label in labels if label not in scenario.unknown_classes]
+    return len(known) if any(label != RANDOM for label in known) else 0
+
+
+def fit_runs(world: World, fold: int) -> list[int]:
+    """The field runs that corrections and reliabilities are fitted on."""
+    if world.episodes is not None:
+        return world.training_episodes(fold)
+    one_of_each = len(world.classes) / len(world.scenario.targets)
+    count = max(
+        min(4000, QUICK_REPORTS / 4 / _work(world)),
+        min(20 * one_of_each, PATIENT_REPORTS / 4 / _work(world)),
+        2 * one_of_each,
+    )
+    return list(range(math.ceil(count)))
+
+
+def calibration_runs(world: World) -> list[int]:
+    """The runs that set thresholds: plenty if they are cheap, and always enough for the risk."""
+    fusion = world.scenario.fusion
+    least = (len(world.classes) if class_spells(world.scenario) else 1) / fusion.risk
+    if world.scenario.unknown_classes:
+        least = max(least, 1 / fusion.false_alarm)
+    count = max(
+        min(5000, QUICK_REPORTS / _work(world)),
+        min(20 / fusion.risk, PATIENT_REPORTS / _work(world)),
+        2 * least,
+    )
+    return list(range(fusion.calibration_runs or math.ceil(count)))
+
+
+def blocks(world: World, runs: Sequence[int]) -> list[Sequence[int]]:
+    """Runs in batches whose size depends on the scenario alone, and so does every rounding."""
+    size = min(BLOCK_REPORTS // _work(world), BLOCK_ESTIMATES // _estimates(world), 500) or 1
+    return [runs[start : start + size] for start in range(0, len(runs), size)]
+
+
+def _estimates(world: World) -> int:
+    scenario = world.scenario
+    if scenario.duration is None or scenario.fusion.period is None:
+        return max(world.reports_per_run // len(world.sensors), 1)
+    return math.ceil(scenario.duration / scenario.fusion.period) * len(scenario.targets)
+
+
+def _work(world: World) -> int:
+    """The cost of a run, in reports."""
+    return max(world.reports_per_run, _estimates(world) * len(world.sensors) // 4, 1)

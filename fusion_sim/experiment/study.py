@@ -1,0 +1,173 @@
+"""Many runs of one scenario under several strategies: `compare`."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from fusion_sim.errors import InputError
+from fusion_sim.experiment import plan
+from fusion_sim.experiment.checkpoint import Checkpoint
+from fusion_sim.experiment.evaluation import Evaluator, Outcome, ablations, curve_times
+from fusion_sim.experiment.plan import DEFAULT
+from fusion_sim.experiment.results import Comparison
+from fusion_sim.experiment.summary import summarise
+from fusion_sim.experiment.training import NodeCache, train
+from fusion_sim.experiment.workers import Progress, Workers
+from fusion_sim.scenario import Scenario, dump_scenario, load_scenario
+from fusion_sim.scenario.load import Source
+from fusion_sim.world import build_world
+
+HANDFUL = (DEFAULT, "uncorrected", "textbook", "vote", "best_sensor", "resilient", "oracle")
+RUNS = 1000
+MOST_ROWS = 20_000_000  # runs times targets times strategies
+CHUNK_BLOCKS = 4
+
+
+def compare(
+    scenario: Source,
+    strategies: Sequence[plan.Choice] | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    chunk_size: int | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Give several strategies the same runs, and measure them.
+
+    `strategies` are names or `Strategy` objects: by default the scenario's own, or else a handful
+    of presets. The result does not depend on `jobs` (every core by default), on `scheduler` (the
+    address of a Dask cluster) or on `chunk_size` (runs per task). Finished chunks are kept in the
+    folder `checkpoint`, and a later call with the same folder goes on from them.
+    """
+    study = Study(scenario, strategies, runs, seed)
+    store = Checkpoint(None if checkpoint is None else Path(checkpoint))
+    with Workers(jobs, scheduler, progress) as workers:
+        store.claim(study.identity())
+        return study.carry_out(workers, store, chunk_size)
+
+
+class Study:
+    """A comparison that has been checked and laid out in blocks, but not yet run."""
+
+    def __init__(
+        self,
+        source: Source,
+        strategies: Sequence[plan.Choice] | None,
+        runs: int | None,
+        seed: int | None,
+    ) -> None:
+        scenario = load_scenario(source)
+        asked = plan.strategies_named(scenario, strategies or scenario.strategies or HANDFUL)
+        self.scenario = plan.amended(scenario, strategies=asked, seed=seed, runs=runs)
+        self.world = build_world(self.scenario)
+        self.strategies, self.notes = plan.feasible(self.world, asked)
+        names = [each.name for each in self.strategies]
+        self.baseline = DEFAULT if DEFAULT in names else names[0]
+        numbers = self._run_numbers(self.scenario)
+        self.scenario = self.scenario.model_copy(update={"runs": len(numbers)})
+        folds = np.array([self.world.fold_of(number) for number in numbers])
+        self.blocks = [
+            (int(fold), block)
+            for fold in np.unique(folds)
+            for block in plan.blocks(self.world, numbers[folds == fold].tolist())
+        ]
+
+    def identity(self) -> dict[str, str]:
+        """What must stay the same for finished work to be of use."""
+        scenario, table = self.scenario, self.world.table
+        apart = {"strategies": [], "runs": None, "seed": 0}
+        return {
+            "scenario": dump_scenario(scenario.model_copy(update=apart)),
+            "data": "" if table is None else table.digest,
+            "seed": str(scenario.seed),
+            "choice of strategies": repr(self.strategies),
+            "number of runs": str(scenario.runs),
+            "version of fusion-sim": version("fusion-sim"),
+        }
+
+    def carry_out(
+        self,
+        workers: Workers,
+        store: Checkpoint,
+        chunk_size: int | None = None,
+        cache: NodeCache | None = None,
+    ) -> Comparison:
+        if chunk_size is not None and chunk_size < 1:
+            raise InputError("the chunk size must be 1 or more")
+        times = curve_times(self.world)
+        kept = (store.load_block(index) for index in range(len(self.blocks)))
+        outcomes = {index: outcome for index, outcome in enumerate(kept) if outcome is not None}
+        learned = []
+        for fold in dict.fromkeys(fold for fold, _ in self.blocks):
+            to_do = [i for i, (f, _) in enumerate(self.blocks) if f == fold and i not in outcomes]
+            record = store.load_json(f"fold-{fold}")
+            if to_do or record is None:
+                system, field_runs = train(self.world, self.strategies, fold, workers, cache)
+                record = {"calibration": system.calibration, "notes": system.notes}
+                store.save_json(f"fold-{fold}", record)
+                baseline = system.centres[self.baseline], field_runs[self.baseline]
+                ablated = workers.map("Weighing sensors", ablations, baseline, self.world.sensors)
+                del field_runs, baseline
+                evaluator = Evaluator(system, ablated, times)
+                self._evaluate(evaluator, self._chunks(to_do, chunk_size), workers, store, outcomes)
+            learned.append(record)
+        notes = [*self.notes, *(note for record in learned for note in record["notes"])]
+        names = [each.name for each in self.strategies]
+        calibration = {name: learned[0]["calibration"][name] for name in names}
+        if len(learned) > 1:
+            calibration = {n: {"folds": [r["calibration"][n] for r in learned]} for n in names}
+        return summarise(
+            self.scenario,
+            self.baseline,
+            [outcomes[index] for index in range(len(self.blocks))],
+            times,
+            calibration,
+            tuple(dict.fromkeys(notes)),
+        )
+
+    def _evaluate(
+        self,
+        evaluator: Evaluator,
+        chunks: list[list[int]],
+        workers: Workers,
+        store: Checkpoint,
+        outcomes: dict[int, Outcome],
+    ) -> None:
+        done, total = sum(len(self.blocks[i][1]) for i in outcomes), self.scenario.runs or 0
+        workers.progress("Running", done, total)
+        tasks = [[self.blocks[index][1] for index in chunk] for chunk in chunks]
+        for position, results in workers.each(Evaluator.chunk, evaluator, tasks):
+            for index, outcome in zip(chunks[position], results, strict=True):
+                store.save_block(index, outcome)
+                outcomes[index] = outcome
+                done += len(self.blocks[index][1])
+            workers.progress("Running", done, total)
+
+    def _chunks(self, blocks: list[int], chunk_size: int | None) -> list[list[int]]:
+        """Whole blocks, so that a run is computed in the same batch whatever the chunk."""
+        size = min(CHUNK_BLOCKS, len(blocks) // 16)
+        if chunk_size is not None:
+            size = chunk_size // len(self.blocks[0][1])
+        size = max(size, 1)
+        return [blocks[start : start + size] for start in range(0, len(blocks), size)]
+
+    def _run_numbers(self, scenario: Scenario) -> np.ndarray:
+        episodes = self.world.episodes
+        if episodes is None:
+            count = scenario.runs or RUNS
+            if count * len(scenario.targets) * len(self.strategies) > MOST_ROWS:
+                raise InputError(
+                    f"runs times targets times strategies is past the limit of {MOST_ROWS:,}"
+                )
+            return np.arange(count)
+        if (scenario.runs or 0) > len(episodes):
+            self.notes.append(f"There are {len(episodes)} episodes, so that many runs were made.")
+        # Tables are often sorted by class, so the first episodes would be no fair sample.
+        shuffled = np.random.default_rng(scenario.seed).permutation(len(episodes))
+        return np.sort(shuffled[: scenario.runs])

@@ -1,0 +1,127 @@
+"""Where tasks run: in this process, on its cores through joblib, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from fusion_sim.errors import InputError
+
+Shared, Task, Result = TypeVar("Shared"), TypeVar("Task"), TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # a stage, and how much of how much is done
+
+CONNECT_SECONDS = 10
+
+
+class Workers:
+    """Runs tasks in any order, each on one thread, so that results do not depend on where."""
+
+    def __init__(
+        self,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if jobs == 0:
+            raise InputError("jobs must be 1 or more, or -1 for every core")
+        self.jobs: int = effective_n_jobs(-1 if jobs is None else jobs)
+        self.scheduler = scheduler
+        self.progress: Progress = progress or (lambda stage, done, total: None)
+        self._client: Any = None
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        if self.scheduler is not None:
+            self._client = self._exits.enter_context(_connect(self.scheduler))
+        self._exits.enter_context(_thread_pools().limit(limits=1))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._exits.close()
+
+    def each(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
+    ) -> Iterator[tuple[int, Result]]:
+        """`function(shared, task)` with the task's index, as each is finished."""
+        if self._client is not None:
+            return self._on_cluster(function, shared, tasks)
+        if self.jobs == 1 or len(tasks) < 2:
+            return ((index, function(shared, task)) for index, task in enumerate(tasks))
+        parallel = Parallel(
+            self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None
+        )
+        finished: Iterator[tuple[int, Result]] = parallel(
+            delayed(_call)(function, shared, index, task) for index, task in enumerate(tasks)
+        )
+        return finished
+
+    def map(
+        self,
+        stage: str,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+    ) -> list[Result]:
+        """All the results in the tasks' order, with progress reported under `stage`."""
+        results: dict[int, Result] = {}
+        if tasks:
+            self.progress(stage, 0, len(tasks))
+        for index, result in self.each(function, shared, tasks):
+            results[index] = result
+            self.progress(stage, len(results), len(tasks))
+        return [results[index] for index in range(len(tasks))]
+
+    def _on_cluster(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
+    ) -> Iterator[tuple[int, Result]]:
+        from distributed import as_completed
+
+        # A task, not scattered data: the scheduler can make it again when a worker is lost.
+        sent = self._client.submit(_Parcel(shared), pure=False)
+        finished = as_completed(  # type: ignore[no-untyped-call]
+            [
+                self._client.submit(_open_and_call, function, sent, i, _Parcel(task), pure=False)
+                for i, task in enumerate(tasks)
+            ]
+        )
+        return (future.result() for future in finished)
+
+
+class _Parcel:
+    """Keeps Dask from searching a value for tasks, or taking its dataclasses apart."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __call__(self) -> "_Parcel":
+        return self
+
+
+def _open_and_call(function: Any, shared: _Parcel, index: int, task: _Parcel) -> tuple[int, Any]:
+    return _call(function, shared.content, index, task.content)
+
+
+def _call(function: Any, shared: Any, index: int, task: Any) -> tuple[int, Any]:
+    _thread_pools().limit(limits=1)
+    return index, function(shared, task)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "a scheduler needs Dask: install fusion-sim with its `dask` extra"
+        ) from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
