@@ -54,7 +54,8 @@ def frames_of(timeline: Timeline, most: int) -> NDArray[np.intp]:
 
 
 def _spread(steps: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    return steps[np.linspace(0, len(steps) - 1, min(count, len(steps))).round().astype(int)]
+    places = np.linspace(0, len(steps) - 1, min(count, len(steps)))
+    return steps.take(places.round().astype(np.intp))
 
 
 def latest_reports(looks: Looks, times: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -84,6 +85,7 @@ def _of_target(
         "steps": len(timeline.times),
         "truth": story.truth_spells(timeline),
         "frames": frames,
+        "unused": story.unused(timeline),
         "bits": {
             "inSet": _bits(timeline.in_set),
             "unknown": _bits(timeline.unknown),

@@ -49,7 +49,7 @@ def timeline_csv(run: Run) -> Iterator[bytes]:
         truths = {name: _field(name) for name in set(timeline.truth)}
         middles = [f",{target},{name},%.12g,%.12g,%.12g,%d," for name in classes]
         parts = (timeline.belief, timeline.plausibility, timeline.probability, timeline.in_set)
-        numbers = np.stack(parts, axis=-1) + 0.0  # adding zero turns -0 into 0
+        numbers = np.stack(parts, axis=-1, dtype=np.float64) + 0.0  # adding zero turns -0 into 0
         for step, truth in enumerate(timeline.truth):
             start = f"{timeline.times[step]:.15g}"
             conflict, unknown = timeline.conflict[step] + 0.0, int(timeline.unknown[step])

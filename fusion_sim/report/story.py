@@ -37,9 +37,14 @@ class Line:
     label: str | None = None  # the first class that it names
 
 
+def unused(timeline: Timeline) -> NDArray[np.bool_]:
+    """The sensors that the strategy leaves out, which have neither trust nor evidence."""
+    return np.logical_not(timeline.trust.any(axis=0) | timeline.sensor_gap.any(axis=(0, 2)))
+
+
 def distrusted(timeline: Timeline) -> NDArray[np.bool_]:
     """Where the other sensors give reason to doubt a sensor, shape (steps, sensors)."""
-    return timeline.trust < DISTRUSTED_BELOW
+    return (timeline.trust < DISTRUSTED_BELOW) & ~unused(timeline)
 
 
 def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
@@ -62,13 +67,16 @@ def events(run: Run, timeline: Timeline) -> list[Event]:
 
 
 def _class_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
+    targets = [target for target in run.scenario.targets if target.name == timeline.target]
+    planned = [change.time for target in targets for change in target.changes]
     for start, end, name in truth_spells(timeline)[1:]:
         if name in run.classes:
             gap = timeline.gap[start:end]
             followed = (gap[:, run.classes.index(name)] == 0) & ((gap == 0).sum(axis=1) == 1)
         else:
             followed = timeline.unknown[start:end]
-        time = float(timeline.times[start])
+        before, seen = timeline.times[start - 1 : start + 1].tolist()
+        time = max((time for time in planned if before < time <= seen), default=seen)
         delay = float(timeline.times[start + followed.argmax()]) - time
         yield Event(time, "class_changed", name, delay=round(delay, 6) if followed.any() else None)
 
@@ -85,6 +93,7 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
     leaders = timeline.gap[steps].argmin(axis=1)
     behind, ahead = (np.nan_to_num(timeline.sensor_gap[steps, :, c]) for c in (classes, leaders))
     against = behind - ahead  # (changes, sensors): how much each prefers the leader to the class
+    against[distrusted(timeline)[steps]] = 0  # the centre has discounted what these say
     for step, index, weights in zip(steps.tolist(), classes.tolist(), against, strict=True):
         time, name = float(timeline.times[step]), run.classes[index]
         if timeline.in_set[step, index]:
@@ -95,7 +104,7 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
 
 
 def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
-    for step in np.flatnonzero(turns(timeline.unknown, before=False)):
+    for step in np.flatnonzero(turns(timeline.unknown, before=False)).tolist():
         time = float(timeline.times[step])
         if timeline.unknown[step]:
             yield Event(time, "unknown", right=timeline.truth[step] not in run.classes)

@@ -16,8 +16,8 @@ from fusion_sim.report.wording import printable
 
 # Okabe and Ito's colours without the yellow, then three of Paul Tol's. Colour is never the only
 # cue: each series also has a marker, and a pair of them repeats only after 90 series.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
-COLOURS += ("#332288", "#999933", "#882255")
+_OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
+COLOURS = (*_OKABE_ITO, "#332288", "#999933", "#882255")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
 SMALL, NORMAL, LARGE = 8, 9, 11  # points

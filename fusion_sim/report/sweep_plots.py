@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -131,7 +132,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
     return frame_strategies(figure, title, strategies)
 
 
-def _grid(rows: int, columns: int) -> tuple[Figure, NDArray[np.object_]]:
+def _grid(rows: int, columns: int) -> tuple[Figure, NDArray[Any]]:
     figure = Figure(figsize=(3.4 * columns, 2.7 * rows + 0.6), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False)
 

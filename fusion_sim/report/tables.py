@@ -89,14 +89,15 @@ def reports(result: Run | Comparison) -> Table:
     return Table("Reports", ["Sensor", *header], rows)
 
 
-def ranking(comparison: Comparison, metrics: Sequence[str], title: str = "Ranking") -> Table:
+def ranking(comparison: Comparison, metrics: Sequence[str]) -> Table:
     """The strategies, best first."""
     table = comparison.metrics
     rows = [
         [f"{rank} {name}", *_estimates(table[table["strategy"] == name], metrics)]
         for rank, name in enumerate(comparison.ranking, start=1)
     ]
-    return Table(title, ["Strategy", *map(wording.label, metrics)], rows, _INTERVALS)
+    caption = f"{_INTERVALS} Strategies that keep the risk come first, the quickest at the top."
+    return Table("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
 
 
 def differences(comparison: Comparison) -> Table:

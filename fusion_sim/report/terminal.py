@@ -1,5 +1,7 @@
 """Results in the terminal. Every string goes through `Text`, so names are never markup."""
 
+from dataclasses import replace
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -57,7 +59,8 @@ def _show_comparison(comparison: Comparison, console: Console) -> None:
     metrics = in_order(comparison.metrics["metric"])
     for start in range(0, len(metrics), len(HEADLINE)):
         part = metrics[start : start + len(HEADLINE)]
-        _print(tables.ranking(comparison, part, "More metrics" if start else "Ranking"), console)
+        table = tables.ranking(comparison, part)
+        _print(replace(table, title="More metrics", caption="") if start else table, console)
     _print(tables.differences(comparison), console)
     _print(tables.sensors(comparison), console)
     if comparison.baseline in comparison.confusion:
@@ -73,7 +76,7 @@ def _show_sweep(sweep: Sweep, console: Console) -> None:
     table = tables.points(sweep, metrics)
     if len(table.rows) > _SWEEP_ROWS:
         means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
-        table = Table(table.title, table.header, means, "Intervals are in sweep.csv.", table.names)
+        table = replace(table, rows=means, caption="Intervals are in sweep.csv.")
     _print(table, console)
 
 

@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 from rich.cells import cell_len
 
@@ -119,6 +119,11 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
             look = {"color": MUTED, "marker": "|", "linewidths": 0.5}
         ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **look)
     _name_rows(ax, run.sensors, "Reports")
+    for row in np.flatnonzero(story.unused(timeline)).tolist():
+        look = {"size": style.SMALL, "color": MUTED, "bbox": {"color": "white", "pad": 1}}
+        ax.text(
+            0.5, row, "not used", look, transform=ax.get_yaxis_transform(), ha="center", va="center"
+        )
     return finish(axis.apply(ax))
 
 
@@ -136,7 +141,8 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     rows = max(math.isqrt(len(chosen)), 1)
     columns = max(math.ceil(len(chosen) / rows), 1)
     width, height = columns * cell_width, head + rows * cell_height + foot
-    figure = Figure(figsize=(width, height), layout="none")
+    figure = Figure(figsize=(width, height))
+    figure.set_layout_engine("none")
     panels = (plot_beliefs, plot_hypothesis_set, plot_conflict, plot_sensors)
     for place, timeline in enumerate(chosen):
         x = (place % columns * cell_width + left) / width
@@ -190,7 +196,7 @@ def _bars(flags: NDArray[np.bool_], edges: Floats, half: float) -> tuple[list[Fl
 def _key(ax: Axes, index: int) -> None:
     """A class's marker beside its name, which makes the panel the legend of the others."""
     look: dict[str, Any] = {"color": colour(index), "marker": marker(index), "markersize": 4.5}
-    beside = offset_copy(ax.get_yaxis_transform(), ax.figure, x=-6.5, units="points")
+    beside = ax.get_yaxis_transform() + ScaledTranslation(-0.09, 0, ax.figure.dpi_scale_trans)
     ax.plot([0], [index], transform=beside, clip_on=False, **look)
 
 

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from fusion_sim.report import show, story
+from fusion_sim.scenario.schema import Target
 
 
 def shown(result, **options):
@@ -29,7 +30,7 @@ def test_the_story_tells_every_turn_in_order(run):
     assert [(line.time, line.text) for line in lines] == [
         (2, "ruled out truck (mainly by radar)"),
         (3, "distrusting camera, at odds with the other sensors"),
-        (3, "ruled out car (mainly by camera)"),
+        (3, "ruled out car"),  # not by the camera, which is distrusted
         (3, "one class left: tank, which is right"),
         (4, "truck came back"),
         (5, "trusting camera again"),
@@ -53,6 +54,17 @@ def test_a_wrong_answer_is_called_wrong(run):
 def test_a_change_that_is_never_followed(run):
     text = shown(with_timeline(run, truth=("tank",) * 5 + ("truck",) * 3))
     assert "the target became truck; the estimate never followed" in text
+
+
+def test_the_delay_counts_from_a_change_between_two_estimates(run):
+    target = Target(name="one", changes=[{"time": 5.5, "class": "car"}])
+    text = shown(replace(run, scenario=run.scenario.model_copy(update={"targets": [target]})))
+    assert "5.5 s the target became car; the estimate took 1.5 s to follow" in words(text)
+
+
+def test_a_sensor_that_the_strategy_leaves_out_is_not_called_distrusted(run):
+    run.timelines[0].trust[:, 1] = run.timelines[0].sensor_gap[:, 1] = 0
+    assert "distrusting" not in shown(run)
 
 
 @pytest.mark.parametrize(("truth", "verdict"), [("bus", "right"), ("car", "wrong")])

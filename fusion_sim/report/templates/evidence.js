@@ -79,7 +79,8 @@ function whyOf(target, step, c, goToStep) {
   parts.push(threshold === null ? ". " : `; it goes when it is more than ${decimal(threshold, 2)} behind. `);
   const weights = weightsAgainst(target, frame, c);
   const sign = gap > 0 ? 1 : -1;
-  const witnesses = SENSORS.filter((s) => sign * weights[s] > 0).sort((a, b) => sign * (weights[b] - weights[a]));
+  const heeded = SENSORS.filter((s) => !target.distrusted(target.frames[frame], s));
+  const witnesses = heeded.filter((s) => sign * weights[s] > 0).sort((a, b) => sign * (weights[b] - weights[a]));
   if (witnesses.length) {
     const named = witnesses.slice(0, 3).map((s) => `${DATA.sensors[s].name} (${decimal(Math.abs(weights[s]), 1)})`);
     parts.push(`Most ${gap > 0 ? "against" : "for"} it: ${named.join(", ")}.`);
@@ -94,6 +95,7 @@ function evidenceOf(target, step, chosen) {
   const shareClass = (c) => `share ${c === chosen ? "chosen" : ""}`;
   const rows = DATA.sensors.map((sensor, s) => {
     const measured = target.ofSensor("measured", frame, s);
+    const doubt = target.distrusted(step, s) ? html("b", { class: "wrong" }, "distrusted ") : [];
     const tip = 0.5 + Math.max(-1, Math.min(1, weights[s] / largest)) / 2;
     const shares = target.byClass("support", frame, s).map((share, c) => {
       const style = `background: rgb(86 180 233 / ${share || 0})`;
@@ -102,7 +104,7 @@ function evidenceOf(target, step, chosen) {
     return html(
       "tr", {},
       html("td", { title: sensor.name }, shortened(sensor.name)),
-      numeric("td", target.distrusted(step, s) ? html("b", { class: "wrong" }, "distrusted ") : [], decimal(target.ofSensor("trust", frame, s), 2)),
+      numeric("td", target.unused[s] ? "not used" : [doubt, decimal(target.ofSensor("trust", frame, s), 2)]),
       numeric("td", `${decimal(weights[s], 1)} `, bar(Math.min(tip, 0.5), Math.max(tip, 0.5), tip > 0.5 ? "#d55e00" : "#0072b2")),
       numeric("td", Number.isNaN(measured) ? "none yet" : seconds(+measured.toPrecision(7))),
       shares,
