@@ -36,8 +36,7 @@ def log_rescale(logs: Array) -> Array:
     """Rescale to a sum of one over the first axis; NaN where the sum is zero."""
     with np.errstate(invalid="ignore"):
         logs = logs - logs.max(axis=0)  # first, so that the small correction is not rounded away
-    logs -= np.log(np.exp(np.maximum(logs, LOG_TINY)).sum(axis=0))
-    return logs
+    return np.asarray(logs - np.log(np.exp(np.maximum(logs, LOG_TINY)).sum(axis=0)))
 
 
 def log_floor(logs: Array) -> float:

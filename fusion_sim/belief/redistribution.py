@@ -1,8 +1,9 @@
 """Rules that hand each partial conflict back to the sets that caused it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,13 @@ from fusion_sim.belief.errors import TooLargeError
 from fusion_sim.belief.lattice import small_lattice
 from fusion_sim.belief.products import MAX_TUPLES, enumerate_product, intersect, pair_limit
 from fusion_sim.belief.table import Table, all_sets, as_integers, blockwise, positions
+
+_MANY_TUPLES = 10_000  # beyond which integrating is faster than enumerating
+# The trapezoid rule in x, with t = exp(x − exp(−x)), gives ∫ exp(−t·s) dt = 1 / s to a relative
+# 1e-11 for 1e-6 < s ≤ 1. Here s is a tuple's mean mass, and tuples below that range weigh nothing.
+_X = np.arange(-11, 53) / 3
+_NODES = np.exp(_X - np.exp(-_X))
+_STEPS = _NODES * (1 + np.exp(-_X)) / 3
 
 
 def dubois_prade(tables: Sequence[Table]) -> Table:
@@ -36,30 +44,30 @@ def pcr6(tables: Sequence[Table]) -> Table:
         lattice = small_lattice(all_sets(tables), tables[0].classes)
         reach = len(lattice.sets) if lattice else tables[0].omega
         raise _refusal(reason, "pcr6", tables, reach, MAX_TUPLES)
-    meets = reduce(
-        lambda a, b: np.bitwise_and.outer(a, b).ravel(), (as_integers(t.sets) for t in tables)
-    )
     product = intersect(tables, normalise=False)
     sets = all_sets([product, *tables])
-    rows, conflicting = [positions(table.sets, sets) for table in tables], meets == 0
+    shares: Callable[[Sequence[Array]], Iterator[Array]]
+    if tuples > _MANY_TUPLES and len(tables) > 2 and _singletons_and_frame(tables):
+        shares, width = _integrated_shares, len(_NODES) * len(sets)
+    else:
+        meets = reduce(
+            lambda a, b: np.bitwise_and.outer(a, b).ravel(), (as_integers(t.sets) for t in tables)
+        )
+        shares, width = partial(_enumerated_shares, conflicting=meets == 0), tuples
+    rows = [positions(table.sets, sets) for table in tables]
 
-    def add_returns(logs: Array, *sources: Array) -> Array:
+    def add_shares(logs: Array, *sources: Array) -> Array:
         returned = np.zeros(logs.shape)
-        shares = _shares([np.exp(source) for source in sources], conflicting)
-        for source_rows, share in zip(rows, shares, strict=True):
+        for source_rows, share in zip(rows, shares([np.exp(s) for s in sources]), strict=True):
             returned[source_rows] += share
         return np.logaddexp(logs, log(returned))
 
-    logs = blockwise(
-        add_returns,
-        product.on(sets).reshape(len(sets), -1),
-        *[t.flat() for t in tables],
-        rows=tuples,
-    )
+    agreed = product.on(sets).reshape(len(sets), -1)
+    logs = blockwise(add_shares, agreed, *[table.flat() for table in tables], rows=width)
     return Table(product.classes, sets, logs.reshape(len(sets), *product.shape)).normalised()
 
 
-def _shares(sources: Sequence[Array], conflicting: NDArray[np.bool_]) -> Iterator[Array]:
+def _enumerated_shares(sources: Sequence[Array], conflicting: NDArray[np.bool_]) -> Iterator[Array]:
     """For source i and its set A: m_i(A) · Σ Π_j m_j / Σ_j m_j, over conflicting tuples with A."""
     items = sources[0].shape[1]
     # Shape (items, tuples). The offset turns 0 / 0 into 0 and changes no ratio that matters.
@@ -74,6 +82,34 @@ def _shares(sources: Sequence[Array], conflicting: NDArray[np.bool_]) -> Iterato
         by_set = ratios.reshape(items, len(source), ratios.shape[1] // len(source))
         yield source * by_set.sum(axis=2).T
         ratios = by_set.sum(axis=1)
+
+
+def _integrated_shares(sources: Sequence[Array]) -> Iterator[Array]:
+    """The same shares for singleton-plus-frame masses, in O(classes).
+
+    As 1 / Σ m_j = ∫ Π exp(−t·m_j) dt, the sum over tuples becomes, at each t, a conjunctive
+    product of the damped masses u_j = m_j·exp(−t·m_j).
+    """
+    times, steps = _NODES / len(sources), _STEPS / len(sources)
+    damped = [m[..., None] * np.exp(np.maximum(m[..., None] * -times, -60.0)) for m in sources]
+    # Rows: the commonality of each class, that of Ω, and the total.
+    factors = [np.concatenate([u[:-1] + u[-1], u[-1:], u.sum(axis=0)[None]]) for u in damped]
+    one = np.ones(())
+    before = accumulate(factors[:-1], np.multiply, initial=one)
+    after = list(accumulate(factors[:0:-1], np.multiply, initial=one))[::-1]
+    for m, u, earlier, later in zip(sources, damped, before, after, strict=True):
+        others = earlier * later
+        # What the other sources leave in agreement with a class is its commonality; with Ω, it
+        # is their mass on every non-empty set.
+        agreeing, total = others[:-1], others[-1]
+        agreeing[-1] += (agreeing[:-1] - agreeing[-1]).sum(axis=0)
+        yield m * np.maximum((u * (total - agreeing)) @ steps, 0.0)
+
+
+def _singletons_and_frame(tables: Sequence[Table]) -> bool:
+    sets = tables[0].sets
+    simple = sets[-1] == tables[0].omega and all(s.bit_count() == 1 for s in sets[:-1])
+    return simple and all(table.sets == sets for table in tables)
 
 
 def _refusal(

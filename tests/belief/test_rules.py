@@ -41,7 +41,7 @@ def by_definition(masses, rule):
             result[meet] += product
         elif rule == "yager":
             result[frozenset(masses[0].frame)] += product
-        elif rule == "pcr6":
+        elif rule == "pcr6" and product:
             for focal, value in zip(sets, values, strict=True):
                 result[focal] += product * value / sum(values)
     total = sum(result.values())
@@ -134,6 +134,14 @@ def test_along_an_axis(draw, rule, axis):
 def test_arbitrary_focal_sets(rng, rule, classes, count):
     masses = [random_sets(Frame(range(classes)), rng, count, share) for share in (0.2, 0.5, 0.3)]
     assert_matches(combine(masses, rule), by_definition(masses, rule))
+
+
+@pytest.mark.parametrize("concentration", [0.02, 1, 50])
+@pytest.mark.parametrize(("classes", "sources"), [(6, 5), (2, 9), (21, 3)])
+def test_pcr6_of_many_singleton_masses(rng, classes, sources, concentration):
+    values = rng.dirichlet(np.full(classes + 1, concentration), (sources, 2))
+    masses = Mass.from_singletons(Frame(range(classes)), values)
+    assert_matches(combine(masses, "pcr6")[1], by_definition(list(masses[:, 1]), "pcr6"))
 
 
 def test_seventy_classes_under_the_other_rules(rng):
