@@ -4,9 +4,11 @@ from fusion_sim.classify.adapter import ProbabilityAdapter
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.corrected import CorrectedEvidentialKNN
 from fusion_sim.classify.correction import Correction
+from fusion_sim.classify.enn import EvidentialNeuralNetwork
 from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.linear_correction import LinearCorrection
 from fusion_sim.classify.log_correction import LogCorrection
+from fusion_sim.classify.pooled import PooledEvidentialKNN
 from fusion_sim.classify.reference import reference_distances
 
 __all__ = [
@@ -14,8 +16,10 @@ __all__ = [
     "Correction",
     "EvidentialClassifier",
     "EvidentialKNN",
+    "EvidentialNeuralNetwork",
     "LinearCorrection",
     "LogCorrection",
+    "PooledEvidentialKNN",
     "ProbabilityAdapter",
     "reference_distances",
 ]

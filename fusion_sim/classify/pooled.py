@@ -1,0 +1,194 @@
+"""An evidential K-NN that pools several views of the neighbourhood, in several spaces."""
+
+from collections.abc import Callable
+from functools import cached_property
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+
+from fusion_sim.classify.arrays import Floats, Ints, times
+from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.classify.kernel import log_loss
+from fusion_sim.classify.metric import Metric
+from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
+from fusion_sim.classify.spaces import Ranks, rotated, stretched
+from fusion_sim.classify.views import VIEWS, view_scores
+
+FOLDS = 3
+POOL_ROWS = 4000  # held-out rows that the pool is fitted on, at most
+POOL_PULL = 0.1  # towards equal say for all views
+MIN_REACH = 0.25  # standard deviations; a library of duplicates would otherwise reach nowhere
+
+Learner = Callable[[Floats, Ints, Ints], Floats]
+
+
+class PooledEvidentialKNN(EvidentialClassifier):
+    """Evidence from eight views of the K nearest rows, in each of four spaces.
+
+    The views are the distance to each class's nearest member, its share of the neighbours, the
+    distance to the affine hull of its members, and a local linear regression. The spaces are the
+    z-scores, and three learned by neighbourhood components analysis: stretched z-scores, stretched
+    ranks, and a full linear map. Each view is a source of evidence. Dempster's rule adds their
+    weights, each scaled by a non-negative factor that is fitted by held-out log-loss. Beyond the
+    reach of the library, the mass moves to the frame.
+
+    Parameters
+    ----------
+    n_neighbors : K, the size of the neighbourhood that the views share.
+    random_state : the seed that deals rows into folds, samples them and breaks ties of distance.
+
+    Attributes
+    ----------
+    view_weights_ : (spaces, views) the factors, in the orders given above.
+    intercept_ : (C,) a score for each class that does not depend on the neighbours.
+    reach_ : the distance, in z-scores, within which 99% of held-out rows have a neighbour.
+        Evidence is halved at twice that distance.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> pooled = PooledEvidentialKNN().fit(X[::2], y[::2])
+    >>> pooled.score(X[1::2], y[1::2]) > 0.9
+    True
+    >>> pooled.predict_mass([[50, 50, 50, 50]]).to_singletons().round(3)
+    array([[0., 0., 0., 1.]])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(self, n_neighbors: int = 48, random_state: int | None = 0) -> None:
+        self.n_neighbors = n_neighbors
+        self.random_state = random_state
+
+    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+        self._validate_params()
+        # Sorted before it is shuffled, the library does not depend on the order that it came in.
+        order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
+        self._place = np.argsort(order)
+        X, y, groups = X[order], y[order], np.arange(len(y)) if groups is None else groups[order]
+        varies = np.any(X[0] != X, axis=0)
+        self._columns = np.flatnonzero(varies) if varies.any() else np.array([0])
+        X = X.take(self._columns, axis=1)
+
+        z_scores, ranks = Metric.z_scored(X), Ranks.of(X)
+        plans = [(z_scores, None), (z_scores, stretched), (ranks, stretched), (z_scores, rotated)]
+        self._spaces = [_Space(*plan, X, y, groups, self.n_neighbors) for plan in plans]
+
+        # A row whose class has no member outside its group says nothing about which view to trust.
+        groups_of_class = np.bincount(np.unique([y, groups], axis=1)[0])
+        rows = np.flatnonzero(groups_of_class[y] > 1)[:POOL_ROWS]
+        scores, nearest = _joined([space.held_out(rows) for space in self._spaces])
+        factors, self.intercept_ = _fit_pool(scores, y[rows])
+        self.view_weights_ = factors.reshape(-1, len(VIEWS))
+        self.reach_ = max(float(np.quantile(nearest, 0.99)), MIN_REACH) if len(rows) else 1.0
+        self._pool_rows, self._pool_weights = rows, self._pooled(scores, nearest)
+
+    @cached_property
+    def held_out_weights_(self) -> Floats:
+        weights = np.empty((len(self._place), len(self.classes_)))
+        weights[self._pool_rows] = self._pool_weights
+        for rows in self._batches(np.setdiff1d(self._place, self._pool_rows)):
+            weights[rows] = self._pooled(*_joined([s.held_out(rows) for s in self._spaces]))
+        return weights[self._place]
+
+    def _weights(self, X: Floats) -> Floats:
+        X = X.take(self._columns, axis=1)
+        weights = np.empty((len(X), len(self.classes_)))
+        for rows in self._batches(np.arange(len(X))):
+            weights[rows] = self._pooled(*_joined([s.scores(X[rows]) for s in self._spaces]))
+        return weights
+
+    def _batches(self, rows: Ints) -> list[Ints]:
+        size = max(4 * BLOCK // (len(self.classes_) * self.view_weights_.size), 1)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def _pooled(self, scores: Floats, nearest: Floats) -> Floats:
+        total = scores @ self.view_weights_.ravel() + self.intercept_
+        with np.errstate(divide="ignore"):  # 1 / (1 + (nearest / (2·reach))⁸), without overflow
+            familiarity = expit(-8 * np.log(nearest / (2 * self.reach_)))
+        weights: Floats = (total - total.min(axis=1, keepdims=True)) * familiarity[:, None]
+        return weights
+
+
+class _Space:
+    """The library under `prepare`, followed by the linear map that `learn` gives, if any.
+
+    Rows look better in a space that was learned from them, and the pool would trust it too much.
+    So a held-out row is seen in a space learned without its fold.
+    """
+
+    def __init__(
+        self,
+        prepare: Callable[[Floats], Floats],
+        learn: Learner | None,
+        X: Floats,
+        y: Ints,
+        groups: Ints,
+        k: int,
+    ) -> None:
+        self.prepare, self.y, self.groups, self.k = prepare, y, groups, min(k, len(y))
+        self.points = points = prepare(X)
+        self.linear = np.ones(X.shape[1])
+        self.folds = [(np.arange(len(y)), self.linear)]
+        if learn is not None and len(y) > 1:
+            self.linear = learn(points, y, groups)
+            self.folds = [
+                (test, learn(points[train], y[train], groups[train]))
+                for train, test in held_out_folds(np.zeros_like(y), groups, FOLDS)
+            ]
+        self.search = NeighbourSearch(_mapped(points, self.linear))
+
+    def scores(self, X: Floats) -> tuple[Floats, Floats]:
+        return view_scores(self.search, self.y, _mapped(self.prepare(X), self.linear), self.k)
+
+    def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
+        scores, nearest = np.empty((len(rows), self.y.max() + 1, len(VIEWS))), np.empty(len(rows))
+        for test, linear in self.folds:
+            search = NeighbourSearch(_mapped(self.points, linear), self.groups)
+            among = np.isin(rows, test)
+            scores[among], nearest[among] = view_scores(
+                search, self.y, search.library[rows[among]], self.k, self.groups[rows[among]]
+            )
+        return scores, nearest
+
+
+def _mapped(points: Floats, linear: Floats) -> Floats:
+    return points * linear if linear.ndim == 1 else times(points, linear)
+
+
+def _joined(spaces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """The views of all spaces side by side, and the nearest distances in the first, plain one."""
+    return np.concatenate([scores for scores, _ in spaces], axis=2), spaces[0][1]
+
+
+def _fit_pool(scores: Floats, y: Ints) -> tuple[Floats, Floats]:
+    """The non-negative factor of each view, and the intercepts, of least penalised log-loss."""
+    n, n_classes, n_views = scores.shape
+    if n == 0:
+        return np.full(n_views, 1 / n_views), np.zeros(n_classes)
+    table = (scores - scores.mean(axis=1, keepdims=True)).transpose(1, 0, 2).reshape(-1, n_views)
+    spread = table.std(axis=0).clip(0.01)
+    table /= spread
+    start = np.append(np.full(n_views, 1 / n_views), np.zeros(n_classes))
+    pull = np.append(np.full(n_views, POOL_PULL * n_views), np.ones(n_classes))
+
+    def objective(values: Floats) -> tuple[float, Floats]:
+        total = (table @ values[:n_views]).reshape(n_classes, n) + values[n_views:, None]
+        losses, by_total = log_loss(total, y)
+        gradient = np.append(by_total.ravel() @ table, by_total.sum(axis=1))
+        moved = values - start
+        return losses.sum() + pull @ moved**2 / 2, gradient + pull * moved
+
+    bounds = [(0, None)] * n_views + [(None, None)] * n_classes
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x
+    return best[:n_views] / spread, best[n_views:]

@@ -1,0 +1,102 @@
+"""The spaces in which `PooledEvidentialKNN` looks for neighbours, and how each is learned."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from fusion_sim.classify.arrays import Floats, Ints
+
+ANCHORS = 500  # rows whose neighbourhoods are scored while a space is learned
+CANDIDATES = 2000  # rows among which they find their neighbours
+STEPS = 12  # stopping early is part of the regularisation
+SHRINKAGE = 0.3  # of the mean variance, added to each before whitening
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Maps each feature to its standardised mid-rank in the library, which tames heavy tails."""
+
+    values: list[Floats]
+    ranks: list[Floats]
+
+    @classmethod
+    def of(cls, X: Floats) -> "Ranks":
+        values, ranks = [], []
+        for column in X.T:
+            distinct, counts = np.unique(column, return_counts=True)
+            middle = (counts.cumsum() - counts / 2) / len(X) - 0.5
+            values.append(distinct)
+            ranks.append(middle / (np.sqrt(np.average(middle**2, weights=counts)) or 1.0))
+        return cls(values, ranks)
+
+    def __call__(self, X: Floats) -> Floats:
+        return np.column_stack(list(map(np.interp, X.T, self.values, self.ranks)))
+
+
+def stretched(points: Floats, y: Ints, groups: Ints) -> Floats:
+    """A factor for each feature, (features,), that mutes those which say nothing of the class."""
+    return _neighbourhood_components(points, y, groups, np.ones(points.shape[1]), pull=1.0)
+
+
+def rotated(points: Floats, y: Ints, groups: Ints) -> Floats:
+    """A matrix that whitens the scatter within classes, then stresses the telling directions."""
+    residuals = points.copy()
+    for c in np.unique(y):
+        residuals[y == c] -= points[y == c].mean(axis=0)
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(points))
+    whitening = axes / np.sqrt(variances + SHRINKAGE * max(variances.mean(), 1e-6)) @ axes.T
+    whitening /= np.sqrt((points @ whitening).var(axis=0).mean()) or 1.0
+    identity = np.eye(points.shape[1])
+    matrix: Floats = whitening @ _neighbourhood_components(
+        points @ whitening, y, groups, identity, pull=5.0
+    )
+    return matrix
+
+
+def _neighbourhood_components(
+    points: Floats, y: Ints, groups: Ints, identity: Floats, pull: float
+) -> Floats:
+    """A linear map under which neighbours share their class (Goldberger et al. 2004).
+
+    It is diagonal or full, as `identity` is, and is drawn towards a multiple of that. The rows
+    must be in random order, as only the first are used. scikit-learn's version has no groups, no
+    penalty and no diagonal form, and takes time in the square of the rows.
+    """
+    rows = points[:CANDIDATES].astype(np.float32)
+    y, groups = y[:CANDIDATES], groups[:CANDIDATES]
+    allowed = groups[:ANCHORS, None] != groups
+    alike = allowed & (y[:ANCHORS, None] == y)
+    if not alike.any():
+        return identity
+    barred = np.where(allowed, np.float32(0), np.float32(-np.inf))
+    start = identity.ravel() * np.sqrt(8 / len(identity))
+    diagonal = identity.ndim == 1
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        linear = flat.reshape(identity.shape).astype(np.float32)
+        mapped = rows * linear if diagonal else rows @ linear
+        anchors = mapped[:ANCHORS]
+        # An anchor picks a neighbour with probability ∝ exp(−d²).
+        picks = 2 * anchors @ mapped.T
+        picks -= (mapped**2).sum(axis=1)
+        picks += barred
+        picks -= picks.max(axis=1, keepdims=True)
+        np.exp(picks.clip(min=-40, out=picks), out=picks)  # subnormal numbers are slow
+        picks /= picks.sum(axis=1, keepdims=True)
+        by_square = picks * alike
+        right = by_square.sum(axis=1, keepdims=True)
+        # The loss is −log(right + 0.1), so that one mislabelled row costs a bounded amount.
+        picks *= right
+        by_square -= picks
+        by_square /= right + 0.1
+        by_point = by_square.sum(axis=0)[:, None] * mapped - by_square.T @ anchors
+        by_point[:ANCHORS] -= by_square @ mapped
+        gradient = (rows * by_point).sum(axis=0) if diagonal else (rows.T @ by_point).ravel()
+        moved = flat - start
+        loss = pull * moved @ moved - np.log(right + 0.1).sum(dtype=np.float64)
+        return loss, 2 * (gradient + pull * moved)
+
+    result = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
+    learned: Floats = result.x.reshape(identity.shape)
+    return learned
