@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusion_sim.scenario import limits
+from fusion_sim.scenario.fields import composed
 from fusion_sim.scenario.problems import Problem, ScenarioError, quoted
 from fusion_sim.scenario.sheet import Sheet
 
@@ -38,7 +40,7 @@ def natural(name: str) -> tuple[list[str | float], str]:
 
 def read_names(sheet: Sheet, column: int) -> tuple[Integers, tuple[str, ...]]:
     """Each row's index into the column's distinct names, and those, naturally sorted."""
-    cells = [cell.strip() for cell in sheet.columns[column]]
+    cells = [composed(cell.strip()) for cell in sheet.columns[column]]
     if "" in cells:
         message = "empty, but every row needs a value here; fill it in or remove the row"
         raise bad_cell(sheet, column, cells.index(""), message)
@@ -119,22 +121,36 @@ def read_times(sheet: Sheet, column: int, mark: str, episodes: Integers) -> Floa
     if holds_seconds(sheet, column):
         times = read_numbers(sheet, column, mark)
     else:
-        ticks = _microseconds(sheet, column)
-        starts = np.full(episodes.max() + 1, ticks.max())
-        np.minimum.at(starts, episodes, ticks)
-        times = (ticks - starts[episodes]) / 1e6
+        times = _since_start(_microseconds(sheet, column), episodes) / 1e6
     for row in np.flatnonzero(~((times >= 0) & (times <= limits.SECONDS)))[:1].tolist():
         found = quoted(sheet.columns[column][row])
         message = f"expected seconds from 0 to the limit of {limits.SECONDS:g}, found {found}"
         raise bad_cell(sheet, column, row, message)
+    # A spreadsheet that has lost a date's format shows it as days since 1900, around 45,000.
+    if (
+        times.min() > 30_000
+        and times.max() < 60_000
+        and 0 < _since_start(times, episodes).max() < 1
+    ):
+        message = (
+            f"{quoted(sheet.columns[column][0])} looks like a spreadsheet's count of days; "
+            "save ISO 8601 timestamps, or seconds from the start of the episode"
+        )
+        raise bad_cell(sheet, column, 0, message)
     return times
+
+
+def _since_start(times: NDArray[Any], episodes: Integers) -> NDArray[Any]:
+    starts = np.full(episodes.max() + 1, times.max())
+    np.minimum.at(starts, episodes, times)
+    return np.asarray(times - starts[episodes])
 
 
 def _microseconds(sheet: Sheet, column: int) -> Integers:
     stamps: list[datetime] = []
     for row, cell in enumerate(sheet.columns[column]):
         try:
-            stamps.append(datetime.fromisoformat(cell.strip()))
+            stamps.append(datetime.fromisoformat(cell.strip().replace("/", "-")))
         except ValueError:
             message = "expected seconds, or an ISO 8601 timestamp such as 2024-03-31 14:05:00"
             raise bad_cell(sheet, column, row, f"{message}, found {quoted(cell)}") from None

@@ -13,7 +13,7 @@ import yaml
 from pydantic import BaseModel
 
 from fusion_sim.scenario import limits
-from fusion_sim.scenario.problems import Key, Problem, quoted, refuse
+from fusion_sim.scenario.problems import MOST_FOUND, Key, Problem, ScenarioError, quoted, refuse
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("map", "seq", "str", "int", "float", "bool")}
@@ -56,6 +56,9 @@ class Document:
         known = (key[:end] for end in range(len(key), -1, -1) if key[:end] in self.lines)
         line = self.lines.get(next(known, ()))
         self.problems.append(Problem(self.source, line, self._spell(key), message))
+        if len(self.problems) >= MOST_FOUND:
+            stop = Problem(self.source, None, "", "the search for more problems stopped here")
+            raise ScenarioError([*self.problems, stop])
 
     def _spell(self, key: Key) -> str:
         """A dotted key, in which list items go by their names where they have one."""
@@ -118,8 +121,12 @@ class Document:
         message = f"not valid YAML: {error.problem}"
         if error.context and error.context_mark:
             message += f" ({error.context} from line {error.context_mark.line + 1})"
+        if text.strip():
+            message += f", in {quoted(text.decode(errors='replace').strip())}"
         if b"\t" in text:
             message += "; replace the tabs on this line with spaces"
+        elif b":\xc2\xa0" in content:
+            message += "; a colon is followed by a no-break space, where YAML needs a plain one"
         elif b"*" in text and "alias" in message:
             message += '; a glob that starts with * needs quotes, as in "*_mean"'
         refuse(self.source, message, line)

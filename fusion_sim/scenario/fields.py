@@ -1,5 +1,6 @@
 """The base of every section of a scenario, and the kinds of value that they share."""
 
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +12,11 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 Period = Annotated[float, Field(ge=1e-6)]  # one tick of the clock
 Point = tuple[float, float]
 Parameters = dict[str, Any]
+
+
+def composed(name: str) -> str:
+    """A name with its accents in one form, since systems store `é` in two."""
+    return unicodedata.normalize("NFC", name)
 
 
 class Section(BaseModel):

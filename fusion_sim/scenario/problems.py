@@ -11,6 +11,7 @@ Key = tuple[str | int, ...]  # the way from the top of a scenario to one value
 Findings = Iterator[tuple[Key, str]]  # what a check yields: where, and what is wrong there
 
 MOST_SHOWN = 50
+MOST_FOUND = 200
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fusion_sim import extensions
 from fusion_sim.scenario import limits
 from fusion_sim.scenario.checking import REFUSED
 from fusion_sim.scenario.document import Document, Unquoted
-from fusion_sim.scenario.fields import Section
+from fusion_sim.scenario.fields import Section, composed
 from fusion_sim.scenario.forms import FEATURE_MODELS, Form, choose, describe, keys_of
 from fusion_sim.scenario.problems import Key, quoted, suggestion, unknown
 from fusion_sim.scenario.sensor import CustomFeatures
@@ -32,7 +32,7 @@ def read(document: Document, forms: list[Form], value: Any, key: Key = ()) -> An
     if form.is_section:
         return _read_section(document, form.kind, value, key)
     if form.kind is dict:
-        return {name: read(document, form.items, v, (*key, name)) for name, v in value.items()}
+        return {composed(n): read(document, form.items, v, (*key, n)) for n, v in value.items()}
     if form.kind not in (list, tuple):
         return _read_scalar(document, form, value, key)
     if form.kind is tuple and len(value) != len(form.arguments):
@@ -63,6 +63,7 @@ def _read_section(document: Document, section: type[Section], given: Any, key: K
         # `faults:` with every item commented out means no faults, but a number may not be blank.
         is_container = forms[0].is_section or forms[0].kind in (list, dict)
         blank = is_container and not field.is_required() and _is_null(given.get(written))
+        blank |= written == "description" and given.get(written) is None
         if written in given and not blank:
             values[name] = read(document, forms, given[written], (*key, written))
         elif written in misspelt:
@@ -100,7 +101,7 @@ def _read_scalar(document: Document, form: Form, value: Any, key: Key) -> Any:
         return _refuse(document, key, f"beyond the limit of {limits.SECONDS:g} seconds")
     if form.kind is str and form.bounds and len(result) > limits.NAME_LENGTH:
         return _refuse(document, key, f"longer than the limit of {limits.NAME_LENGTH} characters")
-    return result
+    return composed(result) if form.kind is str else result
 
 
 def _read_free(document: Document, value: Any, key: Key) -> Any:

@@ -87,7 +87,7 @@ class Scenario(Section):
     """The same seed gives the same results."""
     run: Annotated[int, Field(ge=0, le=10**9)] = 0
     """Which of the seed's runs `run` shows. In a replay, the episodes are numbered from 0."""
-    runs: Annotated[int, Field(ge=2, le=10**7)] | None = None
+    runs: Annotated[int, Field(ge=1, le=10**7)] | None = None
     """How many runs `compare` makes: 1,000 if left out, or every episode of a replay."""
     duration: Positive | None = None
     """Seconds that a run lasts. A replay lasts as long as its episode, if left out."""

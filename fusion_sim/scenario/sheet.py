@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 import zipfile
 import zlib
@@ -12,12 +13,14 @@ from itertools import islice
 from pathlib import Path
 
 from fusion_sim.scenario import limits
+from fusion_sim.scenario.fields import composed
 from fusion_sim.scenario.problems import ScenarioError, listed, quoted, refuse, suggestion
 from fusion_sim.scenario.schema import Data
 
 Rows = Iterable[tuple[int, list[str]]]  # each with its line
 _DELIMITERS = "\t;|,"  # the comma is last, as it also turns up inside names
 _TOO_LARGE = f"larger than the limit of {limits.TABLE_BYTES:,} bytes, unpacked"
+_TOO_MANY = f"more than the limit of {limits.TABLE_CELLS:,} cells"
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def read_sheet(data: Data, content: bytes) -> Sheet:
 
 
 def _names(cells: list[str], label: str) -> bool:
-    return label.strip().casefold() in (cell.strip().casefold() for cell in cells)
+    return label.strip().casefold() in (composed(cell.strip()).casefold() for cell in cells)
 
 
 def _no_header(source: str, label: str, rows: Iterable[list[str]]) -> NoHeader:
@@ -75,21 +78,25 @@ def _no_header(source: str, label: str, rows: Iterable[list[str]]) -> NoHeader:
 
 
 def _delimited(source: str, text: str, label: str) -> Sheet:
+    if max(map(text.count, _DELIMITERS)) > limits.TABLE_CELLS:
+        refuse(source, _TOO_MANY)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     stream, above = io.StringIO(text, newline=None), []
     for number in range(1, limits.TITLE_ROWS + 2):
         start, line = stream.tell(), stream.readline()
         try:
-            # Without quotes the sniffer only counts; with them it can take quadratic time.
-            delimiter = sniffer.sniff(line[:10_000].replace('"', "").replace("'", ""), _DELIMITERS)
-            cells = next(csv.reader([line], delimiter=delimiter.delimiter, skipinitialspace=True))
+            # Quoted names may hold any delimiter, so the sniffer is shown the line without them.
+            delimiter = sniffer.sniff(
+                re.sub(r'"[^"]*"|["\']', "x", line[:10_000]), _DELIMITERS
+            ).delimiter
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
             continue
         if _names(cells, label):
             stream.seek(start)
-            rows = _records(source, stream, delimiter.delimiter, number)
-            return _sheet(source, rows, delimiter.delimiter)
+            rows = _records(source, stream, delimiter, number)
+            return _sheet(source, rows, delimiter)
         above.append(cells)
     raise _no_header(source, label, above)
 
@@ -145,17 +152,19 @@ def _workbook(source: str, content: bytes, data: Data) -> Sheet:
 def _sheet(source: str, rows: Rows, delimiter: str = ",") -> Sheet:
     rows = iter(rows)
     first, header = next(rows)
-    header = [name.strip() for name in header]
+    header = [composed(name.strip()) for name in header]
     width = max(i for i, name in enumerate(header) if name) + 1
     body, lines, count = [], [], 0
     for line, cells in rows:
         count += len(cells) or 1
         if count > limits.TABLE_CELLS:
-            refuse(source, f"more than the limit of {limits.TABLE_CELLS:,} cells", line)
+            refuse(source, _TOO_MANY, line)
         if not any(map(str.strip, cells)):
             continue
         if len(cells) < width or any(map(str.strip, cells[width:])):
-            message = f"this row has {len(cells)} cells, but the header on line {first} has {width}"
+            message = (
+                f"expected {width} cells, as in the header on line {first}; found {len(cells)}"
+            )
             if len(cells) > width and delimiter == ",":
                 message += "; a cell with a comma in it needs quotes"
             refuse(source, message, line)

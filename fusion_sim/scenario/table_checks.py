@@ -113,10 +113,8 @@ def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
             if count > 1:
                 yield key, f"{has}, too few for {data.folds} folds; use fewer, {fix}"
             else:
-                yield (
-                    key,
-                    f"{has}, but needs one to learn from and one to hold out; add more, {fix}",
-                )
+                has += f" (line {table.lines[table.labels == label][0]} of the table)"
+                yield key, f"{has}, so none to hold out; correct the label, add rows, {fix}"
 
 
 @check

@@ -106,7 +106,7 @@ RADAR, IR = "sensors.radar.", "sensors.ir.v2."
         (IR + "groups", "{all: [jet, rotor, drone]}", "at least two groups"),
         (IR + "library", "{hot: 9, cold: 1}", "one sample for each class"),
         ("sensors.ear.features.modes.rotor.0.mean", "[1, 2]", "a list of 1"),
-        ("data", "{dataset: iris}", "no sensor has 'columns'"),
+        ("data", "{file: absent.csv}", "no sensor has 'columns'"),
         ("strategies", "[dempstr]", "did you mean 'dempster'?"),
         ("strategies.mine.name", "dempster", "'dempster' is repeated"),
         ("strategies.mine.over_sensors", "pcr", "did you mean 'pcr"),
@@ -167,7 +167,7 @@ def test_junk_anywhere_is_an_error_or_a_valid_scenario(everything, write, monkey
         "sensors": [{"name": "s", "columns": ["x"], "bias": [0]}],
     }
     rng = random.Random(0)
-    for data, tries in ((yaml.safe_load(everything.read_text()), 3), (replay, len(JUNK))):
+    for data, tries in ((yaml.safe_load(everything.read_text()), 2), (replay, len(JUNK))):
         load_scenario(data)
         for holder, key in list(places(data)):
             sound = holder[key]

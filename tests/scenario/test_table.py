@@ -82,6 +82,8 @@ SAVED = {
     "tabs.tsv": CLEAN.replace(",", "\t"),
     "quoted.csv": "\n".join(",".join(f'"{cell}"' for cell in row) for row in ROWS),
     "quoted commas.csv": re.sub(r"(\d)\.(\d+)", r'"\1,\2"', CLEAN),
+    "semicolon in a name.csv": CLEAN.replace("a_y", '"a_y; m"'),
+    "comma in a name.csv": CLEAN.replace(",", ";").replace("a_y", "a_y, m"),
     "windows.csv": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac.csv": CLEAN.replace("\n", "\r"),
     "blank rows.csv": "\n" + CLEAN.replace("\n", "\n\n,,,,,\n"),
@@ -112,8 +114,8 @@ def test_other_ways_to_save_give_the_same(replay, name):
         ("2.25", "inf", 3, "beyond the limit"),
         ("2.25", "1_0", 3, "expected a number"),
         ("2.25", '"2,25"', 3, "marks decimals with '.'"),
-        ("2.25", "2,25", 3, "has 7 cells, but the header on line 1 has 6"),
-        ("5,6,9", "5,6", 5, "has 5 cells"),
+        ("2.25", "2,25", 3, "expected 6 cells, as in the header on line 1; found 7"),
+        ("5,6,9", "5,6", 5, "found 5"),
         ("8,no", "8,", 4, "column 'label': empty"),
         ("8,no", '8,"no', 4, "is a quote left open?"),
         ("r2,2", "r2,", 5, "column 't': expected seconds"),
@@ -136,6 +138,7 @@ def test_a_bad_cell_is_named_by_row_and_column(replay, problems, old, new, line,
         (CLEAN.replace("r4", "r2").replace("r2,1", "r2,3"), "t.csv", "'no' has only 1 episode"),
         (CLEAN.replace("r2,0", "r3,1"), "t.csv", "two labels at one time, on lines 4 and 6"),
         (CLEAN.replace("7,car", ",car").replace("10,car", ",car"), "t.csv", "no row of 'car'"),
+        (re.sub(r"(r\d+),(\d)[.5]*", r"\1,45352.41\2", CLEAN), "t.csv", "count of days"),
         (CLEAN.splitlines()[0], "t.csv", "no rows below the header"),
         ("", "t.csv", "has no columns"),
         (CLEAN.replace("car", "café").encode("cp1252"), "t.csv", "line 2: not UTF-8"),
@@ -147,6 +150,12 @@ def test_a_bad_cell_is_named_by_row_and_column(replay, problems, old, new, line,
 )
 def test_a_bad_table_is_refused(replay, problems, content, name, words):
     assert words in str(problems(replay(content, name))[0])
+
+
+def test_accents_match_however_they_are_stored(replay):
+    text = CLEAN.replace("car", "cafe\u0301", 1).replace("car", "café").replace(",b,", ",e\u0301,")
+    values = {"classes": ["cafe\u0301", "no"], "sensors.b.columns": "é"}
+    assert load_table(with_values(replay(text), values)).labels.tolist() == [0, 0, 1, 1, 0, 1]
 
 
 def test_a_sheet_can_be_chosen(replay):

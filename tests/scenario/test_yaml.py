@@ -143,6 +143,7 @@ def aliases(opening, closing):
         ("a: " + "[" * 100_000, "limit of 20 levels"),
         ("#" * 2_000_001, "limit of 2,000,000 bytes"),
         ("name: caf\xe9".encode("cp1252"), "save it as UTF-8"),
+        (SMALL.replace(": 10", ":\xa010"), "no-break space"),
         ("", "not a scenario"),
         ("a,b\n1,2", "not a scenario"),
     ],
