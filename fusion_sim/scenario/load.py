@@ -126,7 +126,8 @@ def _with_period(section: Any) -> Any:
 
 def dump_scenario(scenario: Scenario) -> str:
     """YAML with every default filled in, which loads to an equal scenario from any folder."""
-    data = scenario.model_dump(by_alias=True, mode="python")
+    # Validating turns a default 0 into 0.0, so that equal scenarios give the same text.
+    data = Scenario.model_validate(scenario.model_dump()).model_dump(by_alias=True)
     if scenario.data and scenario.data.file:
         data["data"]["file"] = str(scenario.data.file)
     for sensor in data["sensors"]:

@@ -67,7 +67,8 @@ def _loosened(schema: dict[str, Any]) -> dict[str, Any]:
         schema["anyOf"] = [_loosened(option) for option in schema["anyOf"]]
     if schema.get("type") == "string" and "minLength" in schema:
         schema["type"] = ["string", "number", "boolean"]
-    if schema.get("type") == "array" and "items" in schema:
+    section = schema.get("items", {}).get("$ref", "").rpartition("/")[2]
+    if "items" in schema and section in ("", *(kind.__name__ for kind in SHORTHAND)):
         notes: dict[str, Any] = {
             key: schema.pop(key) for key in ("title", "description") if key in schema
         }

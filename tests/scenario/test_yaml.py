@@ -79,6 +79,7 @@ def test_a_dump_holds_every_default_and_loads_back(everything, write):
     text = dump_scenario(scenario)
     assert "false_alarm: 0.01" in text
     assert load_scenario(write(text)) == scenario
+    assert dump_scenario(load_scenario(write(text))) == text
     assert isinstance(scenario.sensors[2].features, Mixture)
     assert type(scenario).model_validate(scenario.model_dump()) == scenario
 
