@@ -27,7 +27,7 @@ sensors:
     features:
       model: gaussian
       names: [cross-section (dBsm), length (m)]
-      std: [9, 20] # of a single look
+      std: [11, 25] # of a single look
       mean:
         fighter: [6, 16]
         bomber: [15, 40]
@@ -44,7 +44,7 @@ sensors:
     features:
       model: gaussian
       names: [intensity (dBW/sr), exhaust temperature (K)]
-      std: [6, 150]
+      std: [7, 170]
       mean:
         fighter: [27, 790]
         bomber: [27, 790]

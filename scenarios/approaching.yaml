@@ -13,7 +13,7 @@ sensors:
   - name: radar
     period: 2
     range: 2000 # the vessel starts just beyond it
-    range_noise: {reference: 700, exponent: 2} # at 1,400 m, four times the library's noise
+    range_noise: {reference: 1000, exponent: 2} # at 2,000 m, four times the library's noise
     features:
       model: gaussian
       names: [cross-section (dBsm), length (m)]

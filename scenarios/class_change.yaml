@@ -17,13 +17,13 @@ sensors:
   - name: doppler
     features:
       names: [speed (m/s), climb (m/s)]
-      std: [6, 2]
+      std: [4, 1.5]
       mean: {hovering: [0, 0], surveying: [7, 0], dashing: [15, 0.5], landing: [2, -2]}
 
   - name: acoustic
     features:
       names: [blade rate (Hz), level (dB)]
-      std: [25, 5]
+      std: [18, 4]
       mean: {hovering: [170, 62], surveying: [180, 65], dashing: [205, 68], landing: [150, 60]}
 
 fusion:

@@ -17,18 +17,18 @@ sensors:
     features:
       names: [peak frequency (Hz), level at 100 m (dB)]
       std: [90, 9]
-      mean: {jet: [300, 96], rotor: [210, 91]} # by group
+      mean: {jet: [300, 96], rotor: [190, 89]} # by group
     library: {jet: 400, rotor: 400}
     node: {classifier: evidential_knn, parameters: {n_neighbors: 40}}
 
   - name: interrogator
     period: 2
-    phase: 12 # switched on late: until then, friend and foe stay equally plausible
+    phase: 18 # switched on late: until then, friend and foe stay equally plausible
     groups:
       friend: [friendly_jet, friendly_helicopter]
       foe: [hostile_jet, hostile_helicopter]
     features:
       names: [reply strength (dB)]
-      std: 5
+      std: 4.5
       mean: {friend: [10], foe: [3]}
     node: {classifier: gaussian_bayes} # each sensor may have its own kind of node
