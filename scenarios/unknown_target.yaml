@@ -1,5 +1,6 @@
-# A balloon drifts through, and no library has ever seen one. Rather than name the least bad
-# class, the centre reports "none of these classes". The drone beside it is recognised as usual.
+# A balloon drifts through, and no library has ever seen one. Some known class always fits
+# least badly, but the looks are too strange for it, and the centre reports "none of these classes".
+# The drone beside it is recognised as usual.
 name: unknown_target
 description: A target that is in no library is reported as none of the known classes.
 seed: 1

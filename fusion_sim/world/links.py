@@ -4,7 +4,7 @@ import numpy as np
 
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.scenario.sensor import Burst, Link
-from fusion_sim.world.scene import FATES, Flags, Integers
+from fusion_sim.world.scene import FATES, Flags, Floats, Integers
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.timing import NEVER, departures
 
@@ -27,7 +27,8 @@ def carry(
     copies = sent.shape[-1]
     left = np.where(sent, times[:, None, :, None], NEVER)
     if link.bandwidth is not None:
-        left = _queue(left, max(1, to_ticks(1 / link.bandwidth)), link.queue)
+        turns = streams.of("turn").uniform(looks)
+        left = _queue(left, turns, max(1, to_ticks(1 / link.bandwidth)), link.queue)
     transmitted = left < NEVER
     lost = np.zeros_like(sent)
     if link.loss:
@@ -53,13 +54,14 @@ def carry(
     return first, np.stack(counts, axis=1)
 
 
-def _queue(offered: Integers, service: int, places: int) -> Integers:
+def _queue(offered: Integers, turns: Floats, service: int, places: int) -> Integers:
     """When each copy, (runs, targets, looks, copies), leaves a link that all targets share."""
     left = np.full(offered.shape, NEVER)
     for run, ticks in enumerate(offered):
         target, look, copy = np.nonzero(ticks < NEVER)
-        # Targets take turns to go first, or a full queue would always drop the same one.
-        order = np.lexsort((copy, (target - look) % len(ticks), look))
+        # Lots decide which target goes first. Any fixed pattern can fall into step with the
+        # link, and a full queue would then always drop the same one.
+        order = np.lexsort((copy, turns[run, target, look], look))
         line = target[order], look[order], copy[order]
         left[run][line] = departures(tuple(ticks[line].tolist()), service, places)
     return left

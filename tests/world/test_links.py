@@ -74,10 +74,11 @@ def test_the_queue_follows_lindleys_recursion(places):
     assert departures(tuple(offered), 2, places).tolist() == expected
 
 
-def test_targets_share_a_congested_link_fairly(send):
+@pytest.mark.parametrize("seconds_each", [1, 2, 3])
+def test_targets_share_a_congested_link_fairly(send, seconds_each):
     targets = [{"name": name} for name in "pqr"]
-    reports, _ = send({"bandwidth": 1, "queue": 0}, targets=targets)
-    assert np.bincount(reports.track).tolist() == [3, 3, 3]
+    reports, _ = send({"bandwidth": 1 / seconds_each, "queue": 0}, 100, targets=targets)
+    assert stats.chisquare(np.bincount(reports.track % 3, minlength=3)).pvalue > 0.001
 
 
 def test_every_copy_is_counted_once(send):
