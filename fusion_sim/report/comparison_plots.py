@@ -1,5 +1,6 @@
 """The comparison picture and its panels."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,7 +48,8 @@ def frame_strategies(figure: Figure, title: str, strategies: Sequence[str]) -> F
         for index in range(len(strategies))
     ]
     if keys:
-        columns = min(len(keys), 6 if max(map(len, strategies)) < 16 else 4)
+        rows = math.ceil(len(keys) / (7 if max(map(len, strategies)) < 13 else 4))
+        columns = math.ceil(len(keys) / rows)
         style.legend(figure, keys, strategies, loc="outside lower center", ncols=columns)
     return figure
 
@@ -67,9 +69,11 @@ def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> A
 def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
     """Time to a single class against the measured risk, with 95% intervals."""
     table = comparison.metrics.set_index(["strategy", "metric"])[["mean", "low", "high"]]
+    lost = wording.promised(comparison.metrics["metric"])
     for index, name in enumerate(comparison.ranking):
-        risk = table.loc[(name, "true_class_lost")].to_numpy(float) * 100
-        time = table.loc[(name, "time_to_single")].to_numpy(float)
+        # Neither applies, and nothing is drawn, if no target is of a known class.
+        share, time = table.reindex([(name, lost), (name, "time_to_single")]).to_numpy(float)
+        risk = share * 100
         ax.errorbar(
             risk[0],
             time[0],
@@ -94,7 +98,7 @@ def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
         color=MUTED,
     )
     ax.grid(color=FAINT, linewidth=0.6)
-    ax.set_xlabel(wording.label_with_unit("true_class_lost"))
+    ax.set_xlabel(wording.label_with_unit(lost))
     ax.set_ylabel(wording.label_with_unit("time_to_single"))
     ax.update_datalim([(0, 0), (accepted * 1.5, 0)])
     ax.autoscale_view()

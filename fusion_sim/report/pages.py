@@ -10,6 +10,7 @@ from markupsafe import Markup
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import page_data, story, style, tables, wording
 from fusion_sim.report.summary import jsonable
+from fusion_sim.scenario.strategy import filled_in
 
 _EVENTS = 150  # per target
 
@@ -22,6 +23,10 @@ def run_page(run: Run) -> bytes:
         run,
         page_data.of_run(run),
         stories=stories,
+        leaves_one_out=any(
+            each.name == run.strategy and each.set_rule == "leave_one_out"
+            for each in map(filled_in, run.scenario.strategies)
+        ),
         total_conflicts=story.total_conflicts(run),
         tables=[tables.targets(run), tables.reports(run)],
     )

@@ -1,6 +1,5 @@
 """The story of a run: what happened to each target's hypothesis set, and when."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -12,7 +11,7 @@ from fusion_sim.experiment import Run, Timeline
 from fusion_sim.report.wording import counted, seconds
 
 DISTRUSTED_BELOW = 0.5
-_ROUTINE = ("ruled_out", "came_back", "trusted", "known")
+_ROUTINE = {"ruled_out": 1, "came_back": 2, "trusted": 2, "known": 2}  # higher is cut sooner
 
 
 @dataclass(frozen=True)
@@ -117,16 +116,19 @@ def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
 
 
 def highlights(found: Sequence[Event], limit: int) -> list[Event]:
-    """At most `limit` events in order of time: first occurrences before repeats."""
-    seen: Counter[tuple[str, str | None, bool | None]] = Counter()
-    ranks = []
-    for event in found:
-        key = (event.kind, event.label or event.sensor, event.right)
-        routine = event.kind in _ROUTINE and event.right is not False
-        ranks.append((seen[key], routine, event.kind != "ruled_out" and routine))
-        seen[key] += 1
-    chosen = sorted(range(len(found)), key=ranks.__getitem__)[:limit]
-    return [found[index] for index in sorted(chosen)]
+    """The events, if there are at most `limit`. Otherwise repeats go, and then routine ones."""
+    if len(found) <= limit:
+        return list(found)
+    firsts: dict[tuple[object, ...], int] = {}
+    spell = 0  # after a change of class, the same event is news again
+    for index, event in enumerate(found):
+        spell += event.kind == "class_changed"
+        firsts.setdefault((spell, event.kind, event.label or event.sensor, event.right), index)
+
+    def routine(index: int) -> int:
+        return 0 if found[index].right is False else _ROUTINE.get(found[index].kind, 0)
+
+    return [found[index] for index in sorted(sorted(firsts.values(), key=routine)[:limit])]
 
 
 def tell(found: Sequence[Event]) -> list[Line]:
@@ -201,9 +203,10 @@ def ending(run: Run, timeline: Timeline) -> Line:
 def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
     """One target's story from at most `limit` events, and how many events it leaves out."""
     found = events(run, timeline)
-    return [*tell(highlights(found, limit)), ending(run, timeline)], max(len(found) - limit, 0)
+    told = highlights(found, limit)
+    return [*tell(told), ending(run, timeline)], len(found) - len(told)
 
 
 def total_conflicts(run: Run) -> int:
-    """How often evidence contradicted itself outright, over all targets."""
+    """The estimates at which the sensors contradicted each other outright, over all targets."""
     return int(run.metrics["total_conflicts"].sum()) if "total_conflicts" in run.metrics else 0

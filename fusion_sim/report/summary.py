@@ -14,7 +14,6 @@ from fusion_sim.report import story
 from fusion_sim.report.wording import in_order
 
 FORMAT = 1
-MOST_EVENTS = 1000  # per target
 _INTERVAL = ("mean", "low", "high")
 
 
@@ -64,7 +63,6 @@ def _of_run(run: Run) -> dict[str, object]:
 
 def _of_target(run: Run, timeline: Timeline) -> dict[str, object]:
     rows = run.metrics[run.metrics["target"] == timeline.target].to_dict("records")
-    events = story.events(run, timeline)
     return {
         "truth": timeline.truth[-1] if timeline.truth else None,
         "final_set": [run.classes[index] for index in np.nonzero(timeline.in_set[-1:])[1]],
@@ -76,9 +74,8 @@ def _of_target(run: Run, timeline: Timeline) -> dict[str, object]:
                 for key, value in vars(event).items()
                 if value is not None
             }
-            for event in story.highlights(events, MOST_EVENTS)
+            for event in story.events(run, timeline)
         ],
-        "events_left_out": max(len(events) - MOST_EVENTS, 0),
     }
 
 

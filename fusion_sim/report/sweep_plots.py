@@ -16,7 +16,6 @@ from fusion_sim.report.comparison_plots import draw_band, frame_strategies
 from fusion_sim.report.style import INK, MUTED, finish, literal
 
 MOST_ROWS = 12
-_IN_GRIDS = ("accuracy", "true_class_lost", "time_to_single", "final_set_size")
 _MOST_LABELS = 12  # along an axis
 
 
@@ -46,7 +45,7 @@ def plot_sweep(
     for index, name in enumerate(sweep.table["strategy"].unique()):
         own = rows[rows["strategy"] == name].drop_duplicates(key).set_index(key).reindex(values)
         draw_band(ax, places, own, wording.scale(metric), index, name)
-    if metric == "true_class_lost" and "fusion.risk" not in sweep.keys:
+    if metric == wording.promised(sweep.table["metric"]) and "fusion.risk" not in sweep.keys:
         ax.axhline(sweep.scenario.fusion.risk * 100, color=MUTED, linewidth=0.9, linestyle="--")
     if scale == "log":
         ax.set_xscale("log")
@@ -105,14 +104,17 @@ def sweep_figure(sweep: Sweep) -> Figure:
     strategies = list(sweep.table["strategy"].unique())
     metrics = wording.in_order(sweep.table.dropna(subset="mean")["metric"])
     if len(sweep.keys) == 1:
-        metrics = [name for name in metrics if name != "total_conflicts"]
+        dull = {"total_conflicts"}
+        if not sweep.scenario.unknown_classes and "fusion.false_alarm" not in sweep.keys:
+            dull.add("false_alarm")
+        metrics = [name for name in metrics if name not in dull]
         figure, axes = _grid(math.ceil(len(metrics) / 3), 3)
         for ax, metric in zip(axes.flat, metrics, strict=False):
             plot_sweep(ax, sweep, metric)
         for ax in axes.flat[len(metrics) :]:
             ax.remove()
         return frame_strategies(figure, f"{title}; 95% bands", strategies)
-    metrics = [name for name in metrics if name in _IN_GRIDS]
+    metrics = [name for name in metrics if name in wording.BRIEF] or metrics
     if len(sweep.keys) == 2:
         figure, axes = _grid(len(strategies), len(metrics))
         for (row, column), ax in np.ndenumerate(axes):

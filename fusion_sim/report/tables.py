@@ -181,8 +181,9 @@ def worst(comparison: Comparison) -> Table:
         [*(str(row[key]) for key in columns), wording.amount("step_accuracy", row["step_accuracy"])]
         for row in comparison.worst.to_dict("records")
     ]
+    caption = "Each command replays its run, from the folder that holds these results."
     header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
-    return Table("The worst runs", header, rows, names=len(columns))
+    return Table("The worst runs", header, rows, caption, names=len(columns))
 
 
 def setting(value: object) -> str:

@@ -10,13 +10,12 @@ from rich.text import Text
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import story, tables
 from fusion_sim.report.tables import Cell, Estimate, Table
-from fusion_sim.report.wording import HEADLINE, counted, in_order, printable, seconds
+from fusion_sim.report.wording import BRIEF, HEADLINE, counted, in_order, printable, seconds
 
 _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
 _EVENTS = 60  # shared between the targets
 _FEWEST_EVENTS = 3
 _SWEEP_ROWS = 40
-_SWEEP_METRICS = ("accuracy", "true_class_lost", "time_to_single", "final_set_size")
 
 
 def show(result: Run | Comparison | Sweep, console: Console) -> None:
@@ -49,7 +48,7 @@ def _show_run(run: Run, console: Console) -> None:
         console.print()
         console.print(_text(story.heading(timeline), "bold"), grid)
     if conflicts := story.total_conflicts(run):
-        warning = f"Total conflict {counted(conflicts, 'time')}: the evidence allowed no class."
+        warning = f"The sensors were in total conflict at {counted(conflicts, 'estimate')}."
         console.print()
         console.print(_text(warning, "yellow"))
     _print(tables.reports(run), console)
@@ -72,8 +71,8 @@ def _show_comparison(comparison: Comparison, console: Console) -> None:
 
 
 def _show_sweep(sweep: Sweep, console: Console) -> None:
-    metrics = [name for name in in_order(sweep.table["metric"]) if name in _SWEEP_METRICS]
-    table = tables.points(sweep, metrics)
+    metrics = in_order(sweep.table["metric"])
+    table = tables.points(sweep, [name for name in metrics if name in BRIEF] or metrics)
     if len(table.rows) > _SWEEP_ROWS:
         means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
         table = replace(table, rows=means, caption="Intervals are in sweep.csv.")

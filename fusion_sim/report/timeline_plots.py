@@ -44,10 +44,10 @@ def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
     ]
     colours = [colour(index) for index in range(count)]
     ax.add_collection(PolyCollection(outlines, facecolors=colours, alpha=0.2, linewidths=0))
-    every = max(len(times) // 8, 1)
+    spaced = axis.groups(times, 9)[1:]
     for index, name in enumerate(run.classes):
         probability = timeline.probability[starts, index]
-        marked = np.arange(index * every // count, len(times), every)
+        marked = np.union1d(spaced, [probability.argmax()]) if len(times) else spaced
         ax.plot(
             times,
             probability,
@@ -104,8 +104,11 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
     bars, _ = _bars(story.distrusted(timeline), axis.edges, 0.46)
     ax.add_collection(PolyCollection(bars, linewidths=0, **_DISTRUST))
     said = [np.empty((0, 4))]
-    for row, sensor in enumerate(run.sensors):
-        if sensor in timeline.looks and len(timeline.looks[sensor].measured):
+    for row, (sensor, unused) in enumerate(zip(run.sensors, story.unused(timeline), strict=True)):
+        if unused:
+            middle = {"transform": ax.get_yaxis_transform(), "ha": "center", "va": "center"}
+            ax.text(0.5, row, "not used", middle, size=style.SMALL, color=MUTED)
+        elif sensor in timeline.looks and len(timeline.looks[sensor].measured):
             times, support = _marks(timeline.looks[sensor], axis)
             best, even = support.max(axis=1), 1 / len(run.classes)
             sureness = (best - even) / max(1 - even, 0.5)
@@ -119,11 +122,6 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
             look = {"color": MUTED, "marker": "|", "linewidths": 0.5}
         ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **look)
     _name_rows(ax, run.sensors, "Reports")
-    for row in np.flatnonzero(story.unused(timeline)).tolist():
-        look = {"size": style.SMALL, "color": MUTED, "bbox": {"color": "white", "pad": 1}}
-        ax.text(
-            0.5, row, "not used", look, transform=ax.get_yaxis_transform(), ha="center", va="center"
-        )
     return finish(axis.apply(ax))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from fusion_sim.experiment import METRICS
 
 HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
+BRIEF = tuple(name for name in HEADLINE if name != "step_accuracy")  # where four have room
 NOT_MEASURED = "n/a"
 
 
@@ -42,6 +43,11 @@ def in_order(metrics: Iterable[str]) -> list[str]:
     """The metrics among these names, the headline ones first."""
     present = set(metrics)
     return [name for name in dict.fromkeys([*HEADLINE, *METRICS]) if name in present]
+
+
+def promised(metrics: Iterable[str]) -> str:
+    """The metric that `fusion.risk` bounds."""
+    return "lost_after_grace" if "lost_after_grace" in set(metrics) else "true_class_lost"
 
 
 def label(metric: str) -> str:

@@ -82,9 +82,9 @@ def test_an_undecided_run_is_not_called_right(run):
 
 
 def test_total_conflict_reports_and_notes_are_shown(run):
-    assert "Total conflict" not in shown(run)
+    assert "total conflict" not in shown(run)
     text = words(shown(replace(run, metrics=run.metrics.assign(total_conflicts=2))))
-    assert "Total conflict 2 times" in text
+    assert "in total conflict at 2 estimates" in text
     assert "radar 1,200 1,190 7 0 1 2" in text
     assert "Note: A note on made up." in text
 
@@ -108,7 +108,7 @@ def test_a_flickering_run_is_summarised_but_keeps_its_one_mistake(make_run):
     in_set[1501, 0] = False
     text = words(shown(with_timeline(run, in_set=in_set)))
     assert "1502 s ruled out tank, the true class" in text
-    assert "and 1,972 more events" in text  # of 2,002
+    assert "and 1,998 more events" in text  # of 2,002, as each class goes and comes back once
 
 
 def test_the_ranking_has_intervals_and_plain_verdicts(comparison):

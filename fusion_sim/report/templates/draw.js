@@ -70,7 +70,8 @@ const path = (points) =>
 function band(index, points, width = 1.6, deservesMark = () => true) {
   const outline = [...points.map((p) => [p.x, p.low]), ...points.map((p) => [p.x, p.high]).reverse()];
   const every = points.length <= 16 ? 1 : Math.floor(points.length / 7);
-  const marked = points.filter((_, place) => place % every === (index * 3) % every);
+  const peak = indexOfLeast(points.map((p) => p.mean));
+  const marked = points.filter((_, place) => place === peak || place % every === (index * 3) % every);
   const line = path(points.map((p) => [p.x, p.mean]));
   return svg(
     "g",
