@@ -1,7 +1,6 @@
 """The files of a result. Each appears whole or not at all."""
 
 import io
-import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -18,6 +17,7 @@ from fusion_sim.report.summary import summary_json
 from fusion_sim.report.sweep_plots import sweep_figure
 from fusion_sim.report.timeline_plots import timeline_figure
 from fusion_sim.scenario import dump_scenario
+from fusion_sim.storage import write_whole
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RESULT_FILES = frozenset(
@@ -35,7 +35,7 @@ def save(
         if kind not in FIGURE_FORMATS:
             raise InputError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {kind!r}")
     contents = _contents(result, list(dict.fromkeys(figure_formats)))
-    return [_write_whole(Path(folder, name), parts) for name, parts in contents]
+    return [write_whole(Path(folder, name), parts) for name, parts in contents]
 
 
 def _contents(
@@ -71,13 +71,3 @@ def _picture(figure: Figure, kind: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `style` has said so, once
         figure.savefig(buffer, format=kind, dpi=dpi)
     return buffer.getvalue()
-
-
-def _write_whole(path: Path, parts: Iterable[bytes]) -> Path:
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with unfinished.open("wb") as file:
-            file.writelines(parts)
-        return unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
