@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.classify.arrays import Floats, Ints, require_up_to
 from fusion_sim.classify.base import EvidentialClassifier
 
 
@@ -41,8 +41,7 @@ class ProbabilityAdapter(EvidentialClassifier):
     def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(f"{self.estimator!r} has no predict_proba, so it cannot be a node")
-        if not 0 < self.floor < 1:
-            raise ValueError(f"floor must be between 0 and 1, not {self.floor!r}")
+        require_up_to("floor", self.floor, 0.5)
         takes_groups = groups is not None and has_fit_parameter(self.estimator, "groups")
         extra = {"groups": groups} if takes_groups else {}
         self.estimator_ = clone(self.estimator).fit(self._named(X), self.classes_[y], **extra)

@@ -1,4 +1,4 @@
-"""The array types of this package, and the checks that arrays pass on their way in."""
+"""The array types of this package, and the checks that arrays and parameters pass."""
 
 from collections.abc import Sequence
 
@@ -36,3 +36,26 @@ def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
 def times(rows: Floats, matrix: Floats) -> Floats:
     """`rows @ matrix`, a row at a time: the last digits of one large product depend on its size."""
     return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]
+
+
+def require(holds: object, name: str, value: object, expected: str) -> None:
+    """Refuse a parameter's value unless the condition on it `holds`."""
+    if not holds:
+        raise ValueError(f"{name} must be {expected}, not {value!r}")
+
+
+def require_count(name: str, value: object) -> None:
+    """Refuse a parameter that is neither a positive whole number nor None."""
+    is_count = isinstance(value, int | np.integer) and not isinstance(value, bool) and value > 0
+    require(value is None or is_count, name, value, "a positive whole number")
+
+
+def require_up_to(name: str, value: object, most: float) -> None:
+    """Refuse a parameter that is not a number in (0, most]."""
+    holds = isinstance(value, int | float | np.integer | np.floating) and 0 < value <= most
+    require(holds, name, value, f"a number above 0 and at most {most}")
+
+
+def require_one_of(name: str, value: object, options: Sequence[object]) -> None:
+    """Refuse a parameter that is none of the `options`."""
+    require(value in options, name, value, " or ".join(map(repr, options)))

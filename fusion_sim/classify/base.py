@@ -61,7 +61,7 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         check_classification_targets(labels)
         self.classes_, y_index = np.unique(labels, return_inverse=True)
         self._training = rows, y_index, group_codes(groups, len(rows))
-        vars(self).pop("held_out_weights_", None)
+        self.__dict__.pop("held_out_weights_", None)
         self._fit(*self._training)
         return self
 

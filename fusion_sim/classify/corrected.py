@@ -1,16 +1,14 @@
 """The method of Guan, Zhao and Liu (2019): evidential K-NN, corrected cluster by cluster."""
 
-from numbers import Integral
-from typing import Any, ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from fusion_sim.classify.arrays import Floats, Ints, group_codes
+from fusion_sim.classify.arrays import Floats, Ints, group_codes, require_count, require_one_of
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.correction import Correction, row_shares
 from fusion_sim.classify.kernel import log_loss
@@ -54,14 +52,6 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
     >>> CorrectedEvidentialKNN().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
     True
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [Interval(Integral, 1, None, closed="left"), None],
-        "correction": [StrOptions(set(CORRECTIONS))],
-        "keep": [StrOptions({"held_out_loss", "fitted_accuracy"})],
-        "balanced": ["boolean"],
-        "random_state": ["random_state"],
-    }
 
     def __init__(
         self,
@@ -122,7 +112,10 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         return self.knn_.reference_distances_
 
     def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
-        self._validate_params()
+        require_count("n_clusters", self.n_clusters)
+        require_one_of("correction", self.correction, list(CORRECTIONS))
+        require_one_of("keep", self.keep, ["held_out_loss", "fitted_accuracy"])
+        require_one_of("balanced", self.balanced, [True, False])
         knn = EvidentialKNN(self.n_neighbors, self.alpha, self.gamma, self.standardize, self.power)
         self.knn_ = knn.fit(X, y, groups)
         self._fit_matrices(X, knn.held_out_weights_, y, groups)
@@ -148,7 +141,7 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
                 )
                 if correction is not None:
                     corrections[c], held_out[rows] = correction, correction.held_out_weights_
-            loss = log_loss(held_out.T, y)[0] @ shares
+            loss = float(log_loss(held_out.T, y)[0] @ shares)
             if loss > 0.98 * least:  # picking what helps in each cluster flatters more clusters
                 break
             least = loss
@@ -159,6 +152,8 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats
     ) -> Correction | None:
         """The correction fitted on one cluster's rows, if it improves them."""
+        if self.keep == "held_out_loss" and groups is not None and np.ptp(groups) == 0:
+            return None  # no other group to try it on
         correction = CORRECTIONS[self.correction](self.balanced).fit(weights, y, groups, shares)
         if self.keep == "fitted_accuracy":
             before, after = (

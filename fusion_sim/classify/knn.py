@@ -1,14 +1,20 @@
 """The evidential K-nearest-neighbour rule (Denœux 1995; Zouhal and Denœux 1998)."""
 
+from dataclasses import replace
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.classify.arrays import (
+    Floats,
+    Ints,
+    require,
+    require_count,
+    require_one_of,
+    require_up_to,
+)
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.kernel import LOSSES
 from fusion_sim.classify.metric import Metric
@@ -49,15 +55,6 @@ class EvidentialKNN(EvidentialClassifier):
            [0. , 0. , 1. ]])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_neighbors": [Interval(Integral, 1, None, closed="left"), None],
-        "alpha": [Interval(Real, 0, 1, closed="right"), None],
-        "gamma": [Real, "array-like", StrOptions({"reference"}), None],
-        "standardize": ["boolean"],
-        "power": [Interval(Real, 0, 2, closed="right")],
-        "loss": [StrOptions(set(LOSSES))],
-    }
-
     def __init__(
         self,
         n_neighbors: int | None = None,
@@ -85,45 +82,52 @@ class EvidentialKNN(EvidentialClassifier):
         return cls(n_neighbors, alpha=0.95, standardize=standardize, loss="squared")
 
     def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
-        self._validate_params()
+        self._check_parameters()
         # Rows and classes are put in an order of the data's own, so that neither the order in
         # which they came nor their names can sway the folds, the sums or the optimiser.
         self._column = _numbered_as_met(y, np.lexsort(X.T[::-1]))
-        order = np.lexsort([self._column[y], *X.T[::-1]])
+        order = np.lexsort([y if groups is None else groups, self._column[y], *X.T[::-1]])
         self._place = np.argsort(order)
         units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
         plain = Metric.z_scored(X[order]) if self.standardize else Metric.raw(X)
         self._library = library = Library(X[order], self._column[y][order], units[order], plain)
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
-        settings = self.n_neighbors, self.alpha
-        loss = LOSSES[self.loss]
-        self._shape = None
-        if learns_metric:
-            self._shape = Tuner(library, *settings, None, self.power, loss).best_shape()
+        tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
+        self._shape = tuner.best_shape() if learns_metric else None
         self.metric_ = library.metric(self._shape)
         self._search = NeighbourSearch(self.metric_(library.X))
-        vars(self).pop("_reference", None)
-        tuner = Tuner(library, *settings, self._given_gamma(), self.power, loss)
-        self._kernel = tuner.best_kernel(
-            self._shape, self._reference if self.gamma is None else None
-        )
+        self.__dict__.pop("_reference", None)
+        scales = self._reference if self.gamma is None else None
+        self._kernel = replace(tuner, gamma=self._given_gamma()).best_kernel(self._shape, scales)
         self.n_neighbors_ = self._kernel.k
         self.alpha_ = self._kernel.alpha
         self.gamma_ = self._kernel.gamma[self._column]
+
+    def _check_parameters(self) -> None:
+        require_count("n_neighbors", self.n_neighbors)
+        if self.alpha is not None:
+            require_up_to("alpha", self.alpha, 1)
+        require_up_to("power", self.power, 2)
+        require_one_of("standardize", self.standardize, [True, False])
+        require_one_of("loss", self.loss, list(LOSSES))
+        gamma, n_classes = np.asarray(self.gamma), len(self.classes_)
+        numbers = gamma.dtype.kind in "iuf" and np.all((gamma > 0) & (gamma < np.inf))
+        require(
+            gamma.tolist() in (None, "reference")
+            or (numbers and gamma.shape in ((), (n_classes,))),
+            "gamma",
+            self.gamma,
+            f"a positive number, one for each of the {n_classes} classes, or 'reference'",
+        )
 
     def _given_gamma(self) -> Floats | None:
         if self.gamma is None:
             return None
         if isinstance(self.gamma, str):
             return self._reference**-self.power
-        gamma, n_classes = np.asarray(self.gamma, dtype=np.float64), len(self.classes_)
-        if gamma.shape not in ((), (n_classes,)) or not np.all((gamma > 0) & (gamma < np.inf)):
-            raise ValueError(
-                f"gamma must be a positive number, or one for each of the {n_classes} classes; "
-                f"got {self.gamma!r}"
-            )
-        return np.broadcast_to(gamma, n_classes)[np.argsort(self._column)]
+        gamma = np.full(len(self.classes_), self.gamma, dtype=np.float64)
+        return gamma[np.argsort(self._column)]
 
     @cached_property
     def _reference(self) -> Floats:

@@ -40,20 +40,21 @@ class LogCorrection(Correction):
         features = self._features(weights)
         folds = held_out_folds(y, groups, FOLDS)
         paths = [
-            _Path(features[train], y[train], fold_shares(shares, y, train)) for train, _ in folds
+            _Path(features[train], y[train], fold_shares(shares, y, train), self.unit_)
+            for train, _ in folds
         ]
         least, scores = np.inf, np.empty_like(weights)
         for rung, penalty in enumerate(PENALTIES):
             for path, (_, test) in zip(paths, folds, strict=True):
                 scores[test] = features[test] @ path.matrix(penalty)
-            loss = log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares
+            loss = float(log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares)
             if loss < least - 1e-5:
                 least, best = loss, rung
                 self.held_out_weights_ = scores - scores.min(axis=1, keepdims=True)
             elif rung > 2 and rung > best + 1:
                 break
         self.penalty_ = PENALTIES[best]
-        self.matrix_ = _Path(features, y, shares).matrix(self.penalty_)
+        self.matrix_ = _Path(features, y, shares, self.unit_).matrix(self.penalty_)
 
     def _transform(self, weights: Floats) -> Floats:
         scores = times(self._features(weights), self.matrix_)
@@ -73,12 +74,15 @@ class _Path:
     a plain fit would learn that it never happens.
     """
 
-    def __init__(self, features: Floats, y: Ints, shares: Floats) -> None:
+    def __init__(self, features: Floats, y: Ints, shares: Floats, unit: float) -> None:
         self.n_classes = features.shape[1] // 2
         self.present, self.y = np.unique(y, return_inverse=True)
         self.shares = shares
         self.features = np.ascontiguousarray(features.T)
-        self.centre = self._rescaling()
+        # With nothing to tell apart there is nothing to learn, and the evidence stays as it is.
+        logs, plain = self._temperatures() if len(self.present) > 1 else (0.0, unit)
+        identity = np.eye(self.n_classes)
+        self.centre = np.hstack([logs * identity, plain * identity, np.zeros((self.n_classes, 1))])
         self.change = np.zeros((len(self.present), features.shape[1]))
         self.variances, self.axes = np.linalg.eigh(self.features * self.shares @ features)
 
@@ -104,24 +108,19 @@ class _Path:
         matrix[self.present] += self.change
         return matrix.T
 
-    def _rescaling(self) -> Floats:
-        """The best (C, 2C + 1) matrix that has one temperature for each kind of feature."""
-        n_classes = self.n_classes
-        kinds = np.stack([self.features[self.present], self.features[n_classes + self.present]])
-        prior, pull = np.array([0.5, 0.5]), 0.2 / max(len(self.y), 1)  # bounds a separable fit
+    def _temperatures(self) -> Floats:
+        """The best factors for the log and the plain features, if each class uses only its own."""
+        kinds = self.features[[self.present, self.n_classes + self.present]]
+        prior, pull = np.array([0.5, 0.5]), 0.2 / len(self.y)  # bounds a separable fit
 
         def objective(temperatures: Floats) -> tuple[float, Floats]:
             loss, by_score = self._loss(np.tensordot(temperatures, kinds, 1))
             moved = temperatures - prior
             return loss + pull / 2 * moved @ moved, np.tensordot(kinds, by_score) + pull * moved
 
-        logs, plain = prior
-        if len(self.present) > 1:
-            logs, plain = minimize(
-                objective, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * 2, tol=1e-5
-            ).x
-        identity = np.eye(n_classes)
-        return np.hstack([logs * identity, plain * identity, np.zeros((n_classes, 1))])
+        bounds = [(0, None)] * 2
+        best: Floats = minimize(objective, prior, jac=True, bounds=bounds, tol=1e-5).x
+        return best
 
     def _loss(self, scores: Floats) -> tuple[float, Floats]:
         losses, gradient = log_loss(scores, self.y)

@@ -43,7 +43,8 @@ class Metric:
         means have variance b is then weighted by floor + b / (1 + b). The floor keeps every
         direction in play, so that a query that is far in any of them stays far.
         """
-        points = self(X)
+        varies = np.isfinite(self.scale)
+        points = self(X)[:, varies]
         _, members, counts = np.unique(y, return_inverse=True, return_counts=True)
         means = np.array([points[members == c].mean(axis=0) for c in range(len(counts))])
         residuals = points - means[members]
@@ -54,5 +55,6 @@ class Metric:
         offsets = (means - points.mean(axis=0)) @ whitening * np.sqrt(counts / len(X))[:, None]
         between, directions = np.linalg.eigh(offsets.T @ offsets)
         stress = floor + between / (1 + between)
-        rotation = whitening @ directions * np.sqrt(stress / stress.sum())
+        rotation = np.zeros((len(varies), varies.sum()))
+        rotation[varies] = whitening @ directions * np.sqrt(stress / stress.sum())
         return Metric(self.centre, self.scale, rotation)

@@ -11,6 +11,7 @@ from fusion_sim.classify.arrays import Floats, Ints
 
 TIE = 1e-9  # squared distances this close, relatively, are equal but for rounding
 BLOCK = 2**18  # numbers in a working array: about the size of a core's cache
+FEW_FEATURES = 10  # up to here, differences are quicker by column than by row
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,13 @@ class Neighbours:
         Rows tied at the K-th distance divide the places that are left equally, so that the order
         of the library decides nothing.
         """
-        k = min(k, self.squared.shape[1])
-        kth = np.partition(self.squared, k - 1, axis=1)[:, k - 1 : k]
-        within = self.squared < np.nextafter(kth * (1 + TIE), np.inf)
-        shares = within.astype(np.float64)
+        shares = np.isfinite(self.squared).astype(np.float64)
         crowded = np.flatnonzero(shares.sum(axis=1) > k)
         if len(crowded):
-            nearer = self.squared[crowded] < kth[crowded] * (1 - TIE)
-            tied = within[crowded] & ~nearer
+            squared = self.squared[crowded]
+            kth = np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
+            nearer = squared < kth * (1 - TIE)
+            tied = (squared <= kth * (1 + TIE)) & ~nearer
             places = k - nearer.sum(axis=1, keepdims=True)
             shares[crowded] = nearer + tied * (places / tied.sum(axis=1, keepdims=True))
         return shares
@@ -57,8 +57,10 @@ class NeighbourSearch:
         self._centre = np.median(library, axis=0)
         self._reach = np.abs(library - self._centre).max() or 1.0
         unit = (library - self._centre) / self._reach
-        # [q, 1] @ this = |x|² − 2 q·x, which orders the library as |q − x|² does.
-        self._expansion = np.vstack([-2 * unit.T, _squared_norms(unit)]).astype(np.float32)
+        # [q, 1, |q|²] @ this = |q − x|²
+        terms = [-2 * unit.T, _squared_norms(unit), np.ones(len(unit))]
+        self._expansion = np.vstack(terms).astype(np.float32, order="C")
+        self._columns = library.T.copy() if library.shape[1] <= FEW_FEATURES else None
 
     def blocks(
         self, queries: Floats, k: int, leave_out: Ints | None = None
@@ -84,7 +86,8 @@ class NeighbourSearch:
                 # A tie may go on past the end of the list; the scan below finds all of it.
                 whole = beyond > np.partition(squared, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
                 settled[rows] = whole
-                yield rows[whole], Neighbours(index[whole], squared[whole])
+                if whole.any():
+                    yield rows[whole], Neighbours(index[whole], squared[whole])
             pending = pending[~settled]
         for rows in _slices(pending, max(BLOCK // n, 16)):
             yield rows, self._scan(queries[rows], k, None if leave_out is None else leave_out[rows])
@@ -96,19 +99,20 @@ class NeighbourSearch:
     def _scan(self, queries: Floats, k: int, leave_out: Ints | None) -> Neighbours:
         """Short-list by one single-precision matrix product, allowing for its rounding."""
         n, features = self.library.shape
-        extended = np.ones((len(queries), features + 1), dtype=np.float32)
         # Past the clip, the slack below lists the whole library.
         unit = np.clip(queries - self._centre, -1e12 * self._reach, 1e12 * self._reach)
         unit /= self._reach
-        extended[:, :-1] = unit
+        norms = _squared_norms(unit)
+        extended = np.column_stack([unit, np.ones(len(unit)), norms]).astype(np.float32)
         scores = extended @ self._expansion
         if leave_out is not None:
             scores[self.groups == leave_out[:, None]] = np.inf
-        # A score is off by at most u (|q| + |x|)² ≤ u (8 |q|² + 2 d²), u = (features + 4) / 2²⁴.
-        # That holds for the K-th score and for its rivals, hence twice.
-        kth = np.partition(scores, k - 1, axis=1)[:, k - 1].astype(np.float64)
-        norms = _squared_norms(unit)
-        slack = (features + 4) * 2.0**-24 * (16 * norms + 5 * np.abs(kth + norms)) + 1e-30
+        # Floats above zero are in the same order as their bits, and integers partition faster.
+        kth = np.partition(scores.view(np.int32), k - 1, axis=1)[:, k - 1].view(np.float32)
+        kth = np.maximum(kth, 0, dtype=np.float64)
+        # A score is off by at most u (|q| + |x|)² ≤ u (8 |q|² + 2 d²), u = (features + 6) / 2²⁴.
+        # That holds for the K-th score and for its rivals, hence twice, with a little to spare.
+        slack = (features + 6) * 2.0**-24 * (17 * norms + 5 * kth) + 1e-30
         limit = np.minimum(kth + slack, np.finfo(np.float32).max).astype(np.float32)
         found = np.flatnonzero(scores <= limit[:, None])
 
@@ -122,7 +126,13 @@ class NeighbourSearch:
 
     def _squared(self, queries: Floats, index: Ints) -> Floats:
         """Squared distances from each query to the library rows on its line of `index`."""
-        squared = np.empty(index.shape)
+        squared = np.zeros(index.shape)
+        if self._columns is not None:
+            for column, values in zip(self._columns, queries.T, strict=True):
+                difference = column.take(index)
+                difference -= values[:, None]
+                squared += np.square(difference, out=difference)
+            return squared
         step = max(BLOCK // (4 * index.shape[1] * queries.shape[1]), 1)
         for start in range(0, len(queries), step):
             part = slice(start, start + step)

@@ -13,12 +13,12 @@ from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
 
 K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
 SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
-SCREENING_K = 20
+SCREENING_LADDER = (8, 80)
 SCREENING_ROWS = 800
 
 Shape = tuple[float, float]
 """The shrinkage and the floor of `Metric.discriminant`."""
-SHAPES: tuple[Shape, ...] = ((0.5, 0.1), (0.1, 0.1), (0.003, 0.03))
+SHAPES: tuple[Shape, ...] = ((0.5, 0.1), (0.1, 0.1), (0.003, 0.1))
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,7 @@ class Library:
             asked = np.intersect1d(rows, test)
             search = NeighbourSearch(points, self.groups)
             for part, found in search.blocks(points[asked], k, self.groups[asked]):
-                if len(part):
-                    yield asked[part], found
+                yield asked[part], found
 
     def scorable(self, limit: int) -> Ints:
         """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
@@ -74,11 +73,14 @@ class Tuner:
     def best_shape(self) -> Shape | None:
         """The best learned metric, if it clearly beats the plain one."""
         rows = self.library.scorable(SCREENING_ROWS)
-        if len(rows) == 0 or self.library.X.shape[1] == 1:
+        if len(rows) == 0 or np.isfinite(self.library.plain.scale).sum() < 2:
             return None
-        k = min(self.k or SCREENING_K, len(self.library.y) - 1)
+        ladder = self._ladder(SCREENING_LADDER)
         shapes = [None, *SHAPES]
-        losses = [next(self._trials(shape, [k], rows))[1] for shape in shapes]
+        losses = [
+            min((each for _, each in self._trials(shape, ladder, rows)), key=np.mean)
+            for shape in shapes
+        ]
         best = int(np.argmin([each.mean() for each in losses]))
         return shapes[best] if self._clearly_worse(losses[0], losses[best], rows) else None
 
@@ -91,7 +93,7 @@ class Tuner:
             gamma = self.gamma if scales is None else scales**-self.power
             assert gamma is not None
             return Kernel(min(self.k or 5, n), self.alpha or 0.95, gamma, self.power)
-        ladder = [min(self.k, n)] if self.k else [k for k in K_LADDER if k < n]
+        ladder = self._ladder(K_LADDER)
         fits, losses = [], []
         for fit, each in self._trials(shape, ladder, rows):
             fits.append(fit)
@@ -105,6 +107,11 @@ class Tuner:
             if not self._clearly_worse(each, losses[best], rows)
         )
         return chosen.best(self.alpha, self.gamma, self.loss, scales)
+
+    def _ladder(self, rungs: tuple[int, ...]) -> list[int]:
+        """The values of K to try."""
+        n = len(self.library.y)
+        return [min(self.k, n)] if self.k else sorted({min(k, n - 1) for k in rungs})
 
     def _trials(
         self, shape: Shape | None, ladder: list[int], rows: Ints
