@@ -16,7 +16,7 @@ from fusion_sim.classify.kernel import LOSSES, MAX_ALPHA, MAX_DECAY, Loss
 from fusion_sim.classify.metric import Metric
 from fusion_sim.classify.neighbours import BLOCK
 
-ROWS_PER_PROTOTYPE = 5  # the least, so that a small class is not learned by heart
+ROWS_PER_PROTOTYPE = 3  # the least, so that a small class is not learned by heart
 MIN_DECAY = 0.25  # γ·d² one standard deviation away in every feature, so far queries get nothing
 
 
@@ -29,7 +29,7 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
 
     Parameters
     ----------
-    n_prototypes : for each class; fewer if the class has under five distinct rows for each.
+    n_prototypes : for each class; fewer if the class has under three distinct rows for each.
     loss : "log", or Denœux's "squared" error of the pignistic probabilities.
     penalty : the pull of the parameters towards their starting values.
     max_iter : the most L-BFGS iterations.
@@ -61,9 +61,9 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
 
     def __init__(
         self,
-        n_prototypes: int = 6,
+        n_prototypes: int = 10,
         loss: Literal["log", "squared"] = "log",
-        penalty: float = 0.3,
+        penalty: float = 0.01,
         max_iter: int = 100,
         random_state: int | None = 0,
     ) -> None:
@@ -89,7 +89,8 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
             table = flat.reshape(start.shape).astype(points.dtype)
             loss, gradient = loss_and_gradient(table, points, y, LOSSES[self.loss])
             moved = flat - start.ravel()
-            return loss + self.penalty / 2 * moved @ moved, gradient.ravel() + self.penalty * moved
+            loss += self.penalty / 2 * float(moved @ moved)
+            return loss, gradient.ravel() + self.penalty * moved
 
         result = minimize(
             objective,

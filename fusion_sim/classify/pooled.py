@@ -81,7 +81,12 @@ class PooledEvidentialKNN(EvidentialClassifier):
         X = X.take(self._columns, axis=1)
 
         z_scores, ranks = Metric.z_scored(X), Ranks.of(X)
-        plans = [(z_scores, None), (z_scores, stretched), (ranks, stretched), (z_scores, rotated)]
+        plans: list[tuple[Callable[[Floats], Floats], Learner | None]] = [
+            (z_scores, None),
+            (z_scores, stretched),
+            (ranks, stretched),
+            (z_scores, rotated),
+        ]
         self._spaces = [_Space(*plan, X, y, groups, self.n_neighbors) for plan in plans]
 
         # A row whose class has no member outside its group says nothing about which view to trust.

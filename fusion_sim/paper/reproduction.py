@@ -1,0 +1,74 @@
+"""Run every experiment on every split, and write the tables and figures."""
+
+from dataclasses import dataclass
+from itertools import chain, product
+from pathlib import Path
+
+import pandas as pd
+
+from fusion_sim.errors import InputError
+from fusion_sim.experiment.workers import Progress, Workers
+from fusion_sim.paper.datasets import DataSet, load
+from fusion_sim.paper.experiments import measure
+from fusion_sim.paper.figures import figures
+from fusion_sim.paper.tables import markdown, summarise
+
+COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """`tables` are for reading, by title. `scores` has the accuracy on every single split."""
+
+    tables: dict[str, pd.DataFrame]
+    scores: pd.DataFrame
+
+
+def reproduce(
+    out: Path,
+    data: Path | None = None,
+    *,
+    splits: int = 5,
+    jobs: int = -1,
+    progress: Progress | None = None,
+) -> Reproduction:
+    """Run the paper's experiments, and write the results into the existing folder `out`.
+
+    `data` is a folder with the seven CSV files; without it they come from OpenML. Each set is
+    halved `splits` times. `progress` is told a stage, and how much of how much is done.
+    """
+    out = Path(out)
+    if splits < 2:
+        raise InputError(f"an interval needs 2 or more splits, not {splits}")
+    if not out.is_dir():
+        raise InputError(f"{out} is not a folder")
+    with Workers(jobs, progress=progress) as workers:
+        sets = load(None if data is None else Path(data))
+        tasks = list(product(range(len(sets)), range(splits)))
+        measured = workers.map("Fitting and scoring", measure, sets, tasks)
+    scores = pd.DataFrame(chain.from_iterable(measured), columns=COLUMNS)
+    scores.to_csv(out / "splits.csv", index=False)
+    tables = summarise(scores)
+    note = f"Means over {splits} stratified halvings, ± half of a 95% interval."
+    for name, table in tables.items():
+        table.estimates.to_csv(out / f"{name}.csv", index=False)
+        (out / f"{name}.md").write_text(f"{table.markdown()}\n{note}\n", encoding="utf-8")
+    (out / "data.md").write_text(_credits(sets), encoding="utf-8")
+    for name, figure in figures(tables).items():
+        figure.savefig(out / f"{name}.png", dpi=150)
+    return Reproduction({table.title: table.readable() for table in tables.values()}, scores)
+
+
+def _credits(sets: list[DataSet]) -> str:
+    table = pd.DataFrame(
+        {
+            "set": data.source.name,
+            "rows": len(data.rows.y),
+            "features": data.source.features,
+            "classes": data.source.classes,
+            "creators": data.source.creators,
+            "DOI": f"10.24432/{data.source.doi}",
+        }
+        for data in sets
+    )
+    return f"# Data, from the UCI Machine Learning Repository\n\n{markdown(table)}"
