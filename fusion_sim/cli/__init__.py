@@ -1,5 +1,6 @@
 """The command line. Scientific libraries are imported inside commands, so `--help` is instant."""
 
+import io
 import sys
 
 from fusion_sim.cli.commands import app
@@ -10,6 +11,8 @@ __all__ = ["app", "main"]
 
 def main() -> None:
     """Run the program: bad input exits with 2, and a failure of the machine with 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     try:
         app(prog_name="fusion-sim")
     except InputError as error:

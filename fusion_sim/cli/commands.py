@@ -16,6 +16,7 @@ from fusion_sim.cli import options
 from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.progress import progress_bar
 from fusion_sim.errors import InputError
+from fusion_sim.storage import write_whole
 
 if TYPE_CHECKING:
     from fusion_sim.experiment import Comparison, Run, Sweep
@@ -166,12 +167,11 @@ def examples(
         return
     if (source := bundled.get(name.removesuffix(".yaml"))) is None:
         raise InputError(unknown("example", name, list(bundled)))
-    try:
-        with Path(source.name).open("xb") as copy:
-            copy.write(source.read_bytes())
-    except FileExistsError:
-        raise InputError(f"{source.name} is already here; move it away first") from None
-    print(source.name)
+    files = sorted(source.parent.glob(f"{source.stem}.*"))  # with its table, if it has one
+    if taken := [file.name for file in files if Path(file.name).exists()]:
+        raise InputError(f"{taken[0]} is already here; move it away first")
+    for file in files:
+        print(write_whole(Path(file.name), [file.read_bytes()]))
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """The classifiers that a scenario can name."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 from sklearn.ensemble import RandomForestClassifier
@@ -12,14 +13,15 @@ from sklearn.preprocessing import StandardScaler
 from fusion_sim import classify, extensions
 from fusion_sim.errors import InputError
 from fusion_sim.scenario import Node
+from fusion_sim.scenario.problems import unknown
 
 ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
 
 _BUILT_IN: dict[str, Callable[..., Any]] = {
     "evidential_knn": classify.EvidentialKNN,
     "corrected_knn": classify.CorrectedEvidentialKNN,
-    "pooled_knn": lambda **given: classify.PooledEvidentialKNN(**given),
-    "enn": lambda **given: classify.EvidentialNeuralNetwork(**given),
+    "pooled_knn": classify.PooledEvidentialKNN,
+    "enn": classify.EvidentialNeuralNetwork,
     "textbook": lambda **given: classify.EvidentialKNN.textbook().set_params(**given),
     "gaussian_bayes": lambda **given: make_pipeline(StandardScaler(), GaussianNB(**given)),
     "logistic": lambda **given: make_pipeline(
@@ -34,8 +36,10 @@ def make_classifier(node: Node, owner: str) -> classify.EvidentialClassifier:
     factory = _BUILT_IN.get(node.classifier) or extensions.load("node", node.classifier)
     try:
         estimator = factory(**node.parameters)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()  # scikit-learn would wait until `fit`
     except (TypeError, ValueError) as error:
-        raise InputError(f"{owner}: wrong parameters for {node.classifier}: {error}") from None
+        raise InputError(f"{owner}: {node.classifier}: {_cause(factory, node) or error}") from None
     unseeded = [
         name
         for name, value in estimator.get_params().items()
@@ -45,3 +49,12 @@ def make_classifier(node: Node, owner: str) -> classify.EvidentialClassifier:
     if isinstance(estimator, classify.EvidentialClassifier):
         return estimator
     return classify.ProbabilityAdapter(estimator)
+
+
+def _cause(factory: Callable[..., Any], node: Node) -> str | None:
+    """A misspelt parameter with the nearest valid one, if that is what went wrong."""
+    valid = signature(factory).parameters
+    if any(each.kind is each.VAR_KEYWORD for each in valid.values()):
+        return None
+    wrong = [name for name in node.parameters if name not in valid]
+    return unknown("parameter", wrong[0], list(valid)) if wrong else None

@@ -19,7 +19,7 @@ from fusion_sim.world import build_world
 
 
 class Recogniser(LiveCentre):
-    """A live centre with the nodes that it was calibrated for, so it takes looks as well as masses."""
+    """A live centre with the nodes that it was calibrated for: it takes looks as well as masses."""
 
     def __init__(self, system: System, strategy: str) -> None:
         centre, world = system.centres[strategy], system.nodes.world

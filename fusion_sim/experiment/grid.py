@@ -65,8 +65,8 @@ def sweep_result(
         for index, (point, study) in enumerate(zip(points, studies, strict=True)):
             workers.progress("Points", index, len(points))
             result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
-            settings = pd.DataFrame([point] * len(result.metrics))
-            tables.append(settings.join(result.metrics.assign(runs=result.n_runs), rsuffix="_made"))
+            rows = result.metrics.assign(runs=result.n_runs).to_dict("records")
+            tables.append(pd.DataFrame([point | row for row in rows]))
             notes += result.notes
         workers.progress("Points", len(points), len(points))
 

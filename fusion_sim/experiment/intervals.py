@@ -37,7 +37,7 @@ def interval(values: Floats, metric: Metric) -> tuple[float, float, float]:
     [1.0, 0.7225, 1.0]
     """
     mean, low, high = from_moments(*_moments(values), share=metric.kind == "share").tolist()
-    return mean, max(low, 0.0), high
+    return mean, max(low, metric.least), high
 
 
 def paired(differences: Floats, metric: Metric) -> tuple[float, float, float]:

@@ -20,6 +20,7 @@ class Metric:
     kind: Literal["share", "seconds", "number"]
     higher_is_better: bool = False
     yes_or_no: bool = False  # a target mostly scores 0 or 1
+    least: float = 0.0
 
 
 METRICS = {
@@ -27,7 +28,7 @@ METRICS = {
     "step_accuracy": Metric("step accuracy", "share", higher_is_better=True),
     "true_class_lost": Metric("true class lost", "share", yes_or_no=True),
     "time_to_single": Metric("time to a single class", "seconds"),
-    "final_set_size": Metric("final set size", "number"),
+    "final_set_size": Metric("final set size", "number", least=1.0),
     "brier": Metric("Brier score", "number"),
     "total_conflicts": Metric("estimates in total conflict", "number"),
     "false_alarm": Metric("false 'none of these'", "share", yes_or_no=True),

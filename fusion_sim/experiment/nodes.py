@@ -101,7 +101,7 @@ def sets_of(sensor: Sensor, frame: Frame) -> Sets:
 
 
 def fit_node(recipe: Recipe, classifier: EvidentialClassifier | None) -> tuple[FittedNode, Floats]:
-    """The node, and the uncorrected weights of its field looks. `classifier` may be fitted already."""
+    """The node and its field looks' uncorrected weights, reusing a fitted `classifier` if any."""
     library, field, n_sets = recipe.library, recipe.field, len(recipe.sets)
     set_of_class = contour(recipe.frame, recipe.sets, np.arange(n_sets, dtype=float)).astype(int)
     library_labels = set_of_class[library.labels]

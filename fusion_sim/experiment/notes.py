@@ -33,7 +33,7 @@ def _on_scenario(world: World, n_runs: int, unlearned: list[int]) -> Iterator[st
     if any(sensor.faults for sensor in scenario.sensors):
         yield (
             "Calibration never sees faults, so under them only a leave-one-out set (resilient) "
-            "promises the risk, and a faulty sensor can raise 'none of these classes'."
+            "promises the risk."
         )
     if world.changes_class and not fusion.grace:
         yield (
@@ -60,10 +60,12 @@ def _on_strategy(
         yield f"{name} cuts at a fixed plausibility, which does not keep the risk."
     elif centre.margins is not None and np.isinf(np.delete(centre.margins, unlearned, 1)).any():
         each = " of each class" if plan.class_spells(world.scenario) else ""
-        unit = "runs" if world.episodes is None else "training episodes from two groups or more"
+        unit = "calibration runs"
+        if world.episodes is not None:
+            unit = "training episodes" if n_runs else "training episodes, from two groups or more"
         yield (
             f"The hypothesis set stays wide: a risk of {risk:g} needs at least {runs_needed(risk)} "
-            f"calibration {unit}{each}, and there are {n_runs} in all."
+            f"{unit}{each}, and there are {n_runs} in all."
         )
     if asked.set_rule == "leave_one_out" and len(centre.reliability) == 1:
         yield f"{name} rules nothing out, as its only sensor may be the one that lies."

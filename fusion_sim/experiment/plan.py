@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from fusion_sim.errors import InputError
 from fusion_sim.experiment.classifiers import ORACLE, make_classifier
@@ -16,6 +15,7 @@ from fusion_sim.scenario import (
     with_values,
 )
 from fusion_sim.scenario.load import Source
+from fusion_sim.scenario.problems import unknown
 from fusion_sim.world import World, build_world
 
 DEFAULT = "dempster"
@@ -35,9 +35,7 @@ def strategies_named(scenario: Scenario, chosen: Sequence[Choice]) -> list[Strat
     strategies: dict[str, Strategy] = {}
     for choice in chosen.split(",") if isinstance(chosen, str) else chosen:
         if isinstance(choice, str) and choice not in known:
-            near = get_close_matches(choice, known, n=1)
-            hint = f"did you mean {near[0]!r}?" if near else f"expected one of {', '.join(known)}"
-            raise InputError(f"unknown strategy {choice!r}; {hint}")
+            raise InputError(unknown("strategy", choice, list(known)))
         strategy = known[choice] if isinstance(choice, str) else filled_in(choice)
         if strategies.setdefault(strategy.name, strategy) != strategy:
             raise InputError(f"two strategies are called {strategy.name!r}")

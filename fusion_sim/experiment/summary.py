@@ -119,7 +119,7 @@ def _ranking(metrics: pd.DataFrame, names: list[str], risk: float) -> tuple[str,
             return ()
         lost = rows.get((name, "lost_after_grace"), rows[name, "true_class_lost"])
         # Thresholds are themselves estimates, so a rate a little over the risk is no breach.
-        breaks_risk = lost.low > 1.4 * risk
+        breaks_risk = lost.low > 1.2 * risk
         return breaks_risk, rows[name, "time_to_single"].mean, -rows[name, "accuracy"].mean
 
     return tuple(sorted(names, key=standing))
@@ -130,6 +130,7 @@ def _curves(names: list[str], times: Integers, moments: Floats) -> pd.DataFrame:
     for (s, name), (c, curve) in product(enumerate(names), enumerate(CURVES)):
         count, total, squares = moments[:, s, c]
         bands = from_moments(count, total, squares, share=curve == "accuracy")
+        bands = np.maximum(bands, 0 if curve == "accuracy" else 1)
         columns = {"strategy": name, "metric": curve, "time": times / TICKS_PER_SECOND}
         frames.append(pd.DataFrame(columns | dict(zip(_INTERVAL, bands, strict=True)))[count > 0])
     return pd.concat(frames, ignore_index=True)

@@ -85,7 +85,8 @@ class Workers:
             [
                 self._client.submit(_open_and_call, function, sent, i, _Parcel(task), pure=False)
                 for i, task in enumerate(tasks)
-            ]
+            ],
+            loop=self._client.loop,
         )
         return (future.result() for future in finished)
 

@@ -1,13 +1,13 @@
 """The fusion centre: a strategy with its learned numbers, turning evidence into estimates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
 
-from fusion_sim.belief import Frame, Mass, combine, conflict
+from fusion_sim.belief import Frame, Mass, Rule, combine, conflict
 from fusion_sim.fusion import sequential
 from fusion_sim.fusion.evidence import (
     TIE,
@@ -24,9 +24,8 @@ from fusion_sim.fusion.reliability import Reliability, trust
 from fusion_sim.fusion.thresholds import Scores
 from fusion_sim.scenario.strategy import Forgetting, Strategy
 
-Rule = Callable[[Sequence[Mass]], Mass]
-
 TOTAL_CONFLICT = 1 - 1e-9
+MAJORITY = 3  # it takes three sensors to outvote one
 
 
 @dataclass(frozen=True)
@@ -143,7 +142,7 @@ class Estimates:
         """(...) how strange the looks are for the class that suits them best, in deviations."""
         by_sensor = [each.misfit for each in self.totals.values()]
         summed = np.sum(by_sensor, axis=0)
-        if self.centre.strategy.set_rule == "leave_one_out":  # the worst sensor may be lying
+        if len(by_sensor) >= MAJORITY:  # one sensor against the rest is a fault, not a new class
             summed -= np.max(by_sensor, axis=0)
         looks = np.sum([each.looks for each in self.totals.values()], axis=0)
         least: Floats = summed.min(axis=-1) / np.sqrt(np.maximum(looks, 1))

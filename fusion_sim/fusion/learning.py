@@ -6,18 +6,20 @@ import numpy as np
 from scipy.special import log_softmax
 
 from fusion_sim import extensions
-from fusion_sim.belief import RULES, TooLargeError
+from fusion_sim.belief import RULES, Rule, TooLargeError
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.fusion.centre import Centre, Rule
-from fusion_sim.fusion.evidence import TIE, Labelled, at_label, contour, gaps, leaders
+from fusion_sim.errors import InputError
+from fusion_sim.fusion.centre import MAJORITY, Centre
+from fusion_sim.fusion.evidence import TIE, Floats, Labelled, at_label, contour, gaps, leaders
 from fusion_sim.fusion.reliability import DOUBT, Reliability, learn_reliability
 from fusion_sim.fusion.thresholds import worst_by_run
 from fusion_sim.scenario.strategy import Forgetting, Fusion, Strategy
 
 FIT_STEPS = 16  # estimates per track that reliability is fitted on
 TRIAL_STEPS = 120  # estimates per track that other choices are tried on
-DOUBTS = (DOUBT, 0.005, 0.001)
-AFFORDABLE = 1.03  # doubt may widen the mean hypothesis set by this factor
+DOUBTS = (DOUBT, 0.005, 0.001, 0.0001)
+AFFORDABLE = 1.02  # the factor by which doubt may raise the spare hypotheses, and the log-loss
+NEGLIGIBLE = 1e-3  # of either
 HALF_LIVES = 10  # how many are tried, from half a fusion period to the length of a run
 
 
@@ -42,10 +44,10 @@ def untrained(strategy: Strategy, runs: Labelled, settings: Fusion) -> Centre:
     )
     try:
         sample = runs.of_tracks(np.arange(len(runs.run)) == 0).thinned(2)
-        centre.estimate(sample.evidence).score  # noqa: B018 (reading it applies the rule)
+        _scores(centre, sample)
     except TooLargeError as error:
-        if strategy.over_sensors == error.alternative:
-            raise
+        if error.alternative in (None, strategy.over_sensors):
+            raise InputError(f"strategy {strategy.name}: {error}") from None
         feasible = strategy.model_copy(update={"over_sensors": error.alternative})
         return untrained(feasible, runs, settings)
     return centre
@@ -61,7 +63,7 @@ def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
     def with_best_sensors(candidate: Centre) -> Centre:
         if strategy.sensors == "best":
             singles = [alone(candidate, sensor) for sensor in candidate.reliability]
-            candidate = max(singles, key=lambda each: _step_accuracy(each, trial))
+            candidate = max(singles, key=lambda each: _step_accuracy(_scores(each, trial), trial))
         return with_reliability(candidate, few)
 
     if runs.changes_class and strategy.forgetting is None and settings.forgetting is None:
@@ -71,9 +73,11 @@ def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
         ]
         # With no grace the set has to stay wide whatever is forgotten, so it cannot be the judge.
         if settings.grace > 0:
-            centre = min(candidates, key=lambda each: _set_size(each, trial, settings))
+            centre = min(
+                candidates, key=lambda each: _set_size(_scores(each, trial), trial, settings)
+            )
         else:
-            centre = min(candidates, key=lambda each: _log_loss(each, trial))
+            centre = min(candidates, key=lambda each: _log_loss(_scores(each, trial), trial))
     else:
         centre = with_best_sensors(centre)
     return _with_doubt(centre, trial, settings)
@@ -114,11 +118,11 @@ def _with_doubt(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
     """Discount each sensor's accumulated evidence a little, so that no one liar can win.
 
     Calibration runs have no faults, so they show only what the insurance costs: we buy the most
-    that is nearly free. It takes three sensors to outvote one.
+    that is nearly free.
     """
     strategy = centre.strategy
     learns = strategy.reliability in ("learned", "conflict") and strategy.order == "time_first"
-    if not learns or len(centre.reliability) < 3:
+    if not learns or len(centre.reliability) < MAJORITY:
         return centre
 
     def doubting(doubt: float) -> Centre:
@@ -127,9 +131,13 @@ def _with_doubt(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
 
     if strategy.set_rule == "leave_one_out" or strategy.over_sensors != "dempster":
         return doubting(DOUBT)
-    limit = AFFORDABLE * _set_size(centre, runs, settings)
-    affordable = (c for c in map(doubting, DOUBTS) if _set_size(c, runs, settings) <= limit)
-    return next(affordable, centre)
+
+    def costs(candidate: Centre) -> Floats:
+        scores = _scores(candidate, runs)
+        return np.array([_set_size(scores, runs, settings) - 1, _log_loss(scores, runs)])
+
+    limits = AFFORDABLE * costs(centre) + NEGLIGIBLE
+    return next((each for each in map(doubting, DOUBTS) if (costs(each) <= limits).all()), centre)
 
 
 def _half_lives(runs: Labelled) -> list[float]:
@@ -140,19 +148,23 @@ def _half_lives(runs: Labelled) -> list[float]:
     return [float(f"{each:.3g}") for each in np.geomspace(period / 2, longest, HALF_LIVES)]
 
 
-def _step_accuracy(centre: Centre, runs: Labelled) -> float:
-    credit = at_label(leaders(centre.estimate(runs.evidence).score), runs.labels)
+def _scores(centre: Centre, runs: Labelled) -> Floats:
+    return centre.estimate(runs.evidence).score
+
+
+def _step_accuracy(scores: Floats, runs: Labelled) -> float:
+    credit = at_label(leaders(scores), runs.labels)
     return float(credit[runs.active].mean())
 
 
-def _log_loss(centre: Centre, runs: Labelled) -> float:
-    log_probability = log_softmax(centre.estimate(runs.evidence).score, axis=-1)
+def _log_loss(scores: Floats, runs: Labelled) -> float:
+    log_probability = log_softmax(scores, axis=-1)
     return float(-at_label(log_probability, runs.labels)[runs.active].mean())
 
 
-def _set_size(centre: Centre, runs: Labelled, settings: Fusion) -> float:
+def _set_size(scores: Floats, runs: Labelled, settings: Fusion) -> float:
     """The mean size of the set that would hold these very runs to the risk."""
-    gap = gaps(centre.estimate(runs.evidence).score)
+    gap = gaps(scores)
     counted = runs.settled(to_ticks(settings.grace))
     worst = np.where(counted, at_label(gap, runs.labels), 0).max(axis=1)
     margin = np.quantile(worst_by_run(runs.run, worst), 1 - settings.risk)

@@ -90,9 +90,14 @@ class _Memory:
 
     def sum(self, values: Floats) -> Floats:
         changes = self._placed(values, self.start)
-        if self.forgetting.window is not None:
-            changes -= self._placed(values, self.stop)
-        return self._running(np.add, changes)
+        if self.forgetting.window is None:
+            return self._running(np.add, changes)
+        sums = self._running(np.add, changes - self._placed(values, self.stop))
+        entered = np.zeros((len(self.times), self.times.shape[1] + 1), np.int64)
+        for steps, sign in ((self.start, 1), (self.stop, -1)):
+            np.add.at(entered, (self.reports.track[self.held], steps[self.held]), sign)
+        sums[entered.cumsum(axis=1)[:, :-1] == 0] = 0  # an empty window holds no rounding error
+        return sums
 
     def maximum(self, values: Floats) -> Floats:
         largest = np.zeros((*self.times.shape, values.shape[1]))

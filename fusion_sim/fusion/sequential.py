@@ -1,10 +1,9 @@
 """Sensors first, then time: for rules over time whose result depends on the order of reports."""
 
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fusion_sim.belief import Mass
+from fusion_sim.belief import Mass, Rule
 from fusion_sim.fusion.evidence import Evidence, Flags
 from fusion_sim.fusion.memory import first_step, retained
 from fusion_sim.fusion.reliability import Reliability
@@ -14,8 +13,8 @@ from fusion_sim.scenario.strategy import Forgetting
 def fold(
     evidence: Evidence,
     reliability: dict[str, Reliability],
-    over_sensors: Callable[[Sequence[Mass]], Mass],
-    over_time: Callable[[Sequence[Mass]], Mass],
+    over_sensors: Rule,
+    over_time: Rule,
     forgetting: Forgetting,
 ) -> Mass:
     """The fused masses, (tracks, steps).

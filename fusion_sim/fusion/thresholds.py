@@ -1,7 +1,9 @@
 """Split-conformal thresholds: the hypothesis set's, and that of "none of these classes".
 
 A run's score is the worst it ever gets. A new run that is exchangeable with n calibration runs
-exceeds their ceil((n + 1)(1 - risk))-th smallest score with a chance of at most `risk`.
+exceeds their k-th largest score with a chance of k / (n + 1), on average over calibrations. A user
+has only one calibration, whose own chance is Beta(k, n + 1 - k), so k is lowered until that is
+within `risk` too, with `CONFIDENCE`, or until k = 1.
 """
 
 import math
@@ -9,8 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy.special import betainc
 
 from fusion_sim.fusion.evidence import Floats, Integers
+
+CONFIDENCE = 0.9
 
 
 def conformal_quantile(scores: Floats, risk: float) -> float:
@@ -19,8 +24,12 @@ def conformal_quantile(scores: Floats, risk: float) -> float:
     >>> conformal_quantile(np.arange(1.0, 20), 0.05), conformal_quantile(np.arange(1.0, 19), 0.05)
     (19.0, inf)
     """
-    rank = len(scores) + 1 - math.floor((len(scores) + 1) * risk + 1e-9)
-    return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else math.inf
+    n = len(scores)
+    if n < runs_needed(risk):
+        return math.inf
+    ranks = np.arange(1, n + 1)
+    rank = max(np.count_nonzero(betainc(ranks, n + 1 - ranks, risk) >= CONFIDENCE), 1)
+    return float(np.sort(scores)[-rank])
 
 
 def runs_needed(risk: float) -> int:

@@ -17,8 +17,10 @@ from fusion_sim.scenario.fields import (
 )
 
 Risk = Annotated[float, Field(ge=0.001, le=0.5)]
-NODES = ("evidential_knn", "corrected_knn", "pooled_knn", "enn", "textbook", "oracle")
-NODES += ("gaussian_bayes", "logistic", "random_forest")
+NODES = (
+    *("evidential_knn", "corrected_knn", "pooled_knn", "enn", "textbook"),
+    *("gaussian_bayes", "logistic", "random_forest", "oracle"),
+)
 ORDER_FREE_RULES = ("dempster", "cautious", "bayes", "vote")
 
 

@@ -1,0 +1,146 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from fusion_sim import load_scenario
+from fusion_sim.cli import main
+
+PROGRAM = [sys.executable, "-m", "fusion_sim"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, small):
+    monkeypatch.chdir(tmp_path)
+    Path("s.yaml").write_text(yaml.safe_dump(small(name="../x")))
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["fusion-sim", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_run_writes_its_files_in_a_new_folder_and_they_reproduce_it(cli):
+    code, out, err = cli("run s.yaml --strategy yager --seed 9 --run 2 --jobs 1")
+    (made,) = Path("outputs").iterdir()
+    assert code == 0 and "ruled out" in out and "Calibrating" in err and made.name[:5] == "x-run"
+    names = {"timeline.csv", "timeline.png", "summary.json", "report.html", "scenario.yaml"}
+    assert {path.name for path in made.iterdir()} == names
+    again = [*PROGRAM, "run", str(made / "scenario.yaml"), "--out", "again"]
+    subprocess.run(again, check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
+    assert Path("again/timeline.csv").read_bytes() == (made / "timeline.csv").read_bytes()
+
+
+def test_compare_writes_the_documented_summary_and_keeps_earlier_results(cli):
+    line = "compare s.yaml --strategies dempster,vote --runs 20 --jobs 1 --out o"
+    assert cli(line)[0] == 0
+    summary, before = (
+        json.loads(Path("o/summary.json").read_text()),
+        Path("o/runs.csv").read_bytes(),
+    )
+    accuracy = summary["strategies"]["vote"]["accuracy"]
+    assert (summary["format"], summary["runs"]) == (1, 20)
+    assert accuracy["low"] <= accuracy["mean"] <= accuracy["high"]
+    for extra, cause in [("", "earlier results"), (" --resume --seed 5", "the seed changed")]:
+        code, _, err = cli(line + extra)
+        assert code == 2 and cause in err and Path("o/runs.csv").read_bytes() == before
+    assert cli("compare o/scenario.yaml --jobs 1 --out again")[0] == 0
+    assert Path("again/runs.csv").read_bytes() == before
+    assert cli(line + " --overwrite --seed 5")[0] == 0
+    assert Path("o/runs.csv").read_bytes() != before
+
+
+def test_sweep_writes_a_tidy_table(cli):
+    line = (
+        "sweep s.yaml --vary sensors.radar.link.loss=0,0.9 duration=2,4 --runs 9 --jobs 1 --out o"
+    )
+    assert cli(line)[0] == 0
+    table = pd.read_csv("o/sweep.csv").query("metric == 'accuracy'")
+    assert table.iloc[:, :2].to_numpy().tolist() == [[0, 2], [0, 4], [0.9, 2], [0.9, 4]]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run air_pictur", "air_picture"),
+        ("run bad.yaml", "duration"),
+        ("check bad.yaml", "duration"),
+        ("run s.yaml --strategy dempstr --out a/b", "dempster"),
+        ("run s.yaml --formats gif", "gif"),
+        ("run s.yaml --episode 1", "no episodes"),
+        ("run s.yaml --out s.yaml/below", "cannot write"),
+        ("run scenario.yaml --out . --overwrite", "is an input"),
+        ("compare s.yaml --resume", "no such study"),
+        ("compare s.yaml --runs 99999999999", "runs"),
+        ("sweep s.yaml --vary duration", "KEY=V1,V2"),
+        ("sweep s.yaml --vary duraton=1,2", "duration"),
+        ("examples digit", "digits"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(cli, line, cause):
+    Path("bad.yaml").write_text(Path("s.yaml").read_text().replace("duration", "duraton"))
+    Path("scenario.yaml").write_text(Path("s.yaml").read_text())
+    before = set(Path().rglob("*"))
+    code, out, err = cli(line)
+    assert (code, out) == (2, "") and cause in err
+    assert set(Path().rglob("*")) == before
+
+
+def test_a_full_disk_is_named(cli, monkeypatch):
+    def full(self, target):
+        raise OSError(errno.ENOSPC, "No space left on device", str(target))
+
+    monkeypatch.setattr(Path, "replace", full)
+    code, _, err = cli("compare s.yaml --runs 5 --jobs 1 --out o")
+    assert code == 1 and "No space left on device" in err
+    assert not [path for path in Path("o").rglob("*") if path.is_file()]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+def test_resume_after_a_signal_equals_an_unbroken_study(cli, how):
+    line = "compare s.yaml --strategies dempster --runs 20000 --jobs 1"
+    with subprocess.Popen([*PROGRAM, *line.split()], stderr=subprocess.PIPE, text=True) as study:
+        while study.poll() is None and not list(Path().glob("outputs/*/.checkpoint/block-*")):
+            time.sleep(0.01)
+        study.send_signal(getattr(signal, how))
+        assert "Traceback" not in study.stderr.read()
+    (made,) = Path("outputs").iterdir()
+    assert not (made / "runs.csv").exists()
+    assert cli(line + " --resume")[0] == cli(line + " --out whole")[0] == 0
+    assert (made / "runs.csv").read_bytes() == Path("whole/runs.csv").read_bytes()
+
+
+def test_examples_lists_copies_and_never_replaces(cli):
+    assert "air_picture" in cli("examples")[1]
+    assert cli("examples air_picture")[0] == cli("check air_picture.yaml")[0] == 0
+    assert load_scenario("air_picture.yaml") == load_scenario("air_picture")
+    assert cli("examples replay")[0] == cli("check replay.yaml")[0] == 0
+    Path("air_picture.yaml").write_text("mine")
+    assert cli("examples air_picture")[0] == 2 and Path("air_picture.yaml").read_text() == "mine"
+
+
+def test_schema_is_json(cli):
+    assert "sensors" in json.loads(cli("schema")[1])["properties"]
+
+
+def test_help_imports_no_scientific_library():
+    command = [sys.executable, "-X", "importtime", "-m", "fusion_sim", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported and "compare" in done.stdout
+    assert not imported & {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "simpy"}

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Makes a scenario that trains and calibrates in a fraction of a second."""
+
+    def make(sensor=None, fusion=None, **changes):
+        means = {
+            "radar": {"jet": [0], "drone": [1.5], "kite": [1.5]},
+            "sonar": {"jet": [0], "drone": [0], "kite": [1.5]},
+        }
+        node = {"parameters": {"n_neighbors": 20, "alpha": 0.3, "gamma": 1.0}}
+        return {
+            "name": "small",
+            "seed": 3,
+            "duration": 8,
+            "classes": ["jet", "drone", "kite"],
+            "sensors": [
+                {"name": name, "features": {"mean": mean}, "library": 40, "node": node}
+                | (sensor or {})
+                for name, mean in means.items()
+            ],
+            "fusion": {"calibration_runs": 200} | (fusion or {}),
+        } | changes
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def benchmark_scenarios():
+    folder = Path(__file__).parents[2] / "shared" / "scenarios"
+    if not folder.is_dir():
+        pytest.skip("the benchmark recordings are not part of the project")
+    return folder
