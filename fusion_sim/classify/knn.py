@@ -94,12 +94,14 @@ class EvidentialKNN(EvidentialClassifier):
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
         tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
-        self._shape = tuner.best_shape() if learns_metric else None
-        self.metric_ = library.metric(self._shape)
+        self._shrinkage = tuner.best_shrinkage() if learns_metric else None
+        self.metric_ = library.metric(self._shrinkage)
         self._search = NeighbourSearch(self.metric_(library.X))
         self.__dict__.pop("_reference", None)
         scales = self._reference if self.gamma is None else None
-        self._kernel = replace(tuner, gamma=self._given_gamma()).best_kernel(self._shape, scales)
+        self._kernel = replace(tuner, gamma=self._given_gamma()).best_kernel(
+            self._shrinkage, scales
+        )
         self.n_neighbors_ = self._kernel.k
         self.alpha_ = self._kernel.alpha
         self.gamma_ = self._kernel.gamma[self._column]
@@ -141,7 +143,9 @@ class EvidentialKNN(EvidentialClassifier):
     def held_out_weights_(self) -> Floats:
         y = self._library.y
         weights = np.empty((len(y), len(self.classes_)))
-        for rows, found in self._library.held_out(self._shape, self._kernel.k, np.arange(len(y))):
+        for rows, found in self._library.held_out(
+            self._shrinkage, self._kernel.k, np.arange(len(y))
+        ):
             weights[rows] = self._kernel.weights(found, y)
         return weights[np.ix_(self._place, self._column)]
 

@@ -7,6 +7,7 @@ import numpy as np
 from fusion_sim.classify.arrays import Floats, Ints, times
 
 FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
+FLOOR = 0.3  # the weight of a direction that tells nothing about the class
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,11 @@ class Metric:
         spread = reach * ((X - centre) / np.where(varies, reach, 1)).std(axis=0)
         return cls(centre, np.where(varies, spread, np.inf))
 
-    def discriminant(self, X: Floats, y: Ints, shrinkage: float, floor: float) -> "Metric":
+    def discriminant(self, X: Floats, y: Ints, shrinkage: float) -> "Metric":
         """This metric with the scatter within classes whitened, and telling directions stressed.
 
         `shrinkage` blends the scatter with a sphere. A whitened direction along which the class
-        means have variance b is then weighted by floor + b / (1 + b). The floor keeps every
+        means have variance b is then weighted by FLOOR + b / (1 + b). The floor keeps every
         direction in play, so that a query that is far in any of them stays far.
         """
         varies = np.isfinite(self.scale)
@@ -54,7 +55,7 @@ class Metric:
         whitening = axes / np.sqrt((1 - shrinkage) * variances + shrinkage * sphere)
         offsets = (means - points.mean(axis=0)) @ whitening * np.sqrt(counts / len(X))[:, None]
         between, directions = np.linalg.eigh(offsets.T @ offsets)
-        stress = floor + between / (1 + between)
+        stress = FLOOR + between / (1 + between)
         rotation = np.zeros((len(varies), varies.sum()))
         rotation[varies] = whitening @ directions * np.sqrt(stress / stress.sum())
         return Metric(self.centre, self.scale, rotation)

@@ -15,10 +15,10 @@ K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
 SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
 SCREENING_LADDER = (8, 80)
 SCREENING_ROWS = 800
+SCORED_PAIRS = 10**6  # of a row and a neighbour; binds only when hundreds of duplicates tie
+METRIC_FEATURES = 500  # learning a metric takes time in the cube of this
 
-Shape = tuple[float, float]
-"""The shrinkage and the floor of `Metric.discriminant`."""
-SHAPES: tuple[Shape, ...] = ((0.5, 0.1), (0.1, 0.1), (0.003, 0.1))
+SHRINKAGES = (0.5, 0.1, 0.003)  # of the learned metrics to try; None stands for the plain one
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,23 @@ class Library:
     groups: Ints
     plain: Metric
 
-    def metric(self, shape: Shape | None, rows: Ints | slice = slice(None)) -> Metric:
-        """The plain metric, or one of this shape learned from `rows`."""
-        if shape is None:
+    def metric(self, shrinkage: float | None, rows: Ints | slice = slice(None)) -> Metric:
+        """The plain metric, or one with this shrinkage learned from `rows`."""
+        if shrinkage is None:
             return self.plain
-        return self.plain.discriminant(self.X[rows], self.y[rows], *shape)
+        return self.plain.discriminant(self.X[rows], self.y[rows], shrinkage)
 
     def held_out(
-        self, shape: Shape | None, k: int, rows: Ints
+        self, shrinkage: float | None, k: int, rows: Ints
     ) -> Iterator[tuple[Ints, Neighbours]]:
         """Blocks of `rows` with their neighbours in other groups.
 
         A learned metric has seen labels, so each row is measured by one learned without its fold.
         """
         everything = np.arange(len(self.y))
-        folds = held_out_folds(self.y, self.groups) if shape else [(everything, everything)]
+        folds = held_out_folds(self.y, self.groups) if shrinkage else [(everything, everything)]
         for train, test in folds:
-            points = self.metric(shape, train)(self.X)
+            points = self.metric(shrinkage, train)(self.X)
             asked = np.intersect1d(rows, test)
             search = NeighbourSearch(points, self.groups)
             for part, found in search.blocks(points[asked], k, self.groups[asked]):
@@ -56,6 +56,8 @@ class Library:
         """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
         pairs = np.unique(np.column_stack([self.y, self.groups]), axis=0)
         rows = np.flatnonzero(np.bincount(pairs[:, 0])[self.y] > 1)
+        copies = np.unique(self.X, axis=0, return_counts=True)[1]
+        limit = min(limit, max(SCORED_PAIRS * len(self.X) // int(copies @ copies), 200))
         return rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(np.intp)]
 
 
@@ -70,21 +72,22 @@ class Tuner:
     power: float
     loss: Loss
 
-    def best_shape(self) -> Shape | None:
+    def best_shrinkage(self) -> float | None:
         """The best learned metric, if it clearly beats the plain one."""
         rows = self.library.scorable(SCREENING_ROWS)
-        if len(rows) == 0 or np.isfinite(self.library.plain.scale).sum() < 2:
+        varying = np.isfinite(self.library.plain.scale).sum()
+        if len(rows) == 0 or not 2 <= varying <= METRIC_FEATURES:
             return None
         ladder = self._ladder(SCREENING_LADDER)
-        shapes = [None, *SHAPES]
+        shrinkages = [None, *SHRINKAGES]
         losses = [
-            min((each for _, each in self._trials(shape, ladder, rows)), key=np.mean)
-            for shape in shapes
+            min((each for _, each in self._trials(shrinkage, ladder, rows)), key=np.mean)
+            for shrinkage in shrinkages
         ]
         best = int(np.argmin([each.mean() for each in losses]))
-        return shapes[best] if self._clearly_worse(losses[0], losses[best], rows) else None
+        return shrinkages[best] if self._clearly_worse(losses[0], losses[best], rows) else None
 
-    def best_kernel(self, shape: Shape | None, scales: Floats | None) -> Kernel:
+    def best_kernel(self, shrinkage: float | None, scales: Floats | None) -> Kernel:
         """The fitted kernel at the smallest K that is not clearly worse than the best."""
         n = len(self.library.y)
         rows = self.library.scorable(n if self.loss is squared_loss else SCORED_ROWS)
@@ -95,7 +98,7 @@ class Tuner:
             return Kernel(min(self.k or 5, n), self.alpha or 0.95, gamma, self.power)
         ladder = self._ladder(K_LADDER)
         fits, losses = [], []
-        for fit, each in self._trials(shape, ladder, rows):
+        for fit, each in self._trials(shrinkage, ladder, rows):
             fits.append(fit)
             losses.append(each)
             best = int(np.argmin([each.mean() for each in losses]))
@@ -114,10 +117,10 @@ class Tuner:
         return [min(self.k, n)] if self.k else sorted({min(k, n - 1) for k in rungs})
 
     def _trials(
-        self, shape: Shape | None, ladder: list[int], rows: Ints
+        self, shrinkage: float | None, ladder: list[int], rows: Ints
     ) -> Iterator[tuple[KernelFit, Floats]]:
         """For each K, from one search: the fit, and the loss of each of `rows` with a common γ."""
-        parts, blocks = zip(*self.library.held_out(shape, ladder[-1], rows), strict=True)
+        parts, blocks = zip(*self.library.held_out(shrinkage, ladder[-1], rows), strict=True)
         order, y = np.concatenate(parts), self.library.y
         for k in ladder:
             exact = self.loss is squared_loss
