@@ -195,7 +195,9 @@ def _carry_out(
     from fusion_sim.scenario import load_scenario
 
     scenario, figure_formats = load_scenario(source), options.figure_formats(formats)
-    inputs = [Path(source), *filter(None, [scenario.data and scenario.data.file])]
+    inputs = [Path(source)]
+    if scenario.data and scenario.data.file:
+        inputs.append(scenario.data.file)
     title = f"{scenario.name}-{command}"
     with results_folder(
         out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite, resume=resume

@@ -59,8 +59,10 @@ def grid(settings: list[str]) -> dict[str, list[str]]:
             raise InputError(f"--vary takes KEY=V1,V2 once for each key, not {setting!r}")
         typed = f"[{text}]"
         try:
-            items = yaml.compose(typed, yaml.SafeLoader).value
-        except (yaml.YAMLError, RecursionError):
+            (sequence,) = yaml.compose_all(typed, yaml.SafeLoader)
+        except (yaml.YAMLError, RecursionError, ValueError):
             raise InputError(f"--vary {key}: cannot read {text!r} as a list of values") from None
-        values[key] = [typed[item.start_mark.index : item.end_mark.index] for item in items]
+        if not isinstance(sequence, yaml.SequenceNode):
+            raise InputError(f"--vary {key}: {text!r} has unbalanced brackets")
+        values[key] = [typed[i.start_mark.index : i.end_mark.index] for i in sequence.value]
     return values

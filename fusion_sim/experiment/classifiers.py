@@ -36,8 +36,6 @@ def make_classifier(node: Node, owner: str) -> classify.EvidentialClassifier:
     factory = _BUILT_IN.get(node.classifier) or extensions.load("node", node.classifier)
     try:
         estimator = factory(**node.parameters)
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()  # scikit-learn would wait until `fit`
     except (TypeError, ValueError) as error:
         raise InputError(f"{owner}: {node.classifier}: {_cause(factory, node) or error}") from None
     unseeded = [

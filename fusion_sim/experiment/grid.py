@@ -58,7 +58,8 @@ def sweep_result(
     identities = [study.identity() for study in studies]
 
     store = Checkpoint(None if checkpoint is None else Path(checkpoint))
-    cache, tables, notes = NodeCache(), [], []
+    cache, tables = NodeCache(), []
+    notes: list[str] = []
     with Workers(jobs, scheduler, progress) as workers:
         whole = {part: joblib.hash(repr([i[part] for i in identities])) for part in identities[0]}
         store.claim({"grid": repr(grid)} | whole)

@@ -9,9 +9,8 @@ from fusion_sim.belief import Frame
 from fusion_sim.classify import Correction, EvidentialClassifier, LinearCorrection, LogCorrection
 from fusion_sim.classify.folds import held_out_folds
 from fusion_sim.errors import InputError
-from fusion_sim.experiment.classifiers import make_classifier
 from fusion_sim.fusion.evidence import Floats, Integers, Sets, contour, singletons
-from fusion_sim.scenario import Node, Sensor
+from fusion_sim.scenario import Sensor
 from fusion_sim.world import Library, Reports
 
 CORRECTIONS = {"log": LogCorrection, "linear": LinearCorrection}
@@ -83,7 +82,7 @@ class Recipe:
     frame: Frame
     sensor: str
     sets: Sets
-    node: Node
+    unfitted: EvidentialClassifier  # not its name: workers may not know the user's extensions
     library: Library
     bias: float | list[float]
     field: Reports
@@ -106,12 +105,11 @@ def fit_node(recipe: Recipe, classifier: EvidentialClassifier | None) -> tuple[F
     set_of_class = contour(recipe.frame, recipe.sets, np.arange(n_sets, dtype=float)).astype(int)
     library_labels = set_of_class[library.labels]
     if classifier is None:
-        owner = f"sensor {recipe.sensor}"
-        classifier = make_classifier(recipe.node, owner)
+        classifier = clone(recipe.unfitted)
         try:
             classifier.fit(library.features, library_labels, library.groups)
         except ValueError as error:
-            raise InputError(f"{owner}: cannot fit {recipe.node.classifier}: {error}") from None
+            raise InputError(f"sensor {recipe.sensor}: cannot fit its node: {error}") from None
 
     if field.library_rows is None:
         held_out, field_weights = None, _weights(classifier, field.features, n_sets)

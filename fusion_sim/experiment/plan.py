@@ -88,7 +88,8 @@ def class_spells(scenario: Scenario) -> int:
     A threshold shared by all classes keeps the risk only on average over random classes. Where the
     file names one, each class needs its own, and the risk is divided among the stretches.
     """
-    labels = [spell.label for t in scenario.targets for spell in (t, *t.changes)]
+    labels = [target.label for target in scenario.targets]
+    labels += [change.label for target in scenario.targets for change in target.changes]
     known = [label for label in labels if label not in scenario.unknown_classes]
     return len(known) if any(label != RANDOM for label in known) else 0
 

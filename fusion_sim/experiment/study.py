@@ -16,6 +16,7 @@ from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.summary import summarise
 from fusion_sim.experiment.training import NodeCache, train
 from fusion_sim.experiment.workers import Progress, Workers
+from fusion_sim.fusion.evidence import Integers
 from fusion_sim.scenario import Scenario, dump_scenario, load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.world import build_world
@@ -81,7 +82,7 @@ class Study:
     def identity(self) -> dict[str, str]:
         """What must stay the same for finished work to be of use."""
         scenario, table = self.scenario, self.world.table
-        apart = {"strategies": [], "runs": None, "seed": 0}
+        apart: dict[str, object] = {"strategies": [], "runs": None, "seed": 0}
         return {
             "scenario": dump_scenario(scenario.model_copy(update=apart)),
             "data": "" if table is None else table.digest,
@@ -157,7 +158,7 @@ class Study:
         size = max(size, 1)
         return [blocks[start : start + size] for start in range(0, len(blocks), size)]
 
-    def _run_numbers(self, scenario: Scenario) -> np.ndarray:
+    def _run_numbers(self, scenario: Scenario) -> Integers:
         episodes = self.world.episodes
         if episodes is None:
             count = scenario.runs or RUNS

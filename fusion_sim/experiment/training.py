@@ -11,6 +11,7 @@ from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.clock import to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import notes, plan
+from fusion_sim.experiment.classifiers import make_classifier
 from fusion_sim.experiment.nodes import CORRECTIONS, FittedNode, Recipe, fit_node, sets_of
 from fusion_sim.experiment.system import NodeKey, Nodes, System, node_key, with_truth
 from fusion_sim.experiment.workers import Workers
@@ -50,7 +51,8 @@ def train(
     field_runs |= nodes.labelled(runs, "fit", [each for each in strategies if each not in learning])
 
     settings = world.scenario.fusion
-    tasks = [(each, field_runs[each.name], scene.truth.groups) for each in strategies]
+    blanks = {each.name: untrained(each, field_runs[each.name], settings) for each in strategies}
+    tasks = [(blank, field_runs[name], scene.truth.groups) for name, blank in blanks.items()]
     fits = workers.map("Learning reliability", _fit_centre, settings, tasks)
     centres = {centre.strategy.name: centre for centre, _ in fits}
     if world.episodes is None:
@@ -85,7 +87,7 @@ def _fit_nodes(
                 frame,
                 sensor.name,
                 sets_of(sensor, frame),
-                strategy.node or sensor.node,
+                make_classifier(strategy.node or sensor.node, f"sensor {sensor.name}"),
                 world.library(sensor.name, fold),
                 sensor.bias,
                 scene.observations.reports[sensor.name],
@@ -113,15 +115,14 @@ def _fit(_: None, task: tuple[Recipe, EvidentialClassifier | None]) -> tuple[Fit
 
 
 def _fit_centre(
-    settings: Fusion, task: tuple[Strategy, Labelled, Integers | None]
+    settings: Fusion, task: tuple[Centre, Labelled, Integers | None]
 ) -> tuple[Centre, Scores | None]:
     """The fitted centre and, for recorded runs, their scores.
 
     Episodes are too few to set some aside for thresholds, so each is scored by a centre that was
     fitted without its group.
     """
-    strategy, runs, groups = task
-    blank = untrained(strategy, runs, settings)
+    blank, runs, groups = task
     centre = learn(blank, runs, settings)
     if groups is None:
         return centre, None

@@ -10,7 +10,9 @@ from threadpoolctl import ThreadpoolController
 
 from fusion_sim.errors import InputError
 
-Shared, Task, Result = TypeVar("Shared"), TypeVar("Task"), TypeVar("Result")
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage, and how much of how much is done
 
 CONNECT_SECONDS = 10

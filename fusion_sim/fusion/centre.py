@@ -127,7 +127,7 @@ class Estimates:
     def in_set(self) -> Flags:
         """(..., classes) the hypothesis set: the classes that some view keeps, and the leader."""
         margins = np.inf if self.centre.margins is None else self.centre.margins
-        kept: Flags = (self.view_gaps <= margins + TIE).any(axis=-2)
+        kept: Flags = np.logical_or.reduce(self.view_gaps <= margins + TIE, axis=-2)
         if self.centre.strategy.set_rule == "leave_one_out":
             kept |= gaps(self.score) <= TIE
         return kept

@@ -31,7 +31,8 @@ def contour(frame: Frame, sets: Sets, weights: Floats) -> Floats:
     if sets == singletons(frame):
         return weights
     holds = np.array([[label in members for label in frame.classes] for members in sets], float)
-    return weights @ holds.reshape(len(sets), len(frame))
+    summed: Floats = weights @ holds.reshape(len(sets), len(frame))
+    return summed
 
 
 def gaps(scores: Floats) -> Floats:
@@ -123,9 +124,6 @@ class Labelled:
         span = np.maximum(self.active.sum(axis=1) - 1, 0)
         spacing = np.linspace(0, 1, steps) ** (1 if self.changes_class else 2)
         kept = first[:, None] + np.rint(span[:, None] * spacing).astype(np.int64)
-        times, labels, active, changed = (
-            np.take_along_axis(values, kept, axis=1)
-            for values in (self.evidence.times, self.labels, self.active, self.changed)
-        )
-        evidence = Evidence(self.evidence.frame, times, self.evidence.sensors)
-        return Labelled(evidence, self.run, labels, active.astype(bool), changed)
+        at = np.arange(len(kept))[:, None], kept
+        evidence = Evidence(self.evidence.frame, self.evidence.times[at], self.evidence.sensors)
+        return Labelled(evidence, self.run, self.labels[at], self.active[at], self.changed[at])

@@ -1,6 +1,5 @@
 """Sensors first, then time: for rules over time whose result depends on the order of reports."""
 
-
 import numpy as np
 
 from fusion_sim.belief import Mass, Rule
@@ -33,6 +32,7 @@ def fold(
         arrivals[sensor] = np.split(order, np.searchsorted(steps[order], np.arange(n_steps) + 1))
     weights = {s: np.zeros((n_steps, n_tracks, len(each.sets))) for s, each in reports.items()}
     heard = np.zeros((n_steps, n_tracks), bool)
+    first_heard = np.full(n_tracks, n_steps)
     decay = retained(np.diff(times, axis=1, prepend=times[:, :1]), forgetting)
 
     def advance(before: Mass, period: int) -> Mass:
@@ -46,7 +46,7 @@ def fold(
         )
         aged = before.discount(decay[:, period])
         # Under rules such as the average, the vacuous mass is not neutral: silence must not count.
-        folded = _where(heard[:period].any(axis=0), over_time([aged, news]), news)
+        folded = _where(first_heard < period, over_time([aged, news]), news)
         return _where(heard[period], folded, aged)
 
     history = [Mass.vacuous(frame, (n_tracks,))]  # history[p]: before period p, as known now
@@ -58,6 +58,7 @@ def fold(
             cells = (measured[sensor][rows], each.track[rows])
             np.add.at(weights[sensor], cells, each.weights[rows])
             heard[cells] = True
+            np.minimum.at(first_heard, cells[1], cells[0])
             earliest = min(earliest, cells[0].min(initial=step))
         del history[earliest + 1 :]
         for period in range(earliest, step + 1):

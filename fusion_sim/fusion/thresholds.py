@@ -28,7 +28,7 @@ def conformal_quantile(scores: Floats, risk: float) -> float:
     if n < runs_needed(risk):
         return math.inf
     ranks = np.arange(1, n + 1)
-    rank = max(np.count_nonzero(betainc(ranks, n + 1 - ranks, risk) >= CONFIDENCE), 1)
+    rank = max(int(np.sum(betainc(ranks, n + 1 - ranks, risk) >= CONFIDENCE)), 1)
     return float(np.sort(scores)[-rank])
 
 

@@ -200,4 +200,4 @@ def test_users_nodes_and_rules_are_used(small, monkeypatch):
 )
 def test_wrong_node_parameters_name_the_sensor(small, parameters, cause):
     with pytest.raises(InputError, match=f"sensor radar.*{cause}"):
-        fusion_sim.experiment.check(small({"node": {"parameters": parameters}}))
+        run(small({"node": {"parameters": parameters}}))
