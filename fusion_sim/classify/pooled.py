@@ -29,14 +29,14 @@ Learner = Callable[[Floats, Ints, Ints], Floats]
 
 
 class PooledEvidentialKNN(EvidentialClassifier):
-    """Evidence from eight views of the K nearest rows, in each of four spaces.
+    """Evidence from five views of the K nearest rows, in each of four spaces.
 
-    The views are the distance to each class's nearest member, its share of the neighbours, the
-    distance to the affine hull of its members, and a local linear regression. The spaces are the
-    z-scores, and three learned by neighbourhood components analysis: stretched z-scores, stretched
-    ranks, and a full linear map. Each view is a source of evidence. Dempster's rule adds their
-    weights, each scaled by a non-negative factor that is fitted by held-out log-loss. Beyond the
-    reach of the library, the mass moves to the frame.
+    For each class, the views are the distance to its nearest member, its count, the distances to
+    the affine hulls of its nearest three and of all its members, and a local linear regression.
+    The spaces are the z-scores, and three learned by neighbourhood components analysis: stretched
+    z-scores, stretched ranks, and a full linear map. Each view is a source of evidence. Dempster's
+    rule adds their weights, each scaled by a non-negative factor that is fitted by held-out
+    log-loss. Beyond the reach of the library, the mass moves to the frame.
 
     Parameters
     ----------

@@ -5,16 +5,7 @@ import numpy as np
 from fusion_sim.classify.arrays import Floats, Ints
 from fusion_sim.classify.neighbours import BLOCK, Neighbours, NeighbourSearch
 
-VIEWS = (
-    "nearest",
-    "share of 5",
-    "share of 15",
-    "count",
-    "hull of 3",
-    "hull of 10",
-    "hull",
-    "blend",
-)
+VIEWS = ("nearest", "count", "hull of 3", "hull", "blend")
 HULL_RIDGE = 0.1  # both ridges are in units of the neighbourhood's mean squared distance
 BLEND_RIDGE = 1.0
 
@@ -67,7 +58,7 @@ def _scores(offsets: Floats, squared: Floats, member: Floats) -> Floats:
 
     # min ‖Σ aᵢ offsetᵢ‖² + ridge·‖a‖² over Σ aᵢ = 1 is 1 / ‖L⁻¹1‖², where LLᵀ = gram + ridge·I.
     # With the entries between classes zeroed, one factorisation serves every class, and the
-    # leading terms of that norm give the hulls of a class's nearest few.
+    # leading terms of that norm give the hull of a class's nearest few.
     alike = member @ member.transpose(0, 2, 1)
     closeness = _forward_solved_ones(gram * alike + HULL_RIDGE * identity) ** 2
     rank_in_class = (member.cumsum(axis=1) * member).sum(axis=2)
@@ -82,11 +73,8 @@ def _scores(offsets: Floats, squared: Floats, member: Floats) -> Floats:
 
     views = [
         -np.log(nearest + 0.05),
-        member[:, :5].sum(axis=1) / 5,
-        member[:, :15].sum(axis=1) / 15,
         np.log(member.sum(axis=1) + 0.5),
         np.log(by_class(closeness * (rank_in_class <= 3)) + 0.5),
-        np.log(by_class(closeness * (rank_in_class <= 10)) + 0.5),
         np.log(by_class(closeness) + 0.5),
         by_class(blend),
     ]
