@@ -77,10 +77,12 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
         self._validate_params()
         order = np.lexsort([y, *X.T[::-1]])
         self.metric_, y = Metric.z_scored(X[order]), y[order]
-        # Single precision is twice as fast, and drops the rounding noise of a change of unit,
-        # which a long descent would amplify.
-        points: Any = self.metric_(X[order]).astype(np.float32)
-        start, gamma_limits = self._start(points, y)
+        z_scores = self.metric_(X[order])
+        varies = z_scores.any(axis=0) if z_scores.any() else np.ones(X.shape[1], dtype=bool)
+        # Single precision is faster, and drops the rounding noise of a change of unit, which a
+        # long descent would amplify.
+        points: Any = z_scores.compress(varies, axis=1).astype(np.float32)
+        start, gamma_limits = self._start(points.astype(np.float64), y)
         lower, upper = np.full_like(start, -np.inf), np.full_like(start, np.inf)
         upper[:, 0] = logit(MAX_ALPHA)
         lower[:, 1], upper[:, 1] = np.log(gamma_limits)
@@ -100,8 +102,10 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
             bounds=Bounds(lower.ravel(), upper.ravel()),
             options={"maxiter": self.max_iter, "ftol": 1e-5},
         )
-        network = _Network.of(result.x.reshape(start.shape), X.shape[1])
-        self.alpha_, self.gamma_, self.prototypes_, self.memberships_ = network
+        network = _Network.of(result.x.reshape(start.shape), points.shape[1])
+        self.alpha_, self.gamma_, positions, self.memberships_ = network
+        self.prototypes_ = np.zeros((len(start), X.shape[1]))
+        self.prototypes_[:, varies] = positions
         self.n_iter_ = max(result.nit, 1)
 
     def _start(self, points: Floats, y: Ints) -> tuple[Floats, tuple[float, float]]:
@@ -112,7 +116,7 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
             affordable = max(len(np.unique(members, axis=0)) // ROWS_PER_PROTOTYPE, 1)
             k_means = KMeans(min(self.n_prototypes, affordable), random_state=self.random_state)
             centres.append(k_means.fit(members).cluster_centers_)
-        prototypes = np.vstack(centres)
+        prototypes = np.vstack(centres).astype(np.float32)  # threads sway the last digits
         own_class = np.repeat(np.eye(len(centres)), [len(c) for c in centres], axis=0)
         variance = max(float(points.var(axis=0).sum()), 1.0)
         typical = max(cdist(points, prototypes, "sqeuclidean").min(axis=1).mean(), variance / 100)

@@ -31,6 +31,7 @@ def classifiers(n_features: int) -> dict[str, Any]:
         "Zouhal's fitted rule": EvidentialKNN.zouhal(K),
         "Paper's method, before P": uncorrected(),
         "Paper's method": CorrectedEvidentialKNN.paper(n_neighbors=K),
+        "Equation 3, then P": CorrectedEvidentialKNN.paper(n_neighbors=K).set_params(gamma=1.0),
         "Gaussian Bayes": GaussianNB(),
         "ENN": EvidentialNeuralNetwork(loss="squared"),
         POOLED: PooledEvidentialKNN(),

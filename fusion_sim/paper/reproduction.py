@@ -56,6 +56,7 @@ def reproduce(
     (out / "data.md").write_text(_credits(sets), encoding="utf-8")
     for name, figure in figures(tables).items():
         figure.savefig(out / f"{name}.png", dpi=150)
+    del tables["shift_by_set"]  # too wide for a terminal
     return Reproduction({table.title: table.readable() for table in tables.values()}, scores)
 
 
