@@ -2,8 +2,8 @@
 
 A run's score is the worst it ever gets. A new run that is exchangeable with n calibration runs
 exceeds their k-th largest score with a chance of k / (n + 1), on average over calibrations. A user
-has only one calibration, whose own chance is Beta(k, n + 1 - k), so k is lowered until that is
-within `risk` too, with `CONFIDENCE`, or until k = 1.
+has only one calibration, whose own chance is Beta(k, n + 1 - k). So where scores are plenty, and it
+costs little, k is lowered until that chance is within `risk` too, with `CONFIDENCE`.
 """
 
 import math
@@ -16,6 +16,7 @@ from scipy.special import betainc
 from fusion_sim.fusion.evidence import Floats, Integers
 
 CONFIDENCE = 0.9
+PLENTY = 15  # k, from which confidence is asked for
 
 
 def conformal_quantile(scores: Floats, risk: float) -> float:
@@ -25,11 +26,11 @@ def conformal_quantile(scores: Floats, risk: float) -> float:
     (19.0, inf)
     """
     n = len(scores)
-    if n < runs_needed(risk):
-        return math.inf
-    ranks = np.arange(1, n + 1)
-    rank = max(int(np.sum(betainc(ranks, n + 1 - ranks, risk) >= CONFIDENCE)), 1)
-    return float(np.sort(scores)[-rank])
+    rank = math.floor((n + 1) * risk + 1e-9)
+    if rank >= PLENTY:
+        ranks = np.arange(1, rank + 1)
+        rank = int(np.sum(betainc(ranks, n + 1 - ranks, risk) >= CONFIDENCE))
+    return float(np.sort(scores)[-rank]) if rank else math.inf
 
 
 def runs_needed(risk: float) -> int:

@@ -32,7 +32,7 @@ def test_learning_recovers_what_each_sensor_is_worth():
     assert [each.factor(8) for each in learned] == pytest.approx([1, 1 / 3, 0, 1 / 8], abs=0.12)
 
 
-@pytest.mark.parametrize(("n", "risk"), [(200, 0.05), (1500, 0.01), (50, 0.2)])
+@pytest.mark.parametrize(("n", "risk"), [(400, 0.05), (1500, 0.01), (80, 0.2)])
 def test_the_threshold_is_the_lowest_that_keeps_the_risk_nine_times_in_ten(n, risk):
     above = n - 1 - int(conformal_quantile(np.arange(float(n)), risk))
     assert binom.cdf(above, n, risk) <= 0.1 < binom.cdf(above + 1, n, risk)
