@@ -90,16 +90,17 @@ class EvidentialKNN(EvidentialClassifier):
         self._place = np.argsort(order)
         units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
         plain = Metric.z_scored(X[order]) if self.standardize else Metric.raw(X)
-        self._library = library = Library(X[order], self._column[y][order], units[order], plain)
+        library = Library(X[order], self._column[y][order], units[order], plain)
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
         tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
-        self._shrinkage = tuner.best_shrinkage() if learns_metric else None
+        library, self._shrinkage = tuner.best_metric() if learns_metric else (library, None)
+        self._library = library
         self.metric_ = library.metric(self._shrinkage)
         self._search = NeighbourSearch(self.metric_(library.X))
         self.__dict__.pop("_reference", None)
         scales = self._reference if self.gamma is None else None
-        self._kernel = replace(tuner, gamma=self._given_gamma()).best_kernel(
+        self._kernel = replace(tuner, library=library, gamma=self._given_gamma()).best_kernel(
             self._shrinkage, scales
         )
         self.n_neighbors_ = self._kernel.k

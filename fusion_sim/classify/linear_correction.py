@@ -54,14 +54,14 @@ def _fit_matrix(masses: Floats, y: Ints, shares: Floats, balanced: bool) -> Floa
         step[np.bincount(y, minlength=len(identity)) == 0] = 0
     matrix = ahead = identity
     for iteration in range(1000):
-        previous, matrix = matrix, _onto_simplex(ahead - step * (gram @ ahead - target))
+        previous, matrix = matrix, onto_simplex(ahead - step * (gram @ ahead - target))
         if np.abs(matrix - ahead).max() < 1e-8:
             break
         ahead = matrix + iteration / (iteration + 3) * (matrix - previous)
     return matrix
 
 
-def _onto_simplex(rows: Floats) -> Floats:
+def onto_simplex(rows: Floats) -> Floats:
     """The nearest rows that are non-negative and sum to one."""
     partial_sums = np.cumsum(np.sort(rows, axis=1)[:, ::-1], axis=1)
     shift = ((partial_sums - 1) / np.arange(1, rows.shape[1] + 1)).max(axis=1, keepdims=True)

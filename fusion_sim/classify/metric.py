@@ -1,10 +1,11 @@
-"""Linear maps into the space where distances are measured."""
+"""Maps into the space where distances are measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fusion_sim.classify.arrays import Floats, Ints, times
+from fusion_sim.classify.spaces import Ranks
 
 FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
 FLOOR = 0.3  # the weight of a direction that tells nothing about the class
@@ -12,15 +13,18 @@ FLOOR = 0.3  # the weight of a direction that tells nothing about the class
 
 @dataclass(frozen=True)
 class Metric:
-    """x ↦ (x − centre) / scale, and then @ rotation if there is one."""
+    """x ↦ (x − centre) / scale, then to ranks and @ rotation, if there are such."""
 
     centre: Floats
     scale: Floats
+    ranks: Ranks | None = None
     rotation: Floats | None = None
 
     def __call__(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
             points: Floats = np.clip((X - self.centre) / self.scale, -FAR, FAR)
+        if self.ranks is not None:  # ranks end with the library, but far queries must stay far
+            points = self.ranks(points) + self.ranks.beyond(points)
         return points if self.rotation is None else times(points, self.rotation)
 
     @classmethod
@@ -36,6 +40,10 @@ class Metric:
         varies = reach > 0
         spread = reach * ((X - centre) / np.where(varies, reach, 1)).std(axis=0)
         return cls(centre, np.where(varies, spread, np.inf))
+
+    def ranked(self, X: Floats) -> "Metric":
+        """This metric on ranks, where a skewed feature's small values can still be told apart."""
+        return replace(self, ranks=Ranks.of(self(X)))
 
     def discriminant(self, X: Floats, y: Ints, shrinkage: float) -> "Metric":
         """This metric with the scatter within classes whitened, and telling directions stressed.
@@ -58,4 +66,4 @@ class Metric:
         stress = FLOOR + between / (1 + between)
         rotation = np.zeros((len(varies), varies.sum()))
         rotation[varies] = whitening @ directions * np.sqrt(stress / stress.sum())
-        return Metric(self.centre, self.scale, rotation)
+        return replace(self, rotation=rotation)

@@ -33,6 +33,10 @@ class Ranks:
     def __call__(self, X: Floats) -> Floats:
         return np.column_stack(list(map(np.interp, X.T, self.values, self.ranks)))
 
+    def beyond(self, X: Floats) -> Floats:
+        """How far each value lies outside the library's range."""
+        return X - np.clip(X, [v[0] for v in self.values], [v[-1] for v in self.values])
+
 
 def stretched(points: Floats, y: Ints, groups: Ints) -> Floats:
     """A factor for each feature, (features,), that mutes those which say nothing of the class."""

@@ -1,7 +1,7 @@
 """Choosing the metric, K, α and γ by how well they classify rows that are held out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few param
 SCREENING_LADDER = (8, 80)
 SCREENING_ROWS = 800
 SCORED_PAIRS = 10**6  # of a row and a neighbour; binds only when hundreds of duplicates tie
+NEGLIGIBLE = 0.005  # of the loss: on weak features, differences this small are the library's noise
+SKEWED = 1.0  # some feature's skewness must pass this for ranks to be tried
 METRIC_FEATURES = 500  # learning a metric takes time in the cube of this
 
 SHRINKAGES = (0.5, 0.1, 0.003)  # of the learned metrics to try; None stands for the plain one
@@ -72,12 +74,24 @@ class Tuner:
     power: float
     loss: Loss
 
-    def best_shrinkage(self) -> float | None:
-        """The best learned metric, if it clearly beats the plain one."""
+    def best_metric(self) -> tuple[Library, float | None]:
+        """A shrinkage, and then ranks in place of z-scores, each only where it clearly wins."""
         rows = self.library.scorable(SCREENING_ROWS)
         varying = np.isfinite(self.library.plain.scale).sum()
         if len(rows) == 0 or not 2 <= varying <= METRIC_FEATURES:
-            return None
+            return self.library, None
+        shrinkage, losses = self._best_shrinkage(rows)
+        # On symmetric features ranks only pull in the tails, which a correction does better.
+        z_scores = self.library.plain(self.library.X)
+        if np.abs(((z_scores - z_scores.mean(axis=0)) ** 3).mean(axis=0)).max() < SKEWED:
+            return self.library, shrinkage
+        ranked = replace(self.library, plain=self.library.plain.ranked(self.library.X))
+        on_ranks, losses_on_ranks = replace(self, library=ranked)._best_shrinkage(rows)
+        if self._clearly_worse(losses, losses_on_ranks, rows):
+            return ranked, on_ranks
+        return self.library, shrinkage
+
+    def _best_shrinkage(self, rows: Ints) -> tuple[float | None, Floats]:
         ladder = self._ladder(SCREENING_LADDER)
         shrinkages = [None, *SHRINKAGES]
         losses = [
@@ -85,10 +99,15 @@ class Tuner:
             for shrinkage in shrinkages
         ]
         best = int(np.argmin([each.mean() for each in losses]))
-        return shrinkages[best] if self._clearly_worse(losses[0], losses[best], rows) else None
+        best = best if self._clearly_worse(losses[0], losses[best], rows) else 0
+        return shrinkages[best], losses[best]
 
     def best_kernel(self, shrinkage: float | None, scales: Floats | None) -> Kernel:
-        """The fitted kernel at the smallest K that is not clearly worse than the best."""
+        """The fitted kernel at the largest K that is not clearly worse than the best.
+
+        On weak features no K is clearly better than another for one look, but fusion sums many
+        looks, and with them the library's noise, which a large K averages out.
+        """
         n = len(self.library.y)
         rows = self.library.scorable(n if self.loss is squared_loss else SCORED_ROWS)
         given = self.k is not None and self.alpha is not None and self.gamma is not None
@@ -106,7 +125,7 @@ class Tuner:
                 break
         chosen = next(
             fit
-            for fit, each in zip(fits, losses, strict=True)
+            for fit, each in zip(fits[::-1], losses[::-1], strict=True)
             if not self._clearly_worse(each, losses[best], rows)
         )
         return chosen.best(self.alpha, self.gamma, self.loss, scales)
@@ -129,7 +148,7 @@ class Tuner:
             yield fit, fit.losses(kernel, self.loss)[np.argsort(order)]
 
     def _clearly_worse(self, losses: Floats, best: Floats, rows: Ints) -> bool:
-        """Whether the paired difference passes its standard error, with groups as the units."""
+        """Whether the paired difference passes its standard error over groups, and matters."""
         excess = losses - best
         by_group = np.bincount(self.library.groups[rows], excess - excess.mean())
-        return bool(excess.sum() > np.linalg.norm(by_group) + 1e-9)
+        return bool(excess.sum() > np.linalg.norm(by_group) + NEGLIGIBLE * best.sum() + 1e-9)

@@ -1,7 +1,7 @@
 """The fusion centre: a strategy with its learned numbers, turning evidence into estimates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -120,6 +120,11 @@ class Estimates:
             return gaps(self.score)[..., None, :]
         if len(self.sensors) == 1:  # if the only sensor may lie, nothing can be ruled out
             return np.zeros_like(self.score)[..., None, :]
+        if (
+            self.centre.strategy.reliability == "conflict"
+        ):  # through trust, a liar would get back in
+            unjudged = self.centre.strategy.model_copy(update={"reliability": "learned"})
+            return Estimates(replace(self.centre, strategy=unjudged), self.totals).view_gaps
         views = [[other for other in self.sensors if other != sensor] for sensor in self.sensors]
         return gaps(np.stack([self._score_of(view) for view in views], axis=-2))
 

@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from fusion_sim.belief import Mass
 from fusion_sim.classify import CorrectedEvidentialKNN
 from fusion_sim.classify.arrays import Floats, Ints
-from fusion_sim.classify.linear_correction import _onto_simplex
+from fusion_sim.classify.linear_correction import onto_simplex
 
 SIZES = (5, 20, 80)
 PULLS = (3.0, 0.3)
@@ -85,7 +85,7 @@ def local_matrices(masses: Floats, truth: Floats, pull: float) -> Floats:
     matrices = ahead = np.tile(identity, (len(masses), 1, 1))
     for iteration in range(STEPS):
         moved = (ahead - step * (gram @ ahead - target)).reshape(-1, len(identity))
-        previous, matrices = matrices, _onto_simplex(moved).reshape(gram.shape)
+        previous, matrices = matrices, onto_simplex(moved).reshape(gram.shape)
         if np.abs(matrices - ahead).max() < 1e-4:
             break
         ahead = matrices + iteration / (iteration + 3) * (matrices - previous)

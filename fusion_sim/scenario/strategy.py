@@ -125,7 +125,7 @@ PRESETS: dict[str, Parameters] = {
     "bayes": {**_BAYES, "reliability": "none"},
     "vote": {"over_sensors": "vote", "over_time": "vote", "reliability": "none"},
     "best_sensor": {"sensors": "best"},
-    "resilient": {"set_rule": "leave_one_out"},
+    "resilient": {"reliability": "conflict", "set_rule": "leave_one_out"},
     "oracle": {**_AS_GIVEN, **_BAYES, "node": Node(classifier="oracle")},
 }
 

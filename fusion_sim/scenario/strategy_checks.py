@@ -86,6 +86,8 @@ def _parts_fit(key: Key, given: Strategy, scenario: Scenario, rules: list[str]) 
             f"`order: sensors_first`; 'time_first' takes {listed(ORDER_FREE_RULES)}"
         )
         yield (*key, "over_time"), message
+    if strategy.reliability == "conflict" and strategy.order != "time_first":
+        yield (*key, "order"), "`reliability: conflict` needs `order: time_first`"
     forgetting = strategy.forgetting or scenario.fusion.forgetting
     if forgetting and forgetting.window is not None and strategy.order != "time_first":
         message = "a forgetting 'window' needs `order: time_first`; 'half_life' works with either"

@@ -177,3 +177,21 @@ def test_reference_distances_admit_half_of_an_overlapping_class():
     distances = cdist(X, X) + np.diag(np.full(90, np.inf))
     for c, threshold in enumerate(reference_distances(X, y)):
         assert np.mean(distances[np.ix_(y == c, y == c)].min(axis=1) <= threshold) >= 0.5
+
+
+def test_ranks_are_used_for_skewed_features_only_and_far_queries_stay_far():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 3
+    X = rng.normal(size=(600, 2)) + 2 * y[:, None]
+    assert EvidentialKNN().fit(X, y).metric_.ranks is None
+    knn = EvidentialKNN().fit(np.exp(3 * X[:300]), y[:300])
+    bayes = np.clip(np.rint(X[300:].mean(axis=1) / 2), 0, 2)
+    assert np.mean(knn.predict(np.exp(3 * X[300:])) == bayes) > 0.95
+    assert knn.predict_mass([[-1e15, 1.0]]).ignorance() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_weak_features_get_many_neighbours(seed):
+    y = np.arange(1200) % 4
+    X = np.random.default_rng(seed).normal(size=(1200, 4)) + 0.2 * np.eye(4)[y]
+    assert EvidentialKNN().fit(X, y).n_neighbors_ == 300

@@ -115,6 +115,7 @@ RADAR, IR = "sensors.radar.", "sensors.ir.v2."
         ("strategies.mine.order", "time-first", "did you mean 'time_first'?"),
         ("strategies.mine.reliability", "{rader: 1}", "did you mean 'radar'?"),
         ("strategies.mine.sensors", "era", "did you mean 'ear'?"),
+        ("strategies", "[{preset: resilient, order: sensors_first}]", "`reliability: conflict`"),
         ("strategies", "[{preset: bayes, order: sensors_first}]", "needs `order: time_first`"),
         ("strategies", "[{name: a, order: sensors_first, forgetting: {window: 3}}]", "'window'"),
     ],
