@@ -58,6 +58,6 @@ def calibrate(
     if plan.is_oracle(chosen):
         raise InputError("the oracle reads the simulator's own model, so it cannot run live")
     world = build_world(plan.amended(loaded, strategies=[chosen]))
-    with Workers(jobs, progress=progress) as workers:
+    with Workers(jobs, progress=progress, threads=True) as workers:
         system, _ = train(world, plan.feasible(world, [chosen])[0], fold, workers)
     return Recogniser(system, chosen.name)

@@ -46,7 +46,7 @@ def run(
             raise InputError("give a run's number or an episode, not both")
         loaded = loaded.model_copy(update={"run": _episode_number(world, str(episode))})
     strategies, _ = plan.feasible(world, [chosen])
-    with Workers(jobs, progress=progress) as workers:
+    with Workers(jobs, progress=progress, threads=True) as workers:
         system, _ = train(world, strategies, world.fold_of(loaded.run), workers)
         scene, by_strategy = system.observe([loaded.run])
         centre, evidence = system.centres[chosen.name], by_strategy[chosen.name]

@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage, and how much of how much is done
 
 CONNECT_SECONDS = 10
+MOST_THREADS = 4  # more would only queue for the interpreter
 
 
 class Workers:
@@ -26,11 +27,14 @@ class Workers:
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Progress | None = None,
+        *,
+        threads: bool = False,
     ) -> None:
+        """`threads` start at once but scale less well than processes, so they suit short work."""
         if jobs == 0:
             raise InputError("jobs must be 1 or more, or -1 for every core")
         self.jobs: int = effective_n_jobs(-1 if jobs is None else jobs)
-        self.scheduler = scheduler
+        self.scheduler, self.threads = scheduler, threads
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self._client: Any = None
         self._exits = ExitStack()
@@ -53,7 +57,11 @@ class Workers:
         if self.jobs == 1 or len(tasks) < 2:
             return ((index, function(shared, task)) for index, task in enumerate(tasks))
         parallel = Parallel(
-            self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None
+            min(self.jobs, MOST_THREADS) if self.threads else self.jobs,
+            prefer="threads" if self.threads else "processes",
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=None,
         )
         finished: Iterator[tuple[int, Result]] = parallel(
             delayed(_call)(function, shared, index, task) for index, task in enumerate(tasks)
