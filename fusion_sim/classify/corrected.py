@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from fusion_sim.classify.arrays import Floats, Ints, group_codes, require_count, require_one_of
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.correction import Correction, row_shares
+from fusion_sim.classify.folds import balanced_groups
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.linear_correction import LinearCorrection
@@ -18,6 +19,7 @@ from fusion_sim.classify.log_correction import LogCorrection
 
 CORRECTIONS: dict[str, type[Correction]] = {"log": LogCorrection, "linear": LinearCorrection}
 CLUSTER_LADDER = (1, 2, 4, 8, 16)
+FEW_NEIGHBOURS = 10  # up to here a left-out row is simply replaced by the next nearest
 ROWS_PER_CLUSTER = 100  # the least, on average, when the number of clusters is learned
 
 
@@ -117,6 +119,8 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         require_one_of("keep", self.keep, ["held_out_loss", "fitted_accuracy"])
         require_one_of("balanced", self.balanced, [True, False])
         knn = EvidentialKNN(self.n_neighbors, self.alpha, self.gamma, self.standardize, self.power)
+        if self.n_neighbors is None or self.n_neighbors > FEW_NEIGHBOURS:
+            groups = balanced_groups(y, groups)
         self.knn_ = knn.fit(X, y, groups)
         self._fit_matrices(X, knn.held_out_weights_, y, groups)
 

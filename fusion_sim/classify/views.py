@@ -34,7 +34,7 @@ def view_scores(
 def _in_order(found: Neighbours, k: int) -> tuple[Ints, Floats]:
     """The `k` nearest, nearest first. Rows tied but for rounding keep the library's order."""
     rounded = found.squared.clip(max=np.finfo(np.float32).max).astype(np.float32)
-    order = np.lexsort([found.index, rounded, np.isinf(found.squared)])[:, :k]
+    order = np.lexsort((found.index, rounded, np.isinf(found.squared)))[:, :k]
     return np.take_along_axis(found.index, order, 1), np.take_along_axis(found.squared, order, 1)
 
 

@@ -203,9 +203,11 @@ def _carry_out(
         out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite, resume=resume
     ) as folder:
         if command != "run":
-            work = partial(work, checkpoint=folder / CHECKPOINT)
+            work = partial(work, checkpoint=folder / CHECKPOINT, resume=resume)
         with progress_bar() as bar:
             result = work(progress=bar)
-        save(result, folder, figure_formats=figure_formats)
+        written = save(result, folder, figure_formats=figure_formats)
+        for stale in RESULT_FILES - {path.name for path in written} if overwrite else ():
+            (folder / stale).unlink(missing_ok=True)
     show(result, Console())
     print(f"Results are in {folder}", file=sys.stderr)

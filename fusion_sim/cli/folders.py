@@ -46,14 +46,12 @@ def results_folder(
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     checkpoint = folder / CHECKPOINT
-    resuming = resume and checkpoint.exists()
-    _protect(folder, files, inputs, may_replace=overwrite or resuming)
-    if overwrite:
-        shutil.rmtree(checkpoint, ignore_errors=True)
+    was_there = checkpoint.exists()
+    _protect(folder, files, inputs, may_replace=overwrite or (resume and was_there))
     try:
         yield folder
     except BaseException as error:
-        if isinstance(error, InputError) and not resuming and not any(checkpoint.rglob("*.npz")):
+        if isinstance(error, InputError) and not was_there and not any(checkpoint.rglob("*.npz")):
             shutil.rmtree(checkpoint, ignore_errors=True)
         if checkpoint.exists() and not isinstance(error, InputError):
             print(

@@ -19,10 +19,11 @@ class Checkpoint:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
-    def claim(self, study: dict[str, str]) -> None:
-        """Start on `study`, or refuse if the folder holds the work of a different one."""
-        earlier = self.load_json("study")
+    def claim(self, study: dict[str, str], resume: bool) -> None:
+        """Start on `study`, or refuse to resume from the work of a different one."""
+        earlier = self.load_json("study") if resume else None
         if earlier is None:
+            self._clear()  # whose work it is, is not known
             self.save_json("study", study)
         elif changed := [part for part in study if study[part] != earlier.get(part)]:
             raise InputError(f"cannot resume: the {changed[0]} changed since the study began")
@@ -51,6 +52,12 @@ class Checkpoint:
             buffer = io.BytesIO()
             np.savez_compressed(buffer, **vars(outcome))
             self._write(f"block-{index}.npz", buffer.getvalue())
+
+    def _clear(self) -> None:
+        if self.folder is not None:
+            for part in (self.folder, *self.folder.glob("point-*")):
+                for file in (*part.glob("block-*.npz"), *part.glob("fold-*.json")):
+                    file.unlink()
 
     def _read(self, name: str) -> bytes:
         if self.folder is None or not (self.folder / name).exists():

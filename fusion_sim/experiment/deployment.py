@@ -52,12 +52,17 @@ def calibrate(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Recogniser:
-    """Train and calibrate as `run` does, and return the result ready for reports of your own."""
+    """Train and calibrate as `run` does, and return the result ready for reports of your own.
+
+    The risk covers one estimate every `fusion.period`: set that to how often you will read one.
+    """
     loaded = load_scenario(scenario)
     chosen = plan.one_strategy(loaded, strategy)
     if plan.is_oracle(chosen):
         raise InputError("the oracle reads the simulator's own model, so it cannot run live")
     world = build_world(plan.amended(loaded, strategies=[chosen]))
+    if not 0 <= fold < world.n_folds:
+        raise InputError(f"fold must be from 0 to {world.n_folds - 1}, not {fold}")
     with Workers(jobs, progress=progress, threads=True) as workers:
         system, _ = train(world, plan.feasible(world, [chosen])[0], fold, workers)
     return Recogniser(system, chosen.name)

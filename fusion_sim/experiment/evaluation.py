@@ -9,7 +9,7 @@ from fusion_sim.experiment.metrics import Judge
 from fusion_sim.experiment.system import System
 from fusion_sim.fusion import Centre, Labelled
 from fusion_sim.fusion.evidence import Flags, Floats, Integers
-from fusion_sim.fusion.learning import FIT_STEPS, alone, only, with_reliability
+from fusion_sim.fusion.learning import alone, only, with_reliability
 from fusion_sim.world import World
 
 CURVES = ("accuracy", "set_size")
@@ -46,8 +46,7 @@ def ablations(shared: tuple[Centre, Labelled], sensor: str) -> tuple[Centre, ...
     others = [each for each in centre.reliability if each != sensor]
     if sensor not in centre.reliability or not others:
         return ()
-    few = runs.thinned(FIT_STEPS)
-    return alone(centre, sensor), with_reliability(only(centre, others), few)
+    return alone(centre, sensor), with_reliability(only(centre, others), runs)
 
 
 @dataclass(frozen=True)

@@ -46,15 +46,18 @@ def sweep_result(
     scheduler: str | None = None,
     chunk_size: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
+    resume: bool = True,
     progress: Progress | None = None,
 ) -> Sweep:
     """As `sweep`, with the table wrapped for `save` and `show`."""
     grid = {key: list(values) for key, values in vary.items()}
-    _check(grid, {"seed": seed, "runs": runs})
+    _check(grid, {"seed": seed, "runs": runs, "strategies": strategies or None})
     base = load_scenario(scenario)
-    chosen = strategies or (None if base.strategies else [plan.DEFAULT])
+    default = [plan.DEFAULT]
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    studies = [Study(with_values(scenario, point), chosen, runs, seed) for point in points]
+    studies = [
+        Study(with_values(scenario, point), strategies, runs, seed, default) for point in points
+    ]
     identities = [study.identity() for study in studies]
 
     store = Checkpoint(None if checkpoint is None else Path(checkpoint))
@@ -62,7 +65,7 @@ def sweep_result(
     notes: list[str] = []
     with Workers(jobs, scheduler, progress) as workers:
         whole = {part: joblib.hash(repr([i[part] for i in identities])) for part in identities[0]}
-        store.claim({"grid": repr(grid)} | whole)
+        store.claim({"grid": repr(grid)} | whole, resume)
         for index, (point, study) in enumerate(zip(points, studies, strict=True)):
             workers.progress("Points", index, len(points))
             result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
@@ -74,12 +77,12 @@ def sweep_result(
     table = pd.concat(tables, ignore_index=True)
     for key in grid:
         table[key] = _tidy(table[key])
-    asked = plan.strategies_named(base, chosen or base.strategies)
+    asked = plan.strategies_named(base, strategies or base.strategies or default)
     filled = plan.amended(base, strategies=asked, seed=seed, runs=runs)
     return Sweep(filled, tuple(grid), table, tuple(dict.fromkeys(notes)))
 
 
-def _check(grid: dict[str, list[Any]], options: dict[str, int | None]) -> None:
+def _check(grid: dict[str, list[Any]], options: dict[str, object]) -> None:
     if not grid:
         raise InputError("a sweep needs a key to vary")
     for key, values in grid.items():

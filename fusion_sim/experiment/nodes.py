@@ -1,13 +1,13 @@
 """A sensor's node: its classifier, fitted on the library, and what field data add to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
 
 from fusion_sim.belief import Frame
 from fusion_sim.classify import Correction, EvidentialClassifier, LinearCorrection, LogCorrection
-from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.classify.folds import balanced_groups, held_out_folds
 from fusion_sim.errors import InputError
 from fusion_sim.fusion.evidence import Floats, Integers, Sets, contour, singletons
 from fusion_sim.scenario import Sensor
@@ -104,6 +104,8 @@ def fit_node(recipe: Recipe, classifier: EvidentialClassifier | None) -> tuple[F
     library, field, n_sets = recipe.library, recipe.field, len(recipe.sets)
     set_of_class = contour(recipe.frame, recipe.sets, np.arange(n_sets, dtype=float)).astype(int)
     library_labels = set_of_class[library.labels]
+    if field.library_rows is not None:
+        library = replace(library, groups=balanced_groups(library_labels, library.groups))
     if classifier is None:
         classifier = clone(recipe.unfitted)
         try:
@@ -143,7 +145,7 @@ def _held_out(
     bias: float | list[float],
     n_sets: int,
 ) -> Floats:
-    """The library's rows as the field would show them, each judged without itself or its group."""
+    """The library's rows as the field would show them, each judged without its group."""
     weights = np.zeros((len(labels), n_sets))
     if not np.any(bias):
         weights[:, classifier.classes_] = classifier.held_out_weights_

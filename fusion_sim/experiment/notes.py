@@ -10,6 +10,8 @@ from fusion_sim.fusion.thresholds import Scores, runs_needed
 from fusion_sim.scenario import Strategy
 from fusion_sim.world import World
 
+FEW_ROWS = 100
+
 
 def on_training(
     world: World,
@@ -30,6 +32,13 @@ def _on_scenario(world: World, n_runs: int, unlearned: list[int]) -> Iterator[st
     if unlearned:
         names = ", ".join(world.classes[label] for label in unlearned)
         yield f"A library has no sample of {names}, so calibrated sets always keep that in."
+    if world.table is not None and world.episodes is None:
+        fewest = np.bincount(world.table.labels)[: len(world.classes)].min()
+        if fewest < FEW_ROWS and world.reports_per_run > len(world.sensors):
+            yield (
+                f"A class has only {fewest} rows, which runs draw again and again: the risk is "
+                "approximate, and intervals understate how much another table would differ."
+            )
     if any(sensor.faults for sensor in scenario.sensors):
         yield (
             "Calibration never sees faults, so under them only a leave-one-out set (resilient) "
@@ -59,13 +68,13 @@ def _on_strategy(
     if asked.set_rule == "fixed":
         yield f"{name} cuts at a fixed plausibility, which does not keep the risk."
     elif centre.margins is not None and np.isinf(np.delete(centre.margins, unlearned, 1)).any():
-        each = " of each class" if plan.class_spells(world.scenario) else ""
-        unit = "calibration runs"
+        by_class = plan.risk_by_class(world.scenario)
+        unit = "calibration targets of each class" if by_class else "calibration runs"
         if world.episodes is not None:
             unit = "training episodes" if n_runs else "training episodes, from two groups or more"
         yield (
-            f"The hypothesis set stays wide: a risk of {risk:g} needs at least {runs_needed(risk)} "
-            f"{unit}{each}, and there are {n_runs} in all."
+            f"The hypothesis set stays wide: a risk of {risk:g} needs at least "
+            f"{runs_needed(by_class or risk)} {unit}, and {n_runs} runs were there to calibrate on."
         )
     if asked.set_rule == "leave_one_out" and len(centre.reliability) == 1:
         yield f"{name} rules nothing out, as its only sensor may be the one that lies."

@@ -82,16 +82,20 @@ def check(scenario: Source) -> World:
     return world
 
 
-def class_spells(scenario: Scenario) -> int:
-    """How many stretches of one target and one named class a run has, if any class is named.
+def risk_by_class(scenario: Scenario) -> float | None:
+    """The risk that each class's own threshold must keep, if the scenario names any class.
 
-    A threshold shared by all classes keeps the risk only on average over random classes. Where the
-    file names one, each class needs its own, and the risk is divided among the stretches.
+    A threshold shared by all classes keeps the risk only on average over random classes. Otherwise
+    the risk is divided among the stretches of one target and one class. Calibration also averages
+    over the C - 1 classes that a change may come from, of which a named one may be the worst.
     """
     labels = [target.label for target in scenario.targets]
     labels += [change.label for target in scenario.targets for change in target.changes]
     known = [label for label in labels if label not in scenario.unknown_classes]
-    return len(known) if any(label != RANDOM for label in known) else 0
+    if all(label == RANDOM for label in known):
+        return None
+    origins = len(scenario.classes) - 1 if len(labels) > len(scenario.targets) else 1
+    return scenario.fusion.risk / len(known) / origins
 
 
 def fit_runs(world: World, fold: int) -> list[int]:
@@ -110,7 +114,10 @@ def fit_runs(world: World, fold: int) -> list[int]:
 def calibration_runs(world: World) -> list[int]:
     """The runs that set thresholds: plenty if they are cheap, and always enough for the risk."""
     fusion = world.scenario.fusion
-    least = (len(world.classes) if class_spells(world.scenario) else 1) / fusion.risk
+    least = 1 / fusion.risk
+    if risk := risk_by_class(world.scenario):
+        spells = sum(1 + len(target.changes) for target in world.scenario.targets)
+        least = len(world.classes) / spells / risk
     if world.scenario.unknown_classes:
         least = max(least, 1 / fusion.false_alarm)
     count = max(

@@ -37,6 +37,7 @@ def compare(
     scheduler: str | None = None,
     chunk_size: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
+    resume: bool = True,
     progress: Progress | None = None,
 ) -> Comparison:
     """Give several strategies the same runs, and measure them.
@@ -44,12 +45,13 @@ def compare(
     `strategies` are names or `Strategy` objects: by default the scenario's own, or else a handful
     of presets. The result does not depend on `jobs` (every core by default), on `scheduler` (the
     address of a Dask cluster) or on `chunk_size` (runs per task). Finished chunks are kept in the
-    folder `checkpoint`, and a later call with the same folder goes on from them.
+    folder `checkpoint`, and a later call with the same folder goes on from them, unless
+    `resume` is false.
     """
     study = Study(scenario, strategies, runs, seed)
     store = Checkpoint(None if checkpoint is None else Path(checkpoint))
     with Workers(jobs, scheduler, progress) as workers:
-        store.claim(study.identity())
+        store.claim(study.identity(), resume)
         return study.carry_out(workers, store, chunk_size)
 
 
@@ -62,9 +64,10 @@ class Study:
         strategies: Sequence[plan.Choice] | None,
         runs: int | None,
         seed: int | None,
+        default: Sequence[str] = HANDFUL,
     ) -> None:
         scenario = load_scenario(source)
-        asked = plan.strategies_named(scenario, strategies or scenario.strategies or HANDFUL)
+        asked = plan.strategies_named(scenario, strategies or scenario.strategies or default)
         self.scenario = plan.amended(scenario, strategies=asked, seed=seed, runs=runs)
         self.world = build_world(self.scenario)
         self.strategies, self.notes = plan.feasible(self.world, asked)

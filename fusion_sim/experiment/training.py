@@ -17,11 +17,12 @@ from fusion_sim.experiment.system import NodeKey, Nodes, System, node_key, with_
 from fusion_sim.experiment.workers import Workers
 from fusion_sim.fusion import Centre, Labelled
 from fusion_sim.fusion.evidence import Floats, Integers
-from fusion_sim.fusion.learning import learn, untrained
+from fusion_sim.fusion.learning import learn, untrained, with_reliability
 from fusion_sim.fusion.thresholds import Scores
 from fusion_sim.scenario import Fusion, Strategy
 from fusion_sim.world import Scene, World
 
+CACHED_FITS = 256
 CROSS_FITS = 3  # parts of a replay's training episodes
 
 
@@ -31,6 +32,11 @@ class NodeCache:
 
     classifiers: dict[str, EvidentialClassifier] = field(default_factory=dict)
     nodes: dict[str, tuple[FittedNode, Floats]] = field(default_factory=dict)
+
+    def trim(self) -> None:
+        for kept in (self.classifiers, self.nodes):
+            for oldest in list(kept)[:-CACHED_FITS]:
+                del kept[oldest]
 
 
 def train(
@@ -106,6 +112,7 @@ def _fit_nodes(
         cache.nodes[hashes[key]] = fit
         cache.classifiers[library_hashes[key]] = fit[0].classifier
     fits = {key: cache.nodes[hashes[key]] for key in recipes}
+    cache.trim()
     nodes = Nodes(world, fold, {key: node for key, (node, _) in fits.items()})
     return nodes, {key: weights for key, (_, weights) in fits.items()}
 
@@ -119,7 +126,7 @@ def _fit_centre(
 ) -> tuple[Centre, Scores | None]:
     """The fitted centre and, for recorded runs, their scores.
 
-    Episodes are too few to set some aside for thresholds, so each is scored by a centre that was
+    Episodes are too few to set some aside for thresholds, so each is scored with reliabilities
     fitted without its group.
     """
     blank, runs, groups = task
@@ -130,7 +137,7 @@ def _fit_centre(
     if not part.any():  # one group cannot say how another will behave
         return centre, centre.score(runs, 0).none()
     scores = [
-        learn(blank, runs.of_tracks(part != held), settings).score(
+        with_reliability(centre, runs.of_tracks(part != held)).score(
             runs.of_tracks(part == held), to_ticks(settings.grace)
         )
         for held in np.unique(part)
@@ -165,9 +172,8 @@ def _with_thresholds(centre: Centre, scores: Scores, world: World, unlearned: li
     if centre.strategy.set_rule == "fixed":
         margins = np.full((1, len(world.classes)), -np.log(settings.risk))
     else:
-        spells = plan.class_spells(world.scenario)
-        risk = settings.risk
-        margins = scores.margins_by_class(risk / spells) if spells else scores.margins(risk)
+        risk = plan.risk_by_class(world.scenario)
+        margins = scores.margins_by_class(risk) if risk else scores.margins(settings.risk)
         margins[:, unlearned] = np.inf
     return replace(centre, margins=margins, misfit_limit=scores.misfit_limit(settings.false_alarm))
 

@@ -56,7 +56,6 @@ def untrained(strategy: Strategy, runs: Labelled, settings: Fusion) -> Centre:
 def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
     """Choose the sensors, the forgetting and the reliability, as far as the strategy asks."""
     strategy = centre.strategy
-    few = runs.thinned(FIT_STEPS * (4 if runs.changes_class else 1))
     # Folding depends on where the periods fall, so those runs cannot be thinned.
     trial = runs.thinned(TRIAL_STEPS) if strategy.order == "time_first" else runs
 
@@ -64,7 +63,7 @@ def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
         if strategy.sensors == "best":
             singles = [alone(candidate, sensor) for sensor in candidate.reliability]
             candidate = max(singles, key=lambda each: _step_accuracy(_scores(each, trial), trial))
-        return with_reliability(candidate, few)
+        return with_reliability(candidate, runs)
 
     if runs.changes_class and strategy.forgetting is None and settings.forgetting is None:
         candidates = [
@@ -97,6 +96,7 @@ def with_reliability(centre: Centre, runs: Labelled) -> Centre:
     """The centre with its reliabilities fitted, if its strategy learns them. Discounts stay."""
     if centre.strategy.reliability not in ("learned", "conflict"):
         return centre
+    runs = runs.thinned(FIT_STEPS * (4 if runs.changes_class else 1))
     totals = centre.totals(runs.evidence).values()
     active = runs.active
     scores = [contour(centre.frame, each.sets, each.weights[active]) for each in totals]

@@ -65,7 +65,7 @@ class _Channel:
 class LiveCentre:
     """Fuses reports in any order, in constant time and memory per report.
 
-    `calibrate(scenario).live()` gives one with a calibrated hypothesis set. `LiveCentre.plain`
+    `calibrate(scenario)` gives one with a calibrated hypothesis set. `LiveCentre.plain`
     gives Dempster's rule alone, whose set is always the whole frame.
 
     >>> frame = Frame(["tank", "truck"])

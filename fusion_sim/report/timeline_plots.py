@@ -112,15 +112,21 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
             times, support = _marks(timeline.looks[sensor], axis)
             best, even = support.max(axis=1), 1 / len(run.classes)
             sureness = (best - even) / max(1 - even, 0.5)
-            favoured = np.where(sureness > 1e-9, support.argmax(axis=1), -1)
-            said.append(np.column_stack([times, np.full(len(times), row), favoured, sureness]))
+            leads = (support == best[:, None]) & (sureness > 1e-9)[:, None]
+            look, favoured = np.nonzero(np.column_stack([~leads.any(axis=1), leads]))
+            # The classes of a group lead together, and their marks share the row's height.
+            shared = np.bincount(look)[look]
+            place = (np.arange(len(look)) - look.searchsorted(look) + 0.5) / shared - 0.5
+            said.append(
+                np.column_stack([times[look], row + 0.7 * place, favoured - 1, sureness[look]])
+            )
     times, rows, favoured, sureness = np.concatenate(said).T
     for index in np.unique(favoured).astype(int).tolist():
         own = favoured == index
-        look: dict[str, Any] = {"color": colour(index), "marker": marker(index), "linewidths": 0}
+        pen: dict[str, Any] = {"color": colour(index), "marker": marker(index), "linewidths": 0}
         if index < 0:  # the report favoured no class
-            look = {"color": MUTED, "marker": "|", "linewidths": 0.5}
-        ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **look)
+            pen = {"color": MUTED, "marker": "|", "linewidths": 0.5}
+        ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **pen)
     _name_rows(ax, run.sensors, "Reports")
     return finish(axis.apply(ax))
 

@@ -10,7 +10,7 @@ from fusion_sim.errors import InputError
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.table import Table
 from fusion_sim.world.scene import Flags, Floats, Integers, Library
-from fusion_sim.world.streams import generator
+from fusion_sim.world.streams import Streams, generator
 
 
 class Folds:
@@ -58,13 +58,34 @@ class Folds:
                     f"for runs to draw; use fewer than {self.count} folds, or add rows of it"
                 )
 
-    def draw(self, labels: Integers, uniform: Floats, fold: int, *, held_out: bool) -> Integers:
-        """A row of each class in `labels`, picked by `uniform` from one side of the fold."""
-        pool = np.flatnonzero((self.of_row == fold) == held_out)
+    def draw_held_out(self, labels: Integers, uniform: Floats, fold: int) -> Integers:
+        """A held-out row of each class in `labels`, picked by `uniform`."""
+        pool = np.flatnonzero(self.of_row == fold)
         pool = pool[np.argsort(self.table.labels[pool], kind="stable")]
         sizes = np.bincount(self.table.labels[pool], minlength=len(self.names))
         starts = np.cumsum(sizes) - sizes
         return np.asarray(pool[starts[labels] + (uniform * sizes[labels]).astype(np.int64)])
+
+    def draw_training(
+        self, labels: Integers, uniform: Floats, fold: int, streams: Streams
+    ) -> Integers:
+        """The same from the training rows, for `labels` (runs, targets, looks).
+
+        A held-out fold is a small sample, whose oddities many looks do not average away. To be
+        like it, each track first resamples one fold's worth of groups, or else of rows.
+        """
+        rows = np.zeros_like(labels)
+        for label in np.unique(labels):
+            pool = np.flatnonzero((self.of_row != fold) & (self.table.labels == label))
+            units = pool if self.groups is None else self.groups[pool]
+            pool = pool[np.argsort(units, kind="stable")]
+            sizes = np.unique(units, return_counts=True)[1]
+            place, within = np.divmod(uniform * max(round(len(sizes) / self.count), 1), 1)
+            resampled = streams.of(self.names[label]).uniform_at(place.astype(np.int64))
+            unit = (resampled * len(sizes)).astype(np.int64)
+            picked = (np.cumsum(sizes) - sizes)[unit] + (within * sizes[unit]).astype(np.int64)
+            rows = np.where(labels == label, pool[picked], rows)
+        return rows
 
 
 def _deal_rows(labels: Integers, folds: int, rng: np.random.Generator) -> Integers:

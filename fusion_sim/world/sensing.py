@@ -80,9 +80,10 @@ class Instrument:
             seen &= rows >= 0
             if drawn.any():
                 uniform = world.of("row").uniform_at(instants)
-                rows[drawn] = self.source.draw(
-                    shown[drawn], uniform[drawn], fold, held_out=held_out
-                )
+                if held_out:
+                    rows[drawn] = self.source.draw_held_out(shown[drawn], uniform[drawn], fold)
+                else:
+                    rows = self.source.draw_training(shown, uniform, fold, world.of("resample"))
             features = self.source.table.features[sensor.name][rows]
             seen &= self.source.complete[sensor.name][rows]
 

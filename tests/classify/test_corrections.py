@@ -177,3 +177,9 @@ def test_field_data_correct_an_offset():
     assert model.fit_correction(field, names[truth]).score(new, names[new_truth]) > before + 0.05
     with pytest.raises(ValueError, match="'bus', which is not a library class"):
         model.fit_correction(field[:1], ["bus"])
+
+
+def test_a_correction_cannot_read_labels_from_what_was_left_out():
+    X, y = np.random.default_rng(0).normal(size=(150, 1)), np.arange(150) % 3
+    held_out = CorrectedEvidentialKNN().fit(X, y).held_out_weights_
+    assert np.mean(held_out.argmax(axis=1) == y) < 0.45  # the features are pure noise

@@ -58,10 +58,14 @@ def test_compare_writes_the_documented_summary_and_keeps_earlier_results(cli):
     for extra, cause in [("", "earlier results"), (" --resume --seed 5", "the seed changed")]:
         code, _, err = cli(line + extra)
         assert code == 2 and cause in err and Path("o/runs.csv").read_bytes() == before
+    kept = set(Path("o").rglob("*"))
+    assert cli(line + " --overwrite --strategies dempstr")[0] == 2
+    assert set(Path("o").rglob("*")) == kept
     assert cli("compare o/scenario.yaml --jobs 1 --out again")[0] == 0
     assert Path("again/runs.csv").read_bytes() == before
     assert cli(line + " --overwrite --seed 5")[0] == 0
     assert Path("o/runs.csv").read_bytes() != before
+    assert cli("run s.yaml --out o --overwrite")[0] == 0 and not Path("o/runs.csv").exists()
 
 
 def test_sweep_writes_a_tidy_table(cli):

@@ -110,3 +110,15 @@ def test_a_wrong_point_is_refused_before_any_work(small, monkeypatch):
         sweep(small(), {"sensors.*.link.loss": [0, 2]}, jobs=1)
     with pytest.raises(InputError, match="did you mean 'dempster'"):
         compare(small(), ["dempstr"], jobs=1)
+
+
+def test_work_of_an_unknown_study_is_not_reused(small, tmp_path):
+    compare(small(), ["dempster"], 20, jobs=1, checkpoint=tmp_path)
+    (tmp_path / "study.json").write_text("")
+    deaf = compare(small({"link": {"loss": 1}}), ["dempster"], 20, jobs=1, checkpoint=tmp_path)
+    assert set(deaf.runs["decision"]) == {"(tie)"}
+
+
+def test_strategies_can_be_swept(small):
+    table = sweep(small(), {"strategies": [["vote"], ["yager"]]}, runs=5, jobs=1)
+    assert table["strategy"].unique().tolist() == ["vote", "yager"]

@@ -1,5 +1,7 @@
 """Seeded Monte Carlo checks of the promises. Run them with `pytest -m statistical`."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom
 
@@ -82,3 +84,26 @@ def test_it_holds_on_a_real_recording(benchmark_scenarios):
     assert table.loc["dempster", "step_accuracy"] > max(
         0.94, table.loc["best_sensor", "step_accuracy"]
     )
+
+
+@pytest.mark.parametrize("looks", [1, 30])
+def test_it_holds_on_average_over_small_tables_of_weak_features(tmp_path, looks):
+    lost, labels = [], np.arange(200) % 3
+    for seed in range(8):
+        a, b = np.random.default_rng(seed).normal(size=(2, 200))
+        table = pd.DataFrame({"label": labels, "a": a + 0.7 * labels, "b": b + 0.7 * (labels == 1)})
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        scenario = {
+            "duration": looks,
+            "data": {"file": str(tmp_path / "rows.csv"), "folds": 3},
+            "sensors": [{"name": name, "columns": [name]} for name in "ab"],
+            "fusion": {"calibration_runs": 600},
+        }
+        lost.append(means(scenario, ["dempster"], 600)["true_class_lost"].item())
+    assert np.mean(lost) <= 0.07
+
+
+def test_it_holds_for_a_named_change_between_unlike_classes():
+    target = {"name": "t", "class": "fighter", "changes": [{"time": 10, "class": "airliner"}]}
+    scenario = with_values("clean", {"duration": 20, "targets": [target]})
+    assert means(scenario, ["dempster"])["true_class_lost"].item() <= at_most(0.05)

@@ -81,8 +81,8 @@ function link(target, step, s, [x1, y1], [x2, y2]) {
   const dashes = target.distrusted(step, s) ? "4 4" : "none";
   const along = 0.3 + 0.12 * (s % 4); // sensors at one site keep their marks apart
   return [
-    svg("line", { x1, y1, x2, y2, stroke: colour(said.index), "stroke-width": 1.3, "stroke-dasharray": dashes }),
-    mark(said.index, x1 + along * (x2 - x1), y1 + along * (y2 - y1), 5),
+    svg("line", { x1, y1, x2, y2, stroke: colour(said.classes[0]), "stroke-width": 1.3, "stroke-dasharray": dashes }),
+    ...said.classes.map((c, k) => mark(c, x1 + along * (x2 - x1) + 9 * k, y1 + along * (y2 - y1), 5)),
   ];
 }
 

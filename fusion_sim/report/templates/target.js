@@ -58,11 +58,12 @@ class Target {
     return CLASSES.map((c) => fromHalf(this.halves[name][start + c]));
   }
 
-  // The class that a sensor's latest report favours, and how surely from 0 to 1; null if none.
+  // The classes that a sensor's latest report favours, and how surely from 0 to 1; null if none.
   favoured(frame, s) {
     const support = this.byClass("support", frame, s);
     const [most, even] = [Math.max(...support), 1 / CLASSES.length];
     if (!(most > Math.min(...support))) return null;
-    return { index: support.indexOf(most), sureness: (most - even) / (1 - even) };
+    const classes = range(CLASSES.length).filter((c) => support[c] === most);
+    return { classes, sureness: (most - even) / (1 - even) };
   }
 }

@@ -86,7 +86,8 @@ function timelineOf(target, from, to, goToTime) {
       for (const frame of range(target.frames.length).filter((each) => inView(target.frames[each]))) {
         const [said, at] = [target.favoured(frame, s), x(target.ofSensor("measured", frame, s))];
         if (!said || at < left - 6 || at - taken < 7) continue;
-        marks.push(mark(said.index, at, middle, 2.2 + 2.3 * said.sureness));
+        const place = (k) => middle + 12 * ((k + 0.5) / said.classes.length - 0.5);
+        marks.push(...said.classes.map((c, k) => mark(c, at, place(k), 2.2 + 2.3 * said.sureness)));
         taken = at;
       }
       const distrust = spells((step) => target.distrusted(step, s), middle, { fill: "url(#hatch)" });
