@@ -6,7 +6,10 @@ installed package offers in the entry point group ``fusion_sim.<kind>``.
 
 from collections.abc import Callable
 from importlib.metadata import entry_points
+from inspect import signature
 from typing import Any, Literal, get_args
+
+from fusion_sim.errors import InputError
 
 Kind = Literal["feature_model", "fault", "node", "rule"]
 
@@ -29,5 +32,18 @@ def load(kind: Kind, name: str) -> Callable[..., Any]:
     """The extension called `name`."""
     if name in _registered[kind]:
         return _registered[kind][name]
-    extension: Callable[..., Any] = entry_points(group=f"fusion_sim.{kind}")[name].load()
+    try:
+        extension: Callable[..., Any] = entry_points(group=f"fusion_sim.{kind}")[name].load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"the installed {kind} {name!r} cannot be loaded: {error}") from error
     return extension
+
+
+def require_parameters(
+    title: str, extension: Callable[..., Any], positional: int, parameters: dict[str, Any]
+) -> None:
+    """Refuse `parameters` that the extension would not take after its positional arguments."""
+    try:
+        signature(extension).bind(*[None] * positional, **parameters)
+    except TypeError as error:
+        raise InputError(f"{title}: wrong parameters: {error}") from None

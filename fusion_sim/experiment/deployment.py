@@ -33,9 +33,12 @@ class Recogniser(LiveCentre):
     def classify(self, sensor: str, features: ArrayLike) -> tuple[Mass, Floats]:
         """A node's report on one look: its mass, and its misfit to each class."""
         if sensor not in self._nodes:
-            raise ValueError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
+            raise InputError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
         node = self._nodes[sensor]
-        raw = node.classify(np.asarray(features, float).reshape(1, -1))
+        try:
+            raw = node.classify(np.asarray(features, float).reshape(1, -1))
+        except ValueError as error:
+            raise InputError(f"sensor {sensor!r}: {error}") from None
         weights = node.correct(raw, str(self.centre.strategy.correction))
         return Mass.from_weights(node.frame, weights[0], node.sets), node.misfit(raw)[0]
 

@@ -20,6 +20,7 @@ from fusion_sim.experiment.training import NodeCache
 from fusion_sim.experiment.workers import Progress, Workers
 from fusion_sim.scenario import load_scenario, with_values
 from fusion_sim.scenario.load import Source
+from fusion_sim.scenario.problems import listed
 
 MOST_POINTS = 1000
 
@@ -50,7 +51,9 @@ def sweep_result(
     progress: Progress | None = None,
 ) -> Sweep:
     """As `sweep`, with the table wrapped for `save` and `show`."""
-    grid = {key: list(values) for key, values in vary.items()}
+    grid = {
+        key: [values] if isinstance(values, str) else list(values) for key, values in vary.items()
+    }
     _check(grid, {"seed": seed, "runs": runs, "strategies": strategies or None})
     base = load_scenario(scenario)
     default = [plan.DEFAULT]
@@ -59,10 +62,17 @@ def sweep_result(
         Study(with_values(scenario, point), strategies, runs, seed, default) for point in points
     ]
     identities = [study.identity() for study in studies]
+    first_with: dict[str, dict[str, Any]] = {}
+    for point, identity in zip(points, identities, strict=True):
+        if (twin := first_with.setdefault(repr(identity), point)) is not point:
+            raise InputError(
+                f"{_described(twin)} and {_described(point)} are the same study: one key "
+                "overrides another, or sets a strategy that is not run"
+            )
 
     store = Checkpoint(None if checkpoint is None else Path(checkpoint))
     cache, tables = NodeCache(), []
-    notes: list[str] = []
+    notes: dict[str, list[str]] = {}  # each with the points that it holds at
     with Workers(jobs, scheduler, progress) as workers:
         whole = {part: joblib.hash(repr([i[part] for i in identities])) for part in identities[0]}
         store.claim({"grid": repr(grid)} | whole, resume)
@@ -71,7 +81,8 @@ def sweep_result(
             result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
             rows = result.metrics.assign(runs=result.n_runs).to_dict("records")
             tables.append(pd.DataFrame([point | row for row in rows]))
-            notes += result.notes
+            for note in result.notes:
+                notes.setdefault(note, []).append(_described(point))
         workers.progress("Points", len(points), len(points))
 
     table = pd.concat(tables, ignore_index=True)
@@ -79,7 +90,24 @@ def sweep_result(
         table[key] = _tidy(table[key])
     asked = plan.strategies_named(base, strategies or base.strategies or default)
     filled = plan.amended(base, strategies=asked, seed=seed, runs=runs)
-    return Sweep(filled, tuple(grid), table, tuple(dict.fromkeys(notes)))
+    remarks = [
+        note if len(at) == len(points) else f"At {listed(at, 4)}: {note}"
+        for note, at in notes.items()
+    ]
+    return Sweep(filled, tuple(grid), _with_promise(table, list(grid)), tuple(remarks))
+
+
+def _described(point: dict[str, Any]) -> str:
+    return " ".join(f"{key}={value}" for key, value in point.items())
+
+
+def _with_promise(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """If some points have a grace, those without get `lost_after_grace` too: all that was lost."""
+    if "lost_after_grace" not in set(table["metric"]):
+        return table
+    strict = table[table["metric"] == "true_class_lost"].assign(metric="lost_after_grace")
+    both = pd.concat([table, strict]).drop_duplicates([*keys, "strategy", "metric"])
+    return both.sort_index(kind="stable").reset_index(drop=True)
 
 
 def _check(grid: dict[str, list[Any]], options: dict[str, object]) -> None:

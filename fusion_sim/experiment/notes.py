@@ -8,6 +8,7 @@ from fusion_sim.experiment import plan
 from fusion_sim.fusion import Centre
 from fusion_sim.fusion.thresholds import Scores, runs_needed
 from fusion_sim.scenario import Strategy
+from fusion_sim.scenario.problems import listed
 from fusion_sim.world import World
 
 FEW_ROWS = 100
@@ -27,8 +28,16 @@ def on_training(
     return tuple(dict.fromkeys(notes))
 
 
+def on_table(world: World) -> Iterator[str]:
+    if world.table is not None and world.table.left_out:
+        labels = listed(list(world.table.left_out))
+        rows = sum(world.table.left_out.values())
+        yield f"{rows:,} rows are left out, as their labels are not among the classes: {labels}."
+
+
 def _on_scenario(world: World, n_runs: int, unlearned: list[int]) -> Iterator[str]:
     scenario, fusion = world.scenario, world.scenario.fusion
+    yield from on_table(world)
     if unlearned:
         names = ", ".join(world.classes[label] for label in unlearned)
         yield f"A library has no sample of {names}, so calibrated sets always keep that in."

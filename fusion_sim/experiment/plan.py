@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from fusion_sim.errors import InputError
-from fusion_sim.experiment.classifiers import ORACLE, make_classifier
 from fusion_sim.scenario import (
     PRESETS,
     RANDOM,
@@ -14,6 +13,7 @@ from fusion_sim.scenario import (
     load_scenario,
     with_values,
 )
+from fusion_sim.scenario.classifiers import ORACLE
 from fusion_sim.scenario.load import Source
 from fusion_sim.scenario.problems import unknown
 from fusion_sim.world import World, build_world
@@ -68,10 +68,6 @@ def feasible(world: World, strategies: Sequence[Strategy]) -> tuple[list[Strateg
     ]
     if not kept:
         raise InputError(" ".join(notes) or "no strategy is given")
-    nodes = {f"sensor {sensor.name}": sensor.node for sensor in world.scenario.sensors}
-    nodes |= {f"strategy {s.name}": s.node for s in kept if s.node and not is_oracle(s)}
-    for owner, node in nodes.items():
-        make_classifier(node, owner)  # wrong parameters are refused before any work
     return kept, notes
 
 

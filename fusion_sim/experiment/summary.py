@@ -56,7 +56,9 @@ def summarise(
         runs=runs,
         metrics=table,
         differences=pd.DataFrame(differences, columns=[*table.columns, "within_noise"]),
-        curves=_curves(names, times, np.sum([each.curves for each in outcomes], axis=0)),
+        curves=_curves(
+            names, times, np.sum([each.curves for each in outcomes], axis=0), len(scenario.classes)
+        ),
         confusion={name: _confusion(scenario, runs[runs["strategy"] == name]) for name in names},
         sensors=_sensors(sensors, _mean_by_run(run, ablated), of_baseline),
         worst=_worst(runs, scenario.seed),
@@ -125,12 +127,13 @@ def _ranking(metrics: pd.DataFrame, names: list[str], risk: float) -> tuple[str,
     return tuple(sorted(names, key=standing))
 
 
-def _curves(names: list[str], times: Integers, moments: Floats) -> pd.DataFrame:
+def _curves(names: list[str], times: Integers, moments: Floats, n_classes: int) -> pd.DataFrame:
     frames = []
     for (s, name), (c, curve) in product(enumerate(names), enumerate(CURVES)):
         count, total, squares = moments[:, s, c]
         bands = from_moments(count, total, squares, share=curve == "accuracy")
-        bands = np.maximum(bands, 0 if curve == "accuracy" else 1)
+        if curve == "set_size":
+            bands = bands.clip(1, n_classes)
         columns = {"strategy": name, "metric": curve, "time": times / TICKS_PER_SECOND}
         frames.append(pd.DataFrame(columns | dict(zip(_INTERVAL, bands, strict=True)))[count > 0])
     return pd.concat(frames, ignore_index=True)

@@ -11,7 +11,6 @@ from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.clock import to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import notes, plan
-from fusion_sim.experiment.classifiers import make_classifier
 from fusion_sim.experiment.nodes import CORRECTIONS, FittedNode, Recipe, fit_node, sets_of
 from fusion_sim.experiment.system import NodeKey, Nodes, System, node_key, with_truth
 from fusion_sim.experiment.workers import Workers
@@ -20,6 +19,7 @@ from fusion_sim.fusion.evidence import Floats, Integers
 from fusion_sim.fusion.learning import learn, untrained, with_reliability
 from fusion_sim.fusion.thresholds import Scores
 from fusion_sim.scenario import Fusion, Strategy
+from fusion_sim.scenario.classifiers import make_classifier
 from fusion_sim.world import Scene, World
 
 CACHED_FITS = 256
@@ -93,7 +93,7 @@ def _fit_nodes(
                 frame,
                 sensor.name,
                 sets_of(sensor, frame),
-                make_classifier(strategy.node or sensor.node, f"sensor {sensor.name}"),
+                make_classifier(strategy.node or sensor.node),
                 world.library(sensor.name, fold),
                 sensor.bias,
                 scene.observations.reports[sensor.name],

@@ -1,5 +1,6 @@
 """Where tasks run: in this process, on its cores through joblib, or on a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -42,6 +43,8 @@ class Workers:
     def __enter__(self) -> Self:
         if self.scheduler is not None:
             self._client = self._exits.enter_context(_connect(self.scheduler))
+        self._exits.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # cancelled by Ctrl-C
         self._exits.enter_context(_thread_pools().limit(limits=1))
         return self
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.errors import InputError
 from fusion_sim.fusion.centre import Centre, Estimates
 from fusion_sim.fusion.evidence import Floats, singletons
 from fusion_sim.fusion.memory import Total, retained, statistic
@@ -80,7 +81,7 @@ class LiveCentre:
     def __init__(self, centre: Centre, sensors: Sequence[str] = ()) -> None:
         """`sensors` may name more than the strategy uses: their reports are then passed over."""
         if centre.strategy.order != "time_first":
-            raise ValueError("a live centre needs `order: time_first`: a fold keeps all its past")
+            raise InputError("a live centre needs `order: time_first`: a fold keeps all its past")
         self.centre = centre
         self.sensors = sorted({*sensors, *centre.reliability})
         self._channels: dict[Hashable, dict[str, _Channel]] = {}
@@ -114,7 +115,7 @@ class LiveCentre:
         comes from a calibrated node; without it, the outcome is never "none of these classes".
         """
         if sensor not in self.sensors:
-            raise ValueError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
+            raise InputError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
         entry = self._entry(sensor, time, mass, misfit)
         channel = self._channels.setdefault(target, {}).setdefault(sensor, _Channel())
         if sensor not in self.centre.reliability or not channel.is_new(entry.tick):
@@ -132,7 +133,7 @@ class LiveCentre:
         latest = self._latest.get(target)
         tick = (latest or 0) if time is None else _tick(time)
         if latest is not None and tick < latest:
-            raise ValueError(
+            raise InputError(
                 f"cannot estimate at {time} s: a report measured at "
                 f"{latest / TICKS_PER_SECOND} s is already fused"
             )
@@ -156,7 +157,7 @@ class LiveCentre:
     def _entry(self, sensor: str, time: float, mass: Mass, misfit: ArrayLike | None) -> _Entry:
         frame = self.centre.frame
         if mass.frame != frame or mass.shape != ():
-            raise ValueError(f"a report is one mass on {frame}, not {mass.shape} on {mass.frame}")
+            raise InputError(f"a report is one mass on {frame}, not {mass.shape} on {mass.frame}")
         if mass.ignorance() == 0:
             mass = mass.discount(1 - DOUBT_OF_CERTAINTY)
         focal, weights = mass.decompose()
@@ -166,13 +167,13 @@ class LiveCentre:
         if weights.min(initial=0) < -1e-9 and (
             self.centre.forgetting.half_life is not None or worth != Reliability()
         ):
-            raise ValueError(
+            raise InputError(
                 "this mass is no combination of simple support functions, so it cannot be weakened "
                 "by a half-life or a learned reliability; use a window and fixed reliability"
             )
         strangeness = np.zeros(len(frame)) if misfit is None else np.array(misfit, float)
         if strangeness.shape != (len(frame),) or not np.isfinite(strangeness).all():
-            raise ValueError(f"misfit must be {len(frame)} finite numbers, one per class")
+            raise InputError(f"misfit must be {len(frame)} finite numbers, one per class")
         return _Entry(_tick(time), dict(zip(sets, weights.tolist(), strict=True)), 1, strangeness)
 
     def _expired(self, entry: _Entry, tick: int) -> bool:
@@ -204,5 +205,5 @@ class LiveCentre:
 
 def _tick(time: float) -> int:
     if not math.isfinite(time):
-        raise ValueError(f"time must be a finite number of seconds, not {time}")
+        raise InputError(f"time must be a finite number of seconds, not {time}")
     return to_ticks(time)

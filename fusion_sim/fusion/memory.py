@@ -13,13 +13,14 @@ from scipy.sparse import csc_array
 from fusion_sim.belief import Frame
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion.evidence import (
+    TIE,
     Evidence,
     Floats,
     Integers,
     SensorEvidence,
     Sets,
     contour,
-    leaders,
+    gaps,
     singletons,
 )
 from fusion_sim.scenario.strategy import Forgetting
@@ -39,7 +40,8 @@ def statistic(frame: Frame, sets: Sets, weights: Floats, rule: str) -> tuple[Set
     """What a rule over time keeps of each report."""
     if rule != "vote":
         return sets, weights
-    ballots = leaders(contour(frame, sets, weights))
+    # Every leading class gets a whole vote: sharing one would favour the smallest group.
+    ballots = (gaps(contour(frame, sets, weights)) <= TIE).astype(float)
     ballots[np.ptp(ballots, axis=-1) == 0] = 0  # a report that favours nothing abstains
     return singletons(frame), ballots
 

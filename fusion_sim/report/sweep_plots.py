@@ -114,7 +114,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
         for ax in axes.flat[len(metrics) :]:
             ax.remove()
         return frame_strategies(figure, f"{title}; 95% bands", strategies)
-    metrics = [name for name in metrics if name in wording.BRIEF] or metrics
+    metrics = wording.brief(metrics)
     if len(sweep.keys) == 2:
         figure, axes = _grid(len(strategies), len(metrics))
         for (row, column), ax in np.ndenumerate(axes):

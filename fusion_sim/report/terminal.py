@@ -10,7 +10,7 @@ from rich.text import Text
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import story, tables
 from fusion_sim.report.tables import Cell, Estimate, Table
-from fusion_sim.report.wording import BRIEF, HEADLINE, counted, in_order, printable, seconds
+from fusion_sim.report.wording import HEADLINE, brief, counted, in_order, printable, seconds
 
 _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
 _EVENTS = 60  # shared between the targets
@@ -72,7 +72,7 @@ def _show_comparison(comparison: Comparison, console: Console) -> None:
 
 def _show_sweep(sweep: Sweep, console: Console) -> None:
     metrics = in_order(sweep.table["metric"])
-    table = tables.points(sweep, [name for name in metrics if name in BRIEF] or metrics)
+    table = tables.points(sweep, brief(metrics))
     if len(table.rows) > _SWEEP_ROWS:
         means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
         table = replace(table, rows=means, caption="Intervals are in sweep.csv.")

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from fusion_sim.experiment import METRICS
 
 HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
-BRIEF = tuple(name for name in HEADLINE if name != "step_accuracy")  # where four have room
 NOT_MEASURED = "n/a"
 
 
@@ -42,7 +41,13 @@ def counted(count: int, noun: str) -> str:
 def in_order(metrics: Iterable[str]) -> list[str]:
     """The metrics among these names, the headline ones first."""
     present = set(metrics)
-    return [name for name in dict.fromkeys([*HEADLINE, *METRICS]) if name in present]
+    headline = [promised(present) if name == "true_class_lost" else name for name in HEADLINE]
+    return [name for name in dict.fromkeys([*headline, *METRICS]) if name in present]
+
+
+def brief(metrics: Iterable[str]) -> list[str]:
+    """The headline metrics but step accuracy, for where only four have room."""
+    return [name for name in in_order(metrics)[: len(HEADLINE)] if name != "step_accuracy"]
 
 
 def promised(metrics: Iterable[str]) -> str:

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
+UNIX_TIME = 1e8  # seconds: three years, so no count from the start of an episode
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -117,7 +118,7 @@ def holds_seconds(sheet: Sheet, column: int) -> bool:
 
 
 def read_times(sheet: Sheet, column: int, mark: str, episodes: Integers) -> Floats:
-    """Seconds as they are written, or from the first timestamp of each row's episode."""
+    """Seconds from the start of each row's episode, which a running clock has at its first row."""
     if holds_seconds(sheet, column):
         times = read_numbers(sheet, column, mark)
     else:
@@ -137,7 +138,10 @@ def read_times(sheet: Sheet, column: int, mark: str, episodes: Integers) -> Floa
             "save ISO 8601 timestamps, or seconds from the start of the episode"
         )
         raise bad_cell(sheet, column, 0, message)
-    return times
+    elapsed = _since_start(times, episodes)
+    starts = times - elapsed
+    running = starts.min() > UNIX_TIME or np.ptp(starts) > elapsed.max()
+    return np.round(elapsed, 6) if running else times
 
 
 def _since_start(times: NDArray[Any], episodes: Integers) -> NDArray[Any]:

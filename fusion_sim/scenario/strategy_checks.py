@@ -7,6 +7,7 @@ from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.strategy import (
     ORDER_FREE_RULES,
     PRESETS,
+    Node,
     Strategy,
     filled_in,
     node_names,
@@ -18,7 +19,7 @@ def check_strategies(scenario: Scenario) -> Findings:
     """All that is wrong with the sensors' nodes and the strategies."""
     nodes = node_names()
     for index, sensor in enumerate([] if scenario.sensors is REFUSED else scenario.sensors):
-        yield from _own_node(("sensors", index, "node", "classifier"), sensor, nodes)
+        yield from _own_node(("sensors", index, "node"), sensor, nodes)
     if scenario.strategies is REFUSED or not scenario.strategies:
         return
     strategies, rules = list(enumerate(scenario.strategies)), rule_names()
@@ -31,7 +32,7 @@ def check_strategies(scenario: Scenario) -> Findings:
             yield from among((*key, "preset"), "preset", strategy.preset, PRESETS)
             yield from among((*key, "over_sensors"), "rule", strategy.over_sensors, rules)
             yield from among((*key, "over_time"), "rule", strategy.over_time, rules)
-            yield from _node((*key, "node", "classifier"), strategy, nodes)
+            yield from _node((*key, "node"), strategy, nodes)
             yield from _sensors(key, strategy, scenario)
             yield from _parts_fit(key, strategy, scenario, rules)
 
@@ -39,16 +40,29 @@ def check_strategies(scenario: Scenario) -> Findings:
 @check
 def _own_node(key: Key, sensor: Sensor, nodes: list[str]) -> Findings:
     if sensor.node.classifier == "oracle":
-        yield key, "'oracle' cannot be one sensor's node; list it under 'strategies'"
+        yield (
+            (*key, "classifier"),
+            "'oracle' cannot be one sensor's node; list it under 'strategies'",
+        )
     else:
         own = [name for name in nodes if name != "oracle"]
-        yield from among(key, "classifier", sensor.node.classifier, own)
+        yield from _classifier(key, sensor.node, own)
 
 
 @check
 def _node(key: Key, strategy: Strategy, nodes: list[str]) -> Findings:
     if strategy.node:
-        yield from among(key, "classifier", strategy.node.classifier, nodes)
+        yield from _classifier(key, strategy.node, nodes)
+
+
+def _classifier(key: Key, node: Node, nodes: list[str]) -> Findings:
+    yield from among((*key, "classifier"), "classifier", node.classifier, nodes)
+    if node.classifier == "oracle" and node.parameters:
+        yield (*key, "parameters"), "'oracle' takes none"
+    elif node.classifier in nodes and node.parameters:
+        from fusion_sim.scenario.classifiers import parameter_faults  # slow to import
+
+        yield from parameter_faults((*key, "parameters"), node)
 
 
 @check

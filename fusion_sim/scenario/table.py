@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
@@ -42,6 +42,7 @@ class Table:
     times: Floats | None  # (rows,) seconds
     lines: Integers  # (rows,) where each is in the file
     digest: str = ""  # of the values, so the same however the file was saved
+    left_out: dict[str, int] = field(default_factory=dict)  # rows of other labels, by label
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,12 @@ def select(table: Table, classes: Sequence[str]) -> Table:
     index = {name: i for i, name in enumerate(classes)}
     labels = np.array([index.get(name, -1) for name in table.label_names])[table.labels]
     kept = labels >= 0
+    counts = np.bincount(table.labels[~kept], minlength=len(table.label_names))
+    left_out = {name: int(n) for name, n in zip(table.label_names, counts, strict=True) if n}
+    if table.episodes is not None and table.times is not None:  # a repeat is not a second look
+        rows = np.column_stack([table.episodes, table.times, labels, *table.features.values()])
+        firsts = np.unique(np.nan_to_num(rows, nan=np.inf), axis=0, return_index=True)[1]
+        kept &= np.isin(np.arange(len(rows)), firsts)
 
     def renumbered(codes: Integers | None, names: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
         if codes is None:
@@ -93,7 +100,7 @@ def select(table: Table, classes: Sequence[str]) -> Table:
     for array in (*chosen.features.values(), chosen.labels, chosen.groups, chosen.episodes):
         digest.update(b"-" if array is None else array.tobytes())
     digest.update(b"-" if chosen.times is None else chosen.times.tobytes())
-    return replace(chosen, digest=digest.hexdigest())
+    return replace(chosen, digest=digest.hexdigest(), left_out=left_out)
 
 
 def read_data(scenario: Scenario) -> Reading:

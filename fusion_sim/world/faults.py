@@ -27,6 +27,10 @@ class Faults:
         self.faults = sorted(sensor.faults, key=lambda f: STAGES.get(f.kind, EXTENSION_STAGE))
         kinds = {fault.kind for fault in self.faults} - STAGES.keys()
         self.extensions = {kind: extensions.load("fault", kind) for kind in sorted(kinds)}
+        for fault in self.faults:
+            if extension := self.extensions.get(fault.kind):
+                title = f"sensor {self.sensor!r}: fault {fault.kind!r}"
+                extensions.require_parameters(title, extension, 3, fault.parameters)
 
     def spoofed(self, times: Integers, streams: Streams) -> Integers:
         """The class that each look shows in place of the true one, or -1."""

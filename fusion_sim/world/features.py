@@ -113,6 +113,7 @@ class Custom:
         self.model = extensions.load("feature_model", spec.model)
         self.parameters, self.classes = spec.parameters, classes
         self.title = f"sensor {sensor.name!r}: feature model {spec.model!r}"
+        extensions.require_parameters(self.title, self.model, 3, self.parameters)
         self.width = np.atleast_2d(self._call(np.random.default_rng(0), classes[0], 2)).shape[1]
 
     def draw(self, labels: Integers, streams: Streams) -> Floats:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fusion_sim import EvidentialKNN, InputError, compare, sweep, with_values
+from fusion_sim import EvidentialKNN, InputError, compare, sweep, sweep_result, with_values
 from fusion_sim.experiment import METRICS, plan
 from fusion_sim.experiment.intervals import interval, paired
 
@@ -93,10 +93,12 @@ def test_changed_data_refuses_to_resume(tmp_path):
 
 def test_a_sweep_equals_separate_comparisons_and_refits_only_what_changed(small, monkeypatch):
     fits, fit = [], EvidentialKNN.fit
-    monkeypatch.setattr(EvidentialKNN, "fit", lambda *given: fits.append(1) or fit(*given))
+    monkeypatch.setattr(
+        EvidentialKNN, "fit", lambda *given: fits.append(len(given[1])) or fit(*given)
+    )
     grid = {"sensors.radar.features.std": [1, 2], "sensors.*.link.loss": ["0", "0.5"]}
     table = sweep(small(), grid, runs=30, jobs=1)
-    assert len(fits) == 3  # sonar once, and radar for each noise level
+    assert fits.count(120) == 3  # sonar once, and radar for each noise level
     alone = compare(
         with_values(small(), dict(zip(grid, [2, 0.5], strict=True))), "dempster", 30, jobs=1
     )
@@ -122,3 +124,17 @@ def test_work_of_an_unknown_study_is_not_reused(small, tmp_path):
 def test_strategies_can_be_swept(small):
     table = sweep(small(), {"strategies": [["vote"], ["yager"]]}, runs=5, jobs=1)
     assert table["strategy"].unique().tolist() == ["vote", "yager"]
+
+
+def test_keys_that_override_each_other_are_refused(small):
+    with pytest.raises(InputError, match="the same study"):
+        sweep(small(), {"sensors.radar.library": [5, 9], "sensors.*.library": [10, 20]}, jobs=1)
+
+
+def test_a_sweep_of_grace_has_the_promised_metric_throughout_and_places_its_notes(small):
+    scenario = small(targets=[{"name": "t", "changes": [{"time": 4}]}])
+    result = sweep_result(scenario, {"fusion.grace": [0, 3]}, runs=50, jobs=1)
+    lost = result.table.set_index(["fusion.grace", "metric"])["mean"]
+    assert lost[0, "lost_after_grace"] == lost[0, "true_class_lost"]
+    assert lost[3, "lost_after_grace"] < lost[3, "true_class_lost"]
+    assert result.notes[0].startswith("At 'fusion.grace=0'")

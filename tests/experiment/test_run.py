@@ -198,6 +198,33 @@ def test_users_nodes_and_rules_are_used(small, monkeypatch):
 @pytest.mark.parametrize(
     ("parameters", "cause"), [({"n_neighbours": 3}, "n_neighbors"), ({"alpha": 7}, "alpha")]
 )
-def test_wrong_node_parameters_name_the_sensor(small, parameters, cause):
-    with pytest.raises(InputError, match=f"sensor radar.*{cause}"):
-        run(small({"node": {"parameters": parameters}}))
+def test_wrong_node_parameters_are_refused_on_loading(small, parameters, cause):
+    with pytest.raises(InputError, match=f"parameters.*{cause}"):
+        load_scenario(small({"node": {"parameters": parameters}}))
+
+
+@pytest.mark.parametrize("saved", ["unix time", "running clock", "every row twice"])
+def test_a_recording_as_loggers_save_it_gives_the_same_run(recording, saved):
+    (clean,), file = run(recording).timelines, recording["data"]["file"]
+    table = pd.read_csv(file, dtype=str).astype({"time": int, "episode": int})
+    table["time"] += {"unix time": 1_700_000_000, "running clock": 60 * table["episode"]}.get(
+        saved, 0
+    )
+    (pd.concat([table, table]) if saved == "every row twice" else table).to_csv(file, index=False)
+    (same,) = run(recording).timelines
+    assert np.array_equal(same.times, clean.times) and np.array_equal(same.belief, clean.belief)
+
+
+def test_rows_of_other_labels_are_counted_in_a_note(recording):
+    table = pd.read_csv(recording["data"]["file"])
+    table.loc[:7, "label"] = "walk."
+    table.to_csv(recording["data"]["file"], index=False)
+    (note,) = run(recording | {"classes": ["sit", "walk"]}).notes
+    assert note.startswith("8 rows are left out") and "'walk.'" in note
+
+
+def test_a_misspelt_parameter_of_an_extension_is_refused(small, monkeypatch):
+    faults = {"clip": lambda rng, features, seconds, limit=1: features}
+    monkeypatch.setitem(extensions._registered, "fault", faults)
+    with pytest.raises(InputError, match=r"fault 'clip'.*limt"):
+        run(small({"faults": [{"kind": "clip", "parameters": {"limt": 2}}]}))

@@ -73,11 +73,9 @@ def test_bayes_multiplies_probabilities_and_vote_counts_leaders(evidence, make_c
     product = np.prod(reports, axis=0)
     bayes = make_centre("bayes").estimate(evidence).mass[0, 9]
     assert bayes.belief() == pytest.approx(product / product.sum())
-    ballots = [
-        np.isclose(each, each.max()) / np.isclose(each, each.max()).sum() for each in reports
-    ]
+    votes = np.sum([np.isclose(each, each.max()) for each in reports], axis=0)
     vote = make_centre("vote").estimate(evidence).probability[0, 9]
-    assert vote == pytest.approx(np.mean(ballots, axis=0))
+    assert vote == pytest.approx(votes / votes.sum())
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_shorthands_defaults_and_anchors(write):
           - {name: one, node: pooled_knn, features: &shared {mean: {a: 0, b: 1}}}
           - {name: two, features: *shared}
         """)
-    values = {"sensors.one.features.std": 2, "sensors.one.node.parameters.k": 1}
+    values = {"sensors.one.features.std": 2, "sensors.one.node.parameters.n_neighbors": 1}
     scenario = with_values(path, values | {"targets.target.class": "b"})
     assert [sensor.features.std for sensor in scenario.sensors] == [2, 1]
     assert scenario.sensors[0].node.classifier == "pooled_knn"

@@ -6,7 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 
+from fusion_sim import extensions
 from fusion_sim.errors import InputError
 from fusion_sim.scenario import (
     Gaussian,
@@ -62,9 +64,10 @@ def test_names_stay_as_typed_and_survive_a_dump(write):
     assert load_scenario(write(dump_scenario(scenario), "again.yaml")) == scenario
 
 
-def test_parameters_keep_the_types_that_were_typed(write):
+def test_parameters_keep_the_types_that_were_typed(write, monkeypatch):
+    monkeypatch.setitem(extensions._registered, "node", {"mine": lambda **_: DummyClassifier()})
     typed = "{a: 5, b: 1e-3, c: false, d: null, e: '5', f: [1, 2.5], g: no, h: '1e3', i: 1e-7}"
-    text = f"{SMALL}    node: {{classifier: logistic, parameters: {typed}}}"
+    text = f"{SMALL}    node: {{classifier: mine, parameters: {typed}}}"
     expected = {"a": 5, "b": 0.001, "c": False, "d": None, "e": "5", "f": [1, 2.5], "g": "no"}
     expected |= {"h": "1e3", "i": 1e-7}
     scenario = load_scenario(write(text))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
+import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -11,9 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fusion_sim import classify, extensions
-from fusion_sim.errors import InputError
-from fusion_sim.scenario import Node
-from fusion_sim.scenario.problems import unknown
+from fusion_sim.scenario.problems import Findings, Key, unknown
+from fusion_sim.scenario.strategy import Node
 
 ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
 
@@ -31,13 +31,9 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
 }
 
 
-def make_classifier(node: Node, owner: str) -> classify.EvidentialClassifier:
+def make_classifier(node: Node) -> classify.EvidentialClassifier:
     """The unfitted classifier. One that draws random numbers is seeded, unless the user did so."""
-    factory = _BUILT_IN.get(node.classifier) or extensions.load("node", node.classifier)
-    try:
-        estimator = factory(**node.parameters)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{owner}: {node.classifier}: {_cause(factory, node) or error}") from None
+    estimator = _factory(node)(**node.parameters)
     unseeded = [
         name
         for name, value in estimator.get_params().items()
@@ -49,10 +45,25 @@ def make_classifier(node: Node, owner: str) -> classify.EvidentialClassifier:
     return classify.ProbabilityAdapter(estimator)
 
 
-def _cause(factory: Callable[..., Any], node: Node) -> str | None:
-    """A misspelt parameter with the nearest valid one, if that is what went wrong."""
-    valid = signature(factory).parameters
-    if any(each.kind is each.VAR_KEYWORD for each in valid.values()):
-        return None
-    wrong = [name for name in node.parameters if name not in valid]
-    return unknown("parameter", wrong[0], list(valid)) if wrong else None
+def parameter_faults(key: Key, node: Node) -> Findings:
+    """What is wrong with a node's parameters, as far as that shows without its library."""
+    valid = signature(_factory(node)).parameters
+    if all(each.kind is not each.VAR_KEYWORD for each in valid.values()):
+        misspelt = [name for name in node.parameters if name not in valid]
+        for name in misspelt:
+            yield (*key, name), unknown("parameter", name, valid)
+        if misspelt:
+            return
+    try:
+        classifier = make_classifier(node)
+        if node.classifier in _BUILT_IN and not isinstance(classifier, classify.ProbabilityAdapter):
+            # Estimators check their parameters only when fitted, so they get a toy library.
+            n_classes = max(np.size(node.parameters.get("gamma") or 0), 2)
+            rows = np.arange(4 * n_classes)
+            classifier.fit(rows[:, None], rows // 4)
+    except (TypeError, ValueError) as error:
+        yield key, str(error)
+
+
+def _factory(node: Node) -> Callable[..., Any]:
+    return _BUILT_IN.get(node.classifier) or extensions.load("node", node.classifier)
