@@ -25,8 +25,8 @@ from fusion_sim import compare, load_scenario, with_values
 from fusion_sim.experiment.evaluation import Evaluator, curve_times
 from fusion_sim.experiment.plan import blocks
 from fusion_sim.experiment.training import train
-from fusion_sim.experiment.workers import Workers
 from fusion_sim.scenario import PRESETS, dump_scenario, filled_in
+from fusion_sim.workers import Workers
 from fusion_sim.world import build_world
 
 CLEAN = load_scenario("clean")
@@ -118,8 +118,14 @@ def command(scenario, runs, jobs=1):
 
 
 def cores():
-    one, two = (command(CLEAN, RUNS, jobs)[0] for jobs in (1, 2))
-    show("speed of two workers, over one", one / two, f"{two:.1f} s against {one:.1f} s")
+    compare(CLEAN, ["dempster"], 10, jobs=2)  # starts the workers
+    measures = {
+        "already started": lambda jobs: seconds(compare, CLEAN, ["dempster"], RUNS, jobs=jobs),
+        "the whole command": lambda jobs: command(CLEAN, RUNS, jobs)[0],
+    }
+    for what, measure in measures.items():
+        one, two = map(measure, (1, 2))
+        show(f"two workers over one, {what}", one / two, f"{two:.1f} s against {one:.1f} s")
 
 
 def scaling():

@@ -79,6 +79,7 @@ def compare(
     formats: options.Formats = "",
 ) -> None:
     """Compare fusion strategies on the same Monte Carlo runs."""
+    _start_workers(scenario, jobs, scheduler)
     from fusion_sim.experiment import compare
 
     work = partial(compare, scenario, options.listed(strategies), runs, seed)
@@ -106,9 +107,10 @@ def sweep(
     formats: options.Formats = "",
 ) -> None:
     """Compare over a grid of settings."""
+    grid = options.grid([*vary, *(more or [])])
+    _start_workers(scenario, jobs, scheduler)
     from fusion_sim.experiment import sweep_result
 
-    grid = options.grid([*vary, *(more or [])])
     work = partial(sweep_result, scenario, grid, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
     _carry_out("sweep", work, scenario, out, formats, overwrite, resume)
@@ -182,6 +184,15 @@ def schema() -> None:
     from fusion_sim.scenario import json_schema
 
     print(json.dumps(json_schema(), indent=2))
+
+
+def _start_workers(scenario: str, jobs: int | None, scheduler: str | None) -> None:
+    """Importing takes seconds, which each worker would otherwise spend after this process had."""
+    from fusion_sim.scenario import load_scenario
+    from fusion_sim.workers import Workers
+
+    load_scenario(scenario)  # a wrong file is refused first
+    Workers(jobs, scheduler).import_together("fusion_sim.experiment")
 
 
 def _carry_out(

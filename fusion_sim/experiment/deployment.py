@@ -10,11 +10,11 @@ from fusion_sim.errors import InputError
 from fusion_sim.experiment import plan
 from fusion_sim.experiment.system import System, node_key
 from fusion_sim.experiment.training import train
-from fusion_sim.experiment.workers import Progress, Workers
 from fusion_sim.fusion import LiveCentre
 from fusion_sim.fusion.evidence import Floats
 from fusion_sim.scenario import load_scenario
 from fusion_sim.scenario.load import Source
+from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import build_world
 
 

@@ -17,10 +17,10 @@ from fusion_sim.experiment.checkpoint import Checkpoint
 from fusion_sim.experiment.results import Sweep
 from fusion_sim.experiment.study import Study
 from fusion_sim.experiment.training import NodeCache
-from fusion_sim.experiment.workers import Progress, Workers
 from fusion_sim.scenario import load_scenario, with_values
 from fusion_sim.scenario.load import Source
 from fusion_sim.scenario.problems import listed
+from fusion_sim.workers import Progress, Workers
 
 MOST_POINTS = 1000
 

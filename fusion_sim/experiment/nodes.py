@@ -126,6 +126,9 @@ def fit_node(recipe: Recipe, classifier: EvidentialClassifier | None) -> tuple[F
 
     kinds = recipe.corrections if len(labels) >= FEWEST_LOOKS * n_sets else ()
     corrections = {kind: CORRECTIONS[kind]().fit(weights, labels, groups) for kind in kinds}
+    if held_out is None:  # of no further use, and a node is sent along with every task
+        for correction in corrections.values():
+            del correction.held_out_weights_
     strangeness = Misfit.fitted(weights, labels)
     node = FittedNode(recipe.frame, recipe.sets, classifier, held_out, corrections, strangeness)
     return node, field_weights

@@ -14,11 +14,11 @@ from fusion_sim.experiment.metrics import Judge
 from fusion_sim.experiment.results import Looks, Run, Timeline
 from fusion_sim.experiment.summary import accounts, metric_columns
 from fusion_sim.experiment.training import train
-from fusion_sim.experiment.workers import Progress, Workers
 from fusion_sim.fusion import Estimates, Evidence
 from fusion_sim.fusion.evidence import contour, gaps
 from fusion_sim.scenario import load_scenario
 from fusion_sim.scenario.load import Source
+from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import Scene, World, build_world
 
 

@@ -15,10 +15,10 @@ from fusion_sim.experiment.plan import DEFAULT
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.summary import summarise
 from fusion_sim.experiment.training import NodeCache, train
-from fusion_sim.experiment.workers import Progress, Workers
 from fusion_sim.fusion.evidence import Integers
 from fusion_sim.scenario import Scenario, dump_scenario, load_scenario
 from fusion_sim.scenario.load import Source
+from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import build_world
 
 HANDFUL = (DEFAULT, "uncorrected", "textbook", "vote", "best_sensor", "resilient", "oracle")
@@ -155,7 +155,7 @@ class Study:
 
     def _chunks(self, blocks: list[int], chunk_size: int | None) -> list[list[int]]:
         """Whole blocks, so that a run is computed in the same batch whatever the chunk."""
-        size = min(CHUNK_BLOCKS, len(blocks) // 16)
+        size = min(CHUNK_BLOCKS, len(blocks) // 32)
         if chunk_size is not None:
             size = chunk_size // len(self.blocks[0][1])
         size = max(size, 1)

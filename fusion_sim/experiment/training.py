@@ -13,13 +13,13 @@ from fusion_sim.errors import InputError
 from fusion_sim.experiment import notes, plan
 from fusion_sim.experiment.nodes import CORRECTIONS, FittedNode, Recipe, fit_node, sets_of
 from fusion_sim.experiment.system import NodeKey, Nodes, System, node_key, with_truth
-from fusion_sim.experiment.workers import Workers
 from fusion_sim.fusion import Centre, Labelled
 from fusion_sim.fusion.evidence import Floats, Integers
 from fusion_sim.fusion.learning import learn, untrained, with_reliability
 from fusion_sim.fusion.thresholds import Scores
 from fusion_sim.scenario import Fusion, Strategy
 from fusion_sim.scenario.classifiers import make_classifier
+from fusion_sim.workers import Workers
 from fusion_sim.world import Scene, World
 
 CACHED_FITS = 256

@@ -61,9 +61,9 @@ def test_sensors_show_what_they_favoured_and_when_they_were_distrusted(ax, run):
     assert report.plot_sensors(ax, run) is ax
     distrust, _, _, truck, car = ax.collections
     assert spans(distrust) == [(1, 3, 5)]
-    # The second sensor's reports at 1 and 3 s favour two classes alike, so both are marked.
+    # A report against one class favours the other two alike, and both are marked.
     assert truck.get_offsets().tolist() == [[4, 0], [1, 1.175], [3, 1.175]]
-    assert car.get_offsets().tolist() == [[7, 1], [8, 1]]
+    assert car.get_offsets().tolist() == [[1, 0.175], [2, 0.175], [5, 0.175], [7, 1], [8, 1]]
 
 
 def test_a_long_run_keeps_a_one_step_peak_of_conflict(ax, make_run):

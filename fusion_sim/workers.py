@@ -1,9 +1,11 @@
 """Where tasks run: in this process, on its cores through joblib, or on a Dask cluster."""
 
+import gc
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
+from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -59,14 +61,7 @@ class Workers:
             return self._on_cluster(function, shared, tasks)
         if self.jobs == 1 or len(tasks) < 2:
             return ((index, function(shared, task)) for index, task in enumerate(tasks))
-        parallel = Parallel(
-            min(self.jobs, MOST_THREADS) if self.threads else self.jobs,
-            prefer="threads" if self.threads else "processes",
-            return_as="generator_unordered",
-            batch_size=1,
-            max_nbytes=None,
-        )
-        finished: Iterator[tuple[int, Result]] = parallel(
+        finished: Iterator[tuple[int, Result]] = self._parallel()(
             delayed(_call)(function, shared, index, task) for index, task in enumerate(tasks)
         )
         return finished
@@ -86,6 +81,23 @@ class Workers:
             results[index] = result
             self.progress(stage, len(results), len(tasks))
         return [results[index] for index in range(len(tasks))]
+
+    def import_together(self, module: str) -> None:
+        """Import `module` here while the worker processes, which joblib keeps, do the same."""
+        started = []
+        if self.jobs > 1 and self.scheduler is None:
+            started = self._parallel()(delayed(_import)(module) for _ in range(self.jobs))
+        _import(module)
+        list(started)
+
+    def _parallel(self) -> Parallel:
+        return Parallel(
+            min(self.jobs, MOST_THREADS) if self.threads else self.jobs,
+            prefer="threads" if self.threads else "processes",
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=None,
+        )
 
     def _on_cluster(
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
@@ -112,6 +124,16 @@ class _Parcel:
 
     def __call__(self) -> "_Parcel":
         return self
+
+
+def _import(module: str) -> None:
+    """Modules are never garbage, so the collector is spared them, now and when the process ends."""
+    gc.disable()
+    try:
+        import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _open_and_call(function: Any, shared: _Parcel, index: int, task: _Parcel) -> tuple[int, Any]:
