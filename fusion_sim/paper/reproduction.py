@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from fusion_sim.errors import InputError
-from fusion_sim.experiment.workers import Progress, Workers
 from fusion_sim.paper.datasets import DataSet, load
 from fusion_sim.paper.experiments import measure
 from fusion_sim.paper.figures import figures
 from fusion_sim.paper.tables import markdown, summarise
+from fusion_sim.workers import Progress, Workers
 
 COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]
 

@@ -93,6 +93,7 @@ def test_sweep_writes_a_tidy_table(cli):
         ("sweep s.yaml --vary duration", "KEY=V1,V2"),
         ("sweep s.yaml --vary duraton=1,2", "duration"),
         ("examples digit", "digits"),
+        ("paper --data nowhere", "nowhere"),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(cli, line, cause):
