@@ -72,7 +72,8 @@ class Folds:
         """The same from the training rows, for `labels` (runs, targets, looks).
 
         A held-out fold is a small sample, whose oddities many looks do not average away. To be
-        like it, each track first resamples one fold's worth of groups, or else of rows.
+        like it, each track first resamples half a fold's worth of groups, or else of rows: a whole
+        fold's worth lost the true class too often on small tables, where all that is learned errs.
         """
         rows = np.zeros_like(labels)
         for label in np.unique(labels):
@@ -80,7 +81,7 @@ class Folds:
             units = pool if self.groups is None else self.groups[pool]
             pool = pool[np.argsort(units, kind="stable")]
             sizes = np.unique(units, return_counts=True)[1]
-            place, within = np.divmod(uniform * max(round(len(sizes) / self.count), 1), 1)
+            place, within = np.divmod(uniform * max(round(len(sizes) / self.count / 2), 1), 1)
             resampled = streams.of(self.names[label]).uniform_at(place.astype(np.int64))
             unit = (resampled * len(sizes)).astype(np.int64)
             picked = (np.cumsum(sizes) - sizes)[unit] + (within * sizes[unit]).astype(np.int64)
