@@ -37,6 +37,7 @@ class Workers:
         if jobs == 0:
             raise InputError("jobs must be 1 or more, or -1 for every core")
         self.jobs: int = effective_n_jobs(-1 if jobs is None else jobs)
+        self._asked = self.jobs
         self.scheduler, self.threads = scheduler, threads
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self._client: Any = None
@@ -52,6 +53,10 @@ class Workers:
 
     def __exit__(self, *exception: object) -> None:
         self._exits.close()
+
+    def at_most(self, jobs: int) -> None:
+        """From now on, run no more than so many tasks at once on this machine."""
+        self.jobs = min(self._asked, jobs)
 
     def each(
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]

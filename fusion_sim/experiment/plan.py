@@ -22,6 +22,8 @@ DEFAULT = "dempster"
 
 BLOCK_REPORTS = 12_000  # computed as one batch: enough to hide Python, and few enough for the cache
 BLOCK_ESTIMATES = 50_000
+MEMORY = 8 * 10**9  # bytes that the runs in progress may take together
+BYTES_PER_CELL = 64  # per estimate, sensor and class
 QUICK_REPORTS = 300_000  # a few seconds of work
 PATIENT_REPORTS = 3_000_000  # about a minute
 
@@ -128,6 +130,12 @@ def blocks(world: World, runs: Sequence[int]) -> list[Sequence[int]]:
     """Runs in batches whose size depends on the scenario alone, and so does every rounding."""
     size = min(BLOCK_REPORTS // _work(world), BLOCK_ESTIMATES // _estimates(world), 500) or 1
     return [runs[start : start + size] for start in range(0, len(runs), size)]
+
+
+def most_jobs(world: World) -> int:
+    """How many runs can be held at once. Only enormous ones leave cores idle."""
+    cells = max(_estimates(world) * len(world.sensors), world.reports_per_run) * len(world.classes)
+    return max(MEMORY // (BYTES_PER_CELL * cells), 1)
 
 
 def _estimates(world: World) -> int:

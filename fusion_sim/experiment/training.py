@@ -47,6 +47,7 @@ def train(
     cache: NodeCache | None = None,
 ) -> tuple[System, dict[str, Labelled]]:
     """The calibrated system for one fold, and the field runs that its centres were fitted on."""
+    workers.at_most(plan.most_jobs(world))
     runs = plan.fit_runs(world, fold)
     if not runs:
         raise InputError("no episode of a known class is left to learn from; use more episodes")

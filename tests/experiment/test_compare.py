@@ -138,3 +138,8 @@ def test_a_sweep_of_grace_has_the_promised_metric_throughout_and_places_its_note
     assert lost[0, "lost_after_grace"] == lost[0, "true_class_lost"]
     assert lost[3, "lost_after_grace"] < lost[3, "true_class_lost"]
     assert result.notes[0].startswith("At 'fusion.grace=0'")
+
+
+def test_only_enormous_runs_limit_the_jobs(small):
+    crowded = small(duration=90_000, targets=[{"name": f"t{i}"} for i in range(20)])
+    assert plan.most_jobs(plan.check(crowded)) < 16 < 1000 < plan.most_jobs(plan.check(small()))
