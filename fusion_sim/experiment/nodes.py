@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import clone
 
 from fusion_sim.belief import Frame
-from fusion_sim.classify import Correction, EvidentialClassifier, LinearCorrection, LogCorrection
+from fusion_sim.classify import Correction, EvidentialClassifier
+from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.classify.folds import balanced_groups, held_out_folds
 from fusion_sim.errors import InputError
 from fusion_sim.fusion.evidence import Floats, Integers, Sets, contour, singletons
 from fusion_sim.scenario import Sensor
 from fusion_sim.world import Library, Reports
 
-CORRECTIONS = {"log": LogCorrection, "linear": LinearCorrection}
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on
 FEWEST_LOOKS = 2  # per set of classes; with fewer, a node goes uncorrected
 MISFIT_LIMIT = 4.0  # deviations: one wild look must not make a target unknown

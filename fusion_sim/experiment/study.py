@@ -16,7 +16,7 @@ from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.summary import summarise
 from fusion_sim.experiment.training import NodeCache, train
 from fusion_sim.fusion.evidence import Integers
-from fusion_sim.scenario import Scenario, dump_scenario, load_scenario
+from fusion_sim.scenario import dump_scenario, load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import build_world
@@ -73,7 +73,7 @@ class Study:
         self.strategies, self.notes = plan.feasible(self.world, asked)
         names = [each.name for each in self.strategies]
         self.baseline = DEFAULT if DEFAULT in names else names[0]
-        numbers = self._run_numbers(self.scenario)
+        numbers = self._run_numbers()
         self.scenario = self.scenario.model_copy(update={"runs": len(numbers)})
         folds = np.array([self.world.fold_of(number) for number in numbers])
         self.blocks = [
@@ -161,8 +161,8 @@ class Study:
         size = max(size, 1)
         return [blocks[start : start + size] for start in range(0, len(blocks), size)]
 
-    def _run_numbers(self, scenario: Scenario) -> Integers:
-        episodes = self.world.episodes
+    def _run_numbers(self) -> Integers:
+        scenario, episodes = self.scenario, self.world.episodes
         if episodes is None:
             count = scenario.runs or RUNS
             if count * len(scenario.targets) * len(self.strategies) > MOST_ROWS:

@@ -8,10 +8,11 @@ import numpy as np
 
 from fusion_sim.belief import Frame
 from fusion_sim.classify import EvidentialClassifier
+from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.clock import to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import notes, plan
-from fusion_sim.experiment.nodes import CORRECTIONS, FittedNode, Recipe, fit_node, sets_of
+from fusion_sim.experiment.nodes import FittedNode, Recipe, fit_node, sets_of
 from fusion_sim.experiment.system import NodeKey, Nodes, System, node_key, with_truth
 from fusion_sim.fusion import Centre, Labelled
 from fusion_sim.fusion.evidence import Floats, Integers

@@ -20,7 +20,7 @@ _OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
 COLOURS = (*_OKABE_ITO, "#332288", "#999933", "#882255")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
-SMALL, NORMAL, LARGE = 8, 9, 11  # points
+SMALL, NORMAL = 8, 9  # points
 _LONGEST_NAME = 28
 
 
