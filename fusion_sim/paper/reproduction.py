@@ -1,5 +1,6 @@
 """Run every experiment on every split, and write the tables and figures."""
 
+import io
 from dataclasses import dataclass
 from itertools import chain, product
 from pathlib import Path
@@ -11,6 +12,7 @@ from fusion_sim.paper.datasets import DataSet, load
 from fusion_sim.paper.experiments import measure
 from fusion_sim.paper.figures import figures
 from fusion_sim.paper.tables import markdown, summarise
+from fusion_sim.storage import write_whole
 from fusion_sim.workers import Progress, Workers
 
 COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]
@@ -47,15 +49,17 @@ def reproduce(
         tasks = list(product(range(len(sets)), range(splits)))
         measured = workers.map("Fitting and scoring", measure, sets, tasks)
     scores = pd.DataFrame(chain.from_iterable(measured), columns=COLUMNS)
-    scores.to_csv(out / "splits.csv", index=False)
+    write_whole(out / "splits.csv", [scores.to_csv(index=False).encode()])
     tables = summarise(scores)
     note = f"Means over {splits} stratified halvings, ± half of a 95% interval."
     for name, table in tables.items():
-        table.estimates.to_csv(out / f"{name}.csv", index=False)
-        (out / f"{name}.md").write_text(f"{table.markdown()}\n{note}\n", encoding="utf-8")
-    (out / "data.md").write_text(_credits(sets), encoding="utf-8")
+        write_whole(out / f"{name}.csv", [table.estimates.to_csv(index=False).encode()])
+        write_whole(out / f"{name}.md", [f"{table.markdown()}\n{note}\n".encode()])
+    write_whole(out / "data.md", [_credits(sets).encode()])
     for name, figure in figures(tables).items():
-        figure.savefig(out / f"{name}.png", dpi=150)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=150)
+        write_whole(out / f"{name}.png", [picture.getvalue()])
     del tables["shift_by_set"]  # too wide for a terminal
     return Reproduction({table.title: table.readable() for table in tables.values()}, scores)
 
