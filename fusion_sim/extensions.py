@@ -1,17 +1,32 @@
-"""Users' own feature models, faults, nodes and rules, which scenario files refer to by name.
+"""The one registry: every part that a scenario names, whether built in or the user's own.
 
-A scenario file never imports code: it can only name what a program has registered, or what an
-installed package offers in the entry point group ``fusion_sim.<kind>``.
+A scenario file never imports code: it can only name what is listed here, what a program has
+registered, or what an installed package offers in the entry point group ``fusion_sim.<kind>``.
 """
 
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from inspect import signature
+from pkgutil import resolve_name
 from typing import Any, Literal, get_args
 
 from fusion_sim.errors import InputError
 
 Kind = Literal["feature_model", "fault", "node", "rule"]
+
+# Addresses, so that checking a name imports nothing.
+BUILT_IN: dict[Kind, dict[str, str]] = {
+    "node": {
+        "evidential_knn": "fusion_sim.classify:EvidentialKNN",
+        "corrected_knn": "fusion_sim.classify:CorrectedEvidentialKNN",
+        "pooled_knn": "fusion_sim.classify:PooledEvidentialKNN",
+        "enn": "fusion_sim.classify:EvidentialNeuralNetwork",
+        "textbook": "fusion_sim.classify.stock:textbook",
+        "gaussian_bayes": "fusion_sim.classify.stock:gaussian_bayes",
+        "logistic": "fusion_sim.classify.stock:logistic",
+        "random_forest": "sklearn.ensemble:RandomForestClassifier",
+    },
+}
 
 _registered: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in get_args(Kind)}
 
@@ -24,18 +39,23 @@ def register(kind: Kind, name: str, extension: Callable[..., Any]) -> None:
 
 
 def names(kind: Kind) -> list[str]:
-    """The names of all extensions of one kind, without loading any."""
-    return sorted({*_registered[kind], *entry_points(group=f"fusion_sim.{kind}").names})
+    """The names of one kind, those built in first, without loading any."""
+    added = {*_registered[kind], *entry_points(group=f"fusion_sim.{kind}").names}
+    return list(dict.fromkeys([*BUILT_IN.get(kind, ()), *sorted(added)]))
 
 
 def load(kind: Kind, name: str) -> Callable[..., Any]:
-    """The extension called `name`."""
-    if name in _registered[kind]:
-        return _registered[kind][name]
-    try:
-        extension: Callable[..., Any] = entry_points(group=f"fusion_sim.{kind}")[name].load()
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"the installed {kind} {name!r} cannot be loaded: {error}") from error
+    """The part called `name`."""
+    extension: Callable[..., Any]
+    if name in BUILT_IN.get(kind, ()):
+        extension = resolve_name(BUILT_IN[kind][name])
+    elif name in _registered[kind]:
+        extension = _registered[kind][name]
+    else:
+        try:
+            extension = entry_points(group=f"fusion_sim.{kind}")[name].load()
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"the installed {kind} {name!r} cannot be loaded: {error}") from error
     return extension
 
 

@@ -1,15 +1,8 @@
 """The classifiers that a scenario can name."""
 
-from collections.abc import Callable
 from inspect import signature
-from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from fusion_sim import classify, extensions
 from fusion_sim.scenario.problems import Findings, Key, unknown
@@ -17,23 +10,10 @@ from fusion_sim.scenario.strategy import Node
 
 ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
 
-_BUILT_IN: dict[str, Callable[..., Any]] = {
-    "evidential_knn": classify.EvidentialKNN,
-    "corrected_knn": classify.CorrectedEvidentialKNN,
-    "pooled_knn": classify.PooledEvidentialKNN,
-    "enn": classify.EvidentialNeuralNetwork,
-    "textbook": lambda **given: classify.EvidentialKNN.textbook().set_params(**given),
-    "gaussian_bayes": lambda **given: make_pipeline(StandardScaler(), GaussianNB(**given)),
-    "logistic": lambda **given: make_pipeline(
-        StandardScaler(), LogisticRegression(**{"max_iter": 1000, **given})
-    ),
-    "random_forest": RandomForestClassifier,
-}
-
 
 def make_classifier(node: Node) -> classify.EvidentialClassifier:
     """The unfitted classifier. One that draws random numbers is seeded, unless the user did so."""
-    estimator = _factory(node)(**node.parameters)
+    estimator = extensions.load("node", node.classifier)(**node.parameters)
     unseeded = [
         name
         for name, value in estimator.get_params().items()
@@ -47,7 +27,7 @@ def make_classifier(node: Node) -> classify.EvidentialClassifier:
 
 def parameter_faults(key: Key, node: Node) -> Findings:
     """What is wrong with a node's parameters, as far as that shows without its library."""
-    valid = signature(_factory(node)).parameters
+    valid = signature(extensions.load("node", node.classifier)).parameters
     if all(each.kind is not each.VAR_KEYWORD for each in valid.values()):
         misspelt = [name for name in node.parameters if name not in valid]
         for name in misspelt:
@@ -56,14 +36,11 @@ def parameter_faults(key: Key, node: Node) -> Findings:
             return
     try:
         classifier = make_classifier(node)
-        if node.classifier in _BUILT_IN and not isinstance(classifier, classify.ProbabilityAdapter):
+        built_in = node.classifier in extensions.BUILT_IN["node"]
+        if built_in and not isinstance(classifier, classify.ProbabilityAdapter):
             # Estimators check their parameters only when fitted, so they get a toy library.
             n_classes = max(np.size(node.parameters.get("gamma") or 0), 2)
             rows = np.arange(4 * n_classes)
             classifier.fit(rows[:, None], rows // 4)
     except (TypeError, ValueError) as error:
         yield key, str(error)
-
-
-def _factory(node: Node) -> Callable[..., Any]:
-    return _BUILT_IN.get(node.classifier) or extensions.load("node", node.classifier)

@@ -17,16 +17,13 @@ from fusion_sim.scenario.fields import (
 )
 
 Risk = Annotated[float, Field(ge=0.001, le=0.5)]
-NODES = (
-    *("evidential_knn", "corrected_knn", "pooled_knn", "enn", "textbook"),
-    *("gaussian_bayes", "logistic", "random_forest", "oracle"),
-)
+NODES = (*extensions.BUILT_IN["node"], "oracle")
 ORDER_FREE_RULES = ("dempster", "cautious", "bayes", "vote")
 
 
 def node_names() -> list[str]:
     """What `classifier` may be."""
-    return [*NODES, *extensions.names("node")]
+    return [*extensions.names("node"), "oracle"]
 
 
 def rule_names() -> list[str]:

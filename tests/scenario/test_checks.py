@@ -136,7 +136,8 @@ def test_one_misspelling_is_one_problem(everything, write, problems, right, wron
 
 
 def test_extensions_are_known_by_name(everything, monkeypatch):
-    monkeypatch.setattr(extensions, "names", lambda kind: [f"my_{kind}"])
+    for kind in extensions._registered:
+        monkeypatch.setitem(extensions._registered, kind, {f"my_{kind}": print})
     values = {
         "sensors.ear.features": {"model": "my_feature_model", "parameters": {"n": 2}},
         "sensors.ear.faults": [{"kind": "my_fault", "parameters": {"gain": 2}}],
@@ -159,7 +160,9 @@ JUNK = [None, "", "junk", -1, 0, 1e300, 10**400, True, [], {}, [[]], [None], {"a
 
 
 def test_junk_anywhere_is_an_error_or_a_valid_scenario(everything, write, monkeypatch):
-    monkeypatch.setattr(extensions, "names", lambda kind: [])  # for speed
+    monkeypatch.setattr(
+        extensions, "names", lambda kind: [*extensions.BUILT_IN.get(kind, ())]
+    )  # for speed
     table = write("e,t,g,x,label\n" + "".join(f"{i},1,{i},0,{i % 2}\n" for i in range(9)), "t.csv")
     replay = {
         "data": {"file": str(table), "episode": "e", "time": "t", "group": "g", "folds": 2},
