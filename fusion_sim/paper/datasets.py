@@ -11,7 +11,7 @@ from sklearn.datasets import fetch_openml
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.preprocessing import StandardScaler
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.errors import InputError
 
 LEAST_ROWS = 40  # fewer leave too little for five neighbours and the SVM's three folds
@@ -52,9 +52,9 @@ SOURCES = (
 
 class Rows(NamedTuple):
     X: Floats
-    y: Ints
+    y: Integers
 
-    def take(self, index: Ints) -> "Rows":
+    def take(self, index: Integers) -> "Rows":
         return Rows(self.X[index], self.y[index])
 
 

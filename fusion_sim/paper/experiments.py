@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fusion_sim.arrays import Integers
 from fusion_sim.classify import CorrectedEvidentialKNN
-from fusion_sim.classify.arrays import Ints
 from fusion_sim.paper import methods
 from fusion_sim.paper.datasets import DataSet, Rows
 
@@ -93,7 +93,7 @@ def shift(train: Rows, test: Rows, random: np.random.Generator) -> Scores:
         yield case, "Field rows as the library", methods.uncorrected().fit(*labelled).score(*scored)
 
 
-def _thinned(y: Ints, random: np.random.Generator) -> Ints:
+def _thinned(y: Integers, random: np.random.Generator) -> Integers:
     """The rows that are left when a random half of the classes is made rare."""
     classes = random.permutation(np.unique(y))
     steps = np.where(np.arange(len(classes)) < len(classes) // 2, THINNING, 1)

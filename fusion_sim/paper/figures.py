@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fusion_sim.paper.experiments import AFTER, BEFORE, FITTED_ROWS, TEST_ROWS
-from fusion_sim.paper.tables import MEAN, Table
+from fusion_sim.paper.tables import MEAN, ScoreTable
 from fusion_sim.report.style import FAINT, MUTED, SMALL, colour, finish, marker
 
 
-def figures(tables: dict[str, Table]) -> dict[str, Figure]:
+def figures(tables: dict[str, ScoreTable]) -> dict[str, Figure]:
     accuracy, correction, shift = (
         tables[name].estimates for name in ("accuracy", "correction", "shift")
     )

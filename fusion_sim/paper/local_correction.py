@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
 
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief import Mass
 from fusion_sim.classify import CorrectedEvidentialKNN
-from fusion_sim.classify.arrays import Floats, Ints
 from fusion_sim.classify.linear_correction import onto_simplex
 
 SIZES = (5, 20, 80)
@@ -64,12 +64,16 @@ class LocallyCorrectedKNN(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _singletons(self, weights: Floats) -> Floats:
         return Mass.from_weights(self.knn_.frame_, weights).to_singletons()[:, :-1]
 
-    def _leaders(self, masses: Floats, index: Ints, size: int, same: bool, pull: float) -> Ints:
+    def _leaders(
+        self, masses: Floats, index: Integers, size: int, same: bool, pull: float
+    ) -> Integers:
         near = self._masses[index[:, :size]]
         if same:
             near = near * (near.argmax(axis=2) == masses.argmax(axis=1)[:, None])[..., None]
         truth = np.eye(masses.shape[1])[self._y[index[:, :size]]]
-        leaders: Ints = (masses[:, None] @ local_matrices(near, truth, pull))[:, 0].argmax(axis=1)
+        leaders: Integers = (masses[:, None] @ local_matrices(near, truth, pull))[:, 0].argmax(
+            axis=1
+        )
         return leaders
 
 

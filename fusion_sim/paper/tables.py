@@ -13,7 +13,7 @@ MEAN = "Mean"
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     """Estimates with the columns `row`, `column`, mean, low and high, in order of display."""
 
     title: str
@@ -40,7 +40,7 @@ def markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def summarise(scores: pd.DataFrame) -> dict[str, Table]:
+def summarise(scores: pd.DataFrame) -> dict[str, ScoreTable]:
     """The tables, from a row for each experiment, set, split, case and method."""
     of = dict(iter(scores.groupby("experiment")))
     accuracy, correction, shift = (
@@ -72,7 +72,7 @@ def summarise(scores: pd.DataFrame) -> dict[str, Table]:
     }
 
 
-def _table(title: str, scores: pd.DataFrame, row: str, column: str) -> Table:
+def _table(title: str, scores: pd.DataFrame, row: str, column: str) -> ScoreTable:
     """Means over splits, with 95% intervals.
 
     Splits of one set share rows, so their scores vary less than new samples would. Nadeau and
@@ -82,7 +82,7 @@ def _table(title: str, scores: pd.DataFrame, row: str, column: str) -> Table:
     mean, count = over_splits.mean(), over_splits.count()
     half = stdtrit(count - 1, 0.975) * over_splits.std() * np.sqrt(1 / count + 1)
     estimates = pd.DataFrame({"mean": mean, "low": mean - half, "high": mean + half})
-    return Table(title, estimates.reset_index(), row, column)
+    return ScoreTable(title, estimates.reset_index(), row, column)
 
 
 def _with_mean(scores: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import pages
 from fusion_sim.report.comparison_plots import comparison_figure
 from fusion_sim.report.spreadsheets import table_csv, timeline_csv
-from fusion_sim.report.summary import summary_json
+from fusion_sim.report.summary_json import summary_json
 from fusion_sim.report.sweep_plots import sweep_figure
 from fusion_sim.report.timeline_plots import timeline_figure
 from fusion_sim.scenario import dump_scenario

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Comparison, Looks, Run, Sweep, Timeline
 from fusion_sim.report import story, tables, wording
 from fusion_sim.report.comparison_plots import CURVES, curve
@@ -40,7 +41,7 @@ def of_run(run: Run) -> dict[str, object]:
     }
 
 
-def frames_of(timeline: Timeline, most: int) -> NDArray[np.intp]:
+def frames_of(timeline: Timeline, most: int) -> Integers:
     """At most `most` steps: those where the set changes, and others evenly spread."""
     steps = np.arange(len(timeline.times))
     if len(steps) <= most:
@@ -53,21 +54,19 @@ def frames_of(timeline: Timeline, most: int) -> NDArray[np.intp]:
     return np.union1d(wanted, _spread(steps, most - len(wanted)))
 
 
-def _spread(steps: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+def _spread(steps: Integers, count: int) -> Integers:
     places = np.linspace(0, len(steps) - 1, min(count, len(steps)))
     return steps.take(places.round().astype(np.intp))
 
 
-def latest_reports(looks: Looks, times: NDArray[np.float64]) -> NDArray[np.intp]:
+def latest_reports(looks: Looks, times: Floats) -> Integers:
     """At each time, the most recently measured report that has arrived; -1 before any has."""
     order = np.argsort(looks.arrived, kind="stable")
     newest = np.append(-1, np.maximum.accumulate(order))
     return newest[np.searchsorted(looks.arrived[order], times, side="right")]
 
 
-def _of_target(
-    run: Run, timeline: Timeline, times: NDArray[np.float64], most: int
-) -> dict[str, object]:
+def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[str, object]:
     frames = frames_of(timeline, most)
     support = np.full((len(frames), len(run.sensors), len(run.classes)), np.nan)
     measured, ignorance = np.full((2, *support.shape[:2]), np.nan)
@@ -106,7 +105,7 @@ def _of_target(
     }
 
 
-def _bits(flags: NDArray[np.bool_]) -> str:
+def _bits(flags: Flags) -> str:
     return base64.b64encode(np.packbits(flags, bitorder="little").tobytes()).decode()
 
 

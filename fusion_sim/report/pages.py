@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import page_data, story, style, tables, wording
-from fusion_sim.report.summary import jsonable
+from fusion_sim.report.summary_json import jsonable
 from fusion_sim.scenario.strategy import filled_in
 
 _EVENTS = 150  # per target

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fusion_sim.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.report.wording import counted, seconds
 
@@ -36,12 +36,12 @@ class Line:
     label: str | None = None  # the first class that it names
 
 
-def unused(timeline: Timeline) -> NDArray[np.bool_]:
+def unused(timeline: Timeline) -> Flags:
     """The sensors that the strategy leaves out, which have neither trust nor evidence."""
     return np.logical_not(timeline.trust.any(axis=0) | timeline.sensor_gap.any(axis=(0, 2)))
 
 
-def distrusted(timeline: Timeline) -> NDArray[np.bool_]:
+def distrusted(timeline: Timeline) -> Flags:
     """Where the other sensors give reason to doubt a sensor, shape (steps, sensors)."""
     return (timeline.trust < DISTRUSTED_BELOW) & ~unused(timeline)
 
@@ -53,7 +53,7 @@ def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
     return [(start, end, truth[start]) for start, end in pairwise([*starts, len(truth)])]
 
 
-def turns(flags: NDArray[np.bool_], before: bool) -> NDArray[np.bool_]:
+def turns(flags: Flags, before: bool) -> Flags:
     """Where flags differ from those of the step before."""
     return np.diff(flags, axis=0, prepend=before)
 

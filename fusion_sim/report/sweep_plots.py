@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from fusion_sim.arrays import Floats
 from fusion_sim.experiment import METRICS, Sweep
 from fusion_sim.report import style, tables, wording
 from fusion_sim.report.comparison_plots import draw_band, frame_strategies
@@ -19,7 +20,7 @@ MOST_ROWS = 12
 _MOST_LABELS = 12  # along an axis
 
 
-def axis_of(values: Sequence[str]) -> tuple[list[str], NDArray[np.float64], str]:
+def axis_of(values: Sequence[str]) -> tuple[list[str], Floats, str]:
     """A key's values in order, their places, and the scale: linear, log, or named values.
 
     >>> values, places, scale = axis_of(["100", "1", "10"])

@@ -14,18 +14,18 @@ _INTERVALS = "Under each mean is its 95% interval."
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MeanCell:
     """A cell with a mean and its 95% interval."""
 
     mean: str
     interval: str
 
 
-Cell = str | Estimate
+Cell = str | MeanCell
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The first `names` columns hold text, and the rest numbers."""
 
     title: str
@@ -56,7 +56,7 @@ def _estimate(metric: str, row: Any) -> Cell:
     if row is None or pd.isna(row.mean):
         return wording.NOT_MEASURED
     interval = "-".join(wording.digits(metric, bound) for bound in (row.low, row.high))
-    return Estimate(wording.amount(metric, row.mean), "" if pd.isna(row.low) else interval)
+    return MeanCell(wording.amount(metric, row.mean), "" if pd.isna(row.low) else interval)
 
 
 def _estimates(rows: pd.DataFrame, metrics: Sequence[str]) -> list[Cell]:
@@ -64,7 +64,7 @@ def _estimates(rows: pd.DataFrame, metrics: Sequence[str]) -> list[Cell]:
     return [_estimate(metric, by_metric.get(metric)) for metric in metrics]
 
 
-def targets(run: Run) -> Table:
+def targets(run: Run) -> TextTable:
     """The metrics of each target."""
     metrics = wording.in_order(run.metrics)
 
@@ -76,20 +76,20 @@ def targets(run: Run) -> Table:
         [row["target"], row["truth"], *(cell(name, row[name]) for name in metrics)]
         for row in run.metrics.to_dict("records")
     ]
-    return Table("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
+    return TextTable("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
 
 
-def reports(result: Run | Comparison) -> Table:
+def reports(result: Run | Comparison) -> TextTable:
     """What became of each sensor's reports."""
     header = [name.replace("_", " ").capitalize() for name in result.reports]
     rows = [
         [str(sensor), *(f"{int(count):,}" for count in counts)]
         for sensor, *counts in result.reports.itertuples()
     ]
-    return Table("Reports", ["Sensor", *header], rows)
+    return TextTable("Reports", ["Sensor", *header], rows)
 
 
-def ranking(comparison: Comparison, metrics: Sequence[str]) -> Table:
+def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
     """The strategies, best first."""
     table = comparison.metrics
     rows = [
@@ -97,10 +97,10 @@ def ranking(comparison: Comparison, metrics: Sequence[str]) -> Table:
         for rank, name in enumerate(comparison.ranking, start=1)
     ]
     caption = f"{_INTERVALS} Strategies that keep the risk come first, the quickest at the top."
-    return Table("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
+    return TextTable("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
 
 
-def differences(comparison: Comparison) -> Table:
+def differences(comparison: Comparison) -> TextTable:
     """How each strategy differs from the baseline, and where it does not."""
     rows: list[list[Cell]] = []
     table = comparison.differences
@@ -123,7 +123,7 @@ def differences(comparison: Comparison) -> Table:
         for index, (verdict, text) in enumerate(lines):
             repeated = index > 0 and verdict == lines[index - 1][0]
             rows.append(["" if index else name, "" if repeated else verdict, text])
-    return Table(
+    return TextTable(
         f"Against {comparison.baseline}, on the same runs",
         ["Strategy", "Verdict", "Paired difference (95% interval)"],
         rows,
@@ -132,7 +132,7 @@ def differences(comparison: Comparison) -> Table:
     )
 
 
-def sensors(comparison: Comparison) -> Table:
+def sensors(comparison: Comparison) -> TextTable:
     """Each sensor alone, and the change when it is left out."""
     found = {(row.sensor, row.case, row.metric): row for row in comparison.sensors.itertuples()}
     metrics = wording.in_order(metric for _, _, metric in found)
@@ -145,7 +145,7 @@ def sensors(comparison: Comparison) -> Table:
             for value in (row.change, row.change_low, row.change_high)
         )
         clear = row.change_low > 0 or row.change_high < 0
-        return Estimate(f"{mean} {'points' if clear else '(noise)'}", f"{low} to {high}")
+        return MeanCell(f"{mean} {'points' if clear else '(noise)'}", f"{low} to {high}")
 
     rows = [
         [
@@ -160,10 +160,10 @@ def sensors(comparison: Comparison) -> Table:
         f"Left out: the change from {comparison.baseline} with all its sensors. "
         "(noise): the change is within the noise."
     )
-    return Table("What each sensor is worth", ["Sensor", *header], rows, caption)
+    return TextTable("What each sensor is worth", ["Sensor", *header], rows, caption)
 
 
-def confusion(comparison: Comparison, strategy: str) -> Table:
+def confusion(comparison: Comparison, strategy: str) -> TextTable:
     """Counts of true class by final decision."""
     counts = comparison.confusion[strategy]
     rows = [
@@ -171,10 +171,10 @@ def confusion(comparison: Comparison, strategy: str) -> Table:
         for truth, *row in counts.itertuples()
     ]
     caption = "Rows are the true class, and columns the final decision."
-    return Table(f"Confusion of {strategy}", ["Truth", *map(str, counts)], rows, caption)
+    return TextTable(f"Confusion of {strategy}", ["Truth", *map(str, counts)], rows, caption)
 
 
-def worst(comparison: Comparison) -> Table:
+def worst(comparison: Comparison) -> TextTable:
     """The worst runs, with the commands that replay them."""
     columns = ["strategy", "run", "seed", "target", "truth", "decision", "command"]
     rows = [
@@ -183,7 +183,7 @@ def worst(comparison: Comparison) -> Table:
     ]
     caption = "Each command replays its run, from the folder that holds these results."
     header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
-    return Table("The worst runs", header, rows, caption, names=len(columns))
+    return TextTable("The worst runs", header, rows, caption, names=len(columns))
 
 
 def setting(value: object) -> str:
@@ -196,7 +196,7 @@ def settings(sweep: Sweep) -> pd.DataFrame:
     return sweep.table.assign(**{key: sweep.table[key].map(setting) for key in sweep.keys})
 
 
-def points(sweep: Sweep, metrics: Sequence[str]) -> Table:
+def points(sweep: Sweep, metrics: Sequence[str]) -> TextTable:
     """A row per point of the grid and strategy."""
     groups = settings(sweep).groupby([*sweep.keys, "strategy"], sort=False)
     rows = [
@@ -204,4 +204,4 @@ def points(sweep: Sweep, metrics: Sequence[str]) -> Table:
         for (*point, strategy), group in groups
     ]
     header = ["Setting", "Strategy", *map(wording.label, metrics)]
-    return Table(", ".join(sweep.keys), header, rows, _INTERVALS, names=2)
+    return TextTable(", ".join(sweep.keys), header, rows, _INTERVALS, names=2)

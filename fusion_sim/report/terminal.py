@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import story, tables
-from fusion_sim.report.tables import Cell, Estimate, Table
+from fusion_sim.report.tables import Cell, MeanCell, TextTable
 from fusion_sim.report.wording import HEADLINE, brief, counted, in_order, printable, seconds
 
 _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
@@ -36,7 +36,7 @@ def _show_run(run: Run, console: Console) -> None:
     limit = max(_EVENTS // max(len(run.timelines), 2), _FEWEST_EVENTS)
     for timeline in run.timelines:
         lines, left_out = story.story(run, timeline, limit)
-        grid = RichTable.grid(padding=(0, 2))
+        grid = Table.grid(padding=(0, 2))
         grid.add_column(justify="right", min_width=8, no_wrap=True)
         grid.add_column(overflow="fold")
         rows = [(_text(seconds(each.time)), _text(each.text, _TONES[each.tone])) for each in lines]
@@ -79,10 +79,10 @@ def _show_sweep(sweep: Sweep, console: Console) -> None:
     _print(table, console)
 
 
-def _print(table: Table, console: Console) -> None:
+def _print(table: TextTable, console: Console) -> None:
     if not table.rows:
         return
-    drawn = RichTable(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
+    drawn = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
     for index, name in enumerate(table.header):
         is_name = index < table.names
         drawn.add_column(_text(name), justify="left" if is_name else "right", overflow="fold")
@@ -99,7 +99,7 @@ def _print(table: Table, console: Console) -> None:
 
 
 def _cell(cell: Cell) -> Text:
-    if isinstance(cell, Estimate):
+    if isinstance(cell, MeanCell):
         return Text.assemble(cell.mean, "\n", (cell.interval, "dim"))
     return _text(cell)
 

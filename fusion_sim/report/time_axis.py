@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
-from numpy.typing import NDArray
 
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.experiment import Timeline
 from fusion_sim.report import story
 
@@ -19,7 +19,7 @@ class TimeAxis:
     """Logarithmic for a long run whose story is all at the start, and otherwise linear."""
 
     start: float
-    edges: NDArray[np.float64]  # (steps + 1,) an estimate holds from its edge to the next
+    edges: Floats  # (steps + 1,) an estimate holds from its edge to the next
     logarithmic: bool
 
     @classmethod
@@ -38,7 +38,7 @@ class TimeAxis:
             return cls(first * 0.9, edges, logarithmic=True)
         return cls(min(first, max(times[0] - step, 0)), edges, logarithmic=False)
 
-    def groups(self, times: NDArray[np.float64], most: int) -> NDArray[np.intp]:
+    def groups(self, times: Floats, most: int) -> Integers:
         """Where each group starts, when sorted times are drawn as about `most` points or fewer."""
         if len(times) <= most:
             return np.arange(len(times))

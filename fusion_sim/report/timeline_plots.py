@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
-from numpy.typing import NDArray
 from rich.cells import cell_len
 
+from fusion_sim.arrays import Flags, Floats
 from fusion_sim.experiment import Looks, Run, Timeline
 from fusion_sim.report import story, style, tables
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
@@ -26,8 +26,6 @@ _MARKS = 70  # along a sensor's row
 _NONE = "none of these"
 _DISTRUST: dict[str, Any] = {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"}
 _TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 1.5))}
-
-Floats = NDArray[np.float64]
 
 
 def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
@@ -189,7 +187,7 @@ def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:
     return (*run.classes, _NONE) if strange else run.classes
 
 
-def _bars(flags: NDArray[np.bool_], edges: Floats, half: float) -> tuple[list[Floats], list[int]]:
+def _bars(flags: Flags, edges: Floats, half: float) -> tuple[list[Floats], list[int]]:
     """A rectangle for each spell in each column of `flags`, and that column."""
     columns, steps = np.nonzero(np.diff(flags.T, axis=1, prepend=False, append=False))
     rows, start, end = columns[::2], edges[steps[::2]], edges[steps[1::2]]
