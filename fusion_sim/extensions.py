@@ -26,6 +26,20 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "logistic": "fusion_sim.classify.stock:logistic",
         "random_forest": "sklearn.ensemble:RandomForestClassifier",
     },
+    "rule": {
+        "dempster": "fusion_sim.belief.rules:dempster",
+        "conjunctive": "fusion_sim.belief.rules:conjunctive",
+        "disjunctive": "fusion_sim.belief.rules:disjunctive",
+        "yager": "fusion_sim.belief.rules:yager",
+        "dubois_prade": "fusion_sim.belief.redistribution:dubois_prade",
+        "dubois_prade_sequential": "fusion_sim.belief.redistribution:dubois_prade_sequential",
+        "pcr6": "fusion_sim.belief.redistribution:pcr6",
+        "pcr6_sequential": "fusion_sim.belief.redistribution:pcr6_sequential",
+        "cautious": "fusion_sim.belief.rules:cautious",
+        "average": "fusion_sim.belief.averages:average",
+        "murphy": "fusion_sim.belief.averages:murphy",
+        "deng": "fusion_sim.belief.averages:deng",
+    },
 }
 
 _registered: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in get_args(Kind)}
@@ -36,6 +50,11 @@ def register(kind: Kind, name: str, extension: Callable[..., Any]) -> None:
     if kind not in _registered:
         raise ValueError(f"unknown kind of extension {kind!r}; expected one of {get_args(Kind)}")
     _registered[kind][name] = extension
+
+
+def unregister(kind: Kind, name: str) -> None:
+    """Forget what `register` was given."""
+    del _registered[kind][name]
 
 
 def names(kind: Kind) -> list[str]:
@@ -51,6 +70,8 @@ def load(kind: Kind, name: str) -> Callable[..., Any]:
         extension = resolve_name(BUILT_IN[kind][name])
     elif name in _registered[kind]:
         extension = _registered[kind][name]
+    elif name not in names(kind):
+        raise InputError(f"unknown {kind} {name!r}; the {kind}s are {', '.join(names(kind))}")
     else:
         try:
             extension = entry_points(group=f"fusion_sim.{kind}")[name].load()

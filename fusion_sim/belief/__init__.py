@@ -3,9 +3,9 @@
 from fusion_sim.belief.decisions import decide, expected_loss, least_loss, undominated
 from fusion_sim.belief.errors import TooLargeError, TotalConflictError
 from fusion_sim.belief.frame import Frame
-from fusion_sim.belief.mass import Mass
+from fusion_sim.belief.mass import Mass, Rule
 from fusion_sim.belief.measures import conflict, deng_entropy, jousselme_distance, nonspecificity
-from fusion_sim.belief.rules import RULES, Rule, combine, register_rule
+from fusion_sim.belief.registry import RULES, combine, register_rule
 
 __all__ = [
     "RULES",

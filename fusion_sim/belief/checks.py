@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fusion_sim.belief.arithmetic import Array
+from fusion_sim.arrays import Flags, Floats
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.frame import Frame, Hypothesis
 from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
-from fusion_sim.belief.table import singletons
+from fusion_sim.belief.log_table import singletons
 
 _SUM_TOLERANCE = 1e-6  # admits single-precision input, which is then rescaled
 _MAX_WEIGHT = 1e100  # far from overflow, however many are added
 
 
-def columns(values: ArrayLike, count: int, what: str) -> Array:
+def columns(values: ArrayLike, count: int, what: str) -> Floats:
     """An array of shape (..., count), viewed as rows of shape (count, ...)."""
     array = np.asarray(values, dtype=float)
     if array.shape[-1:] != (count,):
@@ -23,7 +23,7 @@ def columns(values: ArrayLike, count: int, what: str) -> Array:
     return np.moveaxis(array, -1, 0)
 
 
-def weights(rows: Array) -> Array:
+def weights(rows: Floats) -> Floats:
     if not -_MAX_WEIGHT < rows.min(initial=0.0) <= rows.max(initial=0.0) < _MAX_WEIGHT:
         _refuse(
             ~np.isfinite(rows).all(axis=0), "weights must be finite, but one is NaN or infinite"
@@ -32,7 +32,7 @@ def weights(rows: Array) -> Array:
     return rows
 
 
-def masses(rows: Array) -> Array:
+def masses(rows: Floats) -> Floats:
     """Valid masses, rescaled so that they sum to one to full precision."""
     rows = np.asarray(rows, order="C")
     _refuse(~np.isfinite(rows).all(axis=0), "masses must be finite, but one is NaN or infinite")
@@ -46,7 +46,7 @@ def masses(rows: Array) -> Array:
     return np.asarray(rows / totals)
 
 
-def reliability(values: ArrayLike) -> Array:
+def reliability(values: ArrayLike) -> Floats:
     array = np.asarray(values, dtype=float)
     outside = ~((array >= 0) & (array <= 1))
     if outside.any():
@@ -83,6 +83,6 @@ def weight_sets(frame: Frame, sets: Sequence[Hypothesis] | None) -> Sequence[int
     return bitmasks
 
 
-def _refuse(where: NDArray[np.bool_] | np.bool_, message: str) -> None:
+def _refuse(where: Flags | np.bool_, message: str) -> None:
     if where.any():
         raise ValueError(message + in_items(where))

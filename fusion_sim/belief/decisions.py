@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fusion_sim.belief.arithmetic import Array
+from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.belief.log_table import membership
 from fusion_sim.belief.mass import Mass
-from fusion_sim.belief.table import membership
 
 _TIE = 1e-9  # relative; closer scores differ by the rounding of a long fusion, not by evidence
 
@@ -33,14 +33,14 @@ def decide(mass: Mass, by: str = "pignistic") -> Any:
     return np.array(mass.frame.classes, dtype=object)[_first_best(scores)]
 
 
-def undominated(mass: Mass) -> NDArray[np.bool_]:
+def undominated(mass: Mass) -> Flags:
     """Interval dominance: the classes whose plausibility no belief exceeds, shape (..., C)."""
     mass = mass.normalize()
-    best_belief: Array = mass.belief().max(axis=-1, keepdims=True)
+    best_belief: Floats = mass.belief().max(axis=-1, keepdims=True)
     return mass.plausibility() >= best_belief * (1 - _TIE)
 
 
-def expected_loss(mass: Mass, costs: ArrayLike, bound: str = "pignistic") -> Array:
+def expected_loss(mass: Mass, costs: ArrayLike, bound: str = "pignistic") -> Floats:
     """The expected loss of each action, shape (..., A); `costs[i, j]` is for truth i, action j.
 
     Within a focal set the truth is taken to be uniform ("pignistic"), the costliest class
@@ -78,7 +78,7 @@ def least_loss(
     return np.array([*mass.frame.classes, None], dtype=object)[_first_best(-losses)]
 
 
-def _first_best(scores: Array) -> NDArray[np.intp]:
+def _first_best(scores: Floats) -> Integers:
     best = scores.max(axis=-1, keepdims=True)
-    first: NDArray[np.intp] = (scores >= best - _TIE * np.abs(best)).argmax(axis=-1)
+    first: Integers = (scores >= best - _TIE * np.abs(best)).argmax(axis=-1)
     return first

@@ -7,12 +7,12 @@ from itertools import islice
 import numpy as np
 
 from fusion_sim.belief.frame import Frame
-from fusion_sim.belief.table import Table
+from fusion_sim.belief.log_table import LogTable
 
 _ITEMS, _SETS, _LABELS = 6, 12, 8  # shown at most
 
 
-def as_text(frame: Frame, table: Table) -> str:
+def as_text(frame: Frame, table: LogTable) -> str:
     names, items, hidden = _excerpt(frame, table)
     lines = {
         index: ", ".join(
@@ -28,7 +28,7 @@ def as_text(frame: Frame, table: Table) -> str:
     return "\n".join([f"Mass of shape {table.shape}", *body, *more])
 
 
-def as_html(frame: Frame, table: Table) -> str:
+def as_html(frame: Frame, table: LogTable) -> str:
     names, items, hidden = _excerpt(frame, table)
     caption = f"Mass of shape {table.shape}" if table.shape else "Mass"
     if math.prod(table.shape) > _ITEMS:
@@ -46,7 +46,7 @@ def as_html(frame: Frame, table: Table) -> str:
     )
 
 
-def _excerpt(frame: Frame, table: Table) -> tuple[list[str], dict[str, list[str]], bool]:
+def _excerpt(frame: Frame, table: LogTable) -> tuple[list[str], dict[str, list[str]], bool]:
     """The largest focal sets, their masses in the first items, and whether sets were left out."""
     logs = table.flat()[:, :_ITEMS]
     peaks = logs.max(axis=1, initial=-np.inf)

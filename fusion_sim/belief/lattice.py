@@ -12,8 +12,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from fusion_sim.belief.arithmetic import NOISE, Arithmetic, Array
-from fusion_sim.belief.table import Indices, Sets
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.belief.arithmetic import NOISE, Arithmetic
+from fusion_sim.belief.log_table import Sets
 
 MAX_DENSE_CLASSES = 20
 _QUICK_DENSE_CLASSES = 14  # up to which the power set is cheaper than a large sparse lattice
@@ -31,11 +32,11 @@ class Lattice(ABC):
         return self.sets[-1].bit_length()
 
     @abstractmethod
-    def sum_supersets(self, values: Array, arithmetic: Arithmetic) -> Array:
+    def sum_supersets(self, values: Floats, arithmetic: Arithmetic) -> Floats:
         """From masses to commonalities, along the first axis."""
 
     @abstractmethod
-    def invert(self, sums: Array, arithmetic: Arithmetic) -> Array:
+    def invert(self, sums: Floats, arithmetic: Arithmetic) -> Floats:
         """From commonalities to masses, each to within rounding error of its commonality."""
 
 
@@ -54,14 +55,14 @@ class SparseLattice(Lattice):
             for above in sorted(tiers, key=len)
         ]
 
-    def sum_supersets(self, values: Array, arithmetic: Arithmetic) -> Array:
+    def sum_supersets(self, values: Floats, arithmetic: Arithmetic) -> Floats:
         sums = np.empty(values.shape)
         sums[-1] = values[-1]
         for rows, above, _ in self._tiers:
             sums[rows] = arithmetic.add(values[rows], arithmetic.total(values[above]))
         return sums
 
-    def invert(self, sums: Array, arithmetic: Arithmetic) -> Array:
+    def invert(self, sums: Floats, arithmetic: Arithmetic) -> Floats:
         values = np.empty(sums.shape)
         values[-1] = sums[-1]
         for rows, above, noise in self._tiers:
@@ -75,25 +76,25 @@ class PowerSet(Lattice):
     def __init__(self, classes: int) -> None:
         self.sets = tuple(range(1, 1 << classes))
 
-    def sum_supersets(self, values: Array, arithmetic: Arithmetic) -> Array:
+    def sum_supersets(self, values: Floats, arithmetic: Arithmetic) -> Floats:
         cube = self._with_empty_set(values, arithmetic)
         for without, having in self._halves(cube):
             arithmetic.add(without, having, out=without)
         return cube[1:]
 
-    def invert(self, sums: Array, arithmetic: Arithmetic) -> Array:
+    def invert(self, sums: Floats, arithmetic: Arithmetic) -> Floats:
         cube = self._with_empty_set(sums, arithmetic)
         for without, having in self._halves(cube):
             without[...] = arithmetic.subtract(without, having, NOISE)
         return cube[1:]
 
     @staticmethod
-    def _with_empty_set(values: Array, arithmetic: Arithmetic) -> Array:
+    def _with_empty_set(values: Floats, arithmetic: Arithmetic) -> Floats:
         cube = np.empty((len(values) + 1, *values.shape[1:]))
         cube[0], cube[1:] = arithmetic.zero, values
         return cube
 
-    def _halves(self, cube: Array) -> Iterator[tuple[Array, Array]]:
+    def _halves(self, cube: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each class, views of the sets without it and of the same sets with it."""
         for bit in range(self.classes):
             pairs = cube.reshape(1 << bit, 2, cube.size >> (bit + 1))
@@ -137,6 +138,6 @@ def lattice_for_product(sets: Sets, classes: int, tuples: int) -> Lattice | None
     return any_lattice(sets, classes) if tuples > 1 << classes else small_lattice(sets, classes)
 
 
-def _selector(rows: list[int]) -> slice | Indices:
+def _selector(rows: list[int]) -> slice | Integers:
     """A slice where the rows are consecutive, since a slice does not copy."""
     return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else np.array(rows)

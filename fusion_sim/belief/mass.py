@@ -1,18 +1,28 @@
 """The mass function: one type for a single mass or a batch, on any focal sets."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from functools import wraps
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from fusion_sim.belief import checks, discounting, display, evidence
-from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, Array, log, log_floor
+from fusion_sim import extensions
+from fusion_sim.arrays import Floats
+from fusion_sim.belief import checks, decomposition, discounting, display, series
+from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, log, log_floor
 from fusion_sim.belief.frame import Frame, Hypothesis, Label
+from fusion_sim.belief.log_table import (
+    LogTable,
+    TableRule,
+    broadcast,
+    common_shape,
+    singletons,
+    stack,
+)
 from fusion_sim.belief.per_class import singleton_values, sum_per_class
 from fusion_sim.belief.products import intersect, unite
-from fusion_sim.belief.table import Table, all_sets, broadcast, common_shape, singletons
 
 
 class Mass:
@@ -36,10 +46,10 @@ class Mass:
         common_shape(*(value.shape for value in values))
         rows = checks.masses(np.array(np.broadcast_arrays(*values)))
         self.frame = frame
-        self._table = Table(len(frame), (), log(rows)).relabel(sets).pruned()
+        self._table = LogTable(len(frame), (), log(rows)).relabel(sets).pruned()
 
     @staticmethod
-    def _of(frame: Frame, table: Table) -> "Mass":
+    def _of(frame: Frame, table: LogTable) -> "Mass":
         mass = object.__new__(Mass)
         mass.frame, mass._table = frame, table
         return mass
@@ -56,9 +66,9 @@ class Mass:
         """From shape (..., 2**C), indexed by bitmask: bit i is class i, index 0 the empty set."""
         count = checks.dense_size(checks.is_frame(frame))
         rows = checks.masses(checks.columns(masses, count, "dense masses"))
-        return Mass._of(frame, Table(len(frame), tuple(range(count)), log(rows)).pruned())
+        return Mass._of(frame, LogTable(len(frame), tuple(range(count)), log(rows)).pruned())
 
-    def to_dense(self) -> Array:
+    def to_dense(self) -> Floats:
         """The masses of all sets, shape (..., 2**C)."""
         return _trailing(np.exp(self._table.on(tuple(range(checks.dense_size(self.frame))))))
 
@@ -67,10 +77,10 @@ class Mass:
         """From shape (..., C + 1): the mass of each class, then that of the frame."""
         classes = len(checks.is_frame(frame))
         rows = checks.masses(checks.columns(masses, classes + 1, "singleton masses"))
-        table = Table(classes, (*singletons(classes), (1 << classes) - 1), log(rows))
+        table = LogTable(classes, (*singletons(classes), (1 << classes) - 1), log(rows))
         return Mass._of(frame, table if classes > 1 else table.relabel(table.sets))
 
-    def to_singletons(self) -> Array:
+    def to_singletons(self) -> Floats:
         """The inverse of `from_singletons`; an error if any other set has mass."""
         classes, sets, logs = self._table
         others = [i for i, s in enumerate(sets) if s.bit_count() not in (1, classes)]
@@ -82,7 +92,7 @@ class Mass:
         rest = self._table.row(self._table.omega) if classes > 1 else np.full(self.shape, -np.inf)
         return _trailing(np.exp(np.concatenate([own, rest[None]])))
 
-    def to_dict(self) -> dict[tuple[Label, ...], Array]:
+    def to_dict(self) -> dict[tuple[Label, ...], Floats]:
         """The focal sets and their masses, as the constructor takes them."""
         _, sets, logs = self._table.pruned()
         return dict(zip(map(self.frame.from_bitmask, sets), np.exp(logs), strict=True))
@@ -100,35 +110,35 @@ class Mass:
         """
         bitmasks = checks.weight_sets(checks.is_frame(frame), sets)
         rows = checks.weights(checks.columns(weights, len(bitmasks), "weights"))
-        return Mass._of(frame, evidence.compose(rows, bitmasks, len(frame)))
+        return Mass._of(frame, decomposition.compose(rows, bitmasks, len(frame)))
 
-    def to_weights(self, sets: Sequence[Hypothesis] | None = None) -> Array:
+    def to_weights(self, sets: Sequence[Hypothesis] | None = None) -> Floats:
         """The inverse of `from_weights`; an error if the mass is dogmatic or needs other sets."""
         bitmasks = checks.weight_sets(self.frame, sets)
         checks.distinct(self.frame, bitmasks)
-        weights = evidence.decompose(self._table, bitmasks)
+        weights = decomposition.decompose(self._table, bitmasks)
         if missing := weights.keys() - set(bitmasks):
             labels = self.frame.from_bitmask(min(missing))
             raise ValueError(f"the mass needs a weight on other sets, such as {labels}")
         return _trailing(np.reshape([weights[s] for s in bitmasks], (len(bitmasks), *self.shape)))
 
-    def decompose(self) -> tuple[tuple[tuple[Label, ...], ...], Array]:
+    def decompose(self) -> tuple[tuple[tuple[Label, ...], ...], Floats]:
         """The canonical decomposition: the sets and weights that `from_weights` rebuilds from."""
-        weights = evidence.decompose(self._table)
+        weights = decomposition.decompose(self._table)
         rows = np.reshape(list(weights.values()), (len(weights), *self.shape))
         return tuple(map(self.frame.from_bitmask, weights)), _trailing(rows)
 
     # Set functions
 
-    def mass(self, hypothesis: Hypothesis) -> Array:
+    def mass(self, hypothesis: Hypothesis) -> Floats:
         """The mass of exactly this set; `()` is the empty set."""
         return np.exp(self._table.row(self.frame.to_bitmask(hypothesis)))
 
-    def ignorance(self) -> Array:
+    def ignorance(self) -> Floats:
         """The mass on the whole frame."""
         return np.exp(self._table.row(self._table.omega))
 
-    def belief(self, hypothesis: Hypothesis | None = None) -> Array:
+    def belief(self, hypothesis: Hypothesis | None = None) -> Floats:
         """The mass that implies the hypothesis; without one, that of each class, shape (..., C)."""
         if hypothesis is None:
             classes, sets, logs = self._table
@@ -136,7 +146,7 @@ class Mass:
         a = self.frame.to_bitmask(hypothesis)
         return self._total(lambda b: b != 0 and a & b == b)
 
-    def plausibility(self, hypothesis: Hypothesis | None = None) -> Array:
+    def plausibility(self, hypothesis: Hypothesis | None = None) -> Floats:
         """The mass that allows the hypothesis; without one, that of each class, shape (..., C)."""
         if hypothesis is None:
             classes, sets, logs = self._table
@@ -144,21 +154,21 @@ class Mass:
         a = self.frame.to_bitmask(hypothesis)
         return self._total(lambda b: a & b != 0)
 
-    def commonality(self, hypothesis: Hypothesis | None = None) -> Array:
+    def commonality(self, hypothesis: Hypothesis | None = None) -> Floats:
         """The mass of the sets that hold the hypothesis; without one, that of each class."""
         if hypothesis is None:
             return self.plausibility()
         a = self.frame.to_bitmask(hypothesis)
         return self._total(lambda b: a & b == a)
 
-    def log_plausibility(self) -> Array:
+    def log_plausibility(self) -> Floats:
         """The logarithm of each class's plausibility, without underflow, shape (..., C)."""
         classes, sets, logs = self._table
         if sets[-1] == self._table.omega and log_floor(logs) > LOG_TINY:
             return log(self.plausibility())
         return _trailing(np.minimum(sum_per_class(logs, sets, classes, LOG), 0.0))
 
-    def probability(self, transform: str = "pignistic") -> Array:
+    def probability(self, transform: str = "pignistic") -> Floats:
         """Class probabilities, shape (..., C).
 
         "pignistic" shares each mass equally among its classes; "plausibility" rescales the
@@ -174,9 +184,9 @@ class Mass:
         scores /= scores.sum(axis=0)
         return _trailing(scores)
 
-    def _total(self, counts: Callable[[int], bool]) -> Array:
+    def _total(self, counts: Callable[[int], bool]) -> Floats:
         rows = [i for i, bitmask in enumerate(self._table.sets) if counts(bitmask)]
-        total: Array = np.minimum(np.exp(self._table.logs[rows]).sum(axis=0), 1.0)
+        total: Floats = np.minimum(np.exp(self._table.logs[rows]).sum(axis=0), 1.0)
         return total
 
     # Revision
@@ -243,15 +253,17 @@ class Mass:
 
     def combine_along(self, axis: int = 0, rule: str = "dempster") -> "Mass":
         """Combine the items along a batch axis, which disappears."""
-        from fusion_sim.belief.series import combine_along  # the rules are built on Mass
-
-        return combine_along(self, axis, rule)
+        table = series.combine_along(self._table, axis, rule, self._on_tables(rule))
+        return Mass._of(self.frame, table)
 
     def accumulate(self, axis: int = 0, rule: str = "dempster") -> "Mass":
         """Item k along the axis becomes the combination of items 0 to k."""
-        from fusion_sim.belief.series import accumulate
+        table = series.accumulate(self._table, axis, rule, self._on_tables(rule))
+        return Mass._of(self.frame, table)
 
-        return accumulate(self, axis, rule)
+    def _on_tables(self, rule: str) -> TableRule:
+        function = extensions.load("rule", rule)
+        return lambda tables: function([Mass._of(self.frame, t) for t in tables])._table
 
     # Batches
 
@@ -264,10 +276,8 @@ class Mass:
     def stack(masses: Iterable["Mass"], axis: int = 0) -> "Mass":
         """Join masses, whose shapes broadcast, along a new batch axis."""
         frame, tables = unpack(masses)
-        sets = all_sets(tables)
         axis = normalize_axis_index(axis, len(tables[0].shape) + 1)
-        logs = np.stack([table.on(sets) for table in tables], axis=axis + 1)
-        return Mass._of(frame, Table(len(frame), sets, logs))
+        return Mass._of(frame, stack(tables, axis))
 
     def reshape(self, *shape: Any) -> "Mass":
         """The same items in another batch shape."""
@@ -305,7 +315,7 @@ class Mass:
         return display.as_html(self.frame, self._table)
 
 
-def unpack(masses: Iterable[Mass]) -> tuple[Frame, Sequence[Table]]:
+def unpack(masses: Iterable[Mass]) -> tuple[Frame, Sequence[LogTable]]:
     """The frame that the masses share, and their tables broadcast to one shape."""
     masses = list(masses)
     if not masses:
@@ -318,5 +328,19 @@ def unpack(masses: Iterable[Mass]) -> tuple[Frame, Sequence[Table]]:
     return masses[0].frame, broadcast([mass._table for mass in masses])
 
 
-def _trailing(rows: Array) -> Array:
+Rule: TypeAlias = Callable[[Sequence[Mass]], Mass]
+
+
+def on_masses(function: TableRule) -> Rule:
+    """Decorate a rule on tables of one shape, to make it a rule on masses that pickles by name."""
+
+    @wraps(function)
+    def rule(masses: Sequence[Mass]) -> Mass:
+        frame, tables = unpack(masses)
+        return Mass._of(frame, function(tables))
+
+    return rule
+
+
+def _trailing(rows: Floats) -> Floats:
     return np.moveaxis(rows, 0, -1)

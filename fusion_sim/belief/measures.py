@@ -5,27 +5,28 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fusion_sim.belief.arithmetic import Array, finite_or_zero
+from fusion_sim.arrays import Floats
+from fusion_sim.belief.arithmetic import finite_or_zero
 from fusion_sim.belief.errors import TooLargeError
+from fusion_sim.belief.log_table import LogTable, all_sets, membership
 from fusion_sim.belief.mass import Mass, unpack
 from fusion_sim.belief.products import intersect, log_conflict
-from fusion_sim.belief.table import Table, all_sets, membership
 
 _MAX_SIMILARITIES = 1 << 24  # all pairs of sets of 12 classes
 
 
-def conflict(masses: Iterable[Mass]) -> Array:
+def conflict(masses: Iterable[Mass]) -> Floats:
     """The mass that the conjunctive combination of the sources puts on the empty set."""
     return np.exp(log_conflict(intersect(unpack(masses)[1], normalise=False)))
 
 
-def jousselme_distance(first: Mass, second: Mass) -> Array:
+def jousselme_distance(first: Mass, second: Mass) -> Floats:
     """√(½ dᵀ D d), where d is the difference of the masses and D the Jaccard index of the sets."""
-    distance: Array = distance_sums(unpack((first, second))[1])[0]
+    distance: Floats = distance_sums(unpack((first, second))[1])[0]
     return distance
 
 
-def distance_sums(tables: Sequence[Table]) -> Array:
+def distance_sums(tables: Sequence[LogTable]) -> Floats:
     """Each table's total Jousselme distance to the others, shape (len(tables), ...)."""
     sets = all_sets(tables)
     sizes = np.array([s.bit_count() for s in sets])
@@ -48,17 +49,17 @@ def distance_sums(tables: Sequence[Table]) -> Array:
     return sums.reshape(len(tables), *tables[0].shape)
 
 
-def nonspecificity(mass: Mass) -> Array:
+def nonspecificity(mass: Mass) -> Floats:
     """Σ m(A) log₂|A|, in bits: 0 for a probability, log₂ C for ignorance."""
     _, sets, logs = unpack([mass])[1][0].nonempty()
-    bits: Array = np.moveaxis(np.exp(logs), 0, -1) @ np.log2([s.bit_count() for s in sets])
+    bits: Floats = np.moveaxis(np.exp(logs), 0, -1) @ np.log2([s.bit_count() for s in sets])
     return bits
 
 
-def deng_entropy(mass: Mass) -> Array:
+def deng_entropy(mass: Mass) -> Floats:
     """−Σ m(A) log₂(m(A) / (2^|A| − 1)), in bits: Shannon's entropy for a probability."""
     _, sets, logs = unpack([mass])[1][0].nonempty()
     logs = np.moveaxis(logs, 0, -1)
     subsets = np.array([math.log2(2 ** s.bit_count() - 1) for s in sets])
-    bits: Array = (np.exp(logs) * (subsets - finite_or_zero(logs) / math.log(2))).sum(axis=-1)
+    bits: Floats = (np.exp(logs) * (subsets - finite_or_zero(logs) / math.log(2))).sum(axis=-1)
     return bits

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from fusion_sim.belief.arithmetic import Arithmetic, Array
-from fusion_sim.belief.table import Indices, Sets, membership
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.belief.arithmetic import Arithmetic
+from fusion_sim.belief.log_table import Sets, membership
 
 
-def singleton_values(values: Array, sets: Sets, classes: int, zero: float) -> Array:
+def singleton_values(values: Floats, sets: Sets, classes: int, zero: float) -> Floats:
     """The row of each class's singleton, shape (C, ...)."""
     if len(sets) >= classes and all(sets[i] == 1 << i for i in range(classes)):
         return values[:classes].copy()
@@ -19,7 +20,7 @@ def singleton_values(values: Array, sets: Sets, classes: int, zero: float) -> Ar
     return own
 
 
-def sum_per_class(values: Array, sets: Sets, classes: int, arithmetic: Arithmetic) -> Array:
+def sum_per_class(values: Floats, sets: Sets, classes: int, arithmetic: Arithmetic) -> Floats:
     """For each class, the sum of the rows whose set holds it, shape (C, ...)."""
     sums = singleton_values(values, sets, classes, arithmetic.zero)
     for members, rows in _shared_groups(sets, classes):
@@ -28,7 +29,7 @@ def sum_per_class(values: Array, sets: Sets, classes: int, arithmetic: Arithmeti
 
 
 @lru_cache(maxsize=64)
-def _shared_groups(sets: Sets, classes: int) -> list[tuple[Indices | slice, Indices]]:
+def _shared_groups(sets: Sets, classes: int) -> list[tuple[Integers | slice, Integers]]:
     """Classes that lie in the same sets of several classes, with the rows of those sets."""
     rows = np.array([row for row, s in enumerate(sets) if s.bit_count() > 1], dtype=np.intp)
     holds = membership([sets[row] for row in rows], classes).T

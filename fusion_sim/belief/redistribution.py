@@ -6,13 +6,14 @@ from functools import partial, reduce
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fusion_sim.belief.arithmetic import Array, log
+from fusion_sim.arrays import Flags, Floats
+from fusion_sim.belief.arithmetic import log
 from fusion_sim.belief.errors import TooLargeError
 from fusion_sim.belief.lattice import small_lattice
+from fusion_sim.belief.log_table import LogTable, all_sets, as_integers, blockwise, positions
+from fusion_sim.belief.mass import Mass, Rule, on_masses, unpack
 from fusion_sim.belief.products import MAX_TUPLES, enumerate_product, intersect, pair_limit
-from fusion_sim.belief.table import Table, all_sets, as_integers, blockwise, positions
 
 _MANY_TUPLES = 10_000  # beyond which integrating is faster than enumerating
 # The trapezoid rule in x, with t = exp(x − exp(−x)), gives ∫ exp(−t·s) dt = 1 / s to a relative
@@ -22,7 +23,8 @@ _NODES = np.exp(_X - np.exp(-_X))
 _STEPS = _NODES * (1 + np.exp(-_X)) / 3
 
 
-def dubois_prade(tables: Sequence[Table]) -> Table:
+@on_masses
+def dubois_prade(tables: Sequence[LogTable]) -> LogTable:
     """Each tuple of focal sets gives its mass to their intersection or, if empty, their union."""
     classes, omega = tables[0].classes, tables[0].omega
     # The high bits hold the complement, so one `&` tracks both the intersection and the union.
@@ -36,7 +38,8 @@ def dubois_prade(tables: Sequence[Table]) -> Table:
     return product.relabel([(s & omega) or (omega ^ (s >> classes)) for s in product.sets])
 
 
-def pcr6(tables: Sequence[Table]) -> Table:
+@on_masses
+def pcr6(tables: Sequence[LogTable]) -> LogTable:
     """Each conflicting tuple returns its mass to its sets, in proportion to their masses."""
     tuples = math.prod(len(table.sets) for table in tables)
     if tuples > MAX_TUPLES:
@@ -46,7 +49,7 @@ def pcr6(tables: Sequence[Table]) -> Table:
         raise _refusal(reason, "pcr6", tables, reach, MAX_TUPLES)
     product = intersect(tables, normalise=False)
     sets = all_sets([product, *tables])
-    shares: Callable[[Sequence[Array]], Iterator[Array]]
+    shares: Callable[[Sequence[Floats]], Iterator[Floats]]
     if tuples > _MANY_TUPLES and len(tables) > 2 and _singletons_and_frame(tables):
         shares, width = _integrated_shares, len(_NODES) * len(sets)
     else:
@@ -56,7 +59,7 @@ def pcr6(tables: Sequence[Table]) -> Table:
         shares, width = partial(_enumerated_shares, conflicting=meets == 0), tuples
     rows = [positions(table.sets, sets) for table in tables]
 
-    def add_shares(logs: Array, *sources: Array) -> Array:
+    def add_shares(logs: Floats, *sources: Floats) -> Floats:
         returned = np.zeros(logs.shape)
         for source_rows, share in zip(rows, shares([np.exp(s) for s in sources]), strict=True):
             returned[source_rows] += share
@@ -64,10 +67,25 @@ def pcr6(tables: Sequence[Table]) -> Table:
 
     agreed = product.on(sets).reshape(len(sets), -1)
     logs = blockwise(add_shares, agreed, *[table.flat() for table in tables], rows=width)
-    return Table(product.classes, sets, logs.reshape(len(sets), *product.shape)).normalised()
+    return LogTable(product.classes, sets, logs.reshape(len(sets), *product.shape)).normalised()
 
 
-def _enumerated_shares(sources: Sequence[Array], conflicting: NDArray[np.bool_]) -> Iterator[Array]:
+def dubois_prade_sequential(masses: Sequence[Mass]) -> Mass:
+    """The two-source rule, folded from left to right."""
+    return _folded(dubois_prade, masses)
+
+
+def pcr6_sequential(masses: Sequence[Mass]) -> Mass:
+    """The two-source rule, folded from left to right."""
+    return _folded(pcr6, masses)
+
+
+def _folded(rule: Rule, masses: Sequence[Mass]) -> Mass:
+    unpack(masses)  # refuses what no rule would take, even if there is nothing to fold
+    return reduce(lambda a, b: rule((a, b)), masses)
+
+
+def _enumerated_shares(sources: Sequence[Floats], conflicting: Flags) -> Iterator[Floats]:
     """For source i and its set A: m_i(A) · Σ Π_j m_j / Σ_j m_j, over conflicting tuples with A."""
     items = sources[0].shape[1]
     # Shape (items, tuples). The offset turns 0 / 0 into 0 and changes no ratio that matters.
@@ -84,7 +102,7 @@ def _enumerated_shares(sources: Sequence[Array], conflicting: NDArray[np.bool_])
         ratios = by_set.sum(axis=1)
 
 
-def _integrated_shares(sources: Sequence[Array]) -> Iterator[Array]:
+def _integrated_shares(sources: Sequence[Floats]) -> Iterator[Floats]:
     """The same shares for singleton-plus-frame masses, in O(classes).
 
     As 1 / Σ m_j = ∫ Π exp(−t·m_j) dt, the sum over tuples becomes, at each t, a conjunctive
@@ -106,14 +124,14 @@ def _integrated_shares(sources: Sequence[Array]) -> Iterator[Array]:
         yield m * np.maximum((u * (total - agreeing)) @ steps, 0.0)
 
 
-def _singletons_and_frame(tables: Sequence[Table]) -> bool:
+def _singletons_and_frame(tables: Sequence[LogTable]) -> bool:
     sets = tables[0].sets
     simple = sets[-1] == tables[0].omega and all(s.bit_count() == 1 for s in sets[:-1])
     return simple and all(table.sets == sets for table in tables)
 
 
 def _refusal(
-    reason: str, rule: str, tables: Sequence[Table], reach: int, limit: int
+    reason: str, rule: str, tables: Sequence[LogTable], reach: int, limit: int
 ) -> TooLargeError:
     """Name the sequential form only if it is sure to fit: its results have at most `reach` sets."""
     sets = len(tables[0].sets)

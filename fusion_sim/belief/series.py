@@ -5,14 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from fusion_sim.belief import evidence
-from fusion_sim.belief.arithmetic import Array
+from fusion_sim.arrays import Floats
+from fusion_sim.belief import decomposition
 from fusion_sim.belief.errors import TotalConflictError
 from fusion_sim.belief.lattice import Lattice, lattice_for_product
-from fusion_sim.belief.mass import Mass
+from fusion_sim.belief.log_table import LogTable, TableRule, stack
 from fusion_sim.belief.products import from_log_commonalities, log_commonalities, with_conflict
-from fusion_sim.belief.rules import find_rule
-from fusion_sim.belief.table import Table
 
 # Rules that are one NumPy reduction along the axis, in the right coordinates.
 _REDUCTIONS = {"dempster", "conjunctive", "yager", "cautious", "average", "murphy"}
@@ -20,44 +18,45 @@ _REDUCTIONS = {"dempster", "conjunctive", "yager", "cautious", "average", "murph
 _FOLDS = {"dempster", "conjunctive", "disjunctive", "pcr6_sequential", "dubois_prade_sequential"}
 _FEW_GROUPS = 8
 
-Reduction = Callable[[np.ufunc, Array], Array]
+Reduction = Callable[[np.ufunc, Floats], Floats]
 
 
-def combine_along(mass: Mass, axis: int, rule: str) -> Mass:
-    function, axis = find_rule(rule), _checked_axis(mass, axis)
+def combine_along(table: LogTable, axis: int, rule: str, function: TableRule) -> LogTable:
+    axis = _checked_axis(table, axis)
     # NumPy reduces a short axis slowly; there a loop over the sources is faster.
-    if mass.shape[axis] > 16 and (lattice := _lattice_for(mass, axis, rule)):
-        count = np.array(float(mass.shape[axis]))
-        table = _reduce(mass._table, lattice, rule, lambda f, x: f.reduce(x, axis + 1), count)
-        return Mass._of(mass.frame, table)
-    return function(_sources(mass, axis))
+    if table.shape[axis] > 16 and (lattice := _lattice_for(table, axis, rule)):
+        count = np.array(float(table.shape[axis]))
+        return _reduce(table, lattice, rule, lambda f, x: f.reduce(x, axis + 1), count)
+    return function(_sources(table, axis))
 
 
-def accumulate(mass: Mass, axis: int, rule: str) -> Mass:
-    function, axis = find_rule(rule), _checked_axis(mass, axis)
-    if lattice := _lattice_for(mass, axis, rule):
-        counts = np.arange(1.0, mass.shape[axis] + 1).reshape(
-            -1, *[1] * len(mass.shape[axis + 1 :])
-        )
-        table = _reduce(mass._table, lattice, rule, lambda f, x: f.accumulate(x, axis + 1), counts)
-        return Mass._of(mass.frame, table)
+def accumulate(table: LogTable, axis: int, rule: str, function: TableRule) -> LogTable:
+    axis = _checked_axis(table, axis)
+    if lattice := _lattice_for(table, axis, rule):
+        later_axes = [1] * len(table.shape[axis + 1 :])
+        counts = np.arange(1.0, table.shape[axis] + 1).reshape(-1, *later_axes)
+        return _reduce(table, lattice, rule, lambda f, x: f.accumulate(x, axis + 1), counts)
 
-    sources = _sources(mass, axis)
-    results: list[Mass] = []
+    sources = _sources(table, axis)
+    results: list[LogTable] = []
     try:
         for k, source in enumerate(sources):
             fold = rule in _FOLDS and k > 0
             results.append(function([results[-1], source] if fold else sources[: k + 1]))
     except TotalConflictError as error:
-        where = np.zeros(mass.shape, dtype=bool)
+        where = np.zeros(table.shape, dtype=bool)
         np.moveaxis(where, axis, 0)[len(results)] = error.where
         raise TotalConflictError(where) from None
-    return Mass.stack(results, axis)
+    return stack(results, axis)
 
 
-def _reduce(table: Table, lattice: Lattice, rule: str, along: Reduction, counts: Array) -> Table:
+def _reduce(
+    table: LogTable, lattice: Lattice, rule: str, along: Reduction, counts: Floats
+) -> LogTable:
     if rule == "cautious":
-        return evidence.mass_on(along(np.maximum, evidence.weights_on(table, lattice)), lattice)
+        return decomposition.mass_on(
+            along(np.maximum, decomposition.weights_on(table, lattice)), lattice
+        )
     if rule in ("average", "murphy"):
         mean = table._replace(logs=along(np.logaddexp, table.logs) - np.log(counts))
         if rule == "average":
@@ -71,24 +70,23 @@ def _reduce(table: Table, lattice: Lattice, rule: str, along: Reduction, counts:
     return with_conflict(product, on=table.omega if rule == "yager" else 0)
 
 
-def _lattice_for(mass: Mass, axis: int, rule: str) -> Lattice | None:
+def _lattice_for(table: LogTable, axis: int, rule: str) -> Lattice | None:
     if rule not in _REDUCTIONS:
         return None
-    classes, sets, _ = mass._table
-    return lattice_for_product(sets, classes, len(sets) ** min(mass.shape[axis], 128))
+    classes, sets, _ = table
+    return lattice_for_product(sets, classes, len(sets) ** min(table.shape[axis], 128))
 
 
-def _sources(mass: Mass, axis: int) -> list[Mass]:
+def _sources(table: LogTable, axis: int) -> list[LogTable]:
     """The items along the axis. Where there are many sets, each keeps only those that it uses."""
-    table = mass._table
     items = [table._replace(logs=logs) for logs in np.moveaxis(table.logs, axis + 1, 0)]
     if len(table.sets) > table.classes + _FEW_GROUPS:
-        items = [item.pruned() for item in items]
-    return [Mass._of(mass.frame, item) for item in items]
+        return [item.pruned() for item in items]
+    return items
 
 
-def _checked_axis(mass: Mass, axis: int) -> int:
-    axis = normalize_axis_index(axis, len(mass.shape), "batch")
-    if mass.shape[axis] == 0:
+def _checked_axis(table: LogTable, axis: int) -> int:
+    axis = normalize_axis_index(axis, len(table.shape), "batch")
+    if table.shape[axis] == 0:
         raise ValueError(f"at least one mass is needed, but batch axis {axis} is empty")
     return axis

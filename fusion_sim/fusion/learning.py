@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from fusion_sim import extensions
-from fusion_sim.belief import RULES, Rule, TooLargeError
+from fusion_sim.belief import Rule, TooLargeError
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.fusion.centre import MAJORITY, Centre
@@ -27,7 +27,7 @@ def rule_named(name: str | None) -> Rule:
     """A built-in rule or an extension. Products and votes add up as Dempster's rule does."""
     if name in (None, "bayes", "vote"):
         name = "dempster"
-    return RULES[name] if name in RULES else extensions.load("rule", str(name))
+    return extensions.load("rule", str(name))
 
 
 def untrained(strategy: Strategy, runs: Labelled, settings: Fusion) -> Centre:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fusion_sim import extensions
-from fusion_sim.belief import RULES
 from fusion_sim.scenario.fields import (
     Name,
     NonNegative,
@@ -29,8 +28,8 @@ def node_names() -> list[str]:
 def rule_names() -> list[str]:
     """What `over_sensors` and `over_time` may be."""
     # The conjunctive rule leaves mass on the empty set, so it makes no estimate.
-    builtin = [name for name in RULES if name != "conjunctive"]
-    return [*builtin, "bayes", "vote", *extensions.names("rule")]
+    rules = [name for name in extensions.names("rule") if name != "conjunctive"]
+    return [*rules, "bayes", "vote"]
 
 
 class Node(Section):

@@ -9,18 +9,17 @@ from functools import reduce
 import numpy as np
 import pytest
 
+from fusion_sim import extensions
 from fusion_sim.belief import (
-    RULES,
     Frame,
     Mass,
     TooLargeError,
     combine,
     conflict,
     jousselme_distance,
-    register_rule,
 )
 
-BUILT_IN = list(RULES)[:12]
+BUILT_IN = list(extensions.BUILT_IN["rule"])
 ENUMERABLE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", "pcr6"]
 
 
@@ -225,14 +224,3 @@ def test_too_large_names_a_rule_that_works(rule, classes, dense, sources, altern
         combine([mass] * sources, rule)
     assert caught.value.alternative == alternative
     np.testing.assert_allclose(combine([mass] * sources, alternative).probability(), 1 / classes)
-
-
-def test_a_rule_of_ones_own(draw, monkeypatch):
-    monkeypatch.setitem(RULES, "latest", None)  # removes the entry after the test
-    register_rule("latest", lambda masses: masses[-1])
-    batch = draw(3)
-    assert_same(combine(batch, "latest"), batch[2])
-    assert_same(batch.combine_along(0, "latest"), batch[2])
-    assert_same(batch.accumulate(0, "latest"), batch)
-    with pytest.raises(ValueError, match="built-in"):
-        register_rule("dempster", lambda masses: masses[0])

@@ -9,10 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from fusion_sim.belief.arithmetic import LOG, SIGNED, Array, log_rescale
+from fusion_sim.arrays import Floats
+from fusion_sim.belief.arithmetic import LOG, SIGNED, log_rescale
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.lattice import MAX_GROUPS, Lattice, any_lattice
-from fusion_sim.belief.table import Sets, Table, blockwise, positions
+from fusion_sim.belief.log_table import LogTable, Sets, blockwise, positions
 
 
 def lattice_of(sets: Sets, classes: int, alternative: str | None = None) -> Lattice:
@@ -23,7 +24,7 @@ def lattice_of(sets: Sets, classes: int, alternative: str | None = None) -> Latt
     return lattice
 
 
-def weights_on(table: Table, lattice: Lattice) -> Array:
+def weights_on(table: LogTable, lattice: Lattice) -> Floats:
     """A weight for each set of the lattice; that of Ω is 0."""
     logs = table.nonempty().on(lattice.sets)
     dogmatic = logs[-1] == -np.inf
@@ -35,17 +36,19 @@ def weights_on(table: Table, lattice: Lattice) -> Array:
     return blockwise(lambda m: lattice.invert(lattice.sum_supersets(m - m[-1], LOG), SIGNED), logs)
 
 
-def mass_on(weights: Array, lattice: Lattice) -> Table:
+def mass_on(weights: Floats, lattice: Lattice) -> LogTable:
     """The inverse of `weights_on`, for weights that are known to describe a mass."""
-    return Table(lattice.classes, lattice.sets, blockwise(partial(_log_masses, lattice), weights))
+    return LogTable(
+        lattice.classes, lattice.sets, blockwise(partial(_log_masses, lattice), weights)
+    )
 
 
-def compose(weights: Array, sets: Sequence[int], classes: int) -> Table:
+def compose(weights: Floats, sets: Sequence[int], classes: int) -> LogTable:
     """Dempster's combination of simple masses, from a row of weights for each of `sets`."""
     lattice = lattice_of(tuple(sorted(set(sets))), classes)
     rows = positions(sets, lattice.sets)
 
-    def lay_out(given: Array) -> Array:
+    def lay_out(given: Floats) -> Floats:
         laid_out = np.zeros((len(lattice.sets), *given.shape[1:]))
         if len(set(sets)) == len(sets):
             laid_out[rows] = given
@@ -57,7 +60,7 @@ def compose(weights: Array, sets: Sequence[int], classes: int) -> Table:
     logs = blockwise(
         lambda w: _log_masses(lattice, lay_out(w)), weights, rows=4 * len(lattice.sets)
     )
-    table = Table(classes, lattice.sets, logs)
+    table = LogTable(classes, lattice.sets, logs)
     if weights.min(initial=0.0) < 0:
         # Inversion clips negative masses, so the commonalities that call for one do not come back.
         wanted = lattice.sum_supersets(lay_out(weights), SIGNED)
@@ -68,7 +71,7 @@ def compose(weights: Array, sets: Sequence[int], classes: int) -> Table:
     return table
 
 
-def decompose(table: Table, extra: Sequence[int] = ()) -> dict[int, Array]:
+def decompose(table: LogTable, extra: Sequence[int] = ()) -> dict[int, Floats]:
     """The weights of the sets that need one in some item, and of the `extra` sets."""
     lattice = lattice_of(tuple(sorted({*extra, *table.sets})), table.classes)
     weights = weights_on(table, lattice)
@@ -78,5 +81,5 @@ def decompose(table: Table, extra: Sequence[int] = ()) -> dict[int, Array]:
     return {lattice.sets[row]: weights[row] for row in np.flatnonzero(needed)}
 
 
-def _log_masses(lattice: Lattice, weights: Array) -> Array:
+def _log_masses(lattice: Lattice, weights: Floats) -> Floats:
     return log_rescale(lattice.invert(lattice.sum_supersets(weights, SIGNED), LOG))

@@ -11,19 +11,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.belief.arithmetic import Array, finite_or_zero, log, log_rescale
+from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.belief.arithmetic import finite_or_zero, log, log_rescale
 from fusion_sim.belief.errors import TotalConflictError
 
 Sets: TypeAlias = tuple[int, ...]  # ascending, so a superset comes after its subsets
-Indices: TypeAlias = NDArray[np.intp]
 
 _BLOCK = 1 << 17  # numbers per temporary array: 1 MB stays in the cache
 
 
-class Table(NamedTuple):
+class LogTable(NamedTuple):
     classes: int
     sets: Sets
-    logs: Array  # (len(sets), *batch)
+    logs: Floats  # (len(sets), *batch)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -33,13 +33,13 @@ class Table(NamedTuple):
     def omega(self) -> int:
         return (1 << self.classes) - 1
 
-    def row(self, bitmask: int) -> Array:
+    def row(self, bitmask: int) -> Floats:
         """The log-mass of one set."""
         if bitmask in self.sets:
             return np.asarray(self.logs[self.sets.index(bitmask)])
         return np.full(self.shape, -np.inf)
 
-    def on(self, sets: Sets) -> Array:
+    def on(self, sets: Sets) -> Floats:
         """The log-masses laid out on a larger family of sets."""
         if sets == self.sets:
             return self.logs
@@ -47,56 +47,61 @@ class Table(NamedTuple):
         logs[positions(self.sets, sets)] = self.logs
         return logs
 
-    def broadcast(self, shape: tuple[int, ...]) -> "Table":
+    def broadcast(self, shape: tuple[int, ...]) -> "LogTable":
         if shape == self.shape:
             return self
         logs = np.expand_dims(self.logs, tuple(range(1, 1 + len(shape) - len(self.shape))))
         return self._replace(logs=np.broadcast_to(logs, (len(self.sets), *shape)))
 
-    def flat(self) -> Array:
+    def flat(self) -> Floats:
         """The log-masses with a single batch axis."""
         return self.logs.reshape(len(self.sets), -1)
 
-    def relabel(self, sets: Sequence[int]) -> "Table":
+    def relabel(self, sets: Sequence[int]) -> "LogTable":
         """Move each row to a new set, adding up rows that land on the same one."""
         merge = Merge.of(as_integers(sets))
-        return Table(self.classes, merge.sets, merge.add(self.logs[merge.order]))
+        return LogTable(self.classes, merge.sets, merge.add(self.logs[merge.order]))
 
-    def pruned(self) -> "Table":
+    def pruned(self) -> "LogTable":
         """Without the sets that have no mass in any item."""
         used = self.flat().max(axis=1, initial=-np.inf) > -np.inf
         if used.all() or not used.any():
             return self
-        return Table(self.classes, tuple(self.sets[i] for i in used.nonzero()[0]), self.logs[used])
+        return LogTable(
+            self.classes, tuple(self.sets[i] for i in used.nonzero()[0]), self.logs[used]
+        )
 
-    def nonempty(self) -> "Table":
+    def nonempty(self) -> "LogTable":
         """Without the empty set, and not normalised."""
         if self.sets[0] != 0:
             return self
         if len(self.sets) == 1:
-            return Table(self.classes, (self.omega,), np.full_like(self.logs, -np.inf))
-        return Table(self.classes, self.sets[1:], self.logs[1:])
+            return LogTable(self.classes, (self.omega,), np.full_like(self.logs, -np.inf))
+        return LogTable(self.classes, self.sets[1:], self.logs[1:])
 
-    def normalised(self) -> "Table":
+    def normalised(self) -> "LogTable":
         """Divided by the actual sum over non-empty sets; 1 − conflict would drift."""
         classes, sets, logs = self.nonempty()
-        return Table(classes, sets, agreed(blockwise(log_rescale, logs)))
+        return LogTable(classes, sets, agreed(blockwise(log_rescale, logs)))
+
+
+TableRule: TypeAlias = Callable[[Sequence[LogTable]], LogTable]
 
 
 class Merge(NamedTuple):
     """How to add up rows that share a set: sort them by `order`, then sum each run."""
 
     sets: Sets
-    order: Indices
-    starts: Indices
-    counts: Indices
+    order: Integers
+    starts: Integers
+    counts: Integers
 
     @classmethod
     def of(cls, row_sets: NDArray[Any]) -> "Merge":
         sets, targets, counts = np.unique(row_sets, return_inverse=True, return_counts=True)
         return cls(tuple(sets.tolist()), targets.argsort(), counts.cumsum() - counts, counts)
 
-    def add(self, ordered: Array) -> Array:
+    def add(self, ordered: Floats) -> Floats:
         if len(self.sets) == len(ordered):
             return ordered
         if ordered.size < 1024:
@@ -106,7 +111,7 @@ class Merge(NamedTuple):
         return peak + log(np.add.reduceat(scaled, self.starts))
 
 
-def agreed(rescaled: Array) -> Array:
+def agreed(rescaled: Floats) -> Floats:
     """Pass rescaled log-masses on, unless some item had nothing to rescale."""
     total_conflict = np.isnan(rescaled[0])
     if np.count_nonzero(total_conflict):
@@ -119,7 +124,7 @@ def as_integers(sets: Sequence[int]) -> NDArray[Any]:
     return np.array(sets, dtype=np.int64 if max(sets) < 1 << 63 else object)
 
 
-def positions(wanted: Iterable[int], sets: Sets) -> Indices:
+def positions(wanted: Iterable[int], sets: Sets) -> Integers:
     position = {bitmask: i for i, bitmask in enumerate(sets)}
     return np.array([position[bitmask] for bitmask in wanted], dtype=np.intp)
 
@@ -129,7 +134,7 @@ def singletons(classes: int) -> Sets:
     return tuple(1 << i for i in range(classes))
 
 
-def membership(sets: Sequence[int], classes: int) -> NDArray[np.bool_]:
+def membership(sets: Sequence[int], classes: int) -> Flags:
     """Which classes each set holds, shape (len(sets), classes)."""
     width = (classes + 7) // 8
     packed = np.frombuffer(b"".join(s.to_bytes(width, "little") for s in sets), dtype=np.uint8)
@@ -137,7 +142,7 @@ def membership(sets: Sequence[int], classes: int) -> NDArray[np.bool_]:
     return bits.astype(bool)
 
 
-def all_sets(tables: Sequence[Table]) -> Sets:
+def all_sets(tables: Sequence[LogTable]) -> Sets:
     """The sets that any of the tables has."""
     first = tables[0].sets
     if all(table.sets == first for table in tables):
@@ -145,7 +150,14 @@ def all_sets(tables: Sequence[Table]) -> Sets:
     return tuple(sorted({bitmask for table in tables for bitmask in table.sets}))
 
 
-def broadcast(tables: Sequence[Table]) -> Sequence[Table]:
+def stack(tables: Sequence[LogTable], axis: int = 0) -> LogTable:
+    """Tables of one shape, joined along a new batch axis."""
+    sets = all_sets(tables)
+    logs = np.stack([table.on(sets) for table in tables], axis=axis + 1)
+    return LogTable(tables[0].classes, sets, logs)
+
+
+def broadcast(tables: Sequence[LogTable]) -> Sequence[LogTable]:
     shapes = {table.shape for table in tables}
     if len(shapes) == 1:
         return tables
@@ -160,7 +172,7 @@ def common_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
         raise ValueError(f"batch shapes {sorted(shapes)} do not broadcast together") from None
 
 
-def blockwise(function: Callable[..., Array], *arrays: Array, rows: int = 0) -> Array:
+def blockwise(function: Callable[..., Floats], *arrays: Floats, rows: int = 0) -> Floats:
     """Apply an item-by-item function of arrays (·, *batch) to one block of the batch at a time.
 
     That bounds memory, and temporaries of `rows` rows stay in the cache, which is much faster.

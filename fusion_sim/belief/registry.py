@@ -1,0 +1,57 @@
+"""The rules by name: a view of the kind "rule" in `fusion_sim.extensions`."""
+
+from collections.abc import Iterable, Iterator, MutableMapping
+
+from fusion_sim import extensions
+from fusion_sim.belief.mass import Mass, Rule
+
+
+def combine(masses: Iterable[Mass], rule: str = "dempster") -> Mass:
+    """Combine any number of sources, whose batch shapes broadcast, by a rule of `RULES`.
+
+    >>> from fusion_sim.belief import Frame
+    >>> frame = Frame(["a", "b"])
+    >>> combine([Mass(frame, {"a": 1}), Mass(frame, {"a": 0.2, "b": 0.8})], rule="yager")
+    Mass({a}: 0.2, Ω: 0.8)
+    """
+    function: Rule = extensions.load("rule", rule)
+    return function(list(masses))
+
+
+def register_rule(name: str, function: Rule) -> None:
+    """Make a function of a sequence of masses available wherever a rule is named."""
+    if not isinstance(name, str) or not callable(function):
+        raise TypeError("register_rule takes a name and a function of a sequence of masses")
+    if name in extensions.BUILT_IN["rule"]:
+        raise ValueError(f"{name!r} is a built-in rule; choose another name")
+    extensions.register("rule", name, function)
+
+
+class _Rules(MutableMapping[str, Rule]):
+    """Every rule, whether built in, registered or installed."""
+
+    def __getitem__(self, name: str) -> Rule:
+        if name not in self:
+            raise KeyError(name)
+        return extensions.load("rule", name)
+
+    def __setitem__(self, name: str, function: Rule) -> None:
+        register_rule(name, function)
+
+    def __delitem__(self, name: str) -> None:
+        extensions.unregister("rule", name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in extensions.BUILT_IN["rule"] or name in extensions.names("rule")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(extensions.names("rule"))
+
+    def __len__(self) -> int:
+        return len(extensions.names("rule"))
+
+    def __repr__(self) -> str:
+        return f"<rules: {', '.join(self)}>"
+
+
+RULES = _Rules()
