@@ -9,7 +9,8 @@ from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.linear_correction import LinearCorrection
 from fusion_sim.classify.log_correction import LogCorrection
 from fusion_sim.classify.pooled import PooledEvidentialKNN
-from fusion_sim.classify.reference import reference_distances
+from fusion_sim.classify.scales import reference_distances
+from fusion_sim.classify.splits import balanced_groups, dealt, held_out_folds
 
 __all__ = [
     "CorrectedEvidentialKNN",
@@ -21,5 +22,8 @@ __all__ = [
     "LogCorrection",
     "PooledEvidentialKNN",
     "ProbabilityAdapter",
+    "balanced_groups",
+    "dealt",
+    "held_out_folds",
     "reference_distances",
 ]

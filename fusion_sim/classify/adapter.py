@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from fusion_sim.classify.arrays import Floats, Ints, require_up_to
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.validation import require_up_to
 
 
 class ProbabilityAdapter(EvidentialClassifier):
@@ -38,7 +39,7 @@ class ProbabilityAdapter(EvidentialClassifier):
         self.estimator = estimator
         self.floor = floor
 
-    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(f"{self.estimator!r} has no predict_proba, so it cannot be a node")
         require_up_to("floor", self.floor, 0.5)

@@ -20,9 +20,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief import Frame, Mass
-from fusion_sim.classify.arrays import Floats, Ints, group_codes, require_finite
-from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.classify.validation import group_codes, require_finite
 
 
 class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -42,7 +43,7 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
     classes_: NDArray[Any]
 
     @abstractmethod
-    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         """Learn from finite rows; `y` indexes `classes_`, and `groups` counts from 0."""
 
     @abstractmethod
@@ -74,7 +75,7 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         X, y, groups = self._training
         weights = np.zeros((len(X), len(self.classes_)))
         for train, test in held_out_folds(y, groups):
-            if len(np.unique(y[train])) > 1:  # with nothing to tell apart, the fold stays vacuous
+            if len(np.unique(y[train])) > 1:  # with nothing to tell apart, the part stays vacuous
                 within = None if groups is None else groups[train]
                 model = clone(self).fit(self._named(X[train]), self.classes_[y[train]], within)
                 weights[np.ix_(test, np.unique(y[train]))] = model._weights(X[test])

@@ -8,14 +8,15 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from fusion_sim.classify.arrays import Floats, Ints, group_codes, require_count, require_one_of
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.correction import Correction, row_shares
-from fusion_sim.classify.folds import balanced_groups
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.linear_correction import LinearCorrection
 from fusion_sim.classify.log_correction import LogCorrection
+from fusion_sim.classify.splits import balanced_groups
+from fusion_sim.classify.validation import group_codes, require_count, require_one_of
 
 CORRECTIONS: dict[str, type[Correction]] = {"log": LogCorrection, "linear": LinearCorrection}
 CLUSTER_LADDER = (1, 2, 4, 8, 16)
@@ -113,7 +114,7 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
     def reference_distances_(self) -> Floats:
         return self.knn_.reference_distances_
 
-    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         require_count("n_clusters", self.n_clusters)
         require_one_of("correction", self.correction, list(CORRECTIONS))
         require_one_of("keep", self.keep, ["held_out_loss", "fitted_accuracy"])
@@ -127,7 +128,9 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
     def _weights(self, X: Floats) -> Floats:
         return self._corrected(X, self.knn_._weights(X))
 
-    def _fit_matrices(self, X: Floats, weights: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit_matrices(
+        self, X: Floats, weights: Floats, y: Integers, groups: Integers | None
+    ) -> None:
         library = self.knn_.metric_(self._training[0])
         distinct = len(np.unique(library, axis=0))
         ladder = [n for n in CLUSTER_LADDER if n == 1 or n * ROWS_PER_CLUSTER <= len(X)]
@@ -153,7 +156,7 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
             self.held_out_weights_ = held_out
 
     def _helpful(
-        self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats
+        self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats
     ) -> Correction | None:
         """The correction fitted on one cluster's rows, if it improves them."""
         if self.keep == "held_out_loss" and groups is not None and np.ptp(groups) == 0:
@@ -167,8 +170,8 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
             before, after = (log_loss(w.T, y)[0] for w in (weights, correction.held_out_weights_))
         return correction if after @ shares < before @ shares - 1e-12 else None
 
-    def _cluster(self, X: Floats, centres: Floats) -> Ints:
-        nearest: Ints = cdist(self.knn_.metric_(X), centres, "sqeuclidean").argmin(axis=1)
+    def _cluster(self, X: Floats, centres: Floats) -> Integers:
+        nearest: Integers = cdist(self.knn_.metric_(X), centres, "sqeuclidean").argmin(axis=1)
         return nearest
 
     def _corrected(self, X: Floats, weights: Floats) -> Floats:

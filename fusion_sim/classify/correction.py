@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fusion_sim.classify.arrays import Floats, Ints, group_codes
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.classify.validation import group_codes
 
 
 class Correction(BaseEstimator, ABC):  # type: ignore[misc]
@@ -22,7 +23,7 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
 
     Attributes
     ----------
-    held_out_weights_ : (n, C) the fitted rows, each corrected by a fit that did not see its fold.
+    held_out_weights_ : (n, C) the fitted rows, each corrected by a fit that did not see its part.
     """
 
     held_out_weights_: Floats
@@ -31,7 +32,9 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         self.balanced = balanced
 
     @abstractmethod
-    def _fit(self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats) -> None: ...
+    def _fit(
+        self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats
+    ) -> None: ...
 
     @abstractmethod
     def _transform(self, weights: Floats) -> Floats: ...
@@ -73,14 +76,14 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         return self._transform(checked.reshape(-1, self.n_classes_)).reshape(checked.shape)
 
 
-def row_shares(y: Ints, balanced: bool) -> Floats:
+def row_shares(y: Integers, balanced: bool) -> Floats:
     """How much each row counts in a mean loss; they sum to one."""
     shares: Floats = 1 / np.bincount(y)[y] if balanced else np.ones(len(y))
     return shares / float(shares.sum())
 
 
-def fold_shares(shares: Floats, y: Ints, train: Ints) -> Floats:
-    """The shares of a fold's training rows, scaled so that classes keep their proportions."""
+def train_shares(shares: Floats, y: Integers, train: Integers) -> Floats:
+    """The shares of a part's training rows, scaled so that classes keep their proportions."""
     kept = y[train]
     scaled: Floats = shares[train] * np.bincount(y, shares)[kept]
     scaled /= np.bincount(kept, shares[train])[kept]

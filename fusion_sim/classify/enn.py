@@ -10,10 +10,10 @@ from scipy.special import expit, logit, softmax
 from sklearn.cluster import KMeans
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import LOSSES, MAX_ALPHA, MAX_DECAY, Loss
-from fusion_sim.classify.metric import Metric
 from fusion_sim.classify.neighbours import BLOCK
 
 ROWS_PER_PROTOTYPE = 3  # the least, so that a small class is not learned by heart
@@ -73,10 +73,10 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         self._validate_params()
         order = np.lexsort([y, *X.T[::-1]])
-        self.metric_, y = Metric.z_scored(X[order]), y[order]
+        self.metric_, y = Embedding.z_scored(X[order]), y[order]
         z_scores = self.metric_(X[order])
         varies = z_scores.any(axis=0) if z_scores.any() else np.ones(X.shape[1], dtype=bool)
         # Single precision is faster, and drops the rounding noise of a change of unit, which a
@@ -108,7 +108,7 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
         self.prototypes_[:, varies] = positions
         self.n_iter_ = max(result.nit, 1)
 
-    def _start(self, points: Floats, y: Ints) -> tuple[Floats, tuple[float, float]]:
+    def _start(self, points: Floats, y: Integers) -> tuple[Floats, tuple[float, float]]:
         """The first table of parameters (see `_Network.of`), and the least and greatest γ."""
         centres = []
         for c in range(len(self.classes_)):
@@ -157,7 +157,9 @@ class _Network(NamedTuple):
         return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def loss_and_gradient(table: Floats, points: Floats, y: Ints, loss: Loss) -> tuple[float, Floats]:
+def loss_and_gradient(
+    table: Floats, points: Floats, y: Integers, loss: Loss
+) -> tuple[float, Floats]:
     """The summed loss of the network in `table`, and its gradient by that table."""
     network = _Network.of(table, points.shape[1])
     alpha, gamma, prototypes, memberships = network

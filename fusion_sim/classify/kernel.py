@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.neighbours import Neighbours
 
 MAX_ALPHA = 0.99
@@ -15,11 +15,11 @@ MIN_DECAY = 0.5  # γ·dᵖ at the typical K-th neighbour is at least this, so f
 MAX_DECAY = 4.0  # and at the typical nearest neighbour at most this, so near ones get something
 GRID = 40  # distances per class that stand in for all the neighbours when K is large
 
-Loss = Callable[[Floats, Ints], tuple[Floats, Floats]]
+Loss = Callable[[Floats, Integers], tuple[Floats, Floats]]
 """(weights (C, n), truth (n,)) ↦ each row's loss (n,) and its gradient (C, n)."""
 
 
-def log_loss(weights: Floats, y: Ints) -> tuple[Floats, Floats]:
+def log_loss(weights: Floats, y: Integers) -> tuple[Floats, Floats]:
     """Minus the log of the true class's share of the plausibility."""
     rows = np.arange(len(y))
     shifted = weights - weights.max(axis=0)
@@ -30,7 +30,7 @@ def log_loss(weights: Floats, y: Ints) -> tuple[Floats, Floats]:
     return np.log(total) - shifted[y, rows], gradient
 
 
-def squared_loss(weights: Floats, y: Ints) -> tuple[Floats, Floats]:
+def squared_loss(weights: Floats, y: Integers) -> tuple[Floats, Floats]:
     """Half the squared error of the pignistic probabilities (Zouhal and Denœux 1998)."""
     n_classes = len(weights)
     top = weights.max(axis=0)
@@ -54,11 +54,11 @@ class Kernel:
     gamma: Floats
     power: float
 
-    def support(self, lengths: Floats, classes: Ints) -> Floats:
+    def support(self, lengths: Floats, classes: Integers) -> Floats:
         """The masses of neighbours at `lengths` = d^power; short of 1, to keep weights finite."""
         return min(self.alpha, 1 - 2.0**-53) * np.exp(-self.gamma.take(classes) * lengths)
 
-    def weights(self, found: Neighbours, library_y: Ints) -> Floats:
+    def weights(self, found: Neighbours, library_y: Integers) -> Floats:
         """Dempster's rule over the neighbours: w_c = Σ −log(1 − mass) over those of class c."""
         n, n_classes = len(found.index), len(self.gamma)
         classes = library_y.take(found.index)
@@ -80,8 +80,8 @@ class KernelFit:
     def __init__(
         self,
         blocks: list[Neighbours],
-        y: Ints,
-        library_y: Ints,
+        y: Integers,
+        library_y: Integers,
         k: int,
         power: float,
         exact: bool,
@@ -178,7 +178,7 @@ class KernelFit:
         return weights.reshape(self.n_classes, -1)
 
 
-def _among_nearest(found: Neighbours, k: int) -> tuple[Ints, Ints, Floats, Floats]:
+def _among_nearest(found: Neighbours, k: int) -> tuple[Integers, Integers, Floats, Floats]:
     """How many entries count for each query, and their indices, squared distances and shares."""
     shares = found.shares(k)
     counted = shares > 0

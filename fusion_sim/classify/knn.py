@@ -7,20 +7,14 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.classify.arrays import (
-    Floats,
-    Ints,
-    require,
-    require_count,
-    require_one_of,
-    require_up_to,
-)
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import LOSSES
-from fusion_sim.classify.metric import Metric
 from fusion_sim.classify.neighbours import NeighbourSearch
-from fusion_sim.classify.reference import reference_distances
-from fusion_sim.classify.tuning import Library, Tuner
+from fusion_sim.classify.scales import reference_distances
+from fusion_sim.classify.tuning import TrainingSet, Tuner
+from fusion_sim.classify.validation import require, require_count, require_one_of, require_up_to
 
 
 class EvidentialKNN(EvidentialClassifier):
@@ -81,16 +75,16 @@ class EvidentialKNN(EvidentialClassifier):
         """Zouhal and Denœux's rule: 0.95·exp(−γ_class·d²), with γ fitted by squared error."""
         return cls(n_neighbors, alpha=0.95, standardize=standardize, loss="squared")
 
-    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         self._check_parameters()
         # Rows and classes are put in an order of the data's own, so that neither the order in
-        # which they came nor their names can sway the folds, the sums or the optimiser.
+        # which they came nor their names can sway the parts, the sums or the optimiser.
         self._column = _numbered_as_met(y, np.lexsort(X.T[::-1]))
         order = np.lexsort([y if groups is None else groups, self._column[y], *X.T[::-1]])
         self._place = np.argsort(order)
         units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
-        plain = Metric.z_scored(X[order]) if self.standardize else Metric.raw(X)
-        library = Library(X[order], self._column[y][order], units[order], plain)
+        plain = Embedding.z_scored(X[order]) if self.standardize else Embedding.raw(X)
+        library = TrainingSet(X[order], self._column[y][order], units[order], plain)
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
         tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
@@ -157,7 +151,7 @@ class EvidentialKNN(EvidentialClassifier):
         return weights.take(self._column, axis=1)
 
 
-def _numbered_as_met(codes: Ints, order: Ints) -> Ints:
+def _numbered_as_met(codes: Integers, order: Integers) -> Integers:
     """A new number for each code: its rank by first appearance among the rows in `order`."""
     first = np.unique(codes[order], return_index=True)[1]
     return np.argsort(np.argsort(first))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fusion_sim.classify.arrays import Floats, Ints, times
-from fusion_sim.classify.correction import Correction, fold_shares
-from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.classify.correction import Correction, train_shares
+from fusion_sim.classify.embedding import times
+from fusion_sim.classify.splits import held_out_folds
 
 
 class LinearCorrection(Correction):
@@ -26,7 +27,7 @@ class LinearCorrection(Correction):
            [1., 0.]])
     """
 
-    def _fit(self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats) -> None:
+    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> None:
         odds, top = _scaled_odds(weights)
         masses = odds / (odds.sum(axis=1, keepdims=True) + np.exp(-top))
         self.matrix_ = _fit_matrix(masses, y, shares, self.balanced)
@@ -34,7 +35,7 @@ class LinearCorrection(Correction):
         for train, test in held_out_folds(y, groups):
             if len(train):
                 matrix = _fit_matrix(
-                    masses[train], y[train], fold_shares(shares, y, train), self.balanced
+                    masses[train], y[train], train_shares(shares, y, train), self.balanced
                 )
                 self.held_out_weights_[test] = _moved(weights[test], matrix)
 
@@ -42,7 +43,7 @@ class LinearCorrection(Correction):
         return _moved(weights, self.matrix_)
 
 
-def _fit_matrix(masses: Floats, y: Ints, shares: Floats, balanced: bool) -> Floats:
+def _fit_matrix(masses: Floats, y: Integers, shares: Floats, balanced: bool) -> Floats:
     """The row-stochastic P of least squared error, by accelerated projected gradient descent."""
     identity = np.eye(masses.shape[1])
     weighted = masses.T * shares

@@ -3,14 +3,15 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from fusion_sim.classify.arrays import Floats, Ints, times
-from fusion_sim.classify.correction import Correction, fold_shares
-from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.classify.correction import Correction, train_shares
+from fusion_sim.classify.embedding import times
 from fusion_sim.classify.kernel import log_loss
+from fusion_sim.classify.splits import held_out_folds
 
 KNEE = 0.05  # evidence counts on a log scale above this part of the typical leading weight
 PENALTIES = (np.inf, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)
-FOLDS = 4
+PARTS = 4
 
 
 class LogCorrection(Correction):
@@ -35,17 +36,17 @@ class LogCorrection(Correction):
     (1, array([0., 0.]))
     """
 
-    def _fit(self, weights: Floats, y: Ints, groups: Ints | None, shares: Floats) -> None:
+    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> None:
         self.unit_ = max(float(weights.max(axis=1).mean()), 0.1)
         features = self._features(weights)
-        folds = held_out_folds(y, groups, FOLDS)
+        parts = held_out_folds(y, groups, PARTS)
         paths = [
-            _Path(features[train], y[train], fold_shares(shares, y, train), self.unit_)
-            for train, _ in folds
+            _Path(features[train], y[train], train_shares(shares, y, train), self.unit_)
+            for train, _ in parts
         ]
         least, scores = np.inf, np.empty_like(weights)
         for rung, penalty in enumerate(PENALTIES):
-            for path, (_, test) in zip(paths, folds, strict=True):
+            for path, (_, test) in zip(paths, parts, strict=True):
                 scores[test] = features[test] @ path.matrix(penalty)
             loss = float(log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares)
             if loss < least - 1e-5:
@@ -74,7 +75,7 @@ class _Path:
     a plain fit would learn that it never happens.
     """
 
-    def __init__(self, features: Floats, y: Ints, shares: Floats, unit: float) -> None:
+    def __init__(self, features: Floats, y: Integers, shares: Floats, unit: float) -> None:
         self.n_classes = features.shape[1] // 2
         self.present, self.y = np.unique(y, return_inverse=True)
         self.shares = shares

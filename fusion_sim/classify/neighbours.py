@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Floats, Integers
 
 TIE = 1e-9  # squared distances this close, relatively, are equal but for rounding
 BLOCK = 2**18  # numbers in a working array: about the size of a core's cache
@@ -22,7 +22,7 @@ class Neighbours:
     padded to a common width with infinite distances.
     """
 
-    index: Ints
+    index: Integers
     squared: Floats
 
     def shares(self, k: int) -> Floats:
@@ -51,7 +51,7 @@ class NeighbourSearch:
     query's result does not depend on the batch that it came in.
     """
 
-    def __init__(self, library: Floats, groups: Ints | None = None) -> None:
+    def __init__(self, library: Floats, groups: Integers | None = None) -> None:
         self.library = library
         self.groups = np.arange(len(library)) if groups is None else groups
         self._centre = np.median(library, axis=0)
@@ -63,8 +63,8 @@ class NeighbourSearch:
         self._columns = library.T.copy() if library.shape[1] <= FEW_FEATURES else None
 
     def blocks(
-        self, queries: Floats, k: int, leave_out: Ints | None = None
-    ) -> Iterator[tuple[Ints, Neighbours]]:
+        self, queries: Floats, k: int, leave_out: Integers | None = None
+    ) -> Iterator[tuple[Integers, Neighbours]]:
         """Yield (positions in `queries`, their neighbours) until every query has had its turn.
 
         `leave_out` gives, for each query, the group whose rows may not be its neighbours.
@@ -96,7 +96,7 @@ class NeighbourSearch:
     def _tree(self) -> cKDTree:
         return cKDTree(self.library)
 
-    def _scan(self, queries: Floats, k: int, leave_out: Ints | None) -> Neighbours:
+    def _scan(self, queries: Floats, k: int, leave_out: Integers | None) -> Neighbours:
         """Short-list by one single-precision matrix product, allowing for its rounding."""
         n, features = self.library.shape
         # Past the clip, the slack below lists the whole library.
@@ -124,7 +124,7 @@ class NeighbourSearch:
         index -= starts[:-1, None]
         return Neighbours(index, np.where(listed, self._squared(queries, index), np.inf))
 
-    def _squared(self, queries: Floats, index: Ints) -> Floats:
+    def _squared(self, queries: Floats, index: Integers) -> Floats:
         """Squared distances from each query to the library rows on its line of `index`."""
         squared = np.zeros(index.shape)
         if self._columns is not None:
@@ -147,6 +147,6 @@ def _squared_norms(vectors: Floats) -> Floats:
     return norms
 
 
-def _slices(rows: Ints, size: int) -> Iterator[Ints]:
+def _slices(rows: Integers, size: int) -> Iterator[Integers]:
     size = max(size, 1)
     return (rows[start : start + size] for start in range(0, len(rows), size))

@@ -11,21 +11,21 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
-from fusion_sim.classify.arrays import Floats, Ints, times
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
-from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.classify.embedding import Embedding, times
 from fusion_sim.classify.kernel import log_loss
-from fusion_sim.classify.metric import Metric
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
+from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.views import VIEWS, view_scores
 
-FOLDS = 3
+PARTS = 3
 POOL_ROWS = 4000  # held-out rows that the pool is fitted on, at most
 POOL_PULL = 0.1  # towards equal say for all views
 MIN_REACH = 0.25  # standard deviations; a library of duplicates would otherwise reach nowhere
 
-Learner = Callable[[Floats, Ints, Ints], Floats]
+Learner = Callable[[Floats, Integers, Integers], Floats]
 
 
 class PooledEvidentialKNN(EvidentialClassifier):
@@ -41,7 +41,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
     Parameters
     ----------
     n_neighbors : K, the size of the neighbourhood that the views share.
-    random_state : the seed that deals rows into folds, samples them and breaks ties of distance.
+    random_state : the seed that deals rows into parts, samples them and breaks ties of distance.
 
     Attributes
     ----------
@@ -70,7 +70,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self.n_neighbors = n_neighbors
         self.random_state = random_state
 
-    def _fit(self, X: Floats, y: Ints, groups: Ints | None) -> None:
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         self._validate_params()
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
         order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
@@ -80,7 +80,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self._columns = np.flatnonzero(varies) if varies.any() else np.array([0])
         X = X.take(self._columns, axis=1)
 
-        z_scores, ranks = Metric.z_scored(X), Ranks.of(X)
+        z_scores, ranks = Embedding.z_scored(X), Ranks.of(X)
         plans: list[tuple[Callable[[Floats], Floats], Learner | None]] = [
             (z_scores, None),
             (z_scores, stretched),
@@ -113,7 +113,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
             weights[rows] = self._pooled(*_joined([s.scores(X[rows]) for s in self._spaces]))
         return weights
 
-    def _batches(self, rows: Ints) -> list[Ints]:
+    def _batches(self, rows: Integers) -> list[Integers]:
         size = max(4 * BLOCK // (len(self.classes_) * self.view_weights_.size), 1)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
@@ -129,7 +129,7 @@ class _Space:
     """The library under `prepare`, followed by the linear map that `learn` gives, if any.
 
     Rows look better in a space that was learned from them, and the pool would trust it too much.
-    So a held-out row is seen in a space learned without its fold.
+    So a held-out row is seen in a space learned without its part.
     """
 
     def __init__(
@@ -137,28 +137,28 @@ class _Space:
         prepare: Callable[[Floats], Floats],
         learn: Learner | None,
         X: Floats,
-        y: Ints,
-        groups: Ints,
+        y: Integers,
+        groups: Integers,
         k: int,
     ) -> None:
         self.prepare, self.y, self.groups, self.k = prepare, y, groups, min(k, len(y))
         self.points = points = prepare(X)
         self.linear = np.ones(X.shape[1])
-        self.folds = [(np.arange(len(y)), self.linear)]
+        self.parts = [(np.arange(len(y)), self.linear)]
         if learn is not None and len(y) > 1:
             self.linear = learn(points, y, groups)
-            self.folds = [
+            self.parts = [
                 (test, learn(points[train], y[train], groups[train]))
-                for train, test in held_out_folds(np.zeros_like(y), groups, FOLDS)
+                for train, test in held_out_folds(np.zeros_like(y), groups, PARTS)
             ]
         self.search = NeighbourSearch(_mapped(points, self.linear))
 
     def scores(self, X: Floats) -> tuple[Floats, Floats]:
         return view_scores(self.search, self.y, _mapped(self.prepare(X), self.linear), self.k)
 
-    def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
+    def held_out(self, rows: Integers) -> tuple[Floats, Floats]:
         scores, nearest = np.empty((len(rows), self.y.max() + 1, len(VIEWS))), np.empty(len(rows))
-        for test, linear in self.folds:
+        for test, linear in self.parts:
             search = NeighbourSearch(_mapped(self.points, linear), self.groups)
             among = np.isin(rows, test)
             scores[among], nearest[among] = view_scores(
@@ -176,7 +176,7 @@ def _joined(spaces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
     return np.concatenate([scores for scores, _ in spaces], axis=2), spaces[0][1]
 
 
-def _fit_pool(scores: Floats, y: Ints) -> tuple[Floats, Floats]:
+def _fit_pool(scores: Floats, y: Integers) -> tuple[Floats, Floats]:
     """The non-negative factor of each view, and the intercepts, of least penalised log-loss."""
     n, n_classes, n_views = scores.shape
     if n == 0:

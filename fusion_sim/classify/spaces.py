@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Floats, Integers
 
 ANCHORS = 500  # rows whose neighbourhoods are scored while a space is learned
 CANDIDATES = 2000  # rows among which they find their neighbours
@@ -38,12 +38,12 @@ class Ranks:
         return X - np.clip(X, [v[0] for v in self.values], [v[-1] for v in self.values])
 
 
-def stretched(points: Floats, y: Ints, groups: Ints) -> Floats:
+def stretched(points: Floats, y: Integers, groups: Integers) -> Floats:
     """A factor for each feature, (features,), that mutes those which say nothing of the class."""
     return _neighbourhood_components(points, y, groups, np.ones(points.shape[1]), pull=1.0)
 
 
-def rotated(points: Floats, y: Ints, groups: Ints) -> Floats:
+def rotated(points: Floats, y: Integers, groups: Integers) -> Floats:
     """A matrix that whitens the scatter within classes, then stresses the telling directions."""
     residuals = points.copy()
     for c in np.unique(y):
@@ -59,7 +59,7 @@ def rotated(points: Floats, y: Ints, groups: Ints) -> Floats:
 
 
 def _neighbourhood_components(
-    points: Floats, y: Ints, groups: Ints, identity: Floats, pull: float
+    points: Floats, y: Integers, groups: Integers, identity: Floats, pull: float
 ) -> Floats:
     """A linear map under which neighbours share their class (Goldberger et al. 2004).
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.classify.arrays import Floats, Ints
-from fusion_sim.classify.folds import held_out_folds
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import Kernel, KernelFit, Loss, squared_loss
-from fusion_sim.classify.metric import Metric
 from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
+from fusion_sim.classify.splits import held_out_folds
 
 K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
 SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
@@ -24,37 +24,37 @@ SHRINKAGES = (0.5, 0.1, 0.003)  # of the learned metrics to try; None stands for
 
 
 @dataclass(frozen=True)
-class Library:
+class TrainingSet:
     """Labelled rows, the units in which they are held out, and their unlearned metric."""
 
     X: Floats
-    y: Ints
-    groups: Ints
-    plain: Metric
+    y: Integers
+    groups: Integers
+    plain: Embedding
 
-    def metric(self, shrinkage: float | None, rows: Ints | slice = slice(None)) -> Metric:
+    def metric(self, shrinkage: float | None, rows: Integers | slice = slice(None)) -> Embedding:
         """The plain metric, or one with this shrinkage learned from `rows`."""
         if shrinkage is None:
             return self.plain
         return self.plain.discriminant(self.X[rows], self.y[rows], shrinkage)
 
     def held_out(
-        self, shrinkage: float | None, k: int, rows: Ints
-    ) -> Iterator[tuple[Ints, Neighbours]]:
+        self, shrinkage: float | None, k: int, rows: Integers
+    ) -> Iterator[tuple[Integers, Neighbours]]:
         """Blocks of `rows` with their neighbours in other groups.
 
-        A learned metric has seen labels, so each row is measured by one learned without its fold.
+        A learned metric has seen labels, so each row is measured by one learned without its part.
         """
         everything = np.arange(len(self.y))
-        folds = held_out_folds(self.y, self.groups) if shrinkage else [(everything, everything)]
-        for train, test in folds:
+        parts = held_out_folds(self.y, self.groups) if shrinkage else [(everything, everything)]
+        for train, test in parts:
             points = self.metric(shrinkage, train)(self.X)
             asked = np.intersect1d(rows, test)
             search = NeighbourSearch(points, self.groups)
             for part, found in search.blocks(points[asked], k, self.groups[asked]):
                 yield asked[part], found
 
-    def scorable(self, limit: int) -> Ints:
+    def scorable(self, limit: int) -> Integers:
         """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
         pairs = np.unique(np.column_stack([self.y, self.groups]), axis=0)
         rows = np.flatnonzero(np.bincount(pairs[:, 0])[self.y] > 1)
@@ -67,14 +67,14 @@ class Library:
 class Tuner:
     """Learns whichever of `k`, `alpha` and `gamma` is None."""
 
-    library: Library
+    library: TrainingSet
     k: int | None
     alpha: float | None
     gamma: Floats | None
     power: float
     loss: Loss
 
-    def best_metric(self) -> tuple[Library, float | None]:
+    def best_metric(self) -> tuple[TrainingSet, float | None]:
         """A shrinkage, and then ranks in place of z-scores, each only where it clearly wins."""
         rows = self.library.scorable(SCREENING_ROWS)
         varying = np.isfinite(self.library.plain.scale).sum()
@@ -91,7 +91,7 @@ class Tuner:
             return ranked, on_ranks
         return self.library, shrinkage
 
-    def _best_shrinkage(self, rows: Ints) -> tuple[float | None, Floats]:
+    def _best_shrinkage(self, rows: Integers) -> tuple[float | None, Floats]:
         ladder = self._ladder(SCREENING_LADDER)
         shrinkages = [None, *SHRINKAGES]
         losses = [
@@ -136,7 +136,7 @@ class Tuner:
         return [min(self.k, n)] if self.k else sorted({min(k, n - 1) for k in rungs})
 
     def _trials(
-        self, shrinkage: float | None, ladder: list[int], rows: Ints
+        self, shrinkage: float | None, ladder: list[int], rows: Integers
     ) -> Iterator[tuple[KernelFit, Floats]]:
         """For each K, from one search: the fit, and the loss of each of `rows` with a common γ."""
         parts, blocks = zip(*self.library.held_out(shrinkage, ladder[-1], rows), strict=True)
@@ -147,7 +147,7 @@ class Tuner:
             kernel = fit.best(self.alpha, self.gamma, self.loss)
             yield fit, fit.losses(kernel, self.loss)[np.argsort(order)]
 
-    def _clearly_worse(self, losses: Floats, best: Floats, rows: Ints) -> bool:
+    def _clearly_worse(self, losses: Floats, best: Floats, rows: Integers) -> bool:
         """Whether the paired difference passes its standard error over groups, and matters."""
         excess = losses - best
         by_group = np.bincount(self.library.groups[rows], excess - excess.mean())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.neighbours import BLOCK, Neighbours, NeighbourSearch
 
 VIEWS = ("nearest", "count", "hull of 3", "hull", "blend")
@@ -11,7 +11,7 @@ BLEND_RIDGE = 1.0
 
 
 def view_scores(
-    search: NeighbourSearch, y: Ints, queries: Floats, k: int, leave_out: Ints | None = None
+    search: NeighbourSearch, y: Integers, queries: Floats, k: int, leave_out: Integers | None = None
 ) -> tuple[Floats, Floats]:
     """The scores (queries, C, views), and each query's distance to its nearest neighbour.
 
@@ -31,7 +31,7 @@ def view_scores(
     return scores, nearest
 
 
-def _in_order(found: Neighbours, k: int) -> tuple[Ints, Floats]:
+def _in_order(found: Neighbours, k: int) -> tuple[Integers, Floats]:
     """The `k` nearest, nearest first. Rows tied but for rounding keep the library's order."""
     rounded = found.squared.clip(max=np.finfo(np.float32).max).astype(np.float32)
     order = np.lexsort((found.index, rounded, np.isinf(found.squared)))[:, :k]

@@ -1,12 +1,11 @@
-"""The array types of this package, and the checks that arrays and parameters pass."""
+"""The checks that arrays and parameters pass."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+from fusion_sim.arrays import Floats, Integers
 
 
 def require_finite(X: Floats, names: Sequence[str] | None = None) -> None:
@@ -22,7 +21,7 @@ def require_finite(X: Floats, names: Sequence[str] | None = None) -> None:
         )
 
 
-def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
+def group_codes(groups: ArrayLike | None, n_rows: int) -> Integers | None:
     """Number the groups from 0. A single group cannot be held out, so it counts as no grouping."""
     if groups is None:
         return None
@@ -31,11 +30,6 @@ def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
         raise ValueError(f"groups needs one value for each of {n_rows} rows, not {values.shape}")
     names, codes = np.unique(values, return_inverse=True)
     return codes if len(names) > 1 else None
-
-
-def times(rows: Floats, matrix: Floats) -> Floats:
-    """`rows @ matrix`, a row at a time: the last digits of one large product depend on its size."""
-    return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]
 
 
 def require(holds: object, name: str, value: object, expected: str) -> None:

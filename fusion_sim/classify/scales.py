@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fusion_sim.classify.arrays import Floats, Ints
+from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.classify.neighbours import TIE, NeighbourSearch
 
 
-def reference_distances(points: Floats, y: Ints, groups: Ints | None = None) -> Floats:
+def reference_distances(points: Floats, y: Integers, groups: Integers | None = None) -> Floats:
     """Each class's threshold on the distance to its nearest member that errs least, (C,).
 
     A row within the threshold is taken for a member. A row is never its own nearest member, nor
@@ -30,7 +30,7 @@ def reference_distances(points: Floats, y: Ints, groups: Ints | None = None) -> 
     return np.where(usable, thresholds, np.median(thresholds[usable]) if usable.any() else 1.0)
 
 
-def _least_error_threshold(distances: Floats, is_member: np.ndarray) -> float:
+def _least_error_threshold(distances: Floats, is_member: Flags) -> float:
     """The best cut halfway between two distances, among those that admit half of the members.
 
     Without that condition, the best cut for a class that overlaps others rejects everything.

@@ -4,15 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.classify.arrays import Floats, Ints, times
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.spaces import Ranks
 
 FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
 FLOOR = 0.3  # the weight of a direction that tells nothing about the class
 
 
+def times(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`, a row at a time: the last digits of one large product depend on its size."""
+    return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]
+
+
 @dataclass(frozen=True)
-class Metric:
+class Embedding:
     """x ↦ (x − centre) / scale, then to ranks and @ rotation, if there are such."""
 
     centre: Floats
@@ -28,12 +33,12 @@ class Metric:
         return points if self.rotation is None else times(points, self.rotation)
 
     @classmethod
-    def raw(cls, X: Floats) -> "Metric":
+    def raw(cls, X: Floats) -> "Embedding":
         """Euclidean distance in the features' own units."""
         return cls(np.zeros(X.shape[1]), np.ones(X.shape[1]))
 
     @classmethod
-    def z_scored(cls, X: Floats) -> "Metric":
+    def z_scored(cls, X: Floats) -> "Embedding":
         """Unit variance in each column. A constant column has no scale, and is ignored."""
         centre = np.median(X, axis=0)  # unlike the mean, exact for a constant column
         reach = np.abs(X - centre).max(axis=0)
@@ -41,11 +46,11 @@ class Metric:
         spread = reach * ((X - centre) / np.where(varies, reach, 1)).std(axis=0)
         return cls(centre, np.where(varies, spread, np.inf))
 
-    def ranked(self, X: Floats) -> "Metric":
+    def ranked(self, X: Floats) -> "Embedding":
         """This metric on ranks, where a skewed feature's small values can still be told apart."""
         return replace(self, ranks=Ranks.of(self(X)))
 
-    def discriminant(self, X: Floats, y: Ints, shrinkage: float) -> "Metric":
+    def discriminant(self, X: Floats, y: Integers, shrinkage: float) -> "Embedding":
         """This metric with the scatter within classes whitened, and telling directions stressed.
 
         `shrinkage` blends the scatter with a sphere. A whitened direction along which the class

@@ -1,0 +1,34 @@
+"""Cross-validation parts that keep groups whole and accept classes of any size."""
+
+import numpy as np
+
+from fusion_sim.arrays import Integers
+
+
+def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:
+    """Each row's part; fewer parts if there are fewer groups.
+
+    Groups, or rows if there are none, are lined up by class and dealt out like cards. That
+    stratifies without randomness, and unlike scikit-learn's splitters allows a class of one row.
+    """
+    units = np.arange(len(y)) if groups is None else groups
+    _, first_row, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    place_in_line = np.argsort(np.argsort(y[first_row], kind="stable"))
+    return place_in_line[unit_of_row] % n_parts
+
+
+def balanced_groups(y: Integers, groups: Integers | None) -> Integers:
+    """Larger groups, each with its share of every class, for weights that a correction learns from.
+
+    With only itself or its recording left out, a row finds its own class short of neighbours and no
+    other. When K is large a correction reads the label from that, which no new row will show.
+    """
+    return dealt(y, groups, 10)
+
+
+def held_out_folds(
+    y: Integers, groups: Integers | None, n_parts: int = 5
+) -> list[tuple[Integers, Integers]]:
+    """The (train, test) row indices of each part."""
+    part = dealt(y, groups, n_parts)
+    return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
