@@ -5,15 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import plan
-from fusion_sim.experiment.checkpoint import Checkpoint
+from fusion_sim.experiment.checkpoint import open_checkpoint
 from fusion_sim.experiment.results import Sweep
 from fusion_sim.experiment.study import Study
 from fusion_sim.experiment.training import NodeCache
@@ -64,23 +62,24 @@ def sweep_result(
     identities = [study.identity() for study in studies]
     first_with: dict[str, dict[str, Any]] = {}
     for point, identity in zip(points, identities, strict=True):
-        if (twin := first_with.setdefault(repr(identity), point)) is not point:
+        if (twin := first_with.setdefault(repr(identity.record()), point)) is not point:
             raise InputError(
                 f"{_described(twin)} and {_described(point)} are the same study: one key "
                 "overrides another, or sets a strategy that is not run"
             )
 
-    store = Checkpoint(None if checkpoint is None else Path(checkpoint))
     cache, tables = NodeCache(), []
     notes: dict[str, list[str]] = {}  # each with the points that it holds at
-    with Workers(jobs, scheduler, progress) as workers:
-        whole = {part: joblib.hash(repr([i[part] for i in identities])) for part in identities[0]}
-        store.claim({"grid": repr(grid)} | whole, resume)
+    with (
+        Workers(jobs, scheduler, progress) as workers,
+        open_checkpoint(checkpoint, resume, identities, grid) as store,
+    ):
         for index, (point, study) in enumerate(zip(points, studies, strict=True)):
             workers.progress("Points", index, len(points))
             result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
             rows = result.metrics.assign(runs=result.n_runs).to_dict("records")
-            tables.append(pd.DataFrame([point | row for row in rows]))
+            as_text = {key: str(value) for key, value in point.items()}  # None would become NaN
+            tables.append(pd.DataFrame([as_text | row for row in rows]))
             for note in result.notes:
                 notes.setdefault(note, []).append(_described(point))
         workers.progress("Points", len(points), len(points))
@@ -122,9 +121,8 @@ def _check(grid: dict[str, list[Any]], options: dict[str, object]) -> None:
         raise InputError(f"the grid has {count:,} points, past the limit of {MOST_POINTS:,}")
 
 
-def _tidy(column: pd.Series) -> pd.Series:
-    """Numbers, also where they were typed as text; anything else as text."""
-    text = column.astype(str)
+def _tidy(text: pd.Series) -> pd.Series:
+    """Numbers if all the values are numbers, and otherwise text."""
     with suppress(ValueError):
         numbers = pd.to_numeric(text)
         if numbers.nunique() == text.nunique():

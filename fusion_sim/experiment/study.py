@@ -1,22 +1,21 @@
 """Many runs of one scenario under several strategies: `compare`."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import plan
-from fusion_sim.experiment.checkpoint import Checkpoint
+from fusion_sim.experiment.checkpoint import Checkpoint, open_checkpoint
 from fusion_sim.experiment.evaluation import Evaluator, Outcome, ablations, curve_times
+from fusion_sim.experiment.identity import Identity
 from fusion_sim.experiment.plan import DEFAULT
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.summary import summarise
 from fusion_sim.experiment.training import NodeCache, train
 from fusion_sim.fusion.evidence import Integers
-from fusion_sim.scenario import dump_scenario, load_scenario
+from fusion_sim.scenario import load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import build_world
@@ -49,9 +48,10 @@ def compare(
     `resume` is false.
     """
     study = Study(scenario, strategies, runs, seed)
-    store = Checkpoint(None if checkpoint is None else Path(checkpoint))
-    with Workers(jobs, scheduler, progress) as workers:
-        store.claim(study.identity(), resume)
+    with (
+        Workers(jobs, scheduler, progress) as workers,
+        open_checkpoint(checkpoint, resume, [study.identity()]) as store,
+    ):
         return study.carry_out(workers, store, chunk_size)
 
 
@@ -82,18 +82,9 @@ class Study:
             for block in plan.blocks(self.world, numbers[folds == fold].tolist())
         ]
 
-    def identity(self) -> dict[str, str]:
-        """What must stay the same for finished work to be of use."""
-        scenario, table = self.scenario, self.world.table
-        apart: dict[str, object] = {"strategies": [], "runs": None, "seed": 0}
-        return {
-            "scenario": dump_scenario(scenario.model_copy(update=apart)),
-            "data": "" if table is None else table.digest,
-            "seed": str(scenario.seed),
-            "choice of strategies": repr(self.strategies),
-            "number of runs": str(scenario.runs),
-            "version of fusion-sim": version("fusion-sim"),
-        }
+    def identity(self) -> Identity:
+        table = self.world.table
+        return Identity(self.scenario, self.strategies, "" if table is None else table.digest)
 
     def carry_out(
         self,
@@ -121,7 +112,11 @@ class Study:
                 evaluator = Evaluator(system, ablated, times)
                 self._evaluate(evaluator, self._chunks(to_do, chunk_size), workers, store, outcomes)
             learned.append(record)
-        notes = [*self.notes, *(note for record in learned for note in record["notes"])]
+        notes = [
+            *store.notes,
+            *self.notes,
+            *(note for record in learned for note in record["notes"]),
+        ]
         names = [each.name for each in self.strategies]
         calibration = {name: learned[0]["calibration"][name] for name in names}
         if len(learned) > 1:
