@@ -158,8 +158,8 @@ def examples(
     name: Annotated[str | None, Argument(help="The one to copy into this folder.")] = None,
 ) -> None:
     """List the bundled scenarios, or copy one here."""
+    from fusion_sim.problems import unknown
     from fusion_sim.scenario import bundled_scenarios, load_scenario
-    from fusion_sim.scenario.problems import unknown
 
     bundled = bundled_scenarios()
     if name is None:

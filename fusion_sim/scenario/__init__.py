@@ -1,9 +1,9 @@
 """Scenarios: their schema, and reading and checking their files and tables."""
 
+from fusion_sim.problems import Problem, ScenarioError
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
+from fusion_sim.scenario.manual import json_schema
 from fusion_sim.scenario.overrides import with_values
-from fusion_sim.scenario.problems import Problem, ScenarioError
-from fusion_sim.scenario.reference import json_schema
 from fusion_sim.scenario.schema import RANDOM, Change, Data, Scenario, Target, Waypoint
 from fusion_sim.scenario.sensor import (
     Burst,

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.scenario import limits
-from fusion_sim.scenario.fields import composed
-from fusion_sim.scenario.problems import Problem, ScenarioError, quoted
+from fusion_sim import limits
+from fusion_sim.problems import Problem, ScenarioError, composed, quoted
 from fusion_sim.scenario.sheet import Sheet
 
 Floats = NDArray[np.float64]

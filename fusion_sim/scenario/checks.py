@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fusion_sim import limits
 from fusion_sim.clock import to_ticks
-from fusion_sim.scenario import limits
-from fusion_sim.scenario.checking import REFUSED, among, check, distinct, left_out, name_of
-from fusion_sim.scenario.problems import Findings, Key, listed
+from fusion_sim.problems import Findings, Key, listed
+from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.schema import RANDOM, Scenario, Target
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.sensor_checks import check_sensors
@@ -18,13 +18,6 @@ from fusion_sim.scenario.table_checks import check_data, extent
 def check_scenario(scenario: Scenario, reading: Reading) -> Findings:
     """Everything that would fail, or be ignored, once the scenario runs."""
     yield from reading.findings
-    counts = {"classes": limits.CLASSES, "unknown_classes": limits.CLASSES}
-    counts |= {"sensors": limits.SENSORS, "targets": limits.TARGETS}
-    for name, most in counts.items():
-        items = getattr(scenario, name)
-        if items is not REFUSED and len(items) > most:
-            yield (name,), f"{len(items):,} of them are more than the limit of {most:,}"
-            return  # checking so many would itself take long
     yield from _classes(scenario)
     yield from _targets(scenario)
     yield from check_sensors(scenario, reading.table)
@@ -52,7 +45,7 @@ def _classes(scenario: Scenario) -> Findings:
 @check
 def _targets(scenario: Scenario) -> Findings:
     targets = list(enumerate(scenario.targets))
-    yield from distinct("target", ((("targets", i, "name"), name_of(t)) for i, t in targets))
+    yield from distinct("target", ((("targets", i, "name"), t) for i, t in targets))
     for index, target in targets:
         key = ("targets", index)
         yield from _labels(key, target, scenario)
@@ -66,7 +59,7 @@ def _targets(scenario: Scenario) -> Findings:
 
 @check
 def _labels(key: Key, target: Target, scenario: Scenario) -> Findings:
-    if scenario.data is not REFUSED and scenario.is_replay:
+    if hasattr(scenario, "data") and scenario.is_replay:
         reason = "in a replay, where the table gives the class"
         yield from left_out(key, target, ("label", "changes"), reason)
     elif scenario.classes:
@@ -155,8 +148,7 @@ def _is_estimated(key: Key, target: Target, period: float, seconds: float) -> Fi
 
 @check
 def _reports(scenario: Scenario, seconds: float, rows: int) -> Findings:
-    periods = [sensor.period for sensor in scenario.sensors if sensor is not REFUSED]
-    looks = sum(_count(period, seconds, rows) for period in periods if period is not REFUSED)
+    looks = sum(_count(sensor.period, seconds, rows) for sensor in scenario.sensors)
     if (count := looks * len(scenario.targets)) > limits.REPORTS_PER_RUN:
         yield ("duration",), _too_many(count, "reports", limits.REPORTS_PER_RUN)
 

@@ -5,7 +5,7 @@ from inspect import signature
 import numpy as np
 
 from fusion_sim import classify, extensions
-from fusion_sim.scenario.problems import Findings, Key, unknown
+from fusion_sim.problems import Findings, Key, unknown
 from fusion_sim.scenario.strategy import Node
 
 ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods

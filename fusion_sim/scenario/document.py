@@ -12,32 +12,15 @@ from typing import Any, NoReturn
 import yaml
 from pydantic import BaseModel
 
-from fusion_sim.scenario import limits
-from fusion_sim.scenario.problems import MOST_FOUND, Key, Problem, ScenarioError, quoted, refuse
+from fusion_sim import limits
+from fusion_sim.problems import MOST_FOUND, Key, Problem, ScenarioError, quoted, refuse
+from fusion_sim.scenario.fields import Unquoted
+from fusion_sim.scenario.lookalikes import lookalike
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("map", "seq", "str", "int", "float", "bool")}
 _TOO_DEEP = f"nested deeper than the limit of {limits.NESTING} levels"
 _TOO_MANY = f"more than the limit of {limits.VALUES:,} values, with every alias written out"
-
-
-class Unquoted(str):
-    """Text that was typed without quotes, and so may stand for a number, a truth value or null."""
-
-    def guess(self) -> Any:
-        """Its value where no schema says what is expected, much as in YAML 1.2.
-
-        >>> [Unquoted(text).guess() for text in ("010", "1e-3", "true", "null", "no", "1:30")]
-        [10, 0.001, True, None, 'no', '1:30']
-        """
-        if re.fullmatch(r"[-+]?[0-9]{1,100}", self):
-            return int(self)
-        if re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", self):
-            return float(self)
-        if re.fullmatch(r"[-+]?\.(inf|nan)", self.lower()):
-            return float(self.replace(".", ""))
-        words = {"true": True, "false": False, "null": None, "~": None}
-        return words.get(self.lower(), str(self))
 
 
 @dataclass
@@ -48,6 +31,7 @@ class Document:
     path: Path | None = None
     data: Any = None
     lines: dict[Key, int | None] = field(default_factory=dict)
+    text: list[str] = field(default_factory=list)  # by line
     problems: list[Problem] = field(default_factory=list)
     _values: int = 0
 
@@ -55,6 +39,8 @@ class Document:
         """Note a problem, at the line of the key or of the nearest thing that holds it."""
         known = (key[:end] for end in range(len(key), -1, -1) if key[:end] in self.lines)
         line = self.lines.get(next(known, ()))
+        if line and (advice := lookalike("".join(self.text[line - 1 : line]))):
+            message += f"; {advice}"
         self.problems.append(Problem(self.source, line, self._spell(key), message))
         if len(self.problems) >= MOST_FOUND:
             stop = Problem(self.source, None, "", "the search for more problems stopped here")
@@ -90,11 +76,12 @@ class Document:
         """The data in YAML text. Lines and repeated keys are noted on the way."""
         if len(content) > limits.SCENARIO_BYTES:
             refuse(self.source, f"larger than the limit of {limits.SCENARIO_BYTES:,} bytes")
+        self.text = [line.decode(errors="replace") for line in content.splitlines()]
         try:
             self._check_nesting(content)
             root = yaml.compose(content, _LOADER)
         except yaml.MarkedYAMLError as error:
-            self._refuse_syntax(error, content)
+            self._refuse_syntax(error)
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
             refuse(self.source, f"not UTF-8 text ({error.reason}); save it as UTF-8", line)
@@ -111,23 +98,27 @@ class Document:
             if count > 3 * limits.VALUES:  # a value is at most a key, a start and an end
                 refuse(self.source, _TOO_MANY, _line(event))
 
-    def _refuse_syntax(self, error: yaml.MarkedYAMLError, content: bytes) -> NoReturn:
+    def _refuse_syntax(self, error: yaml.MarkedYAMLError) -> NoReturn:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         if "nesting depth" in str(error.problem):  # the parser looks ahead, and has its own limit
             refuse(self.source, _TOO_DEEP, line)
-        text = b"".join(content.splitlines()[line - 1 : line])
-        if re.match(rb"[ -]*\t", text):
+        # The parser stumbles over such a character only at the next key.
+        written = [n for n, text in enumerate(self.text[:line], 1) if text.strip()[:1] not in "#"]
+        for number in written[-2:]:
+            without_plain_value = re.sub(r": +[^\[{ ][^\[{}]*$", "", self.text[number - 1])
+            if advice := lookalike(without_plain_value):
+                refuse(self.source, f"not valid YAML: {advice}", number)
+        text = "".join(self.text[line - 1 : line])
+        if re.match(r"[ -]*\t", text):
             refuse(self.source, "indented with a tab; YAML takes spaces only, not tabs", line)
         message = f"not valid YAML: {error.problem}"
         if error.context and error.context_mark:
             message += f" ({error.context} from line {error.context_mark.line + 1})"
         if text.strip():
-            message += f", in {quoted(text.decode(errors='replace').strip())}"
-        if b"\t" in text:
+            message += f", in {quoted(text.strip())}"
+        if "\t" in text:
             message += "; replace the tabs on this line with spaces"
-        elif b":\xc2\xa0" in content:
-            message += "; a colon is followed by a no-break space, where YAML needs a plain one"
-        elif b"*" in text and "alias" in message:
+        elif "*" in text and "alias" in message:
             message += '; a glob that starts with * needs quotes, as in "*_mean"'
         refuse(self.source, message, line)
 

@@ -8,16 +8,15 @@ from typing import Any
 
 import yaml
 
-from fusion_sim.scenario import limits
-from fusion_sim.scenario.checking import REFUSED, AlreadyReported
+from fusion_sim import limits
+from fusion_sim.problems import ScenarioError, listed, refuse, suggestion
 from fusion_sim.scenario.checks import check_scenario
-from fusion_sim.scenario.document import Document, Unquoted
-from fusion_sim.scenario.forms import forms_of
-from fusion_sim.scenario.problems import ScenarioError, listed, refuse, suggestion
-from fusion_sim.scenario.reader import read
+from fusion_sim.scenario.document import Document
+from fusion_sim.scenario.fields import AlreadyReported, Unquoted
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sheet import read_bytes
 from fusion_sim.scenario.table import Reading, read_data
+from fusion_sim.scenario.validation import validate
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
 
@@ -64,14 +63,17 @@ def open_document(source: Source) -> Document:
     document = Document(str(path), path)
     document.data = document.from_yaml(content)
     if not isinstance(document.data, dict):
-        refuse(path, "not a scenario; expected YAML with keys such as 'classes' and 'sensors'", 1)
+        document.lines.setdefault((), 1)
+        document.report(
+            (), "not a scenario; expected YAML with keys such as 'classes' and 'sensors'"
+        )
+        raise ScenarioError(document.problems)
     return document
 
 
 def build(document: Document) -> Scenario:
     """The scenario that a document describes, if nothing is wrong with it."""
-    scenario: Scenario = read(document, forms_of(Scenario), document.data)
-    scenario = _filled_in(scenario, document.path)
+    scenario = _filled_in(validate(document), document.path)
     reading = read_data(scenario)
     scenario = _with_classes(scenario, reading)
     for key, message in check_scenario(scenario, reading):
@@ -99,12 +101,12 @@ def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:
 
 
 def _with_classes(scenario: Scenario, reading: Reading) -> Scenario:
-    classes = REFUSED
-    with suppress(AlreadyReported):
-        if scenario.data is None or scenario.classes:
-            return scenario
-        if reading.table:
-            classes = [n for n in reading.table.label_names if n not in scenario.unknown_classes]
+    if getattr(scenario, "data", True) is None or getattr(scenario, "classes", True):
+        return scenario
+    if reading.table is None or not hasattr(scenario, "unknown_classes"):
+        del scenario.__dict__["classes"]  # as if faulty, so that no check misses them
+        return scenario
+    classes = [name for name in reading.table.label_names if name not in scenario.unknown_classes]
     scenario = scenario.model_copy(update={"classes": classes})
     scenario.model_fields_set.discard("classes")  # they still follow the table
     return scenario
@@ -118,10 +120,8 @@ def _locate(file: Path, folder: Path) -> Path:
 
 
 def _with_period(section: Any) -> Any:
-    with suppress(AlreadyReported):
-        if section.period is None:
-            return section.model_copy(update={"period": 1.0})
-    return section
+    is_left_out = getattr(section, "period", 0) is None
+    return section.model_copy(update={"period": 1.0}) if is_left_out else section
 
 
 def dump_scenario(scenario: Scenario) -> str:

@@ -1,21 +1,33 @@
 """A scenario: the classes, the targets, the sensors and the fusion centre."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from fusion_sim.scenario.fields import Name, NonNegative, Point, Positive, Section
+from fusion_sim import limits
+from fusion_sim.scenario.fields import (
+    ONE_OR_MORE,
+    WHOLE,
+    Many,
+    Name,
+    Point,
+    Seconds,
+    Section,
+    Span,
+    Text,
+)
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.strategy import Fusion, Strategy
 
 RANDOM = "random"
+Classes = Annotated[list[Name], Field(max_length=limits.CLASSES), ONE_OR_MORE]
 
 
 class Change(Section):
     """A target becomes another class."""
 
-    time: Positive
+    time: Span
     """Looks from this time on show the new class."""
     label: Name = Field(default=RANDOM, alias="class")
     """The new class, or `random`: any of `classes` but the present one."""
@@ -24,7 +36,7 @@ class Change(Section):
 class Waypoint(Section):
     """A place that a target passes, moving in a straight line from the one before."""
 
-    time: NonNegative
+    time: Seconds
     """When it is there."""
     position: Point
     """Where, as x (east) and y (north)."""
@@ -33,15 +45,17 @@ class Waypoint(Section):
 class Target(Section):
     """Something to recognise."""
 
+    shorthand = "name"
+
     name: Name
     """Its name, which also keys its random numbers."""
     label: Name = Field(default=RANDOM, alias="class")
     """One of `classes` or `unknown_classes`, or `random`: one of `classes`, drawn for each run."""
     changes: list[Change] = Field(default_factory=list)
     """Later classes, in order of time."""
-    appears: NonNegative = 0
+    appears: Seconds = 0
     """When it comes into the scene."""
-    leaves: Positive | None = None
+    leaves: Span | None = None
     """The last time that it is there. It stays, if left out."""
     position: Point | None = None
     """Where it is when it appears. With no position or waypoints, every sensor sees it clearly."""
@@ -51,8 +65,13 @@ class Target(Section):
     """A route in place of `position` and `velocity`. The target rests at either end."""
 
 
+Targets = Annotated[list[Target], Field(min_length=1, max_length=limits.TARGETS), ONE_OR_MORE]
+
+
 class Data(Section):
     """A real table that feeds the sensors. It has either `file` or `dataset`."""
+
+    shorthand = "file"
 
     file: Path | None = None
     """A CSV (also gzipped) or .xlsx file, relative to the scenario file."""
@@ -60,7 +79,7 @@ class Data(Section):
     """A table that comes with scikit-learn. Its label column is `label`."""
     label: Name = "label"
     """The column with the true class."""
-    folds: Annotated[int, Field(ge=2)] = 5
+    folds: Annotated[int, Field(ge=2), WHOLE] = 5
     """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
     group: Name | None = None
     """A column whose equal values, such as one person's rows, stay in the same part."""
@@ -77,34 +96,39 @@ class Data(Section):
 class Scenario(Section):
     """Everything that a run needs."""
 
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], WHOLE] = 1
     """The version of the file format."""
     name: Name = "scenario"
     """Its name in results. The file's name, if left out."""
-    description: str = ""
+    description: Text = ""
     """One line on what it shows."""
-    seed: Annotated[int, Field(ge=0)] = 0
+    seed: Annotated[int, Field(ge=0), WHOLE] = 0
     """The same seed gives the same results."""
-    run: Annotated[int, Field(ge=0, le=10**9)] = 0
+    run: Annotated[int, Field(ge=0, le=10**9), WHOLE] = 0
     """Which of the seed's runs `run` shows. In a replay, the episodes are numbered from 0."""
-    runs: Annotated[int, Field(ge=1, le=10**7)] | None = None
+    runs: Annotated[int, Field(ge=1, le=10**7), WHOLE] | None = None
     """How many runs `compare` makes: 1,000 if left out, or every episode of a replay."""
-    duration: Positive | None = None
+    duration: Span | None = None
     """Seconds that a run lasts. A replay lasts as long as its episode, if left out."""
-    classes: list[Name] = Field(default_factory=list)
+    classes: Classes = Field(default_factory=list)
     """The classes to tell apart. With `data` they are the table's labels, if left out."""
-    unknown_classes: list[Name] = Field(default_factory=list)
+    unknown_classes: Classes = Field(default_factory=list)
     """Classes that sensors can see but that are in no library."""
-    targets: list[Target] = Field(default_factory=lambda: [Target(name="target")], min_length=1)
+    targets: Targets = Field(default=[Target(name="target")])
     """What there is to recognise: one random target, if left out."""
-    sensors: list[Sensor] = Field(min_length=1)
+    sensors: list[Sensor] = Field(min_length=1, max_length=limits.SENSORS)
     """The sensors."""
     data: Data | None = None
     """Real data, for sensors with `columns`."""
     fusion: Fusion = Fusion()
-    """The fusion centre."""
-    strategies: list[Name | Strategy] = Field(default_factory=list)
+    """When it estimates, and at what risk."""
+    strategies: Many[Name | Strategy] = Field(default_factory=list)
     """Presets or compositions. `run` takes the first, and `compare` all of them."""
+
+    @classmethod
+    def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Keys that start with `x-` only hold anchors."""
+        return {key: value for key, value in given.items() if not key.startswith("x-")}
 
     @property
     def is_replay(self) -> bool:

@@ -1,25 +1,33 @@
 """Sensors: what they measure, when they look, how they fail and how they reach the centre."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
+from fusion_sim import extensions
 from fusion_sim.scenario.fields import (
+    NUMBER,
+    WHOLE,
+    Count,
+    Many,
     Name,
-    NonNegative,
+    Number,
     Parameters,
     Period,
     Point,
     Positive,
     Probability,
+    Seconds,
     Section,
+    Some,
+    Span,
+    Vector,
 )
 from fusion_sim.scenario.strategy import Node
 
-Vector = Annotated[list[float], Field(min_length=1)]
-Matrix = list[Vector]
+Matrix = Many[Vector]
 Spread = Positive | list[Positive]
-Count = Annotated[int, Field(ge=1)]
+FEATURE_MODELS = ("gaussian", "student", "mixture")
 
 
 class Gaussian(Section):
@@ -27,7 +35,7 @@ class Gaussian(Section):
 
     model: Literal["gaussian"] = "gaussian"
     """The kind of model."""
-    names: list[Name] | None = None
+    names: Many[Name] | None = None
     """What the features are called."""
     mean: dict[Name, Vector]
     """The features of each class."""
@@ -58,11 +66,11 @@ class Mode(Section):
 class Mixture(Section):
     """As `gaussian`, but each look draws one of its class's modes."""
 
-    model: Literal["mixture"]
+    model: Literal["mixture"] = "mixture"
     """The kind of model. It may be left out, as `modes` implies it."""
-    names: list[Name] | None = None
+    names: Many[Name] | None = None
     """What the features are called."""
-    modes: dict[Name, Annotated[list[Mode], Field(min_length=1)]]
+    modes: dict[Name, Some[Mode]]
     """The modes of each class."""
     std: Spread | dict[Name, Spread] = 1.0
     """A number or one per feature, for all classes or by class."""
@@ -78,23 +86,48 @@ class CustomFeatures(Section):
     parameters: Parameters = Field(default_factory=dict)
     """Its arguments."""
 
+    @classmethod
+    def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A model that is not known may be a misspelling, whose keys are not to blame."""
+        known = given.get("model") in extensions.names("feature_model")
+        return {key: given[key] for key in given if known or key in cls.model_fields}
+
+
+def feature_section(features: Any) -> str:
+    """The name of the section that some `features` are."""
+    if not isinstance(features, dict):
+        return type(features).__name__
+    model = features.get("model") or ("mixture" if "modes" in features else "gaussian")
+    return model.title() if model in FEATURE_MODELS else "CustomFeatures"
+
+
+Features = Annotated[
+    Annotated[Gaussian, Tag("Gaussian")]
+    | Annotated[Student, Tag("Student")]
+    | Annotated[Mixture, Tag("Mixture")]
+    | Annotated[CustomFeatures, Tag("CustomFeatures")],
+    Discriminator(feature_section),
+]
+
 
 class Fault(Section):
     """A surprise: it never appears in the library or in calibration."""
 
+    shorthand = "kind"
+
     kind: Name
     """`outage`, `drift`, `noise`, `stuck`, `spoof`, `wrong_target`, or an extension."""
-    start: NonNegative = 0
+    start: Seconds = 0
     """Looks from this time on are affected."""
-    end: Positive | None = None
+    end: Span | None = None
     """Looks from this time on are sound again. Never, if left out."""
     shown: Name | None = Field(default=None, alias="as")
     """For `spoof`: the class whose features the sensor sees."""
-    rate: float | Vector | None = None
+    rate: Number | Vector | None = None
     """For `drift`: the offset gained per second since `start`; a number or one per feature."""
     std: Spread | None = None
     """For `noise`: the added noise, in the features' units; a number or one per feature."""
-    value: float | Vector | None = None
+    value: Number | Vector | None = None
     """For `stuck`: what the sensor repeats. Its last sound look, if left out."""
     probability: Probability = 1
     """The chance that a look in the window is affected."""
@@ -105,18 +138,18 @@ class Fault(Section):
 class Burst(Section):
     """Spells in which the link loses everything. Their lengths are exponential."""
 
-    every: Positive
+    every: Span
     """Mean seconds from the end of one spell to the start of the next."""
-    length: Positive
+    length: Span
     """Mean seconds that a spell lasts."""
 
 
 class Link(Section):
     """The way from a sensor to the fusion centre."""
 
-    delay: NonNegative = 0
+    delay: Seconds = 0
     """Seconds that every report takes."""
-    jitter: NonNegative = 0
+    jitter: Seconds = 0
     """A further delay, uniform between 0 and this many seconds, so reports can overtake."""
     loss: Probability = 0
     """The chance that a report is lost, independently of the others."""
@@ -124,18 +157,18 @@ class Link(Section):
     """Bursty loss."""
     duplicate: Probability = 0
     """The chance that a report is sent twice."""
-    bandwidth: Annotated[float, Field(ge=1e-6)] | None = None
+    bandwidth: Annotated[float, Field(ge=1e-6), NUMBER] | None = None
     """Reports per second that the link carries. Unlimited, if left out."""
-    queue: Annotated[int, Field(ge=0)] = 10
+    queue: Annotated[int, Field(ge=0), WHOLE] = 10
     """Reports that may wait for bandwidth. Those that find the queue full are dropped."""
 
 
 class FieldOfView(Section):
     """The sector that a sensor sees."""
 
-    bearing: float = 0
+    bearing: Number = 0
     """Its centre, in degrees clockwise from north (the y axis)."""
-    width: Annotated[float, Field(gt=0, le=360)] = 360
+    width: Annotated[float, Field(gt=0, le=360), NUMBER] = 360
     """Its full width, in degrees."""
 
 
@@ -144,7 +177,7 @@ class RangeNoise(Section):
 
     reference: Positive
     """The distance within which looks are as clear as the library's."""
-    exponent: Annotated[float, Field(gt=0, le=8)] = 1
+    exponent: Annotated[float, Field(gt=0, le=8), NUMBER] = 1
     """How fast noise grows beyond it."""
 
 
@@ -156,21 +189,21 @@ class Sensor(Section):
     period: Period | None = None
     """Seconds between looks: 1 if left out, or the recorded times in a replay. With a period, a
     replayed sensor reads the newest row at each look."""
-    phase: NonNegative = 0
+    phase: Seconds = 0
     """Seconds by which all looks come later than `period`, 2 * `period`, ..."""
-    jitter: NonNegative = 0
+    jitter: Seconds = 0
     """A further shift of each look, uniform between 0 and this many seconds."""
-    features: Gaussian | Student | Mixture | CustomFeatures | None = None
+    features: Features | None = None
     """The model that generates looks."""
-    columns: Annotated[list[Name], Field(min_length=1)] | None = None
+    columns: Some[Name] | None = None
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
     library: Count | dict[Name, Count] = 300
     """Labelled samples per class for `features`, drawn without bias, correlation or faults."""
-    bias: float | Vector = 0.0
+    bias: Number | Vector = 0.0
     """An offset in the field that the library does not have; a number or one per feature."""
-    correlation: Annotated[float, Field(gt=-1, lt=1)] = 0
+    correlation: Annotated[float, Field(gt=-1, lt=1), NUMBER] = 0
     """The AR(1) coefficient of the noise from one look to the next."""
-    groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] | None = None
+    groups: dict[Name, Some[Name]] | None = None
     """Named sets of classes, where the sensor tells only these apart. Every class is in one.
     `features` and `library` may then be given by group."""
     position: Point = (0, 0)
@@ -185,7 +218,7 @@ class Sensor(Section):
     """Noise that grows with distance."""
     node: Node = Node()
     """Its classifier."""
-    faults: list[Fault] = Field(default_factory=list)
+    faults: Many[Fault] = Field(default_factory=list)
     """What goes wrong, and when."""
     link: Link = Link()
     """The way to the fusion centre."""

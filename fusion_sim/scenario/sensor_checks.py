@@ -1,5 +1,6 @@
 """What must hold across the keys of a sensor."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,20 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from fusion_sim import extensions
-from fusion_sim.scenario import limits
-from fusion_sim.scenario.checking import (
-    REFUSED,
-    AlreadyReported,
-    among,
-    check,
-    distinct,
-    left_out,
-    name_of,
-)
-from fusion_sim.scenario.problems import Findings, Key, listed, quoted, suggestion, unknown
+from fusion_sim import extensions, limits
+from fusion_sim.problems import Findings, Key, listed, nearest, quoted, unknown
+from fusion_sim.scenario.checking import among, check, distinct, left_out
+from fusion_sim.scenario.fields import AlreadyReported
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import CustomFeatures, Fault, Gaussian, Mixture, Sensor
+from fusion_sim.scenario.sensor import (
+    FEATURE_MODELS,
+    CustomFeatures,
+    Fault,
+    Gaussian,
+    Mixture,
+    Sensor,
+)
 from fusion_sim.scenario.table import Table
 
 # By kind of fault: the keys of its own, and whether it needs them.
@@ -39,16 +39,14 @@ _FAULT_KEYS = ("shown", "rate", "std", "value", "parameters")
 def check_sensors(scenario: Scenario, table: Table | None) -> Findings:
     """All that is wrong with the sensors."""
     sensors = list(enumerate(scenario.sensors))
-    yield from distinct("sensor", ((("sensors", i, "name"), name_of(s)) for i, s in sensors))
+    yield from distinct("sensor", ((("sensors", i, "name"), s) for i, s in sensors))
     for index, sensor in sensors:
-        if sensor is REFUSED:
-            continue
         key, width = ("sensors", index), _width(sensor, table)
         yield from _source(key, sensor, scenario)
         yield from _groups((*key, "groups"), sensor, scenario)
         yield from _features((*key, "features"), sensor, scenario, width)
         yield from _library((*key, "library"), sensor, scenario)
-        yield from _length((*key, "bias"), sensor.bias, width)
+        yield from _length((*key, "bias"), getattr(sensor, "bias", 0), width)
         yield from _faults((*key, "faults"), sensor, scenario, width)
         yield from _geometry(key, sensor, scenario)
         yield from _link((*key, "link"), sensor)
@@ -66,24 +64,23 @@ def _means(key: Key, features: Gaussian | Mixture) -> Iterator[tuple[Key, Any]]:
         yield from _parts((*key, "mean"), features.mean)
         return
     for where, modes in _parts((*key, "modes"), features.modes):
-        for index, mode in enumerate([] if modes is REFUSED else modes):
-            yield (*where, index, "mean"), mode if mode is REFUSED else mode.mean
+        for index, mode in enumerate(modes):
+            yield (*where, index, "mean"), mode.mean
 
 
-def _width(sensor: Sensor, table: Table | None) -> Any:
+def _width(sensor: Sensor, table: Table | None) -> int | None:
     """How many features the sensor has. Where means differ, the commonest length counts."""
     with suppress(AlreadyReported):
         if isinstance(sensor.features, Gaussian | Mixture):
-            means = [mean for _, mean in _means((), sensor.features) if mean is not REFUSED]
-            return Counter(map(len, means)).most_common(1)[0][0] if means else REFUSED
+            means = [mean for _, mean in _means((), sensor.features)]
+            return Counter(map(len, means)).most_common(1)[0][0] if means else None
         if sensor.features is None and table and sensor.name in table.columns:
             return len(table.columns[sensor.name])
-    return REFUSED
+    return None
 
 
-@check
-def _length(key: Key, value: Any, width: int) -> Findings:
-    if isinstance(value, list) and len(value) != width:
+def _length(key: Key, value: Any, width: int | None) -> Findings:
+    if width and isinstance(value, list) and len(value) != width and math.nan not in value:
         yield key, f"expected one per feature, a list of {width}; found a list of {len(value)}"
 
 
@@ -99,6 +96,10 @@ def _source(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
             yield (*key, "columns"), "needs a table; add 'data' with its 'file'"
     else:
         if isinstance(sensor.features, CustomFeatures):
+            models = [*FEATURE_MODELS, *extensions.names("feature_model")]
+            if (model := sensor.features.model) not in models:
+                yield (*key, "features", "model"), unknown("model", model, models)
+                return
             reason = "for an extension's features, whose noise is its own"
             yield from left_out(key, sensor, ("correlation", "range_noise"), reason)
         if scenario.is_replay:
@@ -136,18 +137,17 @@ def _covers(key: Key, setting: Any, sensor: Sensor, classes: list[str]) -> Findi
     groups = sensor.groups or {}
     valid = dict.fromkeys([*classes, *groups])
     covered = {member for name in setting for member in (name, *groups.get(name, ()))}
-    hints = set()
-    for name in setting:
-        if name not in valid:
-            hints.add(suggestion(name, valid))
-            yield (*key, name), unknown("class or group" if groups else "class", name, valid)
-    missing = [c for c in classes if c not in covered and f"did you mean {c!r}?" not in hints]
+    strange = [name for name in setting if name not in valid]
+    for name in strange:
+        yield (*key, name), unknown("class or group" if groups else "class", name, valid)
+    covered |= {nearest(name, valid) or name for name in strange}
+    missing = [name for name in classes if name not in covered]
     if missing:
         yield key, f"expected a value for every class; there is none for {listed(missing)}"
 
 
 @check
-def _features(key: Key, sensor: Sensor, scenario: Scenario, width: int) -> Findings:
+def _features(key: Key, sensor: Sensor, scenario: Scenario, width: int | None) -> Findings:
     features = sensor.features
     if not isinstance(features, Gaussian | Mixture):
         return
@@ -168,12 +168,14 @@ def _features(key: Key, sensor: Sensor, scenario: Scenario, width: int) -> Findi
         yield from _covers((*key, name), getattr(features, name, None), sensor, classes)
 
 
-@check
-def _covariance(key: Key, rows: list[list[float]], width: int) -> Findings:
+def _covariance(key: Key, rows: list[list[float]], width: int | None) -> Findings:
+    width = width or len(rows)
     if len(rows) != width or any(len(row) != width for row in rows):
         yield key, f"expected {width} rows of {width} numbers, one per feature"
         return
-    matrix = np.array([[float(value) for value in row] for row in rows])
+    matrix = np.array(rows)
+    if np.isnan(matrix).any():
+        return
     if not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
         yield key, "expected a symmetric matrix"
         return
@@ -202,18 +204,12 @@ def _library(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
 
 
 @check
-def _faults(key: Key, sensor: Sensor, scenario: Scenario, width: int) -> Findings:
+def _faults(key: Key, sensor: Sensor, scenario: Scenario, width: int | None) -> Findings:
     for index, fault in enumerate(sensor.faults):
-        if fault is REFUSED:
-            continue
-        kinds = list(FAULTS)
-        if fault.kind is not REFUSED and fault.kind not in FAULTS:  # finding extensions is slow
-            kinds += extensions.names("fault")
-        yield from among((*key, index, "kind"), "fault", fault.kind, kinds)
         yield from _window((*key, index), fault)
-        yield from _fault((*key, index), fault, scenario, kinds)
+        yield from _fault((*key, index), fault, scenario)
         for name in ("rate", "std", "value"):
-            yield from _length((*key, index, name), getattr(fault, name), width)
+            yield from _length((*key, index, name), getattr(fault, name, None), width)
 
 
 @check
@@ -223,8 +219,10 @@ def _window(key: Key, fault: Fault) -> Findings:
 
 
 @check
-def _fault(key: Key, fault: Fault, scenario: Scenario, kinds: list[str]) -> Findings:
-    if fault.kind not in kinds:
+def _fault(key: Key, fault: Fault, scenario: Scenario) -> Findings:
+    # Finding extensions is slow, so it comes second.
+    if fault.kind not in FAULTS and fault.kind not in (added := extensions.names("fault")):
+        yield (*key, "kind"), unknown("fault", fault.kind, [*FAULTS, *added])
         return
     own = FAULTS.get(fault.kind, {"parameters": False})
     others = [name for name in _FAULT_KEYS if name not in own]

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from fusion_sim.scenario import limits
-from fusion_sim.scenario.fields import composed
-from fusion_sim.scenario.problems import ScenarioError, listed, quoted, refuse, suggestion
+from fusion_sim import limits
+from fusion_sim.problems import ScenarioError, composed, listed, quoted, refuse, suggestion
 from fusion_sim.scenario.schema import Data
 
 Rows = Iterable[tuple[int, list[str]]]  # each with its line

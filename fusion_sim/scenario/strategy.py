@@ -1,21 +1,24 @@
 """The fusion centre's settings, and strategies as compositions of parts."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from fusion_sim import extensions
 from fusion_sim.scenario.fields import (
+    NUMBER,
+    WHOLE,
+    Many,
     Name,
-    NonNegative,
     Parameters,
     Period,
-    Positive,
     Probability,
+    Seconds,
     Section,
+    Span,
 )
 
-Risk = Annotated[float, Field(ge=0.001, le=0.5)]
+Risk = Annotated[float, Field(ge=0.001, le=0.5), NUMBER]
 NODES = (*extensions.BUILT_IN["node"], "oracle")
 ORDER_FREE_RULES = ("dempster", "cautious", "bayes", "vote")
 
@@ -35,6 +38,8 @@ def rule_names() -> list[str]:
 class Node(Section):
     """The classifier that turns a sensor's looks into masses."""
 
+    shorthand = "classifier"
+
     classifier: Name = "evidential_knn"
     """`evidential_knn`, `corrected_knn`, `pooled_knn`, `enn`, `textbook`, `gaussian_bayes`,
     `logistic`, `random_forest`, or an extension."""
@@ -45,9 +50,9 @@ class Node(Section):
 class Forgetting(Section):
     """How the centre lets go of old evidence. With neither key it forgets nothing."""
 
-    half_life: Positive | None = None
+    half_life: Span | None = None
     """Seconds after which a report's weight of evidence has halved."""
-    window: Positive | None = None
+    window: Span | None = None
     """Only reports measured less than this many seconds ago count."""
 
 
@@ -60,11 +65,11 @@ class Fusion(Section):
     """The accepted chance that a run ever drops a true class from the hypothesis set."""
     false_alarm: Risk = 0.01
     """The accepted chance that a run ever takes a known class for "none of these classes"."""
-    grace: NonNegative = 0
+    grace: Seconds = 0
     """Seconds after a change of class during which `risk` is not promised."""
     forgetting: Forgetting | None = None
     """For all strategies. If left out, it is chosen in calibration when classes change."""
-    calibration_runs: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    calibration_runs: Annotated[int, Field(ge=1, le=100_000), WHOLE] | None = None
     """Labelled runs that set the thresholds. If left out, they follow from `risk`."""
 
 
@@ -82,7 +87,7 @@ class Strategy(Section):
     reliability: Literal["learned", "conflict", "none"] | dict[Name, Probability] | None = None
     """Learned in calibration, also estimated from conflict during the run, none, or fixed by
     sensor (1 trusts a sensor fully, as for those not listed; 0 ignores it)."""
-    sensors: Literal["all", "best"] | list[Name] | None = None
+    sensors: Literal["all", "best"] | Many[Name] | None = None
     """Which sensors count: all, the one that did best in calibration, or those listed."""
     over_sensors: Name | None = None
     """The rule that combines sensors."""
@@ -96,6 +101,13 @@ class Strategy(Section):
     set_rule: Literal["calibrated", "leave_one_out", "fixed"] | None = None
     """A threshold calibrated to `risk`; the union of such sets with each sensor left out in turn;
     or the uncalibrated cut at `risk` times the leader's plausibility."""
+
+    @classmethod
+    def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """`{name: pcr6}` starts from that preset, and `{preset: pcr6}` has that name."""
+        if isinstance(name := given.get("name"), str) and name in PRESETS:
+            return {"preset": name, **given}
+        return {"name": given["preset"], **given} if "preset" in given else given
 
 
 _DEFAULT: Parameters = {

@@ -1,7 +1,7 @@
 """What must hold for nodes, and for the parts of a strategy to fit together."""
 
-from fusion_sim.scenario.checking import REFUSED, among, check, distinct, name_of
-from fusion_sim.scenario.problems import Findings, Key, listed, quoted
+from fusion_sim.problems import Findings, Key, listed, quoted
+from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.strategy import (
@@ -15,23 +15,24 @@ from fusion_sim.scenario.strategy import (
 )
 
 
+@check
 def check_strategies(scenario: Scenario) -> Findings:
     """All that is wrong with the sensors' nodes and the strategies."""
     nodes = node_names()
-    for index, sensor in enumerate([] if scenario.sensors is REFUSED else scenario.sensors):
+    for index, sensor in enumerate(getattr(scenario, "sensors", [])):
         yield from _own_node(("sensors", index, "node"), sensor, nodes)
-    if scenario.strategies is REFUSED or not scenario.strategies:
+    if not scenario.strategies:
         return
     strategies, rules = list(enumerate(scenario.strategies)), rule_names()
-    yield from distinct("strategy", ((("strategies", i), name_of(s)) for i, s in strategies))
+    yield from distinct("strategy", ((("strategies", i), s) for i, s in strategies))
     for index, strategy in strategies:
         key = ("strategies", index)
         if isinstance(strategy, str):
             yield from among(key, "preset", strategy, PRESETS)
-        elif strategy is not REFUSED:
-            yield from among((*key, "preset"), "preset", strategy.preset, PRESETS)
-            yield from among((*key, "over_sensors"), "rule", strategy.over_sensors, rules)
-            yield from among((*key, "over_time"), "rule", strategy.over_time, rules)
+        else:
+            yield from among((*key, "preset"), "preset", getattr(strategy, "preset", None), PRESETS)
+            for name in ("over_sensors", "over_time"):
+                yield from among((*key, name), "rule", getattr(strategy, name, None), rules)
             yield from _node((*key, "node"), strategy, nodes)
             yield from _sensors(key, strategy, scenario)
             yield from _parts_fit(key, strategy, scenario, rules)

@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fusion_sim.scenario import cells, limits
-from fusion_sim.scenario.cells import Floats, Integers
-from fusion_sim.scenario.checking import REFUSED, AlreadyReported
-from fusion_sim.scenario.problems import (
+from fusion_sim import limits
+from fusion_sim.problems import (
     Key,
     Problem,
     ScenarioError,
@@ -21,6 +19,9 @@ from fusion_sim.scenario.problems import (
     refuse,
     suggestion,
 )
+from fusion_sim.scenario import cells
+from fusion_sim.scenario.cells import Floats, Integers
+from fusion_sim.scenario.fields import AlreadyReported
 from fusion_sim.scenario.schema import Data, Scenario
 from fusion_sim.scenario.sheet import NoHeader, Sheet, read_bytes, read_sheet
 
@@ -106,12 +107,16 @@ def select(table: Table, classes: Sequence[str]) -> Table:
 def read_data(scenario: Scenario) -> Reading:
     """Every row of a scenario's table, with the columns of those sensors that are sound."""
     patterns = []
-    for index, sensor in enumerate([] if scenario.sensors is REFUSED else scenario.sensors):
+    for index, sensor in enumerate(getattr(scenario, "sensors", [])):
         with suppress(AlreadyReported):
             if sensor.columns:
                 patterns.append((index, str(sensor.name), tuple(map(str, sensor.columns))))
     with suppress(AlreadyReported):
-        if (data := scenario.data) and (data.file is None) != (data.dataset is None):
+        if (
+            (data := scenario.data)
+            and len(dict(data)) == len(Data.model_fields)
+            and (data.file is None) != (data.dataset is None)
+        ):
             return _read(data, tuple(patterns))
     return Reading(None, ())
 

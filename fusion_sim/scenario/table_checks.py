@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from fusion_sim.scenario.checking import AlreadyReported, check, left_out
-from fusion_sim.scenario.problems import Findings, Key, listed, quoted, suggestion
+from fusion_sim.problems import Findings, Key, listed, quoted, suggestion
+from fusion_sim.scenario.checking import check, left_out
+from fusion_sim.scenario.fields import AlreadyReported
 from fusion_sim.scenario.schema import Data, Scenario
 from fusion_sim.scenario.table import Table, select
 

@@ -12,10 +12,10 @@ import openpyxl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fusion_sim import limits
 from fusion_sim.scenario import (
     ScenarioError,
     dump_scenario,
-    limits,
     load_scenario,
     load_table,
     with_values,
