@@ -3,22 +3,26 @@
 import gc
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache, partial
 from importlib import import_module
-from typing import Any, Self, TypeVar
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
 from fusion_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from fusion_sim.cluster import Cluster
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage, and how much of how much is done
 
-CONNECT_SECONDS = 10
 MOST_THREADS = 4  # more would only queue for the interpreter
 
 
@@ -40,19 +44,20 @@ class Workers:
         self._asked = self.jobs
         self.scheduler, self.threads = scheduler, threads
         self.progress: Progress = progress or (lambda stage, done, total: None)
-        self._client: Any = None
+        self._cluster: Cluster | None = None
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
         if self.scheduler is not None:
-            self._client = self._exits.enter_context(_connect(self.scheduler))
+            self._cluster = self._exits.enter_context(_connect(self.scheduler))
+        self._exits.enter_context(_explaining_a_kill())
         self._exits.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # cancelled by Ctrl-C
         self._exits.enter_context(_thread_pools().limit(limits=1))
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self._exits.close()
+    def __exit__(self, *exception: Any) -> None:
+        self._exits.__exit__(*exception)
 
     def at_most(self, jobs: int) -> None:
         """From now on, run no more than so many tasks at once on this machine."""
@@ -62,8 +67,8 @@ class Workers:
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
     ) -> Iterator[tuple[int, Result]]:
         """`function(shared, task)` with the task's index, as each is finished."""
-        if self._client is not None:
-            return self._on_cluster(function, shared, tasks)
+        if self._cluster is not None:
+            return self._cluster.each(partial(_call, function), shared, tasks)
         if self.jobs == 1 or len(tasks) < 2:
             return ((index, function(shared, task)) for index, task in enumerate(tasks))
         finished: Iterator[tuple[int, Result]] = self._parallel()(
@@ -93,42 +98,20 @@ class Workers:
         if self.jobs > 1 and self.scheduler is None:
             started = self._parallel()(delayed(_import)(module) for _ in range(self.jobs))
         _import(module)
-        list(started)
+        with _explaining_a_kill():
+            list(started)
 
     def _parallel(self) -> Parallel:
         return Parallel(
             min(self.jobs, MOST_THREADS) if self.threads else self.jobs,
-            prefer="threads" if self.threads else "processes",
+            # Named, since a backend that the caller has configured may not yield as it goes.
+            backend="threading" if self.threads else "loky",
+            prefer=None,
+            require=None,
             return_as="generator_unordered",
             batch_size=1,
             max_nbytes=None,
         )
-
-    def _on_cluster(
-        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
-    ) -> Iterator[tuple[int, Result]]:
-        from distributed import as_completed
-
-        # A task, not scattered data: the scheduler can make it again when a worker is lost.
-        sent = self._client.submit(_Parcel(shared), pure=False)
-        finished = as_completed(  # type: ignore[no-untyped-call]
-            [
-                self._client.submit(_open_and_call, function, sent, i, _Parcel(task), pure=False)
-                for i, task in enumerate(tasks)
-            ],
-            loop=self._client.loop,
-        )
-        return (future.result() for future in finished)
-
-
-class _Parcel:
-    """Keeps Dask from searching a value for tasks, or taking its dataclasses apart."""
-
-    def __init__(self, content: Any) -> None:
-        self.content = content
-
-    def __call__(self) -> "_Parcel":
-        return self
 
 
 def _import(module: str) -> None:
@@ -141,10 +124,6 @@ def _import(module: str) -> None:
         gc.enable()
 
 
-def _open_and_call(function: Any, shared: _Parcel, index: int, task: _Parcel) -> tuple[int, Any]:
-    return _call(function, shared.content, index, task.content)
-
-
 def _call(function: Any, shared: Any, index: int, task: Any) -> tuple[int, Any]:
     _thread_pools().limit(limits=1)
     return index, function(shared, task)
@@ -155,14 +134,19 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _explaining_a_kill() -> Iterator[None]:
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "a scheduler needs Dask: install fusion-sim with its `dask` extra"
-        ) from None
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        yield
+    except TerminatedWorkerError as error:
+        raise ChildProcessError(
+            "a worker process was killed, most likely for lack of memory; try fewer --jobs"
+        ) from error
+
+
+def _connect(address: str) -> AbstractContextManager["Cluster"]:
+    if find_spec("distributed") is None:
+        raise InputError("a scheduler needs Dask: install fusion-sim with its `dask` extra")
+    from fusion_sim.cluster import connect
+
+    return connect(address)

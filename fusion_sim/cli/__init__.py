@@ -1,6 +1,7 @@
 """The command line. Scientific libraries are imported inside commands, so `--help` is instant."""
 
 import io
+import os
 import sys
 
 from fusion_sim.cli.commands import app
@@ -13,6 +14,7 @@ def main() -> None:
     """Run the program: bad input exits with 2, and a failure of the machine with 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
+    os.environ["MPLBACKEND"] = "agg"  # a notebook hands down its own, which we may not have
     try:
         app(prog_name="fusion-sim")
     except InputError as error:

@@ -1,6 +1,7 @@
 """The commands: each reads its options, calls the library and shows the result."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -16,10 +17,10 @@ from fusion_sim.cli import options
 from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.progress import progress_bar
 from fusion_sim.errors import InputError
-from fusion_sim.storage import write_whole
 
 if TYPE_CHECKING:
     from fusion_sim.experiment import Comparison, Run, Sweep
+    from fusion_sim.scenario import Scenario
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -58,10 +59,11 @@ def run(
     formats: options.Formats = "",
 ) -> None:
     """Make one run, tell its story and draw its timeline."""
+    loaded = _load(scenario)
     from fusion_sim.experiment import run
 
-    work = partial(run, scenario, strategy, seed, number=number, episode=episode, jobs=jobs)
-    _carry_out("run", work, scenario, out, formats, overwrite)
+    work = partial(run, loaded, strategy, seed, number=number, episode=episode, jobs=jobs)
+    _carry_out("run", work, loaded, scenario, out, formats, overwrite)
 
 
 @app.command()
@@ -79,12 +81,13 @@ def compare(
     formats: options.Formats = "",
 ) -> None:
     """Compare fusion strategies on the same Monte Carlo runs."""
-    _start_workers(scenario, jobs, scheduler)
+    loaded = _load(scenario)
+    _start_workers(jobs, scheduler)
     from fusion_sim.experiment import compare
 
-    work = partial(compare, scenario, options.listed(strategies), runs, seed)
+    work = partial(compare, loaded, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
-    _carry_out("compare", work, scenario, out, formats, overwrite, resume)
+    _carry_out("compare", work, loaded, scenario, out, formats, overwrite, resume)
 
 
 @app.command()
@@ -108,12 +111,14 @@ def sweep(
 ) -> None:
     """Compare over a grid of settings."""
     grid = options.grid([*vary, *(more or [])])
-    _start_workers(scenario, jobs, scheduler)
+    loaded = _load(scenario)
+    _start_workers(jobs, scheduler)
     from fusion_sim.experiment import sweep_result
 
+    # Values go into the file as it was written, so that paths and defaults follow from it.
     work = partial(sweep_result, scenario, grid, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
-    _carry_out("sweep", work, scenario, out, formats, overwrite, resume)
+    _carry_out("sweep", work, loaded, scenario, out, formats, overwrite, resume)
 
 
 @app.command()
@@ -127,13 +132,16 @@ def paper(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Repeat the experiments of Guan, Zhao and Liu (2019) on held-out rows."""
-    from fusion_sim.paper import reproduce
+    from fusion_sim.paper.reproduction import PAPER_FILES, reproduce_into
 
-    with results_folder(out, "paper", None, overwrite=overwrite) as folder, progress_bar() as bar:
-        result = reproduce(folder, data, splits=splits, jobs=jobs or -1, progress=bar)
+    with (
+        results_folder(out, "paper", PAPER_FILES, overwrite=overwrite) as folder,
+        progress_bar() as bar,
+    ):
+        result = reproduce_into(folder, data, splits, jobs or -1, bar)
     for name, table in result.tables.items():
         print(f"{name}\n{table.to_string(float_format='{:.3f}'.format)}\n")
-    print(f"Results are in {folder}", file=sys.stderr)
+    print(f"Results are in {folder.path}", file=sys.stderr)
 
 
 @app.command()
@@ -160,6 +168,7 @@ def examples(
     """List the bundled scenarios, or copy one here."""
     from fusion_sim.problems import unknown
     from fusion_sim.scenario import bundled_scenarios, load_scenario
+    from fusion_sim.storage import write_whole
 
     bundled = bundled_scenarios()
     if name is None:
@@ -186,41 +195,43 @@ def schema() -> None:
     print(json.dumps(json_schema(), indent=2))
 
 
-def _start_workers(scenario: str, jobs: int | None, scheduler: str | None) -> None:
-    """Importing takes seconds, which each worker would otherwise spend after this process had."""
+def _load(source: str) -> "Scenario":
+    """Called before the slow imports, so that a wrong file is refused at once."""
     from fusion_sim.scenario import load_scenario
+
+    return load_scenario(source)
+
+
+def _start_workers(jobs: int | None, scheduler: str | None) -> None:
+    """Importing takes seconds, which each worker would otherwise spend after this process had."""
     from fusion_sim.workers import Workers
 
-    load_scenario(scenario)  # a wrong file is refused first
     Workers(jobs, scheduler).import_together("fusion_sim.experiment")
 
 
 def _carry_out(
     command: str,
     work: Callable[..., "Run | Comparison | Sweep"],
+    scenario: "Scenario",
     source: str,
     out: Path | None,
     formats: str,
     overwrite: bool,
     resume: bool = False,
 ) -> None:
-    from fusion_sim.report import RESULT_FILES, save, show
-    from fusion_sim.scenario import load_scenario
+    from fusion_sim.report import show
+    from fusion_sim.report.files import RESULT_FILES, tables_of, write_result
 
-    scenario, figure_formats = load_scenario(source), options.figure_formats(formats)
-    inputs = [Path(source)]
-    if scenario.data and scenario.data.file:
-        inputs.append(scenario.data.file)
+    figure_formats = options.figure_formats(formats)
+    inputs = [Path(os.path.expanduser(source)), *tables_of(scenario)]  # noqa: PTH111 (as loaded)
     title = f"{scenario.name}-{command}"
     with results_folder(
         out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite, resume=resume
     ) as folder:
         if command != "run":
-            work = partial(work, checkpoint=folder / CHECKPOINT, resume=resume)
+            work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)
         with progress_bar() as bar:
             result = work(progress=bar)
-        written = save(result, folder, figure_formats=figure_formats)
-        for stale in RESULT_FILES - {path.name for path in written} if overwrite else ():
-            (folder / stale).unlink(missing_ok=True)
+        write_result(result, folder, figure_formats)
     show(result, Console())
-    print(f"Results are in {folder}", file=sys.stderr)
+    print(f"Results are in {folder.path}", file=sys.stderr)

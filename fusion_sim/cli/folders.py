@@ -3,7 +3,6 @@
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -11,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from fusion_sim.errors import InputError
+from fusion_sim.results_folder import ResultsFolder, open_results
 
 OUTPUTS = Path("outputs")
 CHECKPOINT = ".checkpoint"
@@ -20,15 +20,15 @@ CHECKPOINT = ".checkpoint"
 def results_folder(
     out: Path | None,
     title: str,
-    files: Collection[str] | None,
+    names: Collection[str],
     *,
     inputs: Collection[Path] = (),
     overwrite: bool = False,
     resume: bool = False,
-) -> Iterator[Path]:
-    """A folder that is known to be writable, and that is taken back if the input proves wrong.
+) -> Iterator[ResultsFolder]:
+    """A folder that is ours alone and writable, and that is taken back if the input proves wrong.
 
-    `files` are the names that may be written; None means any. `inputs` must survive in any case.
+    `names` are those of the files that may be written. `inputs` must survive in any case.
     """
     if overwrite and resume:
         raise InputError("--overwrite starts afresh and --resume goes on; choose one")
@@ -42,37 +42,41 @@ def results_folder(
             folder = _new(stem)
             made.insert(0, folder)
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    checkpoint = folder / CHECKPOINT
-    was_there = checkpoint.exists()
-    _protect(folder, files, inputs, may_replace=overwrite or (resume and was_there))
     try:
-        yield folder
-    except BaseException as error:
-        if isinstance(error, InputError) and not was_there and not any(checkpoint.rglob("*.npz")):
-            shutil.rmtree(checkpoint, ignore_errors=True)
-        if checkpoint.exists() and not isinstance(error, InputError):
-            print(
-                f"Finished runs are kept. To go on, add: --out {folder} --resume", file=sys.stderr
-            )
+        with open_results(folder, names, inputs) as results, _advising_to_resume(folder):
+            begun = (folder / CHECKPOINT).exists()
+            if (results.earlier_results() or begun) and not (overwrite or (resume and begun)):
+                ways = "--resume or --overwrite" if begun else "--overwrite"
+                raise InputError(
+                    f"{folder} holds earlier results; give another --out, or add {ways}"
+                )
+            yield results
+    except BaseException:
         with suppress(OSError):
             for each in made:
                 each.rmdir()
         raise
 
 
-def _protect(
-    folder: Path, files: Collection[str] | None, inputs: Collection[Path], may_replace: bool
-) -> None:
-    there = [p for p in folder.iterdir() if files is None or p.name in (*files, CHECKPOINT)]
-    for path in there:
-        if any(each.exists() and path.exists() and each.samefile(path) for each in inputs):
-            raise InputError(f"{path} is an input, and results would replace it; change --out")
-    if there and not may_replace:
-        ways = "--resume or --overwrite" if folder / CHECKPOINT in there else "--overwrite"
-        raise InputError(f"{folder} holds earlier results; give another --out, or add {ways}")
+@contextmanager
+def _advising_to_resume(folder: Path) -> Iterator[None]:
+    """After a failure, say how to go on, or drop a new checkpoint that bad input left empty."""
+    checkpoint = folder / CHECKPOINT
+    was_there = checkpoint.exists()
+    try:
+        yield
+    except InputError:
+        if not was_there and not any(checkpoint.rglob("*.npz")):
+            shutil.rmtree(checkpoint, ignore_errors=True)
+        raise
+    except BaseException:
+        if checkpoint.exists():
+            print(
+                f"Finished runs are kept. To go on, add: --out {folder} --resume", file=sys.stderr
+            )
+        raise
 
 
 def _new(stem: str) -> Path:

@@ -1,5 +1,6 @@
 """The paper's seven data sets, from a folder or from OpenML, and the way they are halved."""
 
+import socket
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
@@ -15,6 +16,7 @@ from fusion_sim.arrays import Floats, Integers
 from fusion_sim.errors import InputError
 
 LEAST_ROWS = 40  # fewer leave too little for five neighbours and the SVM's three folds
+SILENT_SECONDS = 60  # before a download is given up
 
 
 class Source(NamedTuple):
@@ -92,6 +94,8 @@ def _read(source: Source, path: Path) -> DataSet:
 
 def _fetch(source: Source) -> DataSet:
     origin = f"{source.name} (OpenML id {source.openml_id})"
+    usual = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(SILENT_SECONDS)  # fetch_openml takes no timeout
     try:
         fetched = fetch_openml(data_id=source.openml_id, as_frame=True, n_retries=1)
     except (OSError, HTTPException, ValueError) as error:
@@ -99,6 +103,8 @@ def _fetch(source: Source) -> DataSet:
             f"cannot download {origin}: {error}. If you are offline, give --data a folder with "
             f"{', '.join(each.file for each in SOURCES)}"
         ) from None
+    finally:
+        socket.setdefaulttimeout(usual)
     features = fetched.data
     if source.name == "Vowel":  # its first columns tell who spoke, and are not measurements
         features = features.iloc[:, -source.features :]

@@ -11,11 +11,19 @@ from fusion_sim.errors import InputError
 from fusion_sim.paper.datasets import DataSet, load
 from fusion_sim.paper.experiments import measure
 from fusion_sim.paper.figures import figures
-from fusion_sim.paper.tables import markdown, summarise
-from fusion_sim.storage import write_whole
+from fusion_sim.paper.tables import ScoreTable, markdown, summarise
+from fusion_sim.report.style import default_settings
+from fusion_sim.results_folder import Contents, ResultsFolder, open_results
 from fusion_sim.workers import Progress, Workers
 
 COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]
+_DRAWN = ("accuracy", "clusters", "correction", "shift")
+_TABLES = (*_DRAWN, "against_svm", "shift_by_set")
+PAPER_FILES = frozenset(
+    {"splits.csv", "data.md"}
+    | {f"{name}.{kind}" for name in _TABLES for kind in ("csv", "md")}
+    | {f"{name}.png" for name in _DRAWN}
+)
 
 
 @dataclass(frozen=True)
@@ -38,30 +46,44 @@ def reproduce(
 
     `data` is a folder with the seven CSV files; without it they come from OpenML. Each set is
     halved `splits` times. `progress` is told a stage, and how much of how much is done.
+    Earlier results in `out` are replaced, but a file that the user wrote or edited is refused.
     """
-    out = Path(out)
+    with open_results(Path(out), PAPER_FILES) as folder:
+        folder.earlier_results()  # a refusal comes before the work
+        return reproduce_into(folder, data, splits, jobs, progress)
+
+
+def reproduce_into(
+    folder: ResultsFolder, data: Path | None, splits: int, jobs: int, progress: Progress | None
+) -> Reproduction:
+    """As `reproduce`, into a folder that is already open."""
     if splits < 2:
         raise InputError(f"an interval needs 2 or more splits, not {splits}")
-    if not out.is_dir():
-        raise InputError(f"{out} is not a folder")
     with Workers(jobs, progress=progress) as workers:
         sets = load(None if data is None else Path(data))
         tasks = list(product(range(len(sets)), range(splits)))
         measured = workers.map("Fitting and scoring", measure, sets, tasks)
     scores = pd.DataFrame(chain.from_iterable(measured), columns=COLUMNS)
-    write_whole(out / "splits.csv", [scores.to_csv(index=False).encode()])
     tables = summarise(scores)
+    with default_settings():
+        folder.write(_contents(scores, tables, sets, splits))
+    del tables["shift_by_set"]  # too wide for a terminal
+    return Reproduction({table.title: table.readable() for table in tables.values()}, scores)
+
+
+def _contents(
+    scores: pd.DataFrame, tables: dict[str, ScoreTable], sets: list[DataSet], splits: int
+) -> Contents:
+    yield "splits.csv", [scores.to_csv(index=False).encode()]
     note = f"Means over {splits} stratified halvings, ± half of a 95% interval."
     for name, table in tables.items():
-        write_whole(out / f"{name}.csv", [table.estimates.to_csv(index=False).encode()])
-        write_whole(out / f"{name}.md", [f"{table.markdown()}\n{note}\n".encode()])
-    write_whole(out / "data.md", [_credits(sets).encode()])
+        yield f"{name}.csv", [table.estimates.to_csv(index=False).encode()]
+        yield f"{name}.md", [f"{table.markdown()}\n{note}\n".encode()]
+    yield "data.md", [_credits(sets).encode()]
     for name, figure in figures(tables).items():
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=150)
-        write_whole(out / f"{name}.png", [picture.getvalue()])
-    del tables["shift_by_set"]  # too wide for a terminal
-    return Reproduction({table.title: table.readable() for table in tables.values()}, scores)
+        yield f"{name}.png", [picture.getvalue()]
 
 
 def _credits(sets: list[DataSet]) -> str:

@@ -1,8 +1,8 @@
-"""The files of a result. Each appears whole or not at all."""
+"""The files of a result. They appear together or not at all."""
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import Comparison, Run, Sweep
-from fusion_sim.report import pages
+from fusion_sim.report import pages, style
 from fusion_sim.report.comparison_plots import comparison_figure
 from fusion_sim.report.spreadsheets import table_csv, timeline_csv
 from fusion_sim.report.summary_json import summary_json
 from fusion_sim.report.sweep_plots import sweep_figure
 from fusion_sim.report.timeline_plots import timeline_figure
-from fusion_sim.scenario import dump_scenario
-from fusion_sim.storage import write_whole
+from fusion_sim.results_folder import Contents, ResultsFolder, open_results
+from fusion_sim.scenario import Scenario, dump_scenario
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RESULT_FILES = frozenset(
@@ -30,18 +30,31 @@ _DPI, _LEAST_DPI, _PIXELS = 200, 90, 4e6  # large figures get fewer dots per inc
 def save(
     result: Run | Comparison | Sweep, folder: Path, *, figure_formats: Sequence[str] = ("png",)
 ) -> list[Path]:
-    """Write a result's files into an existing folder, replacing any of the same name."""
+    """Write a result's files into an existing folder, replacing any of the same name.
+
+    The scenario's table is never replaced, nor a scenario.yaml that the user wrote or edited.
+    """
     for kind in figure_formats:
         if kind not in FIGURE_FORMATS:
             raise InputError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {kind!r}")
-    contents = _contents(result, list(dict.fromkeys(figure_formats)))
-    return [write_whole(Path(folder, name), parts) for name, parts in contents]
+    with open_results(Path(folder), ["scenario.yaml"], tables_of(result.scenario)) as results:
+        return write_result(result, results, figure_formats)
 
 
-def _contents(
-    result: Run | Comparison | Sweep, formats: Sequence[str]
-) -> Iterator[tuple[str, Iterable[bytes]]]:
-    """Each file's name and bytes. Numbers come first, so a failed picture cannot cost them."""
+def write_result(
+    result: Run | Comparison | Sweep, folder: ResultsFolder, figure_formats: Sequence[str]
+) -> list[Path]:
+    """As `save`, into a folder that is already open."""
+    with style.default_settings():
+        return folder.write(_contents(result, list(dict.fromkeys(figure_formats))))
+
+
+def tables_of(scenario: Scenario) -> list[Path]:
+    """The files that a scenario reads."""
+    return [scenario.data.file] if scenario.data and scenario.data.file else []
+
+
+def _contents(result: Run | Comparison | Sweep, formats: Sequence[str]) -> Contents:
     yield "scenario.yaml", [dump_scenario(result.scenario).encode()]
     if isinstance(result, Run):
         yield "timeline.csv", timeline_csv(result)

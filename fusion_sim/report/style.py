@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
+import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -22,6 +24,11 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
 SMALL, NORMAL = 8, 9  # points
 _LONGEST_NAME = 28
+
+
+def default_settings() -> AbstractContextManager[None]:
+    """Set aside the user's Matplotlib settings, which may need LaTeX or hide our colours."""
+    return matplotlib.style.context("default")
 
 
 def colour(index: int) -> str:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from fusion_sim.experiment import Comparison, Run, Timeline
 from fusion_sim.report import story
 from fusion_sim.report.wording import in_order
+from fusion_sim.versions import versions
 
 FORMAT = 1
 _INTERVAL = ("mean", "low", "high")
@@ -19,9 +19,11 @@ _INTERVAL = ("mean", "low", "high")
 
 def summary_json(result: Run | Comparison) -> bytes:
     """The summary of a run or a comparison."""
+    libraries = versions()
     summary = {
         "format": FORMAT,
-        "version": version("fusion-sim"),
+        "version": libraries.pop("fusion-sim"),
+        "libraries": libraries,
         "scenario": result.scenario.name,
         "seed": result.scenario.seed,
         "risk": result.scenario.fusion.risk,

@@ -1,18 +1,21 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 from fusion_sim import load_scenario
 from fusion_sim.cli import main
+from fusion_sim.results_folder import open_results
 
 PROGRAM = [sys.executable, "-m", "fusion_sim"]
 
@@ -39,9 +42,10 @@ def test_run_writes_its_files_in_a_new_folder_and_they_reproduce_it(cli):
     (made,) = Path("outputs").iterdir()
     assert code == 0 and "ruled out" in out and "Calibrating" in err and made.name[:5] == "x-run"
     names = {"timeline.csv", "timeline.png", "summary.json", "report.html", "scenario.yaml"}
-    assert {path.name for path in made.iterdir()} == names
+    assert {path.name for path in made.iterdir()} == names | {".fusion-sim.json"}
     again = [*PROGRAM, "run", str(made / "scenario.yaml"), "--out", "again"]
-    subprocess.run(again, check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
+    notebook = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    subprocess.run(again, check=True, env=os.environ | {"PYTHONHASHSEED": "7"} | notebook)
     assert Path("again/timeline.csv").read_bytes() == (made / "timeline.csv").read_bytes()
 
 
@@ -54,6 +58,7 @@ def test_compare_writes_the_documented_summary_and_keeps_earlier_results(cli):
     )
     accuracy = summary["strategies"]["vote"]["accuracy"]
     assert (summary["format"], summary["runs"]) == (1, 20)
+    assert summary["libraries"]["numpy"] == np.__version__
     assert accuracy["low"] <= accuracy["mean"] <= accuracy["high"]
     for extra, cause in [("", "earlier results"), (" --resume --seed 5", "the seed changed")]:
         code, _, err = cli(line + extra)
@@ -75,6 +80,7 @@ def test_sweep_writes_a_tidy_table(cli):
     assert cli(line)[0] == 0
     table = pd.read_csv("o/sweep.csv").query("metric == 'accuracy'")
     assert table.iloc[:, :2].to_numpy().tolist() == [[0, 2], [0, 4], [0.9, 2], [0.9, 4]]
+    assert json.loads(Path("o/.fusion-sim.json").read_text())["versions"]["numpy"] == np.__version__
 
 
 @pytest.mark.parametrize(
@@ -103,6 +109,38 @@ def test_bad_input_exits_with_2_and_writes_nothing(cli, line, cause):
     code, out, err = cli(line)
     assert (code, out) == (2, "") and cause in err
     assert set(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize("flag", ["", "--overwrite"])
+@pytest.mark.parametrize(
+    ("command", "names"),
+    [
+        ("run s.yaml", ["runs.csv", "comparison.pdf", "timeline.svg", "scenario.yaml"]),
+        ("paper --data nowhere", ["data.md", "accuracy.csv"]),
+    ],
+)
+def test_the_users_own_files_are_named_and_kept(cli, command, names, flag):
+    for name in names:
+        Path(name).write_text("mine")
+    code, _, err = cli(f"{command} --out . {flag}")
+    assert code == 2 and all(name in err for name in names) and "--overwrite" not in err
+    assert [Path(name).read_text() for name in names] == ["mine"] * len(names)
+
+
+def test_a_folder_in_use_is_refused(cli):
+    Path("o").mkdir()
+    with open_results(Path("o"), []):
+        code, _, err = cli("compare s.yaml --runs 5 --jobs 1 --out o --overwrite")
+    assert code == 2 and "o is in use" in err and not list(Path("o").iterdir())
+
+
+def test_a_folder_of_the_first_version_resumes(cli):
+    shutil.copytree(Path(__file__).parents[1] / "released", "r")
+    for path in Path("r").rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    line = "compare r/small.yaml --strategies dempster,vote --runs 6 --jobs 1 --out r/compare"
+    assert cli(line + " --resume")[0] == 0
+    assert "made again" in json.loads(Path("r/compare/summary.json").read_text())["notes"][0]
 
 
 def test_a_full_disk_is_named(cli, monkeypatch):

@@ -1,25 +1,28 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import operator
 import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from importlib.metadata import PackageNotFoundError
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from fusion_sim import compare
+from fusion_sim import InputError, compare
+from fusion_sim.workers import Workers
 
 distributed = pytest.importorskip("distributed")
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
 
 
 @pytest.fixture
 def cluster(tmp_path):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
     with ExitStack() as stack:
         scheduler = stack.enter_context(
-            distributed.LocalCluster(n_workers=0, scheduler_port=0, protocol="tcp://", **options)
+            distributed.LocalCluster(n_workers=0, scheduler_port=0, protocol="tcp://", **LOOPBACK)
         )
         address, workers = scheduler.scheduler_address, []
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny"]
@@ -56,3 +59,48 @@ def test_a_cluster_gives_the_same_runs_without_the_files_and_with_a_worker_lost(
     remote = compare(scenario, ["dempster", "vote"], 2000, scheduler=address, progress=disturb)
     assert remote.runs.equals(local.runs)
     assert workers[0].poll() is not None and workers[1].poll() is None
+
+
+@pytest.fixture
+def in_process():
+    """A scheduler with no worker yet. Its workers are threads of this process."""
+    options = {"n_workers": 0, "processes": False, "scheduler_port": 0, "protocol": "tcp://"}
+    with distributed.LocalCluster(threads_per_worker=1, **options, **LOOPBACK) as scheduler:
+        yield scheduler
+
+
+def test_a_study_says_that_it_waits_for_a_worker(in_process, caplog):
+    with Workers(scheduler=in_process.scheduler_address) as workers:
+        assert "has no worker" in caplog.text
+        in_process.scale(1)
+        assert workers.map("Adding", operator.add, 10, [1, 2]) == [11, 12]
+
+
+@pytest.mark.parametrize("who", ["scheduler", "worker"])
+@pytest.mark.parametrize(("has", "cause"), [(None, "lacks fusion-sim"), ("0.0", "fusion-sim 0.0,")])
+def test_a_machine_without_this_version_is_named(in_process, monkeypatch, who, has, cause):
+    def installed(name):
+        if has is None:
+            raise PackageNotFoundError(name)
+        return has
+
+    method = "run_on_scheduler" if who == "scheduler" else "run"
+    ask = getattr(distributed.Client, method)
+    monkeypatch.setattr(
+        distributed.Client, method, lambda client, _, *a, **k: ask(client, installed, *a, **k)
+    )
+    with (
+        pytest.raises(InputError, match=f"the Dask {who} at .* {cause}"),
+        Workers(scheduler=in_process.scheduler_address) as workers,
+    ):
+        in_process.scale(1)  # so a worker is checked even if it joins later
+        workers.map("Adding", operator.add, 10, [1, 2])
+
+
+def test_a_lost_scheduler_is_named(in_process):
+    with (
+        pytest.raises(ConnectionError, match="lost the Dask scheduler at"),
+        Workers(scheduler=in_process.scheduler_address) as workers,
+    ):
+        in_process.close()
+        workers.map("Adding", operator.add, 10, [1, 2])

@@ -1,3 +1,4 @@
+import socket
 from types import SimpleNamespace
 from urllib.error import URLError
 
@@ -51,6 +52,21 @@ def test_being_offline_points_to_the_data_option(monkeypatch, error):
     monkeypatch.setattr(datasets, "fetch_openml", fetch)
     with pytest.raises(InputError, match=r"cannot download Satimage.*offline.*--data.*wine_red"):
         load(None)
+
+
+def test_a_silent_server_is_given_up_on(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def fetch(**_):
+            with socket.create_connection(server.getsockname()) as connection:
+                assert connection.gettimeout() is not None, "it would wait for ever"
+                connection.recv(1)
+
+        monkeypatch.setattr(datasets, "fetch_openml", fetch)
+        monkeypatch.setattr(datasets, "SILENT_SECONDS", 0.05)
+        with pytest.raises(InputError, match="timed out"):
+            load(None)
+    assert socket.getdefaulttimeout() is None
 
 
 def test_every_missing_file_is_named(folder):

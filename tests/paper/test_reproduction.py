@@ -1,3 +1,6 @@
+import shutil
+
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +9,8 @@ from matplotlib.image import imread
 from fusion_sim.errors import InputError
 from fusion_sim.paper import datasets, experiments, reproduce
 from fusion_sim.paper.datasets import SOURCES
+from fusion_sim.paper.reproduction import PAPER_FILES
+from fusion_sim.unlisted_results import unlisted_results
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +19,7 @@ def finished(tmp_path_factory, blobs):
     data, out, reports = tmp_path_factory.mktemp("data"), tmp_path_factory.mktemp("out"), []
     for source in SOURCES[:2]:
         blobs(source, 60).to_csv(data / source.file, index=False)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, mpl.rc_context({"figure.facecolor": "black"}):
         patch.setattr(datasets, "SOURCES", SOURCES[:2])
         patch.setattr(experiments, "CLUSTERS", (1, 10))
         result = reproduce(out, data, splits=2, jobs=1, progress=lambda *r: reports.append(r))
@@ -26,11 +31,21 @@ def test_tables_figures_and_credits_are_written(finished):
     for name in ("accuracy", "clusters", "correction", "shift"):
         assert np.isfinite(pd.read_csv(out / f"{name}.csv")[["mean", "low", "high"]]).all(axis=None)
         assert imread(out / f"{name}.png").std() > 0
+        assert imread(out / f"{name}.png")[0, 0].tolist() == [1, 1, 1, 1]  # not the user's black
     table = result.tables["Test accuracy (%)"]
     assert list(table.columns) == ["Satimage", "Sonar", "Mean"]
     assert f"| ENN | {' | '.join(table.loc['ENN'])} |" in (out / "accuracy.md").read_text("utf-8")
     assert "| Sonar | 60 | 60 | 2 | Sejnowski, Gorman |" in (out / "data.md").read_text("utf-8")
     assert [done for _, done, total in reports if total == 4] == [0, 1, 2, 3, 4]
+
+
+def test_its_files_are_known_with_no_manifest_too_and_an_edited_one_is_kept(finished, tmp_path):
+    out = shutil.copytree(finished[0], tmp_path / "out")
+    written = {path.name for path in out.glob("[!.]*")}
+    assert written == PAPER_FILES == {path.name for path in unlisted_results(out)}
+    (out / "shift.md").write_text("mine")
+    with pytest.raises(InputError, match=r"displace \S*shift\.md, which"):
+        reproduce(out)
 
 
 def test_gains_are_paired_by_split_and_have_corrected_intervals(finished):

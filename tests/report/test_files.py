@@ -3,13 +3,14 @@ import errno
 import json
 from dataclasses import replace
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
 
 from fusion_sim.errors import InputError
 from fusion_sim.report import RESULT_FILES, files, save
-from fusion_sim.scenario import load_scenario
+from fusion_sim.scenario import Data, load_scenario
 
 SIGNATURES = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}
 
@@ -34,7 +35,7 @@ def test_each_result_writes_its_files_in_every_format(run, comparison, make_swee
         folder.mkdir()
         written = save(result, folder, figure_formats=list(SIGNATURES))
         names = own | {"report.html", "scenario.yaml"} | {f"{stem}.{kind}" for kind in SIGNATURES}
-        assert set(written) == set(folder.iterdir()) == {folder / name for name in names}
+        assert set(written) == set(folder.glob("[!.]*")) == {folder / name for name in names}
         for kind, signature in SIGNATURES.items():
             assert (folder / f"{stem}.{kind}").read_bytes().startswith(signature)
         assert load_scenario(folder / "scenario.yaml").classes == ["tank", "truck", "car"]
@@ -127,8 +128,33 @@ def test_a_full_disk_keeps_the_old_file_and_leaves_no_part(run, tmp_path, monkey
     monkeypatch.setattr(files, "timeline_csv", fills_the_disk)
     with pytest.raises(OSError, match="No space"):
         save(run, tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {"scenario.yaml", "timeline.csv"}
+    assert {path.name for path in tmp_path.iterdir()} == {"timeline.csv"}
     assert (tmp_path / "timeline.csv").read_text() == "earlier"
+
+
+def test_save_replaces_files_of_the_same_name_but_no_scenario_or_table(run, tmp_path):
+    table, scenario = tmp_path / "timeline.csv", tmp_path / "scenario.yaml"
+    table.write_text("mine")
+    on_table = run.scenario.model_copy(update={"data": Data(file=table)})
+    with pytest.raises(InputError, match=r"timeline\.csv is an input"):
+        save(replace(run, scenario=on_table), tmp_path, figure_formats=())
+    assert table.read_text() == "mine"
+    save(run, tmp_path, figure_formats=())
+    assert table.read_text().startswith("time,")
+    scenario.write_text("mine")
+    with pytest.raises(InputError, match=r"scenario\.yaml"):
+        save(run, tmp_path, figure_formats=())
+    assert scenario.read_text() == "mine"
+
+
+def test_the_users_matplotlib_settings_do_not_reach_the_picture(make_run, tmp_path):
+    run = make_run(steps=2)
+    save(run, tmp_path)
+    plain = (tmp_path / "timeline.png").read_bytes()
+    with mpl.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        save(run, tmp_path)
+        assert mpl.rcParams["text.usetex"]
+    assert (tmp_path / "timeline.png").read_bytes() == plain
 
 
 def test_an_unknown_format_is_refused_before_anything_is_written(run, tmp_path):
