@@ -1,20 +1,20 @@
 """The evidential neural network (Denœux 2000): evidence from learned prototypes."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, NamedTuple
+from numbers import Real
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logit, softmax
 from sklearn.cluster import KMeans
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import LOSSES, MAX_ALPHA, MAX_DECAY, Loss
 from fusion_sim.classify.neighbours import BLOCK
+from fusion_sim.classify.validation import require, require_count, require_one_of
 
 ROWS_PER_PROTOTYPE = 3  # the least, so that a small class is not learned by heart
 MIN_DECAY = 0.25  # γ·d² one standard deviation away in every feature, so far queries get nothing
@@ -51,14 +51,6 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_prototypes": [Interval(Integral, 1, None, closed="left")],
-        "loss": [StrOptions(set(LOSSES))],
-        "penalty": [Interval(Real, 0, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         n_prototypes: int = 10,
@@ -74,7 +66,11 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
         self.random_state = random_state
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
-        self._validate_params()
+        require_count("n_prototypes", self.n_prototypes, optional=False)
+        require_count("max_iter", self.max_iter, optional=False)
+        require_one_of("loss", self.loss, list(LOSSES))
+        is_weight = isinstance(self.penalty, Real) and 0 <= float(self.penalty) < np.inf
+        require(is_weight, "penalty", self.penalty, "a number of 0 or more")
         order = np.lexsort([y, *X.T[::-1]])
         self.metric_, y = Embedding.z_scored(X[order]), y[order]
         z_scores = self.metric_(X[order])

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from numbers import Integral
-from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
@@ -18,6 +15,7 @@ from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
 from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.classify.validation import require_count
 from fusion_sim.classify.views import VIEWS, view_scores
 
 PARTS = 3
@@ -61,17 +59,12 @@ class PooledEvidentialKNN(EvidentialClassifier):
     array([[0., 0., 0., 1.]])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(self, n_neighbors: int = 48, random_state: int | None = 0) -> None:
         self.n_neighbors = n_neighbors
         self.random_state = random_state
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
-        self._validate_params()
+        require_count("n_neighbors", self.n_neighbors, optional=False)
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
         order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
         self._place = np.argsort(order)

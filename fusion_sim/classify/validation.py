@@ -38,10 +38,10 @@ def require(holds: object, name: str, value: object, expected: str) -> None:
         raise ValueError(f"{name} must be {expected}, not {value!r}")
 
 
-def require_count(name: str, value: object) -> None:
-    """Refuse a parameter that is neither a positive whole number nor None."""
+def require_count(name: str, value: object, *, optional: bool = True) -> None:
+    """Refuse a parameter that is not a positive whole number, or None if it is `optional`."""
     is_count = isinstance(value, int | np.integer) and not isinstance(value, bool) and value > 0
-    require(value is None or is_count, name, value, "a positive whole number")
+    require(is_count or (optional and value is None), name, value, "a positive whole number")
 
 
 def require_up_to(name: str, value: object, most: float) -> None:

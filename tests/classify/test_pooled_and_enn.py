@@ -113,3 +113,18 @@ def test_nan_is_located(kind):
     X[5, 3] = np.nan
     with pytest.raises(ValueError, match="NaN at row 5, column 3"):
         kind().fit(X, GRAPE)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "value"),
+    [
+        (PooledEvidentialKNN, "n_neighbors", None),
+        (EvidentialNeuralNetwork, "n_prototypes", 0),
+        (EvidentialNeuralNetwork, "max_iter", 1.5),
+        (EvidentialNeuralNetwork, "loss", "hinge"),
+        (EvidentialNeuralNetwork, "penalty", -1),
+    ],
+)
+def test_a_wrong_parameter_is_named(model, name, value):
+    with pytest.raises(ValueError, match=f"{name} must be .*, not {value!r}"):
+        model(**{name: value}).fit(WINE, GRAPE)
