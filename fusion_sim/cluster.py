@@ -3,6 +3,7 @@
 joblib's Dask backend would not do: it scatters large arguments, which go with a lost worker.
 """
 
+import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -80,6 +81,8 @@ def connect(address: str) -> Iterator[Cluster]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    for name in ("distributed.client", "distributed.batched"):
+        logging.getLogger(name).addFilter(_is_no_lost_connection)
     with client:
         try:
             yield Cluster(client, address)
@@ -89,6 +92,12 @@ def connect(address: str) -> Iterator[Cluster]:
             ) from error
         except (CancelledError, ClosedClientError, CommClosedError) as error:
             raise ConnectionError(f"lost the Dask scheduler at {address}") from error
+
+
+def _is_no_lost_connection(record: logging.LogRecord) -> bool:
+    """Dask logs long tracebacks about a lost scheduler, for which we have a sentence."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, asyncio.CancelledError | CommClosedError)
 
 
 def _require_package(who: str, installed: str | Exception) -> None:

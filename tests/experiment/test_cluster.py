@@ -1,7 +1,9 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import logging
 import operator
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -97,10 +99,20 @@ def test_a_machine_without_this_version_is_named(in_process, monkeypatch, who, h
         workers.map("Adding", operator.add, 10, [1, 2])
 
 
-def test_a_lost_scheduler_is_named(in_process):
-    with (
-        pytest.raises(ConnectionError, match="lost the Dask scheduler at"),
-        Workers(scheduler=in_process.scheduler_address) as workers,
-    ):
-        in_process.close()
-        workers.map("Adding", operator.add, 10, [1, 2])
+def test_a_killed_scheduler_is_named_and_no_traceback_is_logged(tmp_path, monkeypatch, caplog):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", f"--host={address}"]
+    command += ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    monkeypatch.setattr("fusion_sim.cluster.CONNECT_SECONDS", 120)
+    monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
+    with ExitStack() as stack:
+        process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+        stack.callback(stack.enter_context(process).kill)
+        with (
+            pytest.raises(ConnectionError, match=f"lost the Dask scheduler at {address}"),
+            Workers(scheduler=address) as workers,
+        ):
+            process.kill()
+            workers.map("Adding", operator.add, 10, [1, 2])
+    assert "Traceback" not in caplog.text
