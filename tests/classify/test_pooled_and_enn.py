@@ -115,16 +115,8 @@ def test_nan_is_located(kind):
         kind().fit(X, GRAPE)
 
 
-@pytest.mark.parametrize(
-    ("model", "name", "value"),
-    [
-        (PooledEvidentialKNN, "n_neighbors", None),
-        (EvidentialNeuralNetwork, "n_prototypes", 0),
-        (EvidentialNeuralNetwork, "max_iter", 1.5),
-        (EvidentialNeuralNetwork, "loss", "hinge"),
-        (EvidentialNeuralNetwork, "penalty", -1),
-    ],
-)
-def test_a_wrong_parameter_is_named(model, name, value):
-    with pytest.raises(ValueError, match=f"{name} must be .*, not {value!r}"):
-        model(**{name: value}).fit(WINE, GRAPE)
+def test_a_wrong_parameter_is_named(kind):
+    wrong = {"n_neighbors": None, "n_prototypes": 0, "max_iter": 1.5, "loss": "x", "penalty": -1}
+    for name in kind().get_params().keys() - {"random_state"}:
+        with pytest.raises(ValueError, match=f"{name} must be .*, not {wrong[name]!r}"):
+            kind(**{name: wrong[name]}).fit(WINE, GRAPE)
