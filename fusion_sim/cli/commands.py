@@ -1,7 +1,6 @@
 """The commands: each reads its options, calls the library and shows the result."""
 
 import json
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -63,7 +62,7 @@ def run(
     from fusion_sim.experiment import run
 
     work = partial(run, loaded, strategy, seed, number=number, episode=episode, jobs=jobs)
-    _carry_out("run", work, loaded, scenario, out, formats, overwrite)
+    _carry_out("run", work, loaded, out, formats, overwrite)
 
 
 @app.command()
@@ -87,7 +86,7 @@ def compare(
 
     work = partial(compare, loaded, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
-    _carry_out("compare", work, loaded, scenario, out, formats, overwrite, resume)
+    _carry_out("compare", work, loaded, out, formats, overwrite, resume)
 
 
 @app.command()
@@ -118,7 +117,7 @@ def sweep(
     # Values go into the file as it was written, so that paths and defaults follow from it.
     work = partial(sweep_result, scenario, grid, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
-    _carry_out("sweep", work, loaded, scenario, out, formats, overwrite, resume)
+    _carry_out("sweep", work, loaded, out, formats, overwrite, resume)
 
 
 @app.command()
@@ -213,20 +212,18 @@ def _carry_out(
     command: str,
     work: Callable[..., "Run | Comparison | Sweep"],
     scenario: "Scenario",
-    source: str,
     out: Path | None,
     formats: str,
     overwrite: bool,
     resume: bool = False,
 ) -> None:
     from fusion_sim.report import show
-    from fusion_sim.report.files import RESULT_FILES, tables_of, write_result
+    from fusion_sim.report.files import RESULT_FILES, inputs_of, write_result
 
     figure_formats = options.figure_formats(formats)
-    inputs = [Path(os.path.expanduser(source)), *tables_of(scenario)]  # noqa: PTH111 (as loaded)
     title = f"{scenario.name}-{command}"
     with results_folder(
-        out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite, resume=resume
+        out, title, RESULT_FILES, inputs=inputs_of(scenario), overwrite=overwrite, resume=resume
     ) as folder:
         if command != "run":
             work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)

@@ -32,12 +32,12 @@ def save(
 ) -> list[Path]:
     """Write a result's files into an existing folder, replacing any of the same name.
 
-    The scenario's table is never replaced, nor a scenario.yaml that the user wrote or edited.
+    The result's own scenario and table are never replaced, nor a scenario.yaml of the user's.
     """
     for kind in figure_formats:
         if kind not in FIGURE_FORMATS:
             raise InputError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {kind!r}")
-    with open_results(Path(folder), ["scenario.yaml"], tables_of(result.scenario)) as results:
+    with open_results(Path(folder), ["scenario.yaml"], inputs_of(result.scenario)) as results:
         return write_result(result, results, figure_formats)
 
 
@@ -49,9 +49,9 @@ def write_result(
         return folder.write(_contents(result, list(dict.fromkeys(figure_formats))))
 
 
-def tables_of(scenario: Scenario) -> list[Path]:
-    """The files that a scenario reads."""
-    return [scenario.data.file] if scenario.data and scenario.data.file else []
+def inputs_of(scenario: Scenario) -> list[Path]:
+    """The files that a scenario came from."""
+    return [file for file in (scenario.origin, scenario.data and scenario.data.file) if file]
 
 
 def _contents(result: Run | Comparison | Sweep, formats: Sequence[str]) -> Contents:

@@ -29,6 +29,7 @@ class Document:
 
     source: str
     path: Path | None = None
+    origin: Path | None = None  # the file behind a scenario that was given already loaded
     data: Any = None
     lines: dict[Key, int | None] = field(default_factory=dict)
     text: list[str] = field(default_factory=list)  # by line

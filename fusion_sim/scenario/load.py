@@ -45,6 +45,7 @@ def open_document(source: Source) -> Document:
     """A scenario as it was written, not yet checked."""
     if isinstance(source, Mapping | Scenario):
         document = Document(source.name if isinstance(source, Scenario) else "scenario")
+        document.origin = source.origin if isinstance(source, Scenario) else None
         document.data = document.from_python(source)
         return document
     name, bundled = os.fspath(source), bundled_scenarios()
@@ -82,7 +83,7 @@ def build(document: Document) -> Scenario:
     if document.problems:
         own = document.source
         raise ScenarioError(sorted(document.problems, key=lambda p: (p.file != own, p.line or 0)))
-    return scenario
+    return scenario.with_origin(document.path or document.origin)
 
 
 def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:

@@ -1,5 +1,6 @@
 """A scenario: the classes, the targets, the sensors and the fusion centre."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -93,6 +94,11 @@ class Data(Section):
     """The sheet of a workbook. Needed only where several have the label column."""
 
 
+@dataclass
+class _Origin:
+    file: Path | None = field(default=None, compare=False)  # equal wherever they came from
+
+
 class Scenario(Section):
     """Everything that a run needs."""
 
@@ -129,6 +135,18 @@ class Scenario(Section):
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Keys that start with `x-` only hold anchors."""
         return {key: value for key, value in given.items() if not key.startswith("x-")}
+
+    _origin: _Origin = _Origin()
+
+    @property
+    def origin(self) -> Path | None:
+        """The file that it was loaded from, also if values have been replaced since."""
+        return self._origin.file
+
+    def with_origin(self, file: Path | None) -> "Scenario":
+        scenario = self.model_copy()
+        scenario._origin = _Origin(file and file.absolute())
+        return scenario
 
     @property
     def is_replay(self) -> bool:

@@ -66,6 +66,7 @@ def test_compare_writes_the_documented_summary_and_keeps_earlier_results(cli):
     kept = set(Path("o").rglob("*"))
     assert cli(line + " --overwrite --strategies dempstr")[0] == 2
     assert set(Path("o").rglob("*")) == kept
+    assert "is an input" in cli("compare o/scenario.yaml --out o --overwrite")[2]
     assert cli("compare o/scenario.yaml --jobs 1 --out again")[0] == 0
     assert Path("again/runs.csv").read_bytes() == before
     assert cli(line + " --overwrite --seed 5")[0] == 0

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from fusion_sim import experiment, load_scenario
+from fusion_sim import InputError, experiment, load_scenario
 from fusion_sim.report import save, show
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -52,3 +52,12 @@ def test_a_comparison_in_which_no_target_is_of_a_known_class(tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text("utf-8"))
     assert "accuracy" not in summary["strategies"]["dempster"]
     assert summary["strategies"]["dempster"]["unknown_detected"]["mean"] > 0.5
+
+
+def test_save_keeps_the_scenario_that_an_earlier_save_wrote_if_it_is_the_input(small, tmp_path):
+    save(experiment.run(small(), jobs=1), tmp_path, figure_formats=())
+    scenario = tmp_path / "scenario.yaml"
+    before = scenario.read_bytes()
+    with pytest.raises(InputError, match="is an input"):
+        save(experiment.run(scenario, seed=5, jobs=1), tmp_path, figure_formats=())
+    assert scenario.read_bytes() == before
