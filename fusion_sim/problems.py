@@ -24,6 +24,7 @@ class Problem:
     line: int | None
     key: str
     message: str
+    setting: Key = ()  # the key of the scenario that a table does not fit; sensors go by name
 
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}, line {self.line}"
@@ -49,9 +50,11 @@ class ScenarioError(InputError):
         return "\n  ".join(lines)
 
 
-def refuse(file: object, message: str, line: int | None = None, key: str = "") -> NoReturn:
+def refuse(
+    file: object, message: str, line: int | None = None, key: str = "", setting: Key = ()
+) -> NoReturn:
     """Stop at a problem that makes further reading pointless."""
-    raise ScenarioError([Problem(str(file), line, key, message)]) from None
+    raise ScenarioError([Problem(str(file), line, key, message, setting)]) from None
 
 
 def quoted(value: object) -> str:

@@ -1,6 +1,30 @@
 from pathlib import Path
 
+from textwrap import dedent
+
 import pytest
+
+from fusion_sim.scenario import ScenarioError, load_scenario
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="scenario.yaml"):
+        path = tmp_path / name
+        path.write_bytes(dedent(content).encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def problems():
+    def problems(source):
+        with pytest.raises(ScenarioError) as caught:
+            load_scenario(source)
+        return caught.value.problems
+
+    return problems
 
 
 @pytest.fixture(scope="session")

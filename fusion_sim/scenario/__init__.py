@@ -1,6 +1,7 @@
 """Scenarios: their schema, and reading and checking their files and tables."""
 
 from fusion_sim.problems import Problem, ScenarioError
+from fusion_sim.recordings import Table
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
 from fusion_sim.scenario.manual import json_schema
 from fusion_sim.scenario.overrides import with_values
@@ -30,7 +31,7 @@ from fusion_sim.scenario.strategy import (
     node_names,
     rule_names,
 )
-from fusion_sim.scenario.table import Table, load_table
+from fusion_sim.scenario.table import load_table
 
 __all__ = [
     "NODES",

@@ -6,24 +6,23 @@ from typing import Any
 from fusion_sim import limits
 from fusion_sim.clock import to_ticks
 from fusion_sim.problems import Findings, Key, listed
+from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.schema import RANDOM, Scenario, Target
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.sensor_checks import check_sensors
 from fusion_sim.scenario.strategy_checks import check_strategies
-from fusion_sim.scenario.table import Reading
 from fusion_sim.scenario.table_checks import check_data, extent
 
 
-def check_scenario(scenario: Scenario, reading: Reading) -> Findings:
+def check_scenario(scenario: Scenario, table: Table | None) -> Findings:
     """Everything that would fail, or be ignored, once the scenario runs."""
-    yield from reading.findings
     yield from _classes(scenario)
     yield from _targets(scenario)
-    yield from check_sensors(scenario, reading.table)
+    yield from check_sensors(scenario, table)
     yield from check_strategies(scenario)
-    yield from check_data(scenario, reading.table)
-    yield from _timing(scenario, reading)
+    yield from check_data(scenario, table)
+    yield from _timing(scenario, table)
 
 
 @check
@@ -92,9 +91,9 @@ def _in_order(key: Key, target: Target, name: str) -> Findings:
 
 
 @check
-def _timing(scenario: Scenario, reading: Reading) -> Findings:
+def _timing(scenario: Scenario, table: Table | None) -> Findings:
     if scenario.is_replay:
-        seconds, rows = extent(scenario, reading.table)
+        seconds, rows = extent(scenario, table)
     elif scenario.duration is None:
         yield ("duration",), "missing; expected the seconds that a run lasts"
         return

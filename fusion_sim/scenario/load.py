@@ -10,12 +10,12 @@ import yaml
 
 from fusion_sim import limits
 from fusion_sim.problems import ScenarioError, listed, refuse, suggestion
+from fusion_sim.recordings import Table
 from fusion_sim.scenario.checks import check_scenario
 from fusion_sim.scenario.document import Document
 from fusion_sim.scenario.fields import AlreadyReported, Unquoted
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sheet import read_bytes
-from fusion_sim.scenario.table import Reading, read_data
+from fusion_sim.scenario.table import whole_table
 from fusion_sim.scenario.validation import validate
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
@@ -53,7 +53,8 @@ def open_document(source: Source) -> Document:
     try:
         if name in bundled and not path.is_file():
             path = bundled[name]
-        content = read_bytes(path, limits.SCENARIO_BYTES)
+        with path.open("rb") as file:
+            content = file.read(limits.SCENARIO_BYTES + 1)
     except FileNotFoundError:
         nearby = [str(file) for file in path.parent.glob("*.y*ml")]
         hint = suggestion(name, [*bundled, *nearby])
@@ -75,15 +76,30 @@ def open_document(source: Source) -> Document:
 def build(document: Document) -> Scenario:
     """The scenario that a document describes, if nothing is wrong with it."""
     scenario = _filled_in(validate(document), document.path)
-    reading = read_data(scenario)
-    scenario = _with_classes(scenario, reading)
-    for key, message in check_scenario(scenario, reading):
+    table = _table(scenario, document)
+    scenario = _with_classes(scenario, table)
+    for key, message in check_scenario(scenario, table):
         document.report(key, message)
-    document.problems += reading.problems
     if document.problems:
         own = document.source
         raise ScenarioError(sorted(document.problems, key=lambda p: (p.file != own, p.line or 0)))
     return scenario.with_origin(document.path or document.origin)
+
+
+def _table(scenario: Scenario, document: Document) -> Table | None:
+    """The table, or else its problems, at the scenario's own line where a key does not fit it."""
+    try:
+        return whole_table(scenario)
+    except ScenarioError as error:
+        for problem in error.problems:
+            if not (key := problem.setting):
+                document.problems.append(problem)
+                continue
+            if key[0] == "sensors":
+                names = [getattr(sensor, "name", None) for sensor in scenario.sensors]
+                key = ("sensors", names.index(key[1]), *key[2:])
+            document.report(key, f"{problem.file}: {problem.message}")
+        return None
 
 
 def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:
@@ -101,13 +117,13 @@ def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:
     return scenario.model_copy(update=update)
 
 
-def _with_classes(scenario: Scenario, reading: Reading) -> Scenario:
+def _with_classes(scenario: Scenario, table: Table | None) -> Scenario:
     if getattr(scenario, "data", True) is None or getattr(scenario, "classes", True):
         return scenario
-    if reading.table is None or not hasattr(scenario, "unknown_classes"):
+    if table is None or not hasattr(scenario, "unknown_classes"):
         del scenario.__dict__["classes"]  # as if faulty, so that no check misses them
         return scenario
-    classes = [name for name in reading.table.label_names if name not in scenario.unknown_classes]
+    classes = [name for name in table.label_names if name not in scenario.unknown_classes]
     scenario = scenario.model_copy(update={"classes": classes})
     scenario.model_fields_set.discard("classes")  # they still follow the table
     return scenario

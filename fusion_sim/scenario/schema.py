@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from fusion_sim import limits
+from fusion_sim.recordings.layout import TimeUnit
 from fusion_sim.scenario.fields import (
     ONE_OR_MORE,
     WHOLE,
@@ -87,7 +88,12 @@ class Data(Section):
     episode: Name | None = None
     """The column that names recordings. Each is then replayed as one run."""
     time: Name | None = None
-    """For a replay: the column with seconds or ISO 8601 timestamps."""
+    """For a replay: the column with numbers, times of day or ISO 8601 timestamps. An episode starts
+    at its first row."""
+    time_unit: TimeUnit | None = None
+    """The unit of times that are numbers: `s`, if left out."""
+    time_format: Name | None = None
+    """A strftime pattern for times in any other form, such as `%d/%m/%Y %H:%M`."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only where the numbers leave a doubt, as `1,234` does."""
     sheet: Name | None = None

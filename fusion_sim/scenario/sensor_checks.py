@@ -10,6 +10,7 @@ import numpy as np
 
 from fusion_sim import extensions, limits
 from fusion_sim.problems import Findings, Key, listed, nearest, quoted, unknown
+from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.fields import AlreadyReported
 from fusion_sim.scenario.schema import Scenario
@@ -21,7 +22,6 @@ from fusion_sim.scenario.sensor import (
     Mixture,
     Sensor,
 )
-from fusion_sim.scenario.table import Table
 
 # By kind of fault: the keys of its own, and whether it needs them.
 FAULTS: dict[str, dict[str, bool]] = {

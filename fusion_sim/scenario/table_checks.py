@@ -5,10 +5,10 @@ from contextlib import suppress
 import numpy as np
 
 from fusion_sim.problems import Findings, Key, listed, quoted, suggestion
+from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import check, left_out
 from fusion_sim.scenario.fields import AlreadyReported
 from fusion_sim.scenario.schema import Data, Scenario
-from fusion_sim.scenario.table import Table, select
 
 
 @check
@@ -24,7 +24,7 @@ def check_data(scenario: Scenario, table: Table | None) -> Findings:
     yield from findings
     classes = [*scenario.classes, *scenario.unknown_classes]
     if not findings and len(set(classes)) == len(classes) > 1:
-        table = select(table, classes)
+        table = table.select(classes)
         yield from _folds(scenario, data, table)
         yield from _episodes(scenario, table)
         yield from _complete_rows(scenario, table)
@@ -47,6 +47,10 @@ def _keys(data: Data) -> Findings:
         yield ("data", "episode"), "missing; a replay needs both 'episode' and 'time'"
     if data.time is None and data.episode is not None:
         yield ("data", "time"), "missing; a replay needs both 'episode' and 'time'"
+    if data.time is None:
+        yield from left_out(("data",), data, ["time_unit", "time_format"], "without 'time'")
+    elif data.time_format:
+        yield from left_out(("data",), data, ["time_unit"], "together with 'time_format'")
     if data.file is None or data.file.suffix.lower() not in (".xlsx", ".xlsm"):
         yield from left_out(("data",), data, ["sheet"], "unless 'file' is an .xlsx workbook")
     for role in ("group", "episode", "time"):
@@ -97,20 +101,21 @@ def _classes(scenario: Scenario, table: Table) -> Findings:
 @check
 def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
     key, fix = ("data", "folds"), "or list only the other classes in 'classes'"
-    units, unit = (table.groups, "group") if data.group else (table.episodes, "episode")
+    units, unit = (table.episodes, "episode") if table.groups is None else (table.groups, "group")
+    copies = ""
+    if table.copies:
+        copies = f" (copies, such as episodes {listed(table.copies[0], 3)}, are one group)"
     if units is None:
-        if data.group or data.episode:
-            return
         units, unit = np.arange(len(table.labels)), "row"
     if (count := int(units.max()) + 1) < data.folds:
-        yield key, f"{data.folds} folds need as many {unit}s, and the table has {count}"
+        yield key, f"{data.folds} folds need as many {unit}s, and the table has {count}{copies}"
         return
     # A replay holds out whatever episodes there are. Other runs draw every class from each fold.
     needed = 2 if scenario.is_replay else data.folds
     for label, name in enumerate(table.label_names):
         count = len(np.unique(units[table.labels == label]))
         if count < needed and label < len(scenario.classes):
-            has = f"class {quoted(name)} has only {count} {unit}{'s' * (count > 1)}"
+            has = f"class {quoted(name)} has only {count} {unit}{'s' * (count > 1)}{copies}"
             if count > 1:
                 yield key, f"{has}, too few for {data.folds} folds; use fewer, {fix}"
             else:

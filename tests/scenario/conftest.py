@@ -1,8 +1,4 @@
-from textwrap import dedent
-
 import pytest
-
-from fusion_sim.scenario import ScenarioError, load_scenario
 
 EVERYTHING = """\
 name: everything
@@ -60,26 +56,6 @@ strategies:
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(content, name="scenario.yaml"):
-        path = tmp_path / name
-        path.write_bytes(dedent(content).encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
 def everything(write):
     """A valid file that uses nearly every key."""
     return write(EVERYTHING, "everything.yaml")
-
-
-@pytest.fixture
-def problems():
-    def problems(source):
-        with pytest.raises(ScenarioError) as caught:
-            load_scenario(source)
-        return caught.value.problems
-
-    return problems

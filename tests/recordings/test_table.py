@@ -72,7 +72,7 @@ def test_the_clean_table(replay):
     assert table.labels.tolist() == [0, 0, 1, 1, 0, 1]
     assert table.episode_names == ("r2", "r3", "r4", "r10")
     assert table.episodes.tolist() == [3, 3, 0, 0, 1, 2]
-    assert table.times.tolist() == [0, 0.5, 0, 2, 1, 1]
+    assert table.times.tolist() == [0, 0.5, 0, 2, 0, 0]
     assert table.groups is None
 
 
@@ -118,8 +118,7 @@ def test_other_ways_to_save_give_the_same(replay, name):
         ("5,6,9", "5,6", 5, "found 5"),
         ("8,no", "8,", 4, "column 'label': empty"),
         ("8,no", '8,"no', 4, "is a quote left open?"),
-        ("r2,2", "r2,", 5, "column 't': expected seconds"),
-        ("r2,2", "r2,-2", 5, "expected seconds from 0"),
+        ("r2,2", "r2,", 5, "column 't': expected a time"),
         ("r10,0,", "r10,01/02/2024,", 2, "ISO 8601"),
     ],
 )
@@ -212,7 +211,7 @@ def test_a_glob_never_takes_in_the_label_episode_time_or_group(replay):
         ("targets.target.class", "car", "has no effect in a replay"),
         ("targets", "[a, b]", "a replay has one target"),
         ("classes", "[car, no, bus]", "no row of the table has the label 'bus'"),
-        ("duration", "0.5", "before the first row of episode 'r3', 'r4'"),
+        ("data.time_format", "'%Q'", "data.time_format: "),
         ("data.folds", "5", "5 folds need as many episodes, and the table has 4"),
         ("data.time", "null", "needs both 'episode' and 'time'"),
         ("data.group", "a_x", "episode 'r2' has two groups"),

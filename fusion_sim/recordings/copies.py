@@ -1,0 +1,75 @@
+"""Episodes that are copies of each other, which must not be trained on and then tested.
+
+Two episodes can share rows by chance, the more so the coarser their sensors. So rows are compared
+in stretches, each just long enough to be too surprising to turn up twice in a table of this size.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from fusion_sim.arrays import Floats, Integers
+
+_CHANCE = 1e-3  # that any two stretches of a table agree by accident
+_BASE = 0x9E3779B97F4A7C15  # of the rolling hash; odd, so that it has an inverse
+
+
+def find_copies(features: Floats, episodes: Integers) -> Integers:
+    """A number for each episode, shared by copies. The rows are in order of episode and time.
+
+    An episode of which at least half is found in others joins them. Times and labels play no part.
+    """
+    values = _hashes(features)
+    starts, ends = _stretches(_surprise(features, values), episodes)
+    keys = _rolling(values, starts, ends)
+    order = np.argsort(keys, kind="stable")
+    before, after = order[:-1], order[1:]
+    shared = (keys[before] == keys[after]) & (episodes[starts[before]] != episodes[starts[after]])
+    before, after = before[shared], after[shared]
+
+    found, size = np.concatenate([before, after]), len(values) + 1
+    opened = np.bincount(starts[found], minlength=size) - np.bincount(ends[found], minlength=size)
+    is_copy = 2 * np.bincount(episodes, np.cumsum(opened)[:-1] > 0) >= np.bincount(episodes)
+    one, other = episodes[starts[before]], episodes[starts[after]]
+    joined = is_copy[one] | is_copy[other]
+    return components(one[joined], other[joined], len(is_copy))
+
+
+def components(one: Integers, other: Integers, count: int) -> Integers:
+    """A number for each of `count` things, shared by those that these pairs connect."""
+    graph = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.int64)
+
+
+def _hashes(rows: NDArray[np.floating]) -> NDArray[np.uint64]:
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(rows), index=False))
+
+
+def _surprise(features: Floats, values: NDArray[np.uint64]) -> Floats:
+    """Minus the logarithm of how common each row is: in its values or, if more so, in its steps."""
+    steps = (features - pd.DataFrame(features).ffill().shift().to_numpy()).astype(np.float32)
+    counts = []
+    for hashes in (values, _hashes(steps)):
+        codes = pd.factorize(hashes)[0]
+        counts.append(np.bincount(codes)[codes])
+    changes = (np.abs(steps) > 0).any(axis=1)  # a sensor at rest repeats itself in any episode
+    return np.asarray(np.log(len(values) / np.maximum(*counts)) * changes)
+
+
+def _stretches(surprise: Floats, episodes: Integers) -> tuple[Integers, Integers]:
+    """From each row on, the shortest stretch of its episode that is surprising enough."""
+    total = np.cumsum(surprise)
+    lasts = np.searchsorted(total, total + np.log(len(total) ** 2 / 2 / _CHANCE))
+    starts = np.flatnonzero(np.append(episodes, -1)[lasts] == episodes)
+    return starts, lasts[starts] + 1
+
+
+def _rolling(values: NDArray[np.uint64], starts: Integers, ends: Integers) -> NDArray[np.uint64]:
+    """A hash of each stretch that does not depend on where it is. Products wrap at 64 bits."""
+    up, down = (
+        np.cumprod(np.full(len(values), base, np.uint64)) for base in (_BASE, pow(_BASE, -1, 2**64))
+    )
+    sums = np.insert(np.cumsum(values * up), 0, 0)
+    return np.asarray((sums[ends] - sums[starts]) * down[starts])

@@ -1,0 +1,67 @@
+"""The looks of every sensor, as arrays."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fusion_sim.arrays import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of the scenario's classes, in the file's order."""
+
+    features: dict[str, Floats]  # by sensor, (rows, columns); NaN where it did not report
+    columns: dict[str, tuple[str, ...]]  # by sensor, as the header spells them
+    labels: Integers  # (rows,) index into `label_names`
+    label_names: tuple[str, ...]  # `classes + unknown_classes`
+    groups: Integers | None  # (rows,) index into `group_names`; copies of an episode share one
+    group_names: tuple[str, ...]
+    episodes: Integers | None  # (rows,) index into `episode_names`
+    episode_names: tuple[str, ...]
+    times: Floats | None  # (rows,) seconds from the episode's first row
+    lines: Integers  # (rows,) where each is in the file
+    digest: str = ""  # of the values, so the same however the file was saved
+    left_out: dict[str, int] = field(default_factory=dict)  # rows of other labels, by label
+    copies: tuple[tuple[str, ...], ...] = ()  # sets of episodes that are copies of each other
+
+    def select(self, classes: Sequence[str]) -> "Table":
+        """A copy with only the rows of these classes, whose labels index them."""
+        index = {name: i for i, name in enumerate(classes)}
+        labels = np.array([index.get(name, -1) for name in self.label_names])[self.labels]
+        kept = labels >= 0
+        counts = np.bincount(self.labels[~kept], minlength=len(self.label_names))
+
+        def renumbered(codes: Integers | None, names: Sequence[str]) -> tuple[Any, tuple[str, ...]]:
+            if codes is None:
+                return None, ()
+            present, renumbering = np.unique(codes[kept], return_inverse=True)
+            return renumbering.astype(np.int64), tuple(names[code] for code in present)
+
+        groups, group_names = renumbered(self.groups, self.group_names)
+        episodes, episode_names = renumbered(self.episodes, self.episode_names)
+        chosen = replace(
+            self,
+            features={name: values[kept] for name, values in sorted(self.features.items())},
+            columns=dict(sorted(self.columns.items())),
+            labels=labels[kept].astype(np.int64),
+            label_names=tuple(classes),
+            groups=groups,
+            group_names=group_names,
+            episodes=episodes,
+            episode_names=episode_names,
+            times=None if self.times is None else self.times[kept],
+            lines=self.lines[kept],
+            left_out={name: int(n) for name, n in zip(self.label_names, counts, strict=True) if n},
+        )
+        return replace(chosen, digest=chosen._digest())
+
+    def _digest(self) -> str:
+        shapes = {name: values.shape for name, values in self.features.items()}
+        digest = hashlib.sha256(repr((shapes, self.label_names, self.episode_names)).encode())
+        for array in (*self.features.values(), self.labels, self.groups, self.episodes, self.times):
+            digest.update(b"-" if array is None else array.tobytes())
+        return digest.hexdigest()
