@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
@@ -23,7 +22,6 @@ from threadpoolctl import threadpool_limits
 
 from fusion_sim import compare, load_scenario, with_values
 from fusion_sim.experiment.evaluation import Evaluator, curve_times
-from fusion_sim.experiment.plan import blocks
 from fusion_sim.experiment.training import train
 from fusion_sim.scenario import PRESETS, dump_scenario, filled_in
 from fusion_sim.workers import Workers
@@ -92,11 +90,11 @@ def strategies():
     world = build_world(CLEAN)
     others = [name for name in PRESETS if name not in ("dempster", "textbook", "oracle")]
     with Workers(1) as workers:
-        system, _ = train(world, list(map(filled_in, ["dempster", *others])), 0, workers)
-    work, times = blocks(world, range(330)), {}
+        fits = train(world, list(map(filled_in, ["dempster", *others])), 0, workers).fits
+    work, times = world.blocks(range(330)), {}
     for names in [["dempster"], *(["dempster", other] for other in others)] * 3:
-        some = replace(system, centres={name: system.centres[name] for name in names})
-        spent = seconds(Evaluator(some, [], curve_times(world)).chunk, work)
+        some = {name: fits[name].recogniser for name in names}
+        spent = seconds(Evaluator(world, 0, some, "dempster", {}, curve_times(world)).chunk, work)
         times[names[-1]] = min(spent, times.get(names[-1], np.inf))
     for other in others:
         show(f"with {other} too, over the default alone", times[other] / times["dempster"])

@@ -1,6 +1,7 @@
 """Simulated time counts whole microseconds, so that periods such as 0.1 s and 0.3 s meet."""
 
 TICKS_PER_SECOND = 1_000_000
+NEVER = 2**61  # later than any tick, with room to add delays to it
 
 
 def to_ticks(seconds: float) -> int:

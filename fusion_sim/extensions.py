@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 
 from fusion_sim.errors import InputError
 
-Kind = Literal["feature_model", "fault", "node", "rule"]
+Kind = Literal["feature_model", "fault", "node", "rule", "combiner", "set_rule", "tasking"]
 
 # Addresses, so that checking a name imports nothing.
 BUILT_IN: dict[Kind, dict[str, str]] = {
@@ -39,6 +39,21 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "average": "fusion_sim.belief.averages:average",
         "murphy": "fusion_sim.belief.averages:murphy",
         "deng": "fusion_sim.belief.averages:deng",
+    },
+    "combiner": {  # in place of a rule over sensors, where that is not all there is to it
+        "dempster": "fusion_sim.fusion.combiners:Dempster",
+        "bayes": "fusion_sim.fusion.combiners:Bayes",
+        "vote": "fusion_sim.fusion.combiners:Vote",
+    },
+    "set_rule": {
+        "calibrated": "fusion_sim.fusion.set_rules:Calibrated",
+        "leave_one_out": "fusion_sim.fusion.set_rules:LeaveOneOut",
+        "fixed": "fusion_sim.fusion.set_rules:Fixed",
+    },
+    "tasking": {
+        "informed": "fusion_sim.fusion.tasking:informed",
+        "round_robin": "fusion_sim.fusion.tasking:round_robin",
+        "random": "fusion_sim.fusion.tasking:at_random",
     },
 }
 

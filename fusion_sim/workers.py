@@ -41,7 +41,6 @@ class Workers:
         if jobs == 0:
             raise InputError("jobs must be 1 or more, or -1 for every core")
         self.jobs: int = effective_n_jobs(-1 if jobs is None else jobs)
-        self._asked = self.jobs
         self.scheduler, self.threads = scheduler, threads
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self._cluster: Cluster | None = None
@@ -58,10 +57,6 @@ class Workers:
 
     def __exit__(self, *exception: Any) -> None:
         self._exits.__exit__(*exception)
-
-    def at_most(self, jobs: int) -> None:
-        """From now on, run no more than so many tasks at once on this machine."""
-        self.jobs = min(self._asked, jobs)
 
     def each(
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]

@@ -1,21 +1,21 @@
 """Experiments: train and calibrate, then make one run, a comparison or a sweep."""
 
-from fusion_sim.experiment.deployment import Recogniser, calibrate
-from fusion_sim.experiment.grid import sweep, sweep_result
+from fusion_sim.experiment.choices import check
+from fusion_sim.experiment.comparison import compare
 from fusion_sim.experiment.metrics import METRICS, Metric
-from fusion_sim.experiment.plan import check
-from fusion_sim.experiment.results import Comparison, Looks, Run, Sweep, Timeline
-from fusion_sim.experiment.single import run
-from fusion_sim.experiment.study import compare
+from fusion_sim.experiment.one_run import run
+from fusion_sim.experiment.results import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
+from fusion_sim.experiment.sweeps import sweep, sweep_result
+from fusion_sim.experiment.training import calibrate
 
 __all__ = [
     "METRICS",
+    "ClassChange",
     "Comparison",
-    "Looks",
     "Metric",
-    "Recogniser",
     "Run",
     "Sweep",
+    "Testimony",
     "Timeline",
     "calibrate",
     "check",

@@ -1,15 +1,24 @@
 """One block of evaluation runs, under every strategy, reduced to a few small arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.experiment.metrics import Judge
-from fusion_sim.experiment.system import System
-from fusion_sim.fusion import Centre, Labelled
-from fusion_sim.fusion.evidence import Flags, Floats, Integers
-from fusion_sim.fusion.learning import alone, only, with_reliability
+from fusion_sim.fusion import Centre
+from fusion_sim.fusion.centre import with_sensors
+from fusion_sim.fusion.learning import Lessons, Trial, alone
+from fusion_sim.fusion.steps import first_step
+from fusion_sim.nodes import ExactNode
+from fusion_sim.recogniser import Fit, Recogniser, play
+from fusion_sim.scene import Scene
+from fusion_sim.tally import Rows
+from fusion_sim.workers import Workers
 from fusion_sim.world import World
 
 CURVES = ("accuracy", "set_size")
@@ -19,82 +28,119 @@ CASES = ("alone", "without")
 
 @dataclass(frozen=True)
 class Outcome:
-    run: Integers  # (tracks,)
-    truth: Integers  # (tracks,) at the last estimate
-    decisions: Integers  # (tracks, strategies)
-    metrics: Floats  # (tracks, strategies, metrics)
-    ablations: Floats  # (tracks, sensors, CASES, 2) accuracy and step accuracy
+    """A judge's rows are the fields of structured arrays."""
+
+    strategies: NDArray[Any]  # (stretches, strategies)
+    ablations: NDArray[Any]  # (stretches, sensors that the baseline uses, CASES)
+    weighed: Integers  # those sensors' places among all
     curves: Floats  # (3, strategies, CURVES, times) the sums of 1, x and x² over runs
     fates: Integers  # (sensors, FATES)
 
 
 def curve_times(world: World) -> Integers:
     """The ticks at which curves are drawn: those of the estimates, or a spread of them."""
-    runs = range(1 if world.episodes is None else len(world.episodes))
-    longest = max(
-        (world.observe([r], "evaluation", world.fold_of(r)).observations.times[0] for r in runs),
-        key=lambda times: times[-1],
-    )
-    times = np.unique(longest)
+    times = world.longest_times()
     spread = np.linspace(0, 1, CURVE_POINTS) ** 1.5 * (len(times) - 1)
     return times if len(times) <= CURVE_POINTS else times[np.unique(spread.astype(int))]
 
 
-def ablations(shared: tuple[Centre, Labelled], sensor: str) -> tuple[Centre, ...]:
-    """The centre with one sensor alone, and without it with the others' reliability refitted."""
-    centre, runs = shared
-    others = [each for each in centre.reliability if each != sensor]
-    if sensor not in centre.reliability or not others:
-        return ()
-    return alone(centre, sensor), with_reliability(only(centre, others), runs)
+def ablations(fit: Fit, workers: Workers) -> dict[tuple[str, str], Centre]:
+    """The centre with each sensor alone, and without it with the others' reliability refitted."""
+    centre = fit.recogniser.centre
+    sensors = centre.sensors if len(centre.sensors) > 1 else ()
+    shared = fit.blueprint.lessons, centre, fit.trial
+    without = workers.map("Weighing sensors", _without, shared, sensors)
+    return {
+        (sensor, case): each
+        for sensor, others in zip(sensors, without, strict=True)
+        for case, each in zip(CASES, (alone(centre, sensor), others), strict=True)
+    }
+
+
+def _without(shared: tuple[Lessons, Centre, Trial], sensor: str) -> Centre:
+    lessons, centre, trial = shared
+    others = {name: worth for name, worth in centre.reliability.items() if name != sensor}
+    return lessons.refitted(with_sensors(centre, others), trial)
+
+
+def judged(judge: Judge, scene: Scene, world: World) -> Rows:
+    """A judge's rows, with the run and the target of each. `track` is unique within a study."""
+    rows, targets = judge.tally.rows, len(world.targets)
+    run, target = scene.truth.run[rows["track"]], rows["track"] % targets
+    return rows | {"run": run, "target": target, "track": run * targets + target}
 
 
 @dataclass(frozen=True)
 class Evaluator:
     """All that a worker needs to evaluate the runs of one fold."""
 
-    system: System
-    ablations: Sequence[tuple[Centre, ...]]  # by sensor
+    world: World
+    fold: int
+    recognisers: dict[str, Recogniser]
+    baseline: str
+    ablations: dict[tuple[str, str], Centre]
     times: Integers
 
     def chunk(self, blocks: Sequence[Sequence[int]]) -> list[Outcome]:
         return [self.block(runs) for runs in blocks]
 
     def block(self, runs: Sequence[int]) -> Outcome:
-        scene, evidence = self.system.observe(runs)
-        judge = Judge(self.system.nodes.world, scene)
-        steps = np.array([each.searchsorted(self.times, "right") - 1 for each in judge.ticks])
-        shown = np.take_along_axis(judge.known, steps, axis=1)
-        shown &= (steps >= 0) & (self.times <= judge.ticks[:, -1:])
+        world, baseline = self.world, self.recognisers[self.baseline]
+        players: dict[Any, Recogniser] = {self.baseline: baseline} | self.recognisers
+        players |= {key: replace(baseline, centre=each) for key, each in self.ablations.items()}
+        judges = {key: Judge(world.scenario, brief=key in self.ablations) for key in players}
+        curves = {name: _Curves(self.times, len(runs), world) for name in self.recognisers}
+        fates = np.zeros((len(world.sensors), 1), np.int64)
+        exact = any(isinstance(n, ExactNode) for r in players.values() for n in r.nodes.values())
+        for step in play(
+            partial(world.start, runs, "evaluation", self.fold, oracle=exact), players
+        ):
+            credit = judges[step.key].add(step.scene, step.findings)
+            if step.key in curves:
+                curves[step.key].add(step.scene, credit, step.findings.in_set.sum(axis=-1))
+            if step.key == self.baseline:
+                fates = fates + [each.sum(axis=0) for each in step.scene.truth.fates.values()]
 
-        decisions, metrics, curves = [], [], []
-        for name, centre in self.system.centres.items():
-            estimates = centre.estimate(evidence[name])
-            credit, sizes = judge.credit(estimates), estimates.in_set.sum(axis=-1)
-            decisions.append(judge.decisions(estimates))
-            metrics.append(judge.metrics(estimates, credit, sizes))
-            sampled = (np.take_along_axis(each, steps, axis=1) for each in (credit, sizes))
-            curves.append([_moments_over_runs(each, shown, len(runs)) for each in sampled])
-
-        ablated = np.full((len(judge.ticks), len(self.ablations), len(CASES), 2), np.nan)
-        for sensor, centres in enumerate(self.ablations):
-            for case, centre in enumerate(centres):
-                credit = judge.credit(centre.estimate(evidence[centre.strategy.name]))
-                ablated[:, sensor, case] = np.stack(judge.accuracies(credit), axis=1)
+        records = {key: _records(judged(each, step.scene, world)) for key, each in judges.items()}
+        strategies = np.stack([records[name] for name in self.recognisers], axis=1)
+        weighed = [s for s in world.sensors if (s, CASES[0]) in self.ablations]
+        ablated = np.array([[records[sensor, case] for case in CASES] for sensor in weighed])
         return Outcome(
-            scene.truth.run,
-            judge.at_end(scene.truth.labels).astype(np.int64),
-            np.stack(decisions, axis=1),
-            np.stack(metrics, axis=1),
-            ablated,
-            np.moveaxis(np.array(curves), 2, 0),
-            np.stack([fates.sum(axis=0) for fates in scene.truth.fates.values()]),
+            strategies,
+            np.moveaxis(ablated.reshape(len(weighed), len(CASES), len(strategies)), -1, 0),
+            np.array([world.sensors.index(sensor) for sensor in weighed], np.int64),
+            np.stack([each.moments() for each in curves.values()], axis=1),
+            fates,
         )
 
 
-def _moments_over_runs(values: Floats, shown: Flags, n_runs: int) -> Floats:
-    """A run's value at a time is the mean over the targets that are there."""
-    by_run = (n_runs, -1, values.shape[1])
-    present = shown.reshape(by_run).sum(axis=1)
-    means = (values * shown).reshape(by_run).sum(axis=1) / np.maximum(present, 1)
-    return np.stack([(present > 0).sum(axis=0), means.sum(axis=0), (means**2).sum(axis=0)])
+def _records(rows: Rows) -> NDArray[Any]:
+    return np.asarray(
+        np.rec.fromarrays(list(rows.values()), [(k, v.dtype) for k, v in rows.items()])
+    )
+
+
+class _Curves:
+    """Each track's latest values at some times, for as long as it is there and of a known class."""
+
+    def __init__(self, times: Integers, runs: int, world: World) -> None:
+        self.times, self.runs, self.classes = times, runs, len(world.classes)
+        self.values = np.full((len(CURVES), runs * len(world.targets), len(times)), np.nan)
+        self.last = np.zeros((0, 1), np.int64)
+
+    def add(self, scene: Scene, *values: Floats) -> None:
+        ticks, labels = scene.observations.times, scene.truth.labels
+        shown = scene.observations.active & (labels >= 0) & (labels < self.classes)
+        track, point = np.nonzero(self.times >= ticks[:, :1])
+        step = first_step(ticks, track, self.times[point] + 1) - 1
+        step = first_step(ticks, track, ticks[track, step])  # not the padding that repeats it
+        self.values[:, track, point] = np.where(shown, values, np.nan)[:, track, step]
+        self.last = ticks[:, -1:]
+
+    def moments(self) -> Floats:
+        """(3, CURVES, times). A run's value at a time is the mean over the targets there."""
+        values = np.where(self.times <= self.last, self.values, np.nan)
+        by_run = values.reshape(len(CURVES), self.runs, -1, len(self.times))
+        present = (~np.isnan(by_run)).sum(axis=2)
+        means = np.nansum(by_run, axis=2) / np.maximum(present, 1)
+        return np.stack([(present > 0).sum(axis=1), means.sum(axis=1), (means**2).sum(axis=1)])

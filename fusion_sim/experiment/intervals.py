@@ -1,10 +1,10 @@
 """95% intervals. Each value is one run's: its looks and targets are not independent."""
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
+from fusion_sim.arrays import Floats
 from fusion_sim.experiment.metrics import Metric
-from fusion_sim.fusion.evidence import Floats
 
 Z = 1.959963984540054
 
@@ -22,8 +22,7 @@ def from_moments(count: Floats, total: Floats, squares: Floats, share: bool) -> 
             half = stdtrit(count - 1, 0.975) * np.sqrt(variance / (count - 1))
             return np.stack([mean, mean - half, mean + half])
         most = np.maximum(mean * (1 - mean), 0)
-        # One made-up yes-or-no run keeps a few equal fractions from looking certain.
-        size = np.where(most > 0, count * most * (count + 1) / (count * variance + most), count)
+        size = _as_yes_or_no(count, most, variance)
         centre = (mean + Z**2 / (2 * size)) / (1 + Z**2 / size)
         half = Z * np.sqrt(most / size + Z**2 / (4 * size**2)) / (1 + Z**2 / size)
     return np.stack([mean, np.clip(centre - half, 0, mean), np.clip(centre + half, mean, 1)])
@@ -50,7 +49,25 @@ def paired(differences: Floats, metric: Metric) -> tuple[float, float, float]:
     mean, low, high = from_moments(count, total, squares, share=False).tolist()
     if metric.yes_or_no:
         _, low, high = from_moments(count + 2, total, squares + 1, share=False).tolist()
+    if metric.kind == "share":
+        low, high = max(low, -1), min(high, 1)
     return mean, min(low, mean), max(high, mean)
+
+
+def exact_bounds(shares: Floats, error: float) -> tuple[float, float]:
+    """Clopper and Pearson's bounds on the mean of shares, each wrong with a chance of `error`."""
+    mean = shares.mean()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        size = _as_yes_or_no(np.array(len(shares)), mean * (1 - mean), shares.var())
+    hits, misses = mean * size, (1 - mean) * size
+    low = betaincinv(hits, misses + 1, error) if hits else 0.0
+    return float(low), float(betaincinv(hits + 1, misses, 1 - error) if misses else 1.0)
+
+
+def _as_yes_or_no(count: Floats, most: Floats, variance: Floats) -> Floats:
+    """How many yes-or-no outcomes, of variance `most`, would be as sure as `count` shares."""
+    # One made-up yes-or-no run keeps a few equal fractions from looking certain.
+    return np.where(most > 0, count * most * (count + 1) / (count * variance + most), count)
 
 
 def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,31 +1,18 @@
-"""What the reader should be told about how a system was calibrated."""
+"""What the reader should be told about how a recogniser was calibrated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from fusion_sim.experiment import plan
-from fusion_sim.fusion import Centre
-from fusion_sim.fusion.thresholds import Scores, runs_needed
+from fusion_sim.fusion.thresholds import scores_needed
+from fusion_sim.problems import listed
+from fusion_sim.recogniser import Fit
+from fusion_sim.recogniser.fitting import unlearned_classes
 from fusion_sim.scenario import Strategy
-from fusion_sim.scenario.problems import listed
+from fusion_sim.scene import Examples
 from fusion_sim.world import World
 
 FEW_ROWS = 100
-
-
-def on_training(
-    world: World,
-    strategies: Sequence[Strategy],
-    centres: dict[str, Centre],
-    scores: dict[str, Scores],
-    unlearned: list[int],
-) -> tuple[str, ...]:
-    n_runs = len(np.unique(next(iter(scores.values())).run))
-    notes = list(_on_scenario(world, n_runs, unlearned))
-    for asked in strategies:
-        notes += _on_strategy(world, asked, centres[asked.name], n_runs, unlearned)
-    return tuple(dict.fromkeys(notes))
 
 
 def on_table(world: World) -> Iterator[str]:
@@ -35,14 +22,11 @@ def on_table(world: World) -> Iterator[str]:
         yield f"{rows:,} rows are left out, as their labels are not among the classes: {labels}."
 
 
-def _on_scenario(world: World, n_runs: int, unlearned: list[int]) -> Iterator[str]:
-    scenario, fusion = world.scenario, world.scenario.fusion
+def on_scenario(world: World) -> Iterator[str]:
+    scenario = world.scenario
     yield from on_table(world)
-    if unlearned:
-        names = ", ".join(world.classes[label] for label in unlearned)
-        yield f"A library has no sample of {names}, so calibrated sets always keep that in."
-    if world.table is not None and world.episodes is None:
-        fewest = np.bincount(world.table.labels)[: len(world.classes)].min()
+    if world.folds is not None and not scenario.is_replay:
+        fewest = np.bincount(world.folds.table.labels[world.folds.known]).min()
         if fewest < FEW_ROWS and world.reports_per_run > len(world.sensors):
             yield (
                 f"A class has only {fewest} rows, which runs draw again and again: the risk is "
@@ -50,40 +34,66 @@ def _on_scenario(world: World, n_runs: int, unlearned: list[int]) -> Iterator[st
             )
     if any(sensor.faults for sensor in scenario.sensors):
         yield (
-            "Calibration never sees faults, so under them only a leave-one-out set (resilient) "
-            "promises the risk."
+            "Calibration never sees faults. A stuck or erratic sensor is set aside once it is "
+            "noticed, but only a leave-one-out set (resilient) promises the risk under a fault."
         )
-    if world.changes_class and not fusion.grace:
+    if world.changes_class and not scenario.fusion.grace:
         yield (
             "The risk is kept even at the instant that a class changes, which keeps the set wide. "
             "Set fusion.grace to allow some seconds to follow a change."
         )
-    if scenario.unknown_classes and n_runs < runs_needed(fusion.false_alarm):
-        yield (
-            f"'None of these classes' is never given: a false alarm rate of {fusion.false_alarm:g} "
-            f"needs {runs_needed(fusion.false_alarm)} calibration runs, and there are {n_runs}."
-        )
 
 
-def _on_strategy(
-    world: World, asked: Strategy, centre: Centre, n_runs: int, unlearned: list[int]
-) -> Iterator[str]:
-    name, risk = asked.name, world.scenario.fusion.risk
-    if centre.strategy.over_sensors != asked.over_sensors:
+def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Iterator[str]:
+    name, centre, fusion = asked.name, fit.recogniser.centre, world.scenario.fusion
+    if unlearned := unlearned_classes(examples):
+        names = ", ".join(world.classes[label] for label in unlearned)
+        yield f"A library has no sample of {names}, so calibrated sets always keep that in."
+    if fit.blueprint.over_sensors != asked.over_sensors:
         yield (
-            f"{name} uses {centre.strategy.over_sensors}, in order of sensor name: exact "
+            f"{name} uses {fit.blueprint.over_sensors}, in order of sensor name: exact "
             f"{asked.over_sensors} is too large for so many sensors and classes."
         )
-    if asked.set_rule == "fixed":
+    if centre.set_rule.promises:
+        yield from _on_margins(world, examples, fit)
+    else:
         yield f"{name} cuts at a fixed plausibility, which does not keep the risk."
-    elif centre.margins is not None and np.isinf(np.delete(centre.margins, unlearned, 1)).any():
-        by_class = plan.risk_by_class(world.scenario)
-        unit = "calibration targets of each class" if by_class else "calibration runs"
-        if world.episodes is not None:
-            unit = "training episodes" if n_runs else "training episodes, from two groups or more"
-        yield (
-            f"The hypothesis set stays wide: a risk of {risk:g} needs at least "
-            f"{runs_needed(by_class or risk)} {unit}, and {n_runs} runs were there to calibrate on."
-        )
-    if asked.set_rule == "leave_one_out" and len(centre.reliability) == 1:
+    if centre.set_rule.expects_a_liar and len(centre.sensors) == 1:
         yield f"{name} rules nothing out, as its only sensor may be the one that lies."
+    if world.scenario.unknown_classes and np.isinf(centre.misfit_limits).any():
+        yield (
+            f"'None of these classes' is never given: a false alarm rate of {fusion.false_alarm:g} "
+            f"needs {scores_needed(fusion.false_alarm / examples.stretches)} {_unit(world, fit)}."
+        )
+
+
+def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
+    """Which promise is left where there is too little to calibrate on."""
+    risk, scores, unit = world.scenario.fusion.risk, fit.scores, _unit(world, fit)
+    needed, counts = scores_needed(risk / examples.stretches), scores.counts(len(world.classes))
+    if counts.sum() < needed:
+        yield (
+            f"The hypothesis set stays wide: a risk of {risk:g} needs at least {needed} {unit}, "
+            f"and {counts.sum()} were there to calibrate on."
+        )
+    elif scarce := [name for name, n in zip(world.classes, counts, strict=True) if n < needed]:
+        which = "Each class" if len(scarce) == len(counts) else listed(scarce)
+        yield (
+            f"{which} would need {needed} {unit} for a margin of its own, so one is pooled. There "
+            "the risk holds on average over the classes, and a hard or rare one may be lost more."
+        )
+    elif (
+        np.unique(np.c_[scores.label, scores.situation], axis=0, return_counts=True)[1].min()
+        < needed
+    ):
+        yield (
+            "The risk holds for each class on average over the targets and their changes of class. "
+            "For it to hold for each of those, raise fusion.calibration_runs."
+        )
+
+
+def _unit(world: World, fit: Fit) -> str:
+    if world.scenario.is_replay:
+        unit = "stretches of one class" if world.changes_class else "episodes"
+        return f"training {unit}" + ("" if len(fit.scores.label) else ", from two groups or more")
+    return "training groups" if (fit.scores.group >= 0).any() else "calibration targets"

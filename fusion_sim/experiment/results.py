@@ -2,18 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.scenario import Scenario
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Looks:
+class Testimony:
     """What one sensor said about one target, in order of measurement."""
 
     measured: Floats  # (reports,)
@@ -23,12 +19,20 @@ class Looks:
 
 
 @dataclass(frozen=True)
+class ClassChange:
+    time: float
+    label: str  # the new true class
+    delay: float | None  # until it led, or was "none of these classes" if unknown; None if never
+
+
+@dataclass(frozen=True)
 class Timeline:
     """The estimates for one target, over the steps at which it was present."""
 
     target: str
     times: Floats  # (steps,)
     truth: tuple[str, ...]  # (steps,) the true class, which may be none of the scenario's classes
+    changes: tuple[ClassChange, ...]
     belief: Floats  # (steps, classes)
     plausibility: Floats  # (steps, classes)
     probability: Floats  # (steps, classes) pignistic
@@ -37,8 +41,9 @@ class Timeline:
     conflict: Floats  # (steps,) between the sensors' accumulated evidence
     unknown: Flags  # (steps,) the outcome "none of these classes"
     trust: Floats  # (steps, sensors) 1 where the other sensors give no reason to doubt it
+    status: Integers  # (steps, sensors) a `fusion.Status`: why a sensor is set aside, or 0
     sensor_gap: Floats  # (steps, sensors, classes) `gap` in each sensor's accumulated evidence
-    looks: dict[str, Looks]  # by sensor
+    looks: dict[str, Testimony]  # by sensor
     positions: Floats | None  # (steps, 2), if the target has a place
 
 
@@ -54,7 +59,7 @@ class Run:
     sensors: tuple[str, ...]
     timelines: tuple[Timeline, ...]
     thresholds: Floats | None  # (classes,) the `gap` past which a class goes, if that is the rule
-    metrics: pd.DataFrame  # a row per target: `target`, `truth`, and a column per metric
+    metrics: pd.DataFrame  # as `Comparison.runs`, without `strategy` and `run`
     reports: pd.DataFrame  # indexed by sensor: sent, fused, lost, dropped, duplicate, in_transit
     calibration: dict[str, object]  # what was learned, ready for JSON
     notes: tuple[str, ...]  # sentences that the reader should see
@@ -73,8 +78,13 @@ class Comparison:
     n_runs: int
     baseline: str  # the strategy that differences are taken from
     ranking: tuple[str, ...]  # the strategies, best first
-    runs: pd.DataFrame  # strategy, run, target, truth, decision, and a column per metric
+    # strategy, run, target, truth, decision, a column per metric, and start. A row is a target,
+    # or in recordings whose label changes a stretch of one class.
+    runs: pd.DataFrame
     metrics: pd.DataFrame  # strategy, metric, mean, low, high
+    by_class: pd.DataFrame  # strategy, class, metric, mean, low, high
+    by_target: pd.DataFrame  # strategy, target, metric, mean, low, high
+    promise: pd.DataFrame  # strategy, verdict (kept, broken or unproven), reason
     differences: pd.DataFrame  # strategy, metric, mean, low, high, within_noise; minus `baseline`
     curves: pd.DataFrame  # strategy, metric (accuracy or set_size), time, mean, low, high
     confusion: dict[str, pd.DataFrame]  # by strategy: counts, true class by final decision

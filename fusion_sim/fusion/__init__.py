@@ -1,9 +1,13 @@
 """The fusion centre: from reports to estimates and a calibrated hypothesis set."""
 
+from fusion_sim.fusion.accumulation import Forgetting
 from fusion_sim.fusion.centre import TOTAL_CONFLICT, Centre, Estimates
-from fusion_sim.fusion.evidence import Evidence, Labelled, SensorEvidence
+from fusion_sim.fusion.evidence import Evidence
+from fusion_sim.fusion.health import Health, Status
 from fusion_sim.fusion.live import Estimate, LiveCentre
+from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
+from fusion_sim.fusion.tracker import Findings, Tracker
 
 __all__ = [
     "TOTAL_CONFLICT",
@@ -11,8 +15,12 @@ __all__ = [
     "Estimate",
     "Estimates",
     "Evidence",
-    "Labelled",
+    "Findings",
+    "Forgetting",
+    "Health",
     "LiveCentre",
+    "Memory",
     "Reliability",
-    "SensorEvidence",
+    "Status",
+    "Tracker",
 ]

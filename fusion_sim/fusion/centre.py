@@ -1,252 +1,165 @@
-"""The fusion centre: a strategy with its learned numbers, turning evidence into estimates."""
+"""The fusion centre: its parts, its learned numbers, and what it makes of accumulated evidence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
-from fusion_sim.belief import Frame, Mass, Rule, combine, conflict
-from fusion_sim.fusion import sequential
-from fusion_sim.fusion.evidence import (
-    TIE,
-    Evidence,
-    Flags,
-    Floats,
-    Labelled,
-    at_label,
-    contour,
-    gaps,
-)
-from fusion_sim.fusion.memory import Total, total
+from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.belief import Frame, Mass, Rule, conflict
+from fusion_sim.clock import NEVER
+from fusion_sim.fusion.accumulation import Accumulation, Forgetting
+from fusion_sim.fusion.combiners import Combination, Combiner, Dempster, Opinion
+from fusion_sim.fusion.evidence import gaps
+from fusion_sim.fusion.health import Health, Status
+from fusion_sim.fusion.memory import Retention, Total
 from fusion_sim.fusion.reliability import Reliability, trust
-from fusion_sim.fusion.thresholds import Scores
-from fusion_sim.scenario.strategy import Forgetting, Strategy
+from fusion_sim.fusion.set_rules import Calibrated
+from fusion_sim.fusion.tasking import Policy
 
 TOTAL_CONFLICT = 1 - 1e-9
 MAJORITY = 3  # it takes three sensors to outvote one
 
+Sensors = tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Centre:
-    """A strategy ready for use. Until it has `margins` it rules no class out."""
+    """A strategy resolved into parts. The defaults are Dempster's rule, and rule nothing out."""
 
     frame: Frame
-    strategy: Strategy  # filled in
     reliability: dict[str, Reliability]  # the sensors that count
-    forgetting: Forgetting
-    over_sensors: Rule = combine
-    over_periods: Rule = combine  # the rule over time, where sensors come first
+    accumulation: Accumulation = field(default_factory=Accumulation)
+    forgetting: Forgetting = field(default_factory=Forgetting)
+    health: Mapping[str, Health] = field(default_factory=dict)  # the sensors that are watched
+    judges: bool = False  # whether a sensor is discounted as far as the others contradict it
+    combiner: Combiner = Dempster
+    over_periods: Rule | None = None  # the rule over time, where sensors come first
+    set_rule: Calibrated = field(default_factory=Calibrated)
+    tasking: Policy | None = None
     margins: Floats | None = None  # (views, classes) the gap past which a class is ruled out
-    misfit_limit: float = np.inf  # past it, the outcome is "none of these classes"
+    misfit_limits: Floats | float = np.inf  # (views,) past them it is "none of these classes"
+    horizon: int = NEVER  # ticks from a track's first estimate within which classes may go
+    reopens: bool = False  # whether a class returns within its margin, or only when it leads
 
     @property
-    def accumulation(self) -> str:
-        """The rule by which each sensor's own reports add up."""
-        time_first = self.strategy.order == "time_first"
-        return str(self.strategy.over_time) if time_first else "dempster"
+    def sensors(self) -> Sensors:
+        return tuple(self.reliability)
 
-    def totals(self, evidence: Evidence) -> dict[str, Total]:
-        return {
-            sensor: total(evidence, sensor, self.accumulation, self.forgetting)
-            for sensor in self.reliability
-        }
-
-    def estimate(self, evidence: Evidence) -> "Estimates":
-        """Every estimate of a batch of tracks, with leading axes (tracks, steps)."""
-        if self.strategy.order == "time_first":
-            return Estimates(self, self.totals(evidence))
-        return _FoldedEstimates(self, evidence)
-
-    def score(self, runs: Labelled, grace: int) -> Scores:
-        """The worst moments of labelled runs, from which thresholds are calibrated."""
-        estimates = self.estimate(runs.evidence)
-        counted = runs.settled(grace)
-        truth_gap = at_label(estimates.view_gaps, runs.labels[..., None])
-        worst = [
-            np.where((counted & (runs.labels == label))[..., None], truth_gap, -np.inf).max(axis=1)
-            for label in range(len(self.frame))
-        ]
-        misfit = np.where(counted, estimates.misfit, -np.inf).max(axis=1)
-        return Scores(runs.run, np.stack(worst, axis=-1), misfit)
+    def retention(self, sensor: str) -> Retention:
+        return Retention(self.accumulation, self.forgetting, self.health.get(sensor))
 
 
 class Estimates:
     """The centre's view of targets, over any leading axes. Each part is computed when first read.
 
-    `mass`, `probability`, `score`, `in_set`, `conflict`, `unknown` and `trust` are the outputs.
+    `folded` gives the mass of any sensors, if that is not just their combination.
     """
 
-    def __init__(self, centre: Centre, totals: dict[str, Total]) -> None:
-        self.centre, self.totals = centre, totals
-        self.sensors = tuple(totals)
+    def __init__(
+        self,
+        centre: Centre,
+        totals: Mapping[str, Total],
+        folded: Callable[[Sensors], Mass] | None = None,
+    ) -> None:
+        self.centre, self.sensors, self._folded = centre, centre.sensors, folded
+        self.totals = {sensor: totals[sensor] for sensor in self.sensors}
 
-    @cached_property
+    @property
     def mass(self) -> Mass:
-        """The fused mass."""
-        if self.centre.strategy.over_sensors not in ("bayes", "vote"):
-            return self._combined(self.sensors)
-        shares = self.probability
-        return Mass.from_singletons(
-            self.centre.frame, np.concatenate([shares, np.zeros_like(shares[..., :1])], axis=-1)
-        )
+        return self._fused.mass
 
-    @cached_property
+    @property
     def probability(self) -> Floats:
-        """(..., classes) pignistic; the posterior under `bayes`, the share of the `vote`."""
-        shares: Floats
-        match self.centre.strategy.over_sensors:
-            case "bayes":
-                shares = softmax(self.score, axis=-1)
-            case "vote":
-                votes = self.sensor_scores.sum(axis=-2) + TIE
-                shares = votes / votes.sum(axis=-1, keepdims=True)
-            case _:
-                shares = self.mass.probability()
-        return shares
+        """(..., classes)"""
+        return self._fused.probability
 
-    @cached_property
+    @property
     def score(self) -> Floats:
         """(..., classes) log-plausibilities up to a constant, which rank the classes."""
-        if self._scores_add:
-            return self._score_of(self.sensors)
-        return _finite(self.mass.log_plausibility())
+        return self._fused.score
+
+    @cached_property
+    def gap(self) -> Floats:
+        """(..., classes) how far each class is behind the leader."""
+        return gaps(self.score)
 
     @cached_property
     def view_gaps(self) -> Floats:
-        """(..., views, classes) gaps to the leader: of all sensors, or with each left out."""
-        if self.centre.strategy.set_rule != "leave_one_out":
-            return gaps(self.score)[..., None, :]
-        if len(self.sensors) == 1:  # if the only sensor may lie, nothing can be ruled out
-            return np.zeros_like(self.score)[..., None, :]
-        if (
-            self.centre.strategy.reliability == "conflict"
-        ):  # through trust, a liar would get back in
-            unjudged = self.centre.strategy.model_copy(update={"reliability": "learned"})
-            return Estimates(replace(self.centre, strategy=unjudged), self.totals).view_gaps
-        views = [[other for other in self.sensors if other != sensor] for sensor in self.sensors]
-        return gaps(np.stack([self._score_of(view) for view in views], axis=-2))
-
-    @cached_property
-    def in_set(self) -> Flags:
-        """(..., classes) the hypothesis set: the classes that some view keeps, and the leader."""
-        margins = np.inf if self.centre.margins is None else self.centre.margins
-        kept: Flags = np.logical_or.reduce(self.view_gaps <= margins + TIE, axis=-2)
-        if self.centre.strategy.set_rule == "leave_one_out":
-            kept |= gaps(self.score) <= TIE
-        return kept
+        """(..., views, classes) the same in each of the set rule's views."""
+        views = self.centre.set_rule.views(self.sensors)
+        if views == [self.sensors]:
+            return self.gap[..., None, :]
+        # Views go without trust, through which a liar that is left out would get back in.
+        scores = [self._combined(self.opinions, v).score if v else 0 * self.gap for v in views]
+        return gaps(np.stack(scores, axis=-2))
 
     @cached_property
     def conflict(self) -> Floats:
         """(...) Dempster's conflict between the sensors' accumulated evidence, undiscounted."""
-        return np.asarray(conflict(list(self._masses.values())))
+        return np.asarray(conflict([each.undiscounted for each in self.opinions.values()]))
 
     @cached_property
     def misfit(self) -> Floats:
-        """(...) how strange the looks are for the class that suits them best, in deviations."""
-        by_sensor = [each.misfit for each in self.totals.values()]
-        summed = np.sum(by_sensor, axis=0)
-        if len(by_sensor) >= MAJORITY:  # one sensor against the rest is a fault, not a new class
-            summed -= np.max(by_sensor, axis=0)
-        looks = np.sum([each.looks for each in self.totals.values()], axis=0)
-        least: Floats = summed.min(axis=-1) / np.sqrt(np.maximum(looks, 1))
-        return least
+        """(..., views) how strange the looks are for the class that suits them best, in deviations.
+
+        One sensor against the rest is a fault and not a new class, so each view leaves one out.
+        """
+        misfit = np.stack([each.misfit for each in self.totals.values()])
+        looks = np.stack([each.looks for each in self.totals.values()])
+        leaves_out = len(self.sensors) >= MAJORITY
+        misfit, looks = (a.sum(0) - a if leaves_out else a.sum(0)[None] for a in (misfit, looks))
+        least: Floats = misfit.min(axis=-1) / np.sqrt(np.maximum(looks, 1))
+        return np.moveaxis(least, 0, -1)
 
     @cached_property
-    def unknown(self) -> Flags:
-        """(...) the outcome "none of these classes"."""
-        return self.misfit > self.centre.misfit_limit + TIE
+    def status(self) -> Integers:
+        """(..., sensors) a `Status`, which says why a sensor is set aside."""
+        own = np.stack([each.status for each in self.totals.values()], axis=-1)
+        return np.where((own == Status.ERRATIC) & ~self._sensors_are_to_blame[..., None], 0, own)
 
     @cached_property
     def trust(self) -> Floats:
         """(..., sensors) below 1 where a sensor is discounted and the others contradict it."""
-        doubted = [
-            self.centre.strategy.reliability == "conflict" or each.discount < 1
-            for each in self.centre.reliability.values()
-        ]
-        own = np.stack([mass.log_plausibility() for mass in self._masses.values()], axis=-2)
+        doubted = [self.centre.judges or r.discount < 1 for r in self.centre.reliability.values()]
+        own = np.stack([each.log_plausibility for each in self.opinions.values()], axis=-2)
         return np.where(doubted, trust(own), 1.0)
 
     @cached_property
-    def sensor_scores(self) -> Floats:
-        """(..., sensors, classes) each sensor's `score`, before discounting."""
-        return np.stack([self._contour(sensor) for sensor in self.sensors], axis=-2)
+    def opinions(self) -> dict[str, Opinion]:
+        """Each sensor's say, before the others' trust in it."""
+        opinions = {}
+        for sensor, worth in self.centre.reliability.items():
+            total = self.totals[sensor].without_suspect(self._sensors_are_to_blame)
+            weights = total.weights * worth.factor(total.looks)[..., None]
+            opinions[sensor] = Opinion(self.centre.frame, total.sets, weights, worth.discount)
+        return opinions
 
     @cached_property
-    def _weights(self) -> dict[str, Floats]:
-        return {
-            sensor: each.weights * self.centre.reliability[sensor].factor(each.looks)[..., None]
-            for sensor, each in self.totals.items()
-        }
-
-    def _contour(self, sensor: str) -> Floats:
-        return contour(self.centre.frame, self.totals[sensor].sets, self._weights[sensor])
+    def _sensors_are_to_blame(self) -> Flags:
+        """(...) If most sensors are erratic at once it is the target that is odd, and all count."""
+        erratic = sum(each.status == Status.ERRATIC for each in self.totals.values())
+        return np.asarray(2 * erratic <= sum(each.looks > 0 for each in self.totals.values()))
 
     @cached_property
-    def _masses(self) -> dict[str, Mass]:
-        return {
-            sensor: Mass.from_weights(self.centre.frame, weights, self.totals[sensor].sets)
-            for sensor, weights in self._weights.items()
-        }
+    def _fused(self) -> Combination:
+        opinions = self.opinions
+        if self.centre.judges:
+            opinions = {
+                sensor: each.discounted(self.trust[..., index])
+                for index, (sensor, each) in enumerate(opinions.items())
+            }
+        return self._combined(opinions, self.sensors)
 
-    @cached_property
-    def _discounts(self) -> dict[str, float | Floats]:
-        judged = self.centre.strategy.reliability == "conflict"
-        return {
-            sensor: each.discount * self.trust[..., index] if judged else each.discount
-            for index, (sensor, each) in enumerate(self.centre.reliability.items())
-        }
-
-    @cached_property
-    def _discounted(self) -> dict[str, Mass]:
-        return {
-            sensor: mass.discount(self._discounts[sensor]) for sensor, mass in self._masses.items()
-        }
-
-    def _combined(self, sensors: Sequence[str]) -> Mass:
-        return self.centre.over_sensors([self._discounted[sensor] for sensor in sensors])
-
-    @property
-    def _scores_add(self) -> bool:
-        """Dempster's rule multiplies plausibilities, so ranking needs no combination."""
-        return self.centre.strategy.over_sensors in ("dempster", "bayes", "vote")
-
-    @cached_property
-    def _discounted_scores(self) -> dict[str, Floats]:
-        return {
-            sensor: self._contour(sensor)
-            if np.all(discount == 1)
-            else self._discounted[sensor].log_plausibility()
-            for sensor, discount in self._discounts.items()
-        }
-
-    def _score_of(self, sensors: Sequence[str]) -> Floats:
-        if self._scores_add:
-            summed: Floats = np.sum([self._discounted_scores[each] for each in sensors], axis=0)
-            return summed
-        return _finite(self._combined(sensors).log_plausibility())
+    def _combined(self, opinions: dict[str, Opinion], sensors: Sensors) -> Combination:
+        if (folded := self._folded) is not None:
+            return Combination((), lambda _: folded(sensors))
+        return self.centre.combiner([opinions[sensor] for sensor in sensors])
 
 
-class _FoldedEstimates(Estimates):
-    """Sensors first: each period's reports are combined, and the periods folded over time."""
-
-    def __init__(self, centre: Centre, evidence: Evidence) -> None:
-        super().__init__(centre, centre.totals(evidence))
-        self.evidence = evidence
-
-    @property
-    def _scores_add(self) -> bool:
-        return False
-
-    def _combined(self, sensors: Sequence[str]) -> Mass:
-        centre = self.centre
-        reliability = {sensor: centre.reliability[sensor] for sensor in sensors}
-        return sequential.fold(
-            self.evidence, reliability, centre.over_sensors, centre.over_periods, centre.forgetting
-        )
-
-
-def _finite(log_plausibility: Floats) -> Floats:
-    """An impossible class is far behind, but by a number that can be compared and calibrated."""
-    return np.maximum(log_plausibility, -1e300)
+def with_sensors(centre: Centre, reliability: dict[str, Reliability]) -> Centre:
+    """The centre on other terms, for which its thresholds no longer hold."""
+    return replace(
+        centre, reliability=reliability, margins=None, misfit_limits=np.inf, tasking=None
+    )

@@ -1,171 +1,146 @@
-"""Fit a strategy's numbers on labelled field runs. Thresholds come later, from other runs."""
+"""Fit a centre's numbers on labelled field runs. Thresholds come later, from other runs."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_softmax
 
-from fusion_sim import extensions
-from fusion_sim.belief import Rule, TooLargeError
-from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.errors import InputError
-from fusion_sim.fusion.centre import MAJORITY, Centre
-from fusion_sim.fusion.evidence import TIE, Floats, Labelled, at_label, contour, gaps, leaders
+from fusion_sim.arrays import Columns, Flags, Floats, Integers
+from fusion_sim.fusion.accumulation import Forgetting
+from fusion_sim.fusion.centre import MAJORITY, Centre, Estimates, with_sensors
+from fusion_sim.fusion.combiners import Dempster
+from fusion_sim.fusion.evidence import TIE, at_label, contour, gaps, leaders
+from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.reliability import DOUBT, Reliability, learn_reliability
-from fusion_sim.fusion.thresholds import worst_by_run
-from fusion_sim.scenario.strategy import Forgetting, Fusion, Strategy
 
-FIT_STEPS = 16  # estimates per track that reliability is fitted on
-TRIAL_STEPS = 120  # estimates per track that other choices are tried on
 DOUBTS = (DOUBT, 0.005, 0.001, 0.0001)
 AFFORDABLE = 1.02  # the factor by which doubt may raise the spare hypotheses, and the log-loss
 NEGLIGIBLE = 1e-3  # of either
-HALF_LIVES = 10  # how many are tried, from half a fusion period to the length of a run
 
 
-def rule_named(name: str | None) -> Rule:
-    """A built-in rule or an extension. Products and votes add up as Dempster's rule does."""
-    if name in (None, "bayes", "vote"):
-        name = "dempster"
-    return extensions.load("rule", str(name))
+@dataclass(frozen=True)
+class Moments(Columns):
+    """Some of the estimates of field runs, (moments,), closer together early in a stretch."""
+
+    label: Integers
+    stretch: Integers  # numbered in any way
+    steps: Floats  # how many estimates it stands for
+    stress: Floats  # how much more it matters to reliability than they do on average
+    settled: Flags  # outside the grace after a change
+    part: Integers
+
+    def shares(self, weights: Floats | float = 1.0) -> Floats:
+        """What each counts for in a sum in which every stretch counts as one."""
+        stretch = np.unique(self.stretch, return_inverse=True)[1]
+        return np.asarray(
+            self.steps * weights / np.bincount(stretch, self.steps * weights)[stretch]
+        )
 
 
-def untrained(strategy: Strategy, runs: Labelled, settings: Fusion) -> Centre:
-    """The centre that a filled-in strategy describes, with exact rules where they are feasible."""
-    listed = strategy.sensors if isinstance(strategy.sensors, list) else runs.evidence.sensors
-    fixed = strategy.reliability if isinstance(strategy.reliability, dict) else {}
-    centre = Centre(
-        runs.evidence.frame,
-        strategy,
-        {sensor: Reliability(discount=fixed.get(sensor, 1.0)) for sensor in sorted(listed)},
-        strategy.forgetting or settings.forgetting or Forgetting(),
-        rule_named(strategy.over_sensors),
-        rule_named(strategy.over_time),
-    )
-    try:
-        sample = runs.of_tracks(np.arange(len(runs.run)) == 0).thinned(2)
-        _scores(centre, sample)
-    except TooLargeError as error:
-        if error.alternative in (None, strategy.over_sensors):
-            raise InputError(f"strategy {strategy.name}: {error}") from None
-        feasible = strategy.model_copy(update={"over_sensors": error.alternative})
-        return untrained(feasible, runs, settings)
-    return centre
+@dataclass(frozen=True)
+class Trial:
+    """Each sensor's total at those moments: enough to try any centre that remembers alike."""
+
+    moments: Moments
+    totals: dict[str, Total]
+
+    def only(self, kept: Flags) -> "Trial":
+        return Trial(self.moments[kept], {s: total[kept] for s, total in self.totals.items()})
+
+    def scores(self, centre: Centre) -> Floats:
+        return Estimates(centre, self.totals).score
+
+    def step_accuracy(self, scores: Floats) -> float:
+        return self._mean(at_label(leaders(scores), self.moments.label))
+
+    def log_loss(self, scores: Floats) -> float:
+        return -self._mean(at_label(log_softmax(scores, axis=-1), self.moments.label))
+
+    def set_size(self, scores: Floats, risk: float) -> float:
+        """The mean size of the set that would hold these very runs to the risk."""
+        gap, stretch = gaps(scores), np.unique(self.moments.stretch, return_inverse=True)[1]
+        worst = np.zeros(stretch.max() + 1)
+        np.maximum.at(worst, stretch, self.moments.settled * at_label(gap, self.moments.label))
+        return self._mean((gap <= np.quantile(worst, 1 - risk) + TIE).sum(axis=-1))
+
+    def _mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.moments.shares()))
 
 
-def learn(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
-    """Choose the sensors, the forgetting and the reliability, as far as the strategy asks."""
-    strategy = centre.strategy
-    # Folding depends on where the periods fall, so those runs cannot be thinned.
-    trial = runs.thinned(TRIAL_STEPS) if strategy.order == "time_first" else runs
+@dataclass(frozen=True)
+class Lessons:
+    """What a strategy leaves to be learned."""
 
-    def with_best_sensors(candidate: Centre) -> Centre:
-        if strategy.sensors == "best":
-            singles = [alone(candidate, sensor) for sensor in candidate.reliability]
-            candidate = max(singles, key=lambda each: _step_accuracy(_scores(each, trial), trial))
-        return with_reliability(candidate, runs)
+    reliability: bool
+    best_sensor: bool
+    risk: float
+    graced: bool  # whether the risk is waived for a while after a change of class
 
-    if runs.changes_class and strategy.forgetting is None and settings.forgetting is None:
-        candidates = [
-            with_best_sensors(replace(centre, forgetting=Forgetting(half_life=half_life)))
-            for half_life in _half_lives(runs)
-        ]
-        # With no grace the set has to stay wide whatever is forgotten, so it cannot be the judge.
-        if settings.grace > 0:
-            centre = min(
-                candidates, key=lambda each: _set_size(_scores(each, trial), trial, settings)
-            )
-        else:
-            centre = min(candidates, key=lambda each: _log_loss(_scores(each, trial), trial))
-    else:
-        centre = with_best_sensors(centre)
-    return _with_doubt(centre, trial, settings)
+    def learn(self, blank: Centre, trials: Mapping[Forgetting, Trial]) -> Centre:
+        """Choose the sensors, the reliability, and the forgetting among those that were tried."""
 
+        def cost(candidate: Centre) -> float:
+            trial = trials[candidate.forgetting]
+            # With no grace the set has to stay wide whatever is forgotten, so it cannot judge.
+            scores = trial.scores(candidate)
+            return trial.set_size(scores, self.risk) if self.graced else trial.log_loss(scores)
 
-def only(centre: Centre, sensors: list[str]) -> Centre:
-    """The same centre with some of its sensors."""
-    return replace(centre, reliability={sensor: centre.reliability[sensor] for sensor in sensors})
+        if not len(next(iter(trials.values())).moments.label):
+            return blank
+        tried = [self._fitted(replace(blank, forgetting=f), trial) for f, trial in trials.items()]
+        centre = min(tried, key=cost) if len(tried) > 1 else tried[0]
+        return self._with_doubt(centre, trials[centre.forgetting])
+
+    def refitted(self, centre: Centre, trial: Trial) -> Centre:
+        """The centre with its reliabilities fitted, if they are learned. Discounts stay."""
+        trial = trial.only(trial.moments.settled)
+        moments, totals = trial.moments, [trial.totals[sensor] for sensor in centre.sensors]
+        if not self.reliability or not len(moments.label):
+            return centre
+        learned = learn_reliability(
+            np.stack([contour(centre.frame, each.sets, each.weights) for each in totals], axis=1),
+            np.stack([each.looks for each in totals], axis=1),
+            moments.label,
+            moments.shares(moments.stress),
+        )
+        reliability = {
+            sensor: replace(new, discount=old.discount)
+            for (sensor, old), new in zip(centre.reliability.items(), learned, strict=True)
+        }
+        return replace(centre, reliability=reliability)
+
+    def _fitted(self, centre: Centre, trial: Trial) -> Centre:
+        if self.best_sensor:
+            singles = {sensor: alone(centre, sensor) for sensor in centre.sensors}
+            best = max(singles, key=lambda s: trial.step_accuracy(trial.scores(singles[s])))
+            centre = replace(centre, reliability=singles[best].reliability)
+        return self.refitted(centre, trial)
+
+    def _with_doubt(self, centre: Centre, trial: Trial) -> Centre:
+        """Discount each sensor's accumulated evidence a little, so that no one liar can win.
+
+        Field runs have no faults, so they show only what a discount costs. The largest one that
+        costs next to nothing is taken.
+        """
+        if not self.reliability or centre.over_periods or len(centre.sensors) < MAJORITY:
+            return centre
+
+        def doubting(doubt: float) -> Centre:
+            reliability = {s: replace(r, discount=1 - doubt) for s, r in centre.reliability.items()}
+            return replace(centre, reliability=reliability)
+
+        if centre.set_rule.expects_a_liar or centre.combiner is not Dempster:
+            return doubting(DOUBT)
+
+        def costs(candidate: Centre) -> Floats:
+            scores = trial.scores(candidate)
+            return np.array([trial.set_size(scores, self.risk) - 1, trial.log_loss(scores)])
+
+        limits = AFFORDABLE * costs(centre) + NEGLIGIBLE
+        return next((each for each in map(doubting, DOUBTS) if all(costs(each) <= limits)), centre)
 
 
 def alone(centre: Centre, sensor: str) -> Centre:
     """The centre with one sensor, at face value: what it was worth among others does not apply."""
-    return replace(centre, reliability={sensor: Reliability()})
-
-
-def with_reliability(centre: Centre, runs: Labelled) -> Centre:
-    """The centre with its reliabilities fitted, if its strategy learns them. Discounts stay."""
-    if centre.strategy.reliability not in ("learned", "conflict"):
-        return centre
-    runs = runs.thinned(FIT_STEPS * (4 if runs.changes_class else 1))
-    totals = centre.totals(runs.evidence).values()
-    active = runs.active
-    scores = [contour(centre.frame, each.sets, each.weights[active]) for each in totals]
-    importance = active / np.maximum(active.sum(axis=1, keepdims=True), 1)
-    learned = learn_reliability(
-        np.stack(scores, axis=1),
-        np.stack([each.looks[active] for each in totals], axis=1),
-        runs.labels[active],
-        importance[active],
-    )
-    reliability = {
-        sensor: replace(new, discount=old.discount)
-        for (sensor, old), new in zip(centre.reliability.items(), learned, strict=True)
-    }
-    return replace(centre, reliability=reliability)
-
-
-def _with_doubt(centre: Centre, runs: Labelled, settings: Fusion) -> Centre:
-    """Discount each sensor's accumulated evidence a little, so that no one liar can win.
-
-    Calibration runs have no faults, so they show only what the insurance costs: we buy the most
-    that is nearly free.
-    """
-    strategy = centre.strategy
-    learns = strategy.reliability in ("learned", "conflict") and strategy.order == "time_first"
-    if not learns or len(centre.reliability) < MAJORITY:
-        return centre
-
-    def doubting(doubt: float) -> Centre:
-        reliability = {s: replace(r, discount=1 - doubt) for s, r in centre.reliability.items()}
-        return replace(centre, reliability=reliability)
-
-    if strategy.set_rule == "leave_one_out" or strategy.over_sensors != "dempster":
-        return doubting(DOUBT)
-
-    def costs(candidate: Centre) -> Floats:
-        scores = _scores(candidate, runs)
-        return np.array([_set_size(scores, runs, settings) - 1, _log_loss(scores, runs)])
-
-    limits = AFFORDABLE * costs(centre) + NEGLIGIBLE
-    return next((each for each in map(doubting, DOUBTS) if (costs(each) <= limits).all()), centre)
-
-
-def _half_lives(runs: Labelled) -> list[float]:
-    times = runs.evidence.times / TICKS_PER_SECOND
-    periods = np.diff(times, axis=1)
-    period = np.median(periods[periods > 0]) if periods.any() else 1.0
-    longest = max(np.ptp(times, axis=1).max(), period)
-    return [float(f"{each:.3g}") for each in np.geomspace(period / 2, longest, HALF_LIVES)]
-
-
-def _scores(centre: Centre, runs: Labelled) -> Floats:
-    return centre.estimate(runs.evidence).score
-
-
-def _step_accuracy(scores: Floats, runs: Labelled) -> float:
-    credit = at_label(leaders(scores), runs.labels)
-    return float(credit[runs.active].mean())
-
-
-def _log_loss(scores: Floats, runs: Labelled) -> float:
-    log_probability = log_softmax(scores, axis=-1)
-    return float(-at_label(log_probability, runs.labels)[runs.active].mean())
-
-
-def _set_size(scores: Floats, runs: Labelled, settings: Fusion) -> float:
-    """The mean size of the set that would hold these very runs to the risk."""
-    gap = gaps(scores)
-    counted = runs.settled(to_ticks(settings.grace))
-    worst = np.where(counted, at_label(gap, runs.labels), 0).max(axis=1)
-    margin = np.quantile(worst_by_run(runs.run, worst), 1 - settings.risk)
-    return float((gap[runs.active] <= margin + TIE).sum(axis=-1).mean())
+    return with_sensors(centre, {sensor: Reliability()})

@@ -1,24 +1,29 @@
 """The centre without the simulator: push reports as they come, and read estimates at any time."""
 
-import heapq
-import math
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion_sim.belief import Frame, Mass
-from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.errors import InputError
+from fusion_sim.fusion.accumulation import Forgetting
 from fusion_sim.fusion.centre import Centre, Estimates
-from fusion_sim.fusion.evidence import Floats, singletons
-from fusion_sim.fusion.memory import Total, retained, statistic
+from fusion_sim.fusion.evidence import Sets, singletons
+from fusion_sim.fusion.health import Status
+from fusion_sim.fusion.inbox import Inbox, Report
+from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
-from fusion_sim.scenario.strategy import Forgetting, filled_in
+from fusion_sim.fusion.tracker import Findings, Tracker
 
-REMEMBERED_TIMES = 4096  # per sensor and target, to recognise duplicates
 DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
+MOST_WAITING = 4096  # reports of a target that nobody reads, before they are fused unasked
+QUIET_STEPS = 1000  # of a silence that are stepped through; after them, only its last
+FADED = 5  # half-lives
 
 
 @dataclass(frozen=True)
@@ -31,40 +36,21 @@ class Estimate:
     conflict: float
     unknown: bool  # "none of these classes"
     trust: dict[str, float]  # by sensor
-
-
-@dataclass(frozen=True, order=True)
-class _Entry:
-    """One report, or several merged, as it stood at `tick`."""
-
-    tick: int
-    weights: dict[tuple[str, ...], float] = field(compare=False)
-    looks: float = field(compare=False)
-    misfit: Floats = field(compare=False)
+    set_aside: dict[str, str]  # the sensors that are, and why: "stuck" or "erratic"
 
 
 @dataclass
-class _Channel:
-    """What is held of one sensor's reports about one target."""
+class _Track:
+    """A batch of one."""
 
-    entries: list[_Entry] = field(default_factory=list)  # a heap; merged unless there is a window
-    seen: set[int] = field(default_factory=set)
-    seen_heap: list[int] = field(default_factory=list)
-
-    def is_new(self, tick: int) -> bool:
-        """Note a report's time. One older than all that are remembered might be a duplicate."""
-        full = len(self.seen) >= REMEMBERED_TIMES
-        if tick in self.seen or (full and tick < self.seen_heap[0]):
-            return False
-        if full:
-            self.seen.remove(heapq.heappop(self.seen_heap))
-        self.seen.add(tick)
-        heapq.heappush(self.seen_heap, tick)
-        return True
+    inbox: Inbox
+    memories: dict[str, Memory]
+    tracker: Tracker
+    decided: int = -NEVER  # the set has had its steps up to this tick
 
 
 class LiveCentre:
-    """Fuses reports in any order, in constant time and memory per report.
+    """Fuses reports in any order, in bounded time and memory per report.
 
     `calibrate(scenario)` gives one with a calibrated hypothesis set. `LiveCentre.plain`
     gives Dempster's rule alone, whose set is always the whole frame.
@@ -78,14 +64,24 @@ class LiveCentre:
     0.75
     """
 
-    def __init__(self, centre: Centre, sensors: Sequence[str] = ()) -> None:
-        """`sensors` may name more than the strategy uses: their reports are then passed over."""
-        if centre.strategy.order != "time_first":
+    def __init__(
+        self, centre: Centre, sets: Mapping[str, Sets] | None = None, period: float | None = None
+    ) -> None:
+        """`sets` are those that each sensor mostly speaks of. It may name more sensors than the
+        centre uses, whose reports are passed over. The set changes every `period` seconds, or
+        without one at each time of a report.
+        """
+        if centre.over_periods is not None:
             raise InputError("a live centre needs `order: time_first`: a fold keeps all its past")
-        self.centre = centre
-        self.sensors = sorted({*sensors, *centre.reliability})
-        self._channels: dict[Hashable, dict[str, _Channel]] = {}
-        self._latest: dict[Hashable, int] = {}
+        self.centre, self.sensors = centre, sorted({*(sets or ()), *centre.sensors})
+        self._sets = {s: (sets or {}).get(s, singletons(centre.frame)) for s in centre.sensors}
+        self._period = period and to_ticks(period)
+        half_life, window = centre.forgetting.half_life, centre.forgetting.window
+        spans = [window, half_life and FADED * half_life]
+        self._leap = min(
+            [max(centre.horizon, self._period or 0), *map(to_ticks, filter(None, spans))]
+        )
+        self._tracks: dict[Hashable, _Track] = {}
 
     @classmethod
     def plain(
@@ -97,9 +93,11 @@ class LiveCentre:
         window: float | None = None,
     ) -> "LiveCentre":
         """Dempster's rule on the masses as they are given, with forgetting if asked for."""
-        strategy = filled_in("dempster").model_copy(update={"reliability": "none"})
-        forgetting = Forgetting(half_life=half_life, window=window)
-        return cls(Centre(frame, strategy, dict.fromkeys(sensors, Reliability()), forgetting))
+        for name, seconds in {"half_life": half_life, "window": window}.items():
+            if seconds is not None and not 0 < seconds < NEVER / TICKS_PER_SECOND:
+                raise InputError(f"{name} must be a number of seconds above 0, not {seconds}")
+        worth = dict.fromkeys(sensors, Reliability())
+        return cls(Centre(frame, worth, forgetting=Forgetting(half_life, window)))
 
     def push(
         self,
@@ -112,61 +110,19 @@ class LiveCentre:
         """Take a report measured at `time` seconds. Returns False if it was not counted.
 
         A second report with the same sensor, target and time is a duplicate. `misfit` (classes,)
-        comes from a calibrated node; without it, the outcome is never "none of these classes".
+        comes from a calibrated node; without it, the sensor's health is not watched, and the
+        outcome is never "none of these classes".
         """
-        if sensor not in self.sensors:
-            raise InputError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
-        entry = self._entry(sensor, time, mass, misfit)
-        channel = self._channels.setdefault(target, {}).setdefault(sensor, _Channel())
-        if sensor not in self.centre.reliability or not channel.is_new(entry.tick):
-            return False
-        latest = self._latest[target] = max(entry.tick, self._latest.get(target, entry.tick))
-        heapq.heappush(channel.entries, entry)
-        if self.centre.forgetting.window is None:
-            channel.entries = [self._merged(channel.entries, latest)]
-        while channel.entries and self._expired(channel.entries[0], latest):
-            heapq.heappop(channel.entries)
-        return True
-
-    def estimate(self, target: Hashable, time: float | None = None) -> Estimate:
-        """The estimate at `time`: that of the target's latest report, or a later one."""
-        latest = self._latest.get(target)
-        tick = (latest or 0) if time is None else _tick(time)
-        if latest is not None and tick < latest:
-            raise InputError(
-                f"cannot estimate at {time} s: a report measured at "
-                f"{latest / TICKS_PER_SECOND} s is already fused"
-            )
-        totals = {sensor: self._total(target, sensor, tick) for sensor in self.centre.reliability}
-        fused = Estimates(self.centre, totals)
-        labels = self.centre.frame.classes
-        return Estimate(
-            tick / TICKS_PER_SECOND,
-            fused.mass,
-            tuple(str(label) for label, kept in zip(labels, fused.in_set, strict=True) if kept),
-            float(fused.conflict),
-            bool(fused.unknown),
-            dict(zip(fused.sensors, fused.trust.tolist(), strict=True)),
-        )
-
-    def drop(self, target: Hashable) -> None:
-        """Free all that is held about a target that has gone."""
-        self._channels.pop(target, None)
-        self._latest.pop(target, None)
-
-    def _entry(self, sensor: str, time: float, mass: Mass, misfit: ArrayLike | None) -> _Entry:
-        frame = self.centre.frame
+        centre, frame = self.centre, self.centre.frame
+        self._require(sensor)
         if mass.frame != frame or mass.shape != ():
             raise InputError(f"a report is one mass on {frame}, not {mass.shape} on {mass.frame}")
         if mass.ignorance() == 0:
             mass = mass.discount(1 - DOUBT_OF_CERTAINTY)
         focal, weights = mass.decompose()
-        sets = tuple(tuple(members) for members in focal)
-        sets, weights = statistic(frame, sets, weights, self.centre.accumulation)
-        worth = replace(self.centre.reliability.get(sensor, Reliability()), discount=1.0)
-        if weights.min(initial=0) < -1e-9 and (
-            self.centre.forgetting.half_life is not None or worth != Reliability()
-        ):
+        worth = replace(centre.reliability.get(sensor, Reliability()), discount=1.0)
+        weakened = centre.forgetting.half_life is not None or worth != Reliability()
+        if weakened and weights.min(initial=0) < -1e-9:
             raise InputError(
                 "this mass is no combination of simple support functions, so it cannot be weakened "
                 "by a half-life or a learned reliability; use a window and fixed reliability"
@@ -174,36 +130,100 @@ class LiveCentre:
         strangeness = np.zeros(len(frame)) if misfit is None else np.array(misfit, float)
         if strangeness.shape != (len(frame),) or not np.isfinite(strangeness).all():
             raise InputError(f"misfit must be {len(frame)} finite numbers, one per class")
-        return _Entry(_tick(time), dict(zip(sets, weights.tolist(), strict=True)), 1, strangeness)
+        sets = tuple(tuple(members) for members in focal)
+        return self._take(target, Report(self._tick(time), sensor, sets, weights, strangeness))
 
-    def _expired(self, entry: _Entry, tick: int) -> bool:
-        window = self.centre.forgetting.window
-        return window is not None and tick - entry.tick >= to_ticks(window)
+    def estimate(self, target: Hashable, time: float | None = None) -> Estimate:
+        """The estimate at `time`, by default that of the target's latest report.
 
-    def _merged(self, entries: list[_Entry], tick: int) -> _Entry:
-        """The entries as one, aged to `tick`."""
-        ages = np.array([tick - entry.tick for entry in entries], np.int64)
-        kept = retained(ages, self.centre.forgetting)
-        aged = list(zip(kept.tolist(), entries, strict=True))
-        join = max if self.centre.accumulation == "cautious" else math.fsum
-        sets = dict.fromkeys(members for entry in entries for members in entry.weights)
-        return _Entry(
-            tick,
-            {each: join([k * entry.weights.get(each, 0.0) for k, entry in aged]) for each in sets},
-            sum(k * entry.looks for k, entry in aged),
-            sum((k * entry.misfit for k, entry in aged), np.zeros(len(self.centre.frame))),
+        It holds the reports measured by then. Time cannot go back past those already fused.
+        """
+        track = self._tracks.get(target) or self._new_track()
+        now, certain = track.inbox.present()
+        tick = now if time is None else self._tick(time)
+        if tick < track.inbox.clock:
+            raise InputError(
+                f"cannot estimate at {time} s: a report measured at "
+                f"{track.inbox.clock / TICKS_PER_SECOND} s is already fused"
+            )
+        if time is None and (ahead := track.inbox.waiting) and ahead[-1].tick > now:
+            stamp = f"{ahead[-1].sensor!r} on {target!r} at {ahead[-1].tick / TICKS_PER_SECOND} s"
+            warnings.warn(f"the report of {stamp} is far ahead, and waits till then", stacklevel=2)
+        if tick <= certain:
+            found = self._advance(track, tick)
+        else:
+            # Reports from before this time may be still to come, so the memory must not move on.
+            if certain > track.inbox.clock:
+                self._advance(track, certain)
+            if tick - certain > self._leap:  # nor the set, on the word of one time stamp
+                track = replace(track, tracker=copy(track.tracker))
+            found = self._find(track, tick, {s: each.fork() for s, each in track.memories.items()})
+        last = Estimates(self.centre, {s: t[0, -1] for s, t in found.estimates.totals.items()})
+        kept = zip(self.centre.frame.classes, found.in_set[0, -1], strict=True)
+        statuses = zip(last.sensors, last.status.tolist(), strict=True)
+        return Estimate(
+            tick / TICKS_PER_SECOND,
+            last.mass,
+            tuple(str(label) for label, is_in in kept if is_in),
+            float(last.conflict),
+            bool(found.unknown[0, -1]),
+            dict(zip(last.sensors, last.trust.tolist(), strict=True)),
+            {sensor: Status(status).name.lower() for sensor, status in statuses if status},
         )
 
-    def _total(self, target: Hashable, sensor: str, tick: int) -> Total:
-        channel = self._channels.get(target, {}).get(sensor, _Channel())
-        held = self._merged([e for e in channel.entries if not self._expired(e, tick)], tick)
-        weights = dict.fromkeys(singletons(self.centre.frame), 0.0) | held.weights
-        return Total(
-            tuple(weights), np.array(list(weights.values())), np.array(held.looks), held.misfit
+    def drop(self, target: Hashable) -> None:
+        """Free all that is held about a target that has gone."""
+        self._tracks.pop(target, None)
+
+    def _require(self, sensor: str) -> None:
+        if sensor not in self.sensors:
+            raise InputError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
+
+    @staticmethod
+    def _tick(time: float) -> int:
+        if not abs(time) * TICKS_PER_SECOND < NEVER:
+            raise InputError(f"time must be a finite number of seconds, not {time}")
+        return to_ticks(time)
+
+    def _new_track(self) -> _Track:
+        centre = self.centre
+        memories = {s: Memory(centre.frame, centre.retention(s), 1) for s in centre.sensors}
+        return _Track(
+            Inbox(self._sets, len(centre.frame), self._leap), memories, Tracker(centre, 1)
         )
 
+    def _take(self, target: Hashable, report: Report) -> bool:
+        if report.sensor not in self._sets:
+            return False
+        track = self._tracks[target] = self._tracks.get(target) or self._new_track()
+        inbox = track.inbox
+        faded = self.centre.forgetting != Forgetting() and inbox.clock - report.tick >= self._leap
+        if (forgotten := inbox.is_forgotten(report)) or faded:
+            late = f"reports of {report.sensor!r} on {target!r} are so far behind the others"
+            warnings.warn(f"{late} that they count for little or nothing", stacklevel=3)
+        if forgotten or not inbox.put(report):
+            return False
+        if len(inbox.waiting) % MOST_WAITING == 0 and (certain := inbox.present()[1]) > -NEVER:
+            self._advance(track, certain)
+        return True
 
-def _tick(time: float) -> int:
-    if not math.isfinite(time):
-        raise InputError(f"time must be a finite number of seconds, not {time}")
-    return to_ticks(time)
+    def _advance(self, track: _Track, until: int) -> Findings:
+        found = self._find(track, until, track.memories)
+        track.inbox.clear(until)
+        return found
+
+    def _find(self, track: _Track, until: int, memories: dict[str, Memory]) -> Findings:
+        """Step through the set's times up to `until`, and end with an estimate at that tick."""
+        news = track.inbox.evidence(until)
+        steps = np.concatenate([each.arrived for each in news.values()])
+        if period := self._period:
+            begun = track.decided + 1 if track.decided > -NEVER else steps.min(initial=until + 1)
+            first, last = -(-begun // period), until // period
+            quiet = np.arange(first, min(first + QUIET_STEPS, last + 1))
+            steps = period * np.concatenate([-(-steps // period), quiet, quiet[:1] * 0 + last])
+        steps = np.unique(steps[(track.decided < steps) & (steps <= until)])
+        times = np.append(steps[steps < until], until)[None]
+        for sensor, memory in memories.items():
+            memory.advance(news[sensor], times)
+        track.decided = int(steps.max(initial=track.decided))
+        return track.tracker.advance(memories, times, (np.arange(times.size) < len(steps))[None])

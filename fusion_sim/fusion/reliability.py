@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from fusion_sim.fusion.evidence import Floats, Integers, at_label
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.fusion.evidence import at_label
 
 SUSPICION = 0.1  # the prior chance that a sensor misleads, when judging it by the others
 DOUBT = 0.02  # the same chance for the judges, so that one liar cannot condemn the rest

@@ -1,84 +1,91 @@
 """Split-conformal thresholds: the hypothesis set's, and that of "none of these classes".
 
-A run's score is the worst it ever gets. A new run that is exchangeable with n calibration runs
-exceeds their k-th largest score with a chance of k / (n + 1), on average over calibrations. A user
-has only one calibration, whose own chance is Beta(k, n + 1 - k). So where scores are plenty, and it
+A stretch's score is the worst it ever gets. A new one that is exchangeable with n others exceeds
+their k-th largest score with a chance of k / (n + 1), on average over calibrations. A user has
+only one calibration, whose own chance is Beta(k, n + 1 - k). So where scores are plenty, and it
 costs little, k is lowered until that chance is within `risk` too, with `CONFIDENCE`.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betainc
 
-from fusion_sim.fusion.evidence import Floats, Integers
+from fusion_sim.arrays import Columns, Flags, Floats, Integers
 
 CONFIDENCE = 0.9
-PLENTY = 15  # k, from which confidence is asked for
+PLENTY = 10  # k, from which confidence is asked for
 
 
-def conformal_quantile(scores: Floats, risk: float) -> float:
+def conformal_quantile(scores: Floats, risk: float, units: Integers | None = None) -> float:
     """The threshold for `risk`: infinite if there are too few scores to promise it.
+
+    Scores with the same value of `units` are not independent, and together count as one.
 
     >>> conformal_quantile(np.arange(1.0, 20), 0.05), conformal_quantile(np.arange(1.0, 19), 0.05)
     (19.0, inf)
     """
-    n = len(scores)
-    rank = math.floor((n + 1) * risk + 1e-9)
+    units = np.arange(len(scores)) if units is None else units
+    _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    rank = (len(sizes) + 1) * risk + 1e-9
+    if rank < 1:
+        return math.inf
     if rank >= PLENTY:
-        ranks = np.arange(1, rank + 1)
-        rank = int(np.sum(betainc(ranks, n + 1 - ranks, risk) >= CONFIDENCE))
-    return float(np.sort(scores)[-rank]) if rank else math.inf
+        ranks = np.arange(1, int(rank) + 1)
+        rank = np.sum(betainc(ranks, len(sizes) + 1 - ranks, risk) >= CONFIDENCE) + 1e-9
+    order = np.argsort(-scores)
+    return float(scores[order[np.argmax(np.cumsum(1 / sizes[unit[order]]) > rank - 1)]])
 
 
-def runs_needed(risk: float) -> int:
-    """The fewest scores that give a finite threshold."""
+def scores_needed(risk: float) -> int:
+    """The fewest that give a finite threshold."""
     return math.ceil(1 / risk - 1e-9) - 1
 
 
-def worst_by_run(run: Integers, scores: Floats) -> Floats:
-    """The largest of the tracks' scores in each run."""
-    numbers, index = np.unique(run, return_inverse=True)
-    worst = np.full(len(numbers), -np.inf)
-    np.maximum.at(worst, index, scores)
-    return worst
-
-
 @dataclass(frozen=True)
-class Scores:
-    """The worst moments of calibration tracks."""
+class Scores(Columns):
+    """The worst moments of calibration stretches."""
 
-    run: Integers  # (tracks,)
-    gap: Floats  # (tracks, views, classes) a class's largest gap while true; -inf if it never was
-    misfit: Floats  # (tracks,)
+    label: Integers  # (stretches,)
+    situation: Integers  # (stretches,) see `Truth`
+    group: Integers  # (stretches,) see `Truth`
+    gap: Floats  # (stretches, views) the most that the true class trailed by
+    misfit: Floats  # (stretches, views)
 
-    @staticmethod
-    def joined(parts: Sequence["Scores"]) -> "Scores":
-        columns = ([getattr(part, column.name) for part in parts] for column in fields(Scores))
-        return Scores(*map(np.concatenate, columns))
+    @property
+    def units(self) -> Integers:
+        return np.where(self.group < 0, -1 - np.arange(len(self.group)), self.group)
 
-    def none(self) -> "Scores":
-        """No tracks, with these views and classes."""
-        return Scores(self.run[:0], self.gap[:0], self.misfit[:0])
-
-    def margins(self, risk: float) -> Floats:
-        """(views, classes): one threshold for all classes, valid when classes come at random."""
-        by_view = [
-            conformal_quantile(worst_by_run(self.run, view.max(axis=1)), risk)
-            for view in self.gap.swapaxes(0, 1)
-        ]
-        return np.repeat(np.array(by_view)[:, None], self.gap.shape[2], axis=1)
-
-    def margins_by_class(self, risk: float) -> Floats:
-        """(views, classes): a threshold for each class, valid whichever class a target is."""
-        return np.array(
-            [
-                [conformal_quantile(gap[gap > -np.inf], risk) for gap in view]
-                for view in self.gap.transpose(1, 2, 0)
-            ]
+    def counts(self, classes: int) -> Integers:
+        """How many independent scores each class has."""
+        return np.bincount(
+            self.label[np.unique(self.units, return_index=True)[1]], minlength=classes
         )
 
-    def misfit_limit(self, false_alarm: float) -> float:
-        return conformal_quantile(worst_by_run(self.run, self.misfit), false_alarm)
+    def margins(self, classes: int, risk: float) -> Floats:
+        """(views, classes) margins that hold for each class, in the hardest of its situations.
+
+        Classes with too few scores share a margin: that of all, or their own together if higher.
+        """
+        scarce = self.counts(classes) < scores_needed(risk)
+        margins = np.empty((self.gap.shape[1], classes))
+        for label in np.flatnonzero(~scarce):
+            own = self[self.label == label]
+            margins[:, label] = own._at_least(
+                [own.situation == s for s in set(own.situation)], risk
+            )
+        margins[:, scarce] = self._at_least([scarce[self.label]], risk)[:, None]
+        return margins
+
+    def misfit_limits(self, false_alarm: float) -> Floats:
+        """(views,)"""
+        return np.array([conformal_quantile(v, false_alarm, self.units) for v in self.misfit.T])
+
+    def _at_least(self, parts: list[Flags], risk: float) -> Floats:
+        """(views,) the threshold of all these scores, raised to that of any part that has one."""
+        whole, *of_parts = (
+            np.array([conformal_quantile(view, risk, each.units) for view in each.gap.T])
+            for each in (self, *(self[part] for part in parts))
+        )
+        return np.asarray(np.max([whole, *(p for p in of_parts if np.isfinite(p).all())], axis=0))

@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fusion_sim.arrays import Flags, Floats, Integers
-from fusion_sim.experiment import Comparison, Looks, Run, Sweep, Timeline
+from fusion_sim.experiment import Comparison, Run, Sweep, Testimony, Timeline
+from fusion_sim.fusion import Status
 from fusion_sim.report import story, tables, wording
 from fusion_sim.report.comparison_plots import CURVES, curve
 from fusion_sim.report.sweep_plots import axis_of
@@ -59,7 +60,7 @@ def _spread(steps: Integers, count: int) -> Integers:
     return steps.take(places.round().astype(np.intp))
 
 
-def latest_reports(looks: Looks, times: Floats) -> Integers:
+def latest_reports(looks: Testimony, times: Floats) -> Integers:
     """At each time, the most recently measured report that has arrived; -1 before any has."""
     order = np.argsort(looks.arrived, kind="stable")
     newest = np.append(-1, np.maximum.accumulate(order))
@@ -88,7 +89,9 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
         "bits": {
             "inSet": _bits(timeline.in_set),
             "unknown": _bits(timeline.unknown),
-            "distrusted": _bits(story.distrusted(timeline)),
+            "distrusted": _bits(story.unheeded(timeline)),
+            "stuck": _bits(timeline.status == Status.STUCK),
+            "erratic": _bits(timeline.status == Status.ERRATIC),
         },
         "floats": {
             **{name: _floats(getattr(timeline, name)[frames], "<f4") for name in fused},

@@ -34,11 +34,15 @@ def run_page(run: Run) -> bytes:
 
 def comparison_page(comparison: Comparison) -> bytes:
     """The ranking, curves with strategies to toggle, and how to replay the worst runs."""
+    metrics = wording.in_order(comparison.metrics["metric"])
+    of_classes = [name for name in metrics if name != "any_lost"]
     return _render(
         "comparison.html",
         comparison,
         page_data.of_comparison(comparison),
-        ranking=tables.ranking(comparison, wording.in_order(comparison.metrics["metric"])),
+        ranking=tables.ranking(comparison, metrics),
+        promise=tables.promise(comparison),
+        classes=[tables.by_class(comparison, name, of_classes) for name in comparison.ranking],
         tables=[tables.differences(comparison), tables.sensors(comparison)],
         confusions=[
             tables.confusion(comparison, name)

@@ -8,10 +8,21 @@ import numpy as np
 
 from fusion_sim.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
+from fusion_sim.fusion import Status
 from fusion_sim.report.wording import counted, seconds
 
 DISTRUSTED_BELOW = 0.5
-_ROUTINE = {"ruled_out": 1, "came_back": 2, "trusted": 2, "known": 2}  # higher is cut sooner
+_ROUTINE = {
+    "ruled_out": 1,
+    "came_back": 2,
+    "trusted": 2,
+    "restored": 2,
+    "known": 2,
+}  # higher is cut sooner
+_REASONS = {
+    "stuck": "stuck, repeating one look",
+    "erratic": "erratic, with looks that fit no class",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class Event:
     sensor: str | None = None  # for `ruled_out`, the one that spoke most against the class
     right: bool | None = None  # judged by the truth at that time
     delay: float | None = None  # for `class_changed`, until the new class led
+    reason: str | None = None  # for `set_aside`: stuck or erratic
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,11 @@ def distrusted(timeline: Timeline) -> Flags:
     return (timeline.trust < DISTRUSTED_BELOW) & ~unused(timeline)
 
 
+def unheeded(timeline: Timeline) -> Flags:
+    """Where a sensor is distrusted or set aside, shape (steps, sensors)."""
+    return distrusted(timeline) | (timeline.status > 0)
+
+
 def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
     """The first step, the step after the last, and the class of each spell of one true class."""
     truth = timeline.truth
@@ -60,24 +77,21 @@ def turns(flags: Flags, before: bool) -> Flags:
 
 def events(run: Run, timeline: Timeline) -> list[Event]:
     """Everything that happened to one target, in order of time."""
-    sources = (_class_changes, _trust_changes, _set_changes, _outcomes)
+    sources = (_class_changes, _health_changes, _trust_changes, _set_changes, _outcomes)
     found = [event for source in sources for event in source(run, timeline)]
     return sorted(found, key=lambda event: event.time)
 
 
 def _class_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
-    targets = [target for target in run.scenario.targets if target.name == timeline.target]
-    planned = [change.time for target in targets for change in target.changes]
-    for start, end, name in truth_spells(timeline)[1:]:
-        if name in run.classes:
-            gap = timeline.gap[start:end]
-            followed = (gap[:, run.classes.index(name)] == 0) & ((gap == 0).sum(axis=1) == 1)
-        else:
-            followed = timeline.unknown[start:end]
-        before, seen = timeline.times[start - 1 : start + 1].tolist()
-        time = max((time for time in planned if before < time <= seen), default=seen)
-        delay = float(timeline.times[start + followed.argmax()]) - time
-        yield Event(time, "class_changed", name, delay=round(delay, 6) if followed.any() else None)
+    for change in timeline.changes:
+        yield Event(change.time, "class_changed", change.label, delay=change.delay)
+
+
+def _health_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
+    for step, sensor in np.argwhere(np.diff(timeline.status, axis=0, prepend=0)).tolist():
+        time, status = float(timeline.times[step]), Status(timeline.status[step, sensor])
+        kind, reason = ("set_aside", status.name.lower()) if status else ("restored", None)
+        yield Event(time, kind, sensor=run.sensors[sensor], reason=reason)
 
 
 def _trust_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
@@ -92,7 +106,7 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
     leaders = timeline.gap[steps].argmin(axis=1)
     behind, ahead = (np.nan_to_num(timeline.sensor_gap[steps, :, c]) for c in (classes, leaders))
     against = behind - ahead  # (changes, sensors): how much each prefers the leader to the class
-    against[distrusted(timeline)[steps]] = 0  # the centre has discounted what these say
+    against[unheeded(timeline)[steps]] = 0  # the centre has discounted what these say
     for step, index, weights in zip(steps.tolist(), classes.tolist(), against, strict=True):
         time, name = float(timeline.times[step]), run.classes[index]
         if timeline.in_set[step, index]:
@@ -135,9 +149,9 @@ def tell(found: Sequence[Event]) -> list[Line]:
     """Events as sentences, those of one kind at one time together."""
     lines = []
     for time, together in groupby(found, key=lambda event: event.time):
-        alike: dict[tuple[str, bool | None], list[Event]] = {}
+        alike: dict[tuple[object, ...], list[Event]] = {}
         for event in together:
-            alike.setdefault((event.kind, event.right), []).append(event)
+            alike.setdefault((event.kind, event.right, event.reason), []).append(event)
         lines += [Line(time, *_sentence(group), group[0].label) for group in alike.values()]
     return lines
 
@@ -165,6 +179,10 @@ def _sentence(group: Sequence[Event]) -> tuple[str, str]:
             delay = "never followed" if event.delay is None else f"took {seconds(event.delay)}"
             ending = "" if event.delay is None else " to follow"
             return f"the target became {names}; the estimate {delay}{ending}", "warning"
+        case "set_aside":
+            return f"set {names} aside: {_REASONS[str(event.reason)]}", "warning"
+        case "restored":
+            return f"using {names} again", ""
         case "distrusted":
             return f"distrusting {names}, at odds with the other sensors", "warning"
         case _:

@@ -64,12 +64,15 @@ def _of_run(run: Run) -> dict[str, object]:
 
 
 def _of_target(run: Run, timeline: Timeline) -> dict[str, object]:
-    rows = run.metrics[run.metrics["target"] == timeline.target].to_dict("records")
+    rows = run.metrics[run.metrics["target"] == timeline.target]
+    metrics = rows[in_order(rows)].mean().to_dict()  # over its stretches, in a replay
+    if metrics.get("never_single") == 1:
+        metrics["time_to_single"] = None
     return {
         "truth": timeline.truth[-1] if timeline.truth else None,
         "final_set": [run.classes[index] for index in np.nonzero(timeline.in_set[-1:])[1]],
         "unknown": timeline.unknown[-1:].any(),
-        "metrics": {name: row[name] for row in rows for name in in_order(row)},
+        "metrics": metrics,
         "events": [
             {
                 "class" if key == "label" else key: value
@@ -87,6 +90,10 @@ def _of_comparison(comparison: Comparison) -> dict[str, object]:
     return {
         "runs": comparison.n_runs,
         "strategies": _nested(comparison.metrics, by_metric, _INTERVAL),
+        "by_class": _nested(comparison.by_class, ("strategy", "class", "metric"), _INTERVAL),
+        "by_target": _nested(comparison.by_target, ("strategy", "target", "metric"), _INTERVAL),
+        "promise": comparison.promise.set_index("strategy")["verdict"].to_dict(),
+        "promise_reasons": comparison.promise.set_index("strategy")["reason"].to_dict(),
         "ranking": comparison.ranking,
         "baseline": comparison.baseline,
         "differences": _nested(comparison.differences, by_metric, (*_INTERVAL, "within_noise")),

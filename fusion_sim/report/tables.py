@@ -1,7 +1,7 @@
 """Results as tables of text, which the terminal and the pages both show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from fusion_sim.report import wording
 from fusion_sim.report.wording import counted
 
 _INTERVALS = "Under each mean is its 95% interval."
+NEVER = "never"
 
 
 @dataclass(frozen=True)
@@ -61,19 +62,28 @@ def _estimate(metric: str, row: Any) -> Cell:
 
 def _estimates(rows: pd.DataFrame, metrics: Sequence[str]) -> list[Cell]:
     by_metric = {row.metric: row for row in rows.itertuples()}
-    return [_estimate(metric, by_metric.get(metric)) for metric in metrics]
+    cells = {metric: _estimate(metric, by_metric.get(metric)) for metric in metrics}
+    never = by_metric.get("never_single")
+    if "time_to_single" in cells and never is not None and never.mean > 0:
+        time = cells["time_to_single"]  # those targets count for as long as they were there
+        bound = replace(time, mean=f">{time.mean}") if isinstance(time, MeanCell) else NEVER
+        cells["time_to_single"] = bound
+    return list(cells.values())
 
 
 def targets(run: Run) -> TextTable:
     """The metrics of each target."""
     metrics = wording.in_order(run.metrics)
 
-    def cell(metric: str, value: float) -> str:
+    def cell(metric: str, row: dict[str, Any]) -> str:
+        if metric == "time_to_single" and row.get("never_single") == 1:
+            return NEVER
+        value = row[metric]
         is_count = METRICS[metric].kind == "number" and float(value).is_integer()
         return f"{value:.0f}" if is_count else wording.amount(metric, value)
 
     rows = [
-        [row["target"], row["truth"], *(cell(name, row[name]) for name in metrics)]
+        [row["target"], row["truth"], *(cell(name, row) for name in metrics)]
         for row in run.metrics.to_dict("records")
     ]
     return TextTable("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
@@ -96,8 +106,36 @@ def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
         [f"{rank} {name}", *_estimates(table[table["strategy"] == name], metrics)]
         for rank, name in enumerate(comparison.ranking, start=1)
     ]
-    caption = f"{_INTERVALS} Strategies that keep the risk come first, the quickest at the top."
+    caption = (
+        f"{_INTERVALS} The quickest come first, and those whose promise is broken last. "
+        "A time with > counts a target that never had one class for as long as it was there."
+    )
     return TextTable("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
+
+
+def promise(comparison: Comparison) -> TextTable:
+    """Each strategy's verdict, with the share of runs in which any target lost its class."""
+    verdicts, table = comparison.promise.set_index("strategy"), comparison.metrics
+    rows = [
+        [name, *verdicts.loc[name], *_estimates(table[table["strategy"] == name], ["any_lost"])]
+        for name in comparison.ranking
+    ]
+    risk = f"{comparison.scenario.fusion.risk * 100:g}%"
+    caption = (
+        f"Whatever its class, a target's true class is ever dropped with a chance of at most "
+        f"{risk}. Unproven: these runs show neither that it holds nor that it does not."
+    )
+    header = ["Strategy", "Verdict", "Measured", wording.label("any_lost")]
+    return TextTable("The promise", header, rows, caption, names=3)
+
+
+def by_class(comparison: Comparison, strategy: str, metrics: Sequence[str]) -> TextTable:
+    """One strategy's metrics for each true class, the most often lost first."""
+    table = comparison.by_class[comparison.by_class["strategy"] == strategy]
+    lost = table[table["metric"] == wording.promised(table["metric"])].set_index("class")["mean"]
+    groups = sorted(table.groupby("class", sort=False), key=lambda each: -lost.get(each[0], 0))
+    rows = [[name, *_estimates(group, metrics)] for name, group in groups]
+    return TextTable(f"By class, under {strategy}", ["Class", *map(wording.label, metrics)], rows)
 
 
 def differences(comparison: Comparison) -> TextTable:

@@ -16,6 +16,7 @@ _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
 _EVENTS = 60  # shared between the targets
 _FEWEST_EVENTS = 3
 _SWEEP_ROWS = 40
+_CLASS_ROWS = 10
 
 
 def show(result: Run | Comparison | Sweep, console: Console) -> None:
@@ -56,10 +57,17 @@ def _show_run(run: Run, console: Console) -> None:
 
 def _show_comparison(comparison: Comparison, console: Console) -> None:
     metrics = in_order(comparison.metrics["metric"])
-    for start in range(0, len(metrics), len(HEADLINE)):
-        part = metrics[start : start + len(HEADLINE)]
-        table = tables.ranking(comparison, part)
-        _print(replace(table, title="More metrics", caption="") if start else table, console)
+    _print(tables.ranking(comparison, metrics[: len(HEADLINE)]), console)
+    _print(tables.promise(comparison), console)
+    classes = tables.by_class(comparison, comparison.baseline, brief(metrics))
+    if len(classes.rows) > _CLASS_ROWS:
+        caption = "These are lost most often. The others are in report.html and summary.json."
+        classes = replace(classes, rows=classes.rows[:_CLASS_ROWS], caption=caption)
+    _print(classes, console)
+    others = [name for name in metrics[len(HEADLINE) :] if name != "any_lost"]
+    for start in range(0, len(others), len(HEADLINE)):
+        table = tables.ranking(comparison, others[start : start + len(HEADLINE)])
+        _print(replace(table, title="More metrics", caption=""), console)
     _print(tables.differences(comparison), console)
     _print(tables.sensors(comparison), console)
     if comparison.baseline in comparison.confusion:

@@ -15,7 +15,8 @@ from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
 from fusion_sim.arrays import Flags, Floats
-from fusion_sim.experiment import Looks, Run, Timeline
+from fusion_sim.experiment import Run, Testimony, Timeline
+from fusion_sim.fusion import Status
 from fusion_sim.report import story, style, tables
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
 from fusion_sim.report.time_axis import TimeAxis
@@ -24,7 +25,11 @@ MOST_TARGETS = 24
 _POINTS = 1000  # along a curve
 _MARKS = 70  # along a sensor's row
 _NONE = "none of these"
-_DISTRUST: dict[str, Any] = {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"}
+_DOUBTS: dict[str, dict[str, Any]] = {
+    "distrusted": {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"},
+    "set aside: stuck": {"facecolor": "#dfe3f0", "edgecolor": "#9aa3c4", "hatch": "---"},
+    "set aside: erratic": {"facecolor": "#fbe3d4", "edgecolor": "#e0a581", "hatch": "xxx"},
+}
 _TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 1.5))}
 
 
@@ -97,10 +102,11 @@ def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """The class that each report favoured, larger when surer, and spells of distrust."""
+    """The class that each report favoured, larger when surer, and when a sensor was doubted."""
     timeline, axis = _chosen(run, target)
-    bars, _ = _bars(story.distrusted(timeline), axis.edges, 0.46)
-    ax.add_collection(PolyCollection(bars, linewidths=0, **_DISTRUST))
+    for name, flags in _doubts(timeline).items():
+        bars, _ = _bars(flags, axis.edges, 0.46)
+        ax.add_collection(PolyCollection(bars, linewidths=0, **_DOUBTS[name]))
     said = [np.empty((0, 4))]
     for row, (sensor, unused) in enumerate(zip(run.sensors, story.unused(timeline), strict=True)):
         if unused:
@@ -168,8 +174,9 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
         "true class": Line2D([], [], **_TRUTH),
         "favoured (larger: surer)": Line2D([], [], color=MUTED, marker="o", ls="", ms=4),
     }
-    if any(story.distrusted(timeline).any() for timeline in chosen):
-        keys["sensor distrusted"] = Patch(linewidth=0, **_DISTRUST)
+    for name, look in _DOUBTS.items():
+        if any(_doubts(timeline)[name].any() for timeline in chosen):
+            keys[name] = Patch(linewidth=0, **look)
     style.legend(figure, list(keys.values()), list(keys), loc="lower center", ncols=len(keys))
     return figure
 
@@ -180,6 +187,11 @@ def _chosen(run: Run, target: str | None) -> tuple[Timeline, TimeAxis]:
             return timeline, TimeAxis.of(timeline)
     known = ", ".join(timeline.target for timeline in run.timelines)
     raise ValueError(f"the run has no target {target!r}; it has {known}")
+
+
+def _doubts(timeline: Timeline) -> dict[str, Flags]:
+    aside = (timeline.status == Status.STUCK, timeline.status == Status.ERRATIC)
+    return dict(zip(_DOUBTS, (story.distrusted(timeline), *aside), strict=True))
 
 
 def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:
@@ -208,7 +220,7 @@ def _name_rows(ax: Axes, names: Sequence[str], title: str, pad: float = 4) -> No
     ax.tick_params(axis="y", left=False, pad=pad)
 
 
-def _marks(looks: Looks, axis: TimeAxis) -> tuple[Floats, Floats]:
+def _marks(looks: Testimony, axis: TimeAxis) -> tuple[Floats, Floats]:
     """Times and support of reports; of their means in short spells, where they would overlap."""
     starts = axis.groups(looks.measured, _MARKS)
     counts = np.diff(starts, append=len(looks.measured))

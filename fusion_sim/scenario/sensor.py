@@ -214,6 +214,9 @@ class Sensor(Section):
     """The sector that it sees. All round, if left out."""
     detection: Probability = 1
     """The chance that a look at a visible target gives a report."""
+    capacity: Count | None = None
+    """How many targets one look can take in, as the strategy's `tasking` chooses. All, if left
+    out."""
     range_noise: RangeNoise | None = None
     """Noise that grows with distance."""
     node: Node = Node()

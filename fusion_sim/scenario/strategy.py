@@ -32,7 +32,7 @@ def rule_names() -> list[str]:
     """What `over_sensors` and `over_time` may be."""
     # The conjunctive rule leaves mass on the empty set, so it makes no estimate.
     rules = [name for name in extensions.names("rule") if name != "conjunctive"]
-    return [*rules, "bayes", "vote"]
+    return list(dict.fromkeys([*rules, *extensions.names("combiner")]))
 
 
 class Node(Section):
@@ -62,15 +62,18 @@ class Fusion(Section):
     period: Period | None = None
     """Seconds between estimates: 1 if left out, or the recorded times in a replay."""
     risk: Risk = 0.05
-    """The accepted chance that a run ever drops a true class from the hypothesis set."""
+    """The accepted chance that a target's true class is ever dropped, whichever class it is."""
     false_alarm: Risk = 0.01
-    """The accepted chance that a run ever takes a known class for "none of these classes"."""
+    """The accepted chance that a target of a known class is ever "none of these classes"."""
     grace: Seconds = 0
     """Seconds after a change of class during which `risk` is not promised."""
     forgetting: Forgetting | None = None
     """For all strategies. If left out, it is chosen in calibration when classes change."""
     calibration_runs: Annotated[int, Field(ge=1, le=100_000), WHOLE] | None = None
     """Labelled runs that set the thresholds. If left out, they follow from `risk`."""
+    field_looks: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    """Labelled field looks per sensor that corrections may learn from; with 0 there is no
+    correction. If left out: up to 20,000, or all of a table's training rows."""
 
 
 class Strategy(Section):
@@ -98,9 +101,15 @@ class Strategy(Section):
     combine the sensors in each fusion period and then fold the periods."""
     forgetting: Forgetting | None = None
     """In place of `fusion.forgetting`."""
-    set_rule: Literal["calibrated", "leave_one_out", "fixed"] | None = None
-    """A threshold calibrated to `risk`; the union of such sets with each sensor left out in turn;
-    or the uncalibrated cut at `risk` times the leader's plausibility."""
+    set_rule: Name | None = None
+    """`calibrated`: margins calibrated to `risk`. `leave_one_out`: the union of such sets with each
+    sensor left out in turn. `fixed`: the cut at `risk` times the leader's plausibility. Or an
+    extension."""
+    health: Literal["watched", "ignored"] | None = None
+    """Whether a sensor that is stuck or erratic is set aside."""
+    tasking: Name | None = None
+    """Who chooses the targets of a sensor with a `capacity`: `informed`, `round_robin`, `random`,
+    or an extension."""
 
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -118,8 +127,11 @@ _DEFAULT: Parameters = {
     "over_time": "dempster",
     "order": "time_first",
     "set_rule": "calibrated",
+    "health": "watched",
+    "tasking": "informed",
 }
-_AS_GIVEN: Parameters = {"correction": "none", "reliability": "none"}
+_FACE_VALUE: Parameters = {"reliability": "none", "health": "ignored"}
+_AS_GIVEN: Parameters = {**_FACE_VALUE, "correction": "none"}
 _BAYES: Parameters = {"over_sensors": "bayes", "over_time": "bayes"}
 
 PRESETS: dict[str, Parameters] = {
@@ -129,9 +141,9 @@ PRESETS: dict[str, Parameters] = {
     "yager": {"over_sensors": "yager"},
     "pcr6": {"over_sensors": "pcr6"},
     "murphy": {"over_sensors": "murphy"},
-    "cautious": {"over_sensors": "cautious", "over_time": "cautious", "reliability": "none"},
-    "bayes": {**_BAYES, "reliability": "none"},
-    "vote": {"over_sensors": "vote", "over_time": "vote", "reliability": "none"},
+    "cautious": {"over_sensors": "cautious", "over_time": "cautious", **_FACE_VALUE},
+    "bayes": {**_BAYES, **_FACE_VALUE},
+    "vote": {"over_sensors": "vote", "over_time": "vote", **_FACE_VALUE},
     "best_sensor": {"sensors": "best"},
     "resilient": {"reliability": "conflict", "set_rule": "leave_one_out"},
     "oracle": {**_AS_GIVEN, **_BAYES, "node": Node(classifier="oracle")},
@@ -144,4 +156,12 @@ def filled_in(strategy: str | Strategy) -> Strategy:
         strategy = Strategy(name=strategy, preset=strategy)
     parts = _DEFAULT | PRESETS[strategy.preset]
     left_out = {key: part for key, part in parts.items() if getattr(strategy, key) is None}
-    return strategy.model_copy(update=left_out)
+    filled = strategy.model_copy(update=left_out)
+    if strategy.health is None and not can_take_back(filled):
+        return filled.model_copy(update={"health": "ignored"})
+    return filled
+
+
+def can_take_back(strategy: Strategy) -> bool:
+    """Whether a filled-in strategy can withdraw a report, as setting a sensor aside does."""
+    return strategy.order == "time_first" and strategy.over_time != "cautious"

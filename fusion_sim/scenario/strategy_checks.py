@@ -1,5 +1,6 @@
 """What must hold for nodes, and for the parts of a strategy to fit together."""
 
+from fusion_sim import extensions
 from fusion_sim.problems import Findings, Key, listed, quoted
 from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario
@@ -9,10 +10,13 @@ from fusion_sim.scenario.strategy import (
     PRESETS,
     Node,
     Strategy,
+    can_take_back,
     filled_in,
     node_names,
     rule_names,
 )
+
+_PARTS: tuple[extensions.Kind, ...] = ("set_rule", "tasking")
 
 
 @check
@@ -33,6 +37,9 @@ def check_strategies(scenario: Scenario) -> Findings:
             yield from among((*key, "preset"), "preset", getattr(strategy, "preset", None), PRESETS)
             for name in ("over_sensors", "over_time"):
                 yield from among((*key, name), "rule", getattr(strategy, name, None), rules)
+            for part in _PARTS:
+                known, given = extensions.names(part), getattr(strategy, part, None)
+                yield from among((*key, part), part.replace("_", " "), given, known)
             yield from _node((*key, "node"), strategy, nodes)
             yield from _sensors(key, strategy, scenario)
             yield from _parts_fit(key, strategy, scenario, rules)
@@ -103,6 +110,11 @@ def _parts_fit(key: Key, given: Strategy, scenario: Scenario, rules: list[str]) 
         yield (*key, "over_time"), message
     if strategy.reliability == "conflict" and strategy.order != "time_first":
         yield (*key, "order"), "`reliability: conflict` needs `order: time_first`"
+    if strategy.health == "watched" and not can_take_back(strategy):
+        yield (
+            (*key, "health"),
+            "'watched' needs `order: time_first`, and a rule over time that adds",
+        )
     forgetting = strategy.forgetting or scenario.fusion.forgetting
     if forgetting and forgetting.window is not None and strategy.order != "time_first":
         message = "a forgetting 'window' needs `order: time_first`; 'half_life' works with either"

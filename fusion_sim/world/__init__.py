@@ -1,16 +1,15 @@
-"""The simulated or recorded world: SimPy decides when things happen, and NumPy what is measured."""
+"""The simulated or recorded world, which hands out libraries and runs."""
 
-from fusion_sim.world.scene import FATES, Library, Observations, Reports, Scene, Truth
-from fusion_sim.world.world import Purpose, World, build_world
+from fusion_sim.scenario import Scenario, load_table
+from fusion_sim.scene import FATES
+from fusion_sim.world.replay import Replay
+from fusion_sim.world.simulation import Simulation
+from fusion_sim.world.world import Purpose, World
 
-__all__ = [
-    "FATES",
-    "Library",
-    "Observations",
-    "Purpose",
-    "Reports",
-    "Scene",
-    "Truth",
-    "World",
-    "build_world",
-]
+__all__ = ["FATES", "Purpose", "Replay", "Simulation", "World", "build_world"]
+
+
+def build_world(scenario: Scenario) -> World:
+    """The world of a checked scenario, with its table read if it has one."""
+    table = None if scenario.data is None else load_table(scenario)
+    return (Replay if scenario.is_replay else Simulation)(scenario, table)

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from fusion_sim import extensions
-from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.arrays import Flags, Integers
+from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.scenario.sensor import Fault, Sensor
 from fusion_sim.world.looks import Looks
-from fusion_sim.world.scene import Flags, Integers
 from fusion_sim.world.streams import Streams
-from fusion_sim.world.timing import NEVER
 
 # Faults act in the order of the signal's path, and in the file's order within one stage.
 STAGES = {"spoof": 0, "outage": 1, "drift": 2, "noise": 2, "stuck": 4, "wrong_target": 5}
 EXTENSION_STAGE = 3
+
+Strike = tuple[Fault, Flags, Streams]  # the looks that it strikes, (runs, looks), and its own luck
 
 
 class Faults:
@@ -32,17 +34,22 @@ class Faults:
                 title = f"sensor {self.sensor!r}: fault {fault.kind!r}"
                 extensions.require_parameters(title, extension, 3, fault.parameters)
 
-    def spoofed(self, times: Integers, streams: Streams) -> Integers:
+    def spoofed(self, times: Integers, strikes: list[Strike]) -> Integers:
         """The class that each look shows in place of the true one, or -1."""
         shown = np.full(times.shape, -1)
-        for fault, struck, _ in self._strikes(times, streams):
+        for fault, struck, _ in strikes:
             if fault.kind == "spoof":
                 shown[struck] = self.classes.index(fault.shown)
         return shown
 
-    def apply(self, looks: Looks, present: Flags, streams: Streams) -> None:
-        """Let every fault but spoofing act on looks at the targets that are `present`."""
-        for fault, struck, own in self._strikes(looks.times, streams):
+    def apply(
+        self, looks: Looks, present: Flags, strikes: list[Strike], repeated: dict[int, Looks]
+    ) -> None:
+        """Let every fault but spoofing act on looks at the targets that are `present`.
+
+        `repeated` keeps, from one call to the next, the look that each `stuck` fault would repeat.
+        """
+        for index, (fault, struck, own) in enumerate(strikes):
             match fault.kind:
                 case "spoof":
                     pass
@@ -52,15 +59,17 @@ class Faults:
                     _drift(looks, struck, fault)
                 case "noise":
                     _add_noise(looks, struck, fault, own)
+                case "stuck" if fault.value is not None:
+                    looks.features[struck[:, None] & looks.seen] = fault.value
+                    looks.source[struck[:, None] & looks.seen] = -1
                 case "stuck":
-                    _stick(looks, struck, fault)
+                    repeated[index] = _stick(looks, struck, repeated.get(index))
                 case "wrong_target":
                     _miscredit(looks, struck, present)
                 case _:
                     self._extend(looks, struck, fault, own)
 
-    def _strikes(self, times: Integers, streams: Streams) -> Iterator[tuple[Fault, Flags, Streams]]:
-        """Each fault, the looks that it strikes, (runs, looks), and its own random numbers."""
+    def strikes(self, times: Integers, streams: Streams) -> Iterator[Strike]:
         earlier: Counter[str] = Counter()
         for fault in self.faults:
             own = streams.of("fault", fault.kind, earlier[fault.kind])
@@ -79,7 +88,7 @@ class Faults:
             if not chosen.any():
                 continue
             before = looks.features[run, target, chosen]
-            seconds = looks.times[run, chosen] / TICKS_PER_SECOND
+            seconds = looks.measured[run, target, chosen] / TICKS_PER_SECOND
             after = self.extensions[fault.kind](rng, before, seconds, **fault.parameters)
             after = np.asarray(after, dtype=float)
             if after.shape != before.shape or np.isinf(after).any():
@@ -92,30 +101,32 @@ class Faults:
 
 
 def _drift(looks: Looks, struck: Flags, fault: Fault) -> None:
-    seconds = np.where(struck, looks.times - to_ticks(fault.start), 0) / TICKS_PER_SECOND
-    offset = seconds[..., None] * np.array(fault.rate)
-    looks.features += offset[:, None]
+    ticks = np.where(struck[:, None], looks.measured - to_ticks(fault.start), 0)
+    offset = (ticks / TICKS_PER_SECOND)[..., None] * np.array(fault.rate)
+    looks.features += offset
     looks.offset += offset
 
 
 def _add_noise(looks: Looks, struck: Flags, fault: Fault, streams: Streams) -> None:
-    std = struck[..., None] * np.array(fault.std)
-    looks.features += std[:, None] * streams.normal(*looks.features.shape[2:])
+    std = struck[:, None, :, None] * np.array(fault.std)
+    looks.features += std * streams.normal(*looks.features.shape[2:])
     looks.added += std**2
 
 
-def _stick(looks: Looks, struck: Flags, fault: Fault) -> None:
-    stuck = struck[:, None] & looks.seen
-    if fault.value is not None:
-        looks.features[stuck], looks.source[stuck] = fault.value, -1
-    elif stuck.any():
-        index = np.arange(stuck.shape[-1])
-        sound = np.maximum.accumulate(np.where(looks.seen & ~stuck, index, 0), axis=-1)
-        # A sensor that has had no sound look yet sticks at its first one.
-        first = looks.seen.argmax(axis=-1, keepdims=True)
-        repeated = np.where(stuck, np.maximum(sound, first), index)
-        looks.features = np.take_along_axis(looks.features, repeated[..., None], axis=2)
-        looks.source = np.take_along_axis(looks.source, repeated, axis=2)
+def _stick(looks: Looks, struck: Flags, earlier: Looks | None) -> Looks:
+    """Repeat the last sound look, which may be the `earlier` one, and return the latest."""
+    if earlier is None:
+        earlier = replace(looks[:, :, :1], seen=np.zeros_like(looks.seen[:, :, :1]))
+    both = Looks.joined([earlier, looks], axis=2)
+    stuck = np.pad(struck, [(0, 0), (1, 0)])[:, None] & both.seen
+    run, target, index = np.ix_(*map(range, stuck.shape))
+    sound = np.maximum.accumulate(np.where(both.seen & ~stuck, index, 0), axis=-1)
+    # A sensor that has had no sound look yet sticks at its first one.
+    sound = np.maximum(sound, both.seen.argmax(axis=-1, keepdims=True))
+    shown = both[run, target, np.where(stuck, sound, index)[..., 1:]]
+    for part in ("features", "source", "spoofed", "scale", "offset", "added"):
+        setattr(looks, part, getattr(shown, part))
+    return both[run, target, sound[..., -1:]]
 
 
 def _miscredit(looks: Looks, struck: Flags, present: Flags) -> None:

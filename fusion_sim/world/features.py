@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from fusion_sim import extensions
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.errors import InputError
 from fusion_sim.scenario.sensor import CustomFeatures, Gaussian, Mixture, Mode, Sensor, Student
-from fusion_sim.world.scene import Floats, Integers
 from fusion_sim.world.streams import Streams
 
 
@@ -18,6 +18,17 @@ def for_class(setting: Any, name: str, sensor: Sensor) -> Any:
         return setting
     groups = [group for group, members in (sensor.groups or {}).items() if name in members]
     return next(setting[key] for key in (name, *groups) if key in setting)
+
+
+def correlated(white: Floats, correlation: float, before: Floats | None) -> Floats:
+    """e[t] = ρ e[t−1] + sqrt(1 − ρ²) w[t] along (runs, targets, looks, width), from e[0] = w[0]."""
+    if not correlation:
+        return white
+    noise: Floats = white * np.sqrt(1 - correlation**2)
+    noise[:, :, 0] = white[:, :, 0] if before is None else noise[:, :, 0] + correlation * before
+    for look in range(1, noise.shape[2]):
+        noise[:, :, look] += correlation * noise[:, :, look - 1]
+    return noise
 
 
 class Parametric:
@@ -49,21 +60,15 @@ class Parametric:
         """Whether each class is one normal distribution."""
         return self.dof is None and self.means.shape[1] == 1
 
-    def draw(self, labels: Integers, streams: Streams, scale: Floats, correlation: float) -> Floats:
-        """Features for `labels`, (runs, targets, looks), with the noise multiplied by `scale`."""
+    def draw(self, labels: Integers, streams: Streams, scale: Floats, noise: Floats) -> Floats:
+        """Features for `labels`, (runs, targets, looks), from standard `noise` times `scale`."""
         looks = labels.shape[-1]
-        noise = streams.of("noise").normal(looks, self.width)
-        if correlation:
-            # e[t] = ρ e[t-1] + sqrt(1 − ρ²) w[t], which is stationary from e[0] = w[0].
-            noise[:, :, 1:] *= np.sqrt(1 - correlation**2)
-            for look in range(1, looks):
-                noise[:, :, look] += correlation * noise[:, :, look - 1]
         if self.dof is not None:
             # With very few degrees of freedom the divisor can round to zero.
             divisor = np.maximum(streams.of("tails").chisquare(self.dof, looks), 1e-60)
             scale = scale * np.sqrt(self.dof / divisor)
         if self.diagonal:
-            noise *= self.factors.diagonal(axis1=1, axis2=2)[labels]
+            noise = noise * self.factors.diagonal(axis1=1, axis2=2)[labels]
         else:  # not a matrix product, whose rounding would depend on the size of the batch
             columns = self.factors.transpose(2, 0, 1)
             noise = np.asarray(sum(c[labels] * noise[..., [i]] for i, c in enumerate(columns)))

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
+from fusion_sim.arrays import Flags, Integers
 from fusion_sim.errors import InputError
-from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.table import Table
-from fusion_sim.world.scene import Flags, Floats, Integers, Library
-from fusion_sim.world.streams import Streams, generator
+from fusion_sim.scenario import Scenario, Table
+from fusion_sim.world.pool import Pool
+from fusion_sim.world.streams import generator
 
 
 class Folds:
@@ -21,13 +21,10 @@ class Folds:
         self.table = table
         self.count = scenario.data.folds
         self.names = (*scenario.classes, *scenario.unknown_classes)
-        self.known: Flags = table.labels < len(scenario.classes)
+        self.known: Flags = (table.labels >= 0) & (table.labels < len(scenario.classes))
         self.groups = table.episodes if table.groups is None else table.groups
-        rng = generator(scenario.seed, "folds")
-        if self.groups is None:
-            self.of_row = _deal_rows(table.labels, self.count, rng)
-        else:
-            self.of_row = _deal_groups(table.labels, self.groups, self.count, rng)
+        self.of_row = self._dealt(generator(scenario.seed, "folds"))
+        self._pools: dict[tuple[int, bool], Pool] = {}
         self.complete: dict[str, Flags] = {
             name: np.isnan(x).sum(axis=1) == 0 for name, x in table.features.items()
         }
@@ -43,12 +40,6 @@ class Folds:
         """The table's rows that make up a sensor's library, in order."""
         return np.flatnonzero((self.of_row != fold) & self.known & self.complete[sensor])
 
-    def library(self, sensor: str, fold: int) -> Library:
-        """A sensor's complete training rows of known classes."""
-        rows = self.library_rows(sensor, fold)
-        groups = None if self.groups is None else self.groups[rows]
-        return Library(self.table.features[sensor][rows], self.table.labels[rows], groups)
-
     def require_held_out(self, labels: Sequence[int]) -> None:
         """Refuse folds that have no row to show for one of these classes."""
         for fold in range(self.count):
@@ -58,35 +49,32 @@ class Folds:
                     f"for runs to draw; use fewer than {self.count} folds, or add rows of it"
                 )
 
-    def draw_held_out(self, labels: Integers, uniform: Floats, fold: int) -> Integers:
-        """A held-out row of each class in `labels`, picked by `uniform`."""
-        pool = np.flatnonzero(self.of_row == fold)
-        pool = pool[np.argsort(self.table.labels[pool], kind="stable")]
-        sizes = np.bincount(self.table.labels[pool], minlength=len(self.names))
-        starts = np.cumsum(sizes) - sizes
-        return np.asarray(pool[starts[labels] + (uniform * sizes[labels]).astype(np.int64)])
+    def pool(self, fold: int, held_out: bool) -> Pool:
+        """The rows that evaluation runs draw from, or those that training runs do."""
+        if (fold, held_out) not in self._pools:
+            shown = (self.of_row == fold) & (self.table.labels >= 0)
+            rows = np.flatnonzero(shown if held_out else (self.of_row != fold) & self.known)
+            # A held-out fold is a small sample, whose oddities many looks do not average away. To
+            # be like it, a training track resamples half a fold's worth of rows: a whole fold's
+            # worth lost the true class too often on small tables, where all that is learned errs.
+            share = None if held_out else 1 / (2 * self.count)
+            self._pools[fold, held_out] = Pool(rows, self.table.labels, self.groups, share)
+        return self._pools[fold, held_out]
 
-    def draw_training(
-        self, labels: Integers, uniform: Floats, fold: int, streams: Streams
-    ) -> Integers:
-        """The same from the training rows, for `labels` (runs, targets, looks).
-
-        A held-out fold is a small sample, whose oddities many looks do not average away. To be
-        like it, each track first resamples half a fold's worth of groups, or else of rows: a whole
-        fold's worth lost the true class too often on small tables, where all that is learned errs.
-        """
-        rows = np.zeros_like(labels)
-        for label in np.unique(labels):
-            pool = np.flatnonzero((self.of_row != fold) & (self.table.labels == label))
-            units = pool if self.groups is None else self.groups[pool]
-            pool = pool[np.argsort(units, kind="stable")]
-            sizes = np.unique(units, return_counts=True)[1]
-            place, within = np.divmod(uniform * max(round(len(sizes) / self.count / 2), 1), 1)
-            resampled = streams.of(self.names[label]).uniform_at(place.astype(np.int64))
-            unit = (resampled * len(sizes)).astype(np.int64)
-            picked = (np.cumsum(sizes) - sizes)[unit] + (within * sizes[unit]).astype(np.int64)
-            rows = np.where(labels == label, pool[picked], rows)
-        return rows
+    def _dealt(self, rng: np.random.Generator) -> Integers:
+        """Each row's fold. Known classes are dealt first, so that other rows cannot sway them."""
+        labels, known = self.table.labels, self.known
+        of_row = np.empty(len(labels), dtype=np.int64)
+        if self.groups is None:
+            of_row[known] = _deal_rows(labels[known], self.count, rng)
+            of_row[~known] = _deal_rows(labels[~known], self.count, rng)
+            return of_row
+        of_group = np.full(self.groups.max() + 1, -1)
+        groups = self.groups[known]
+        of_group[groups] = _deal_groups(labels[known], groups, self.count, rng)
+        first = np.unique(self.groups, return_index=True)[1]
+        of_group[of_group < 0] = _deal_rows(labels[first][of_group < 0], self.count, rng)
+        return np.asarray(of_group[self.groups])
 
 
 def _deal_rows(labels: Integers, folds: int, rng: np.random.Generator) -> Integers:

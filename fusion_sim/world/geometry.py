@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.scenario.schema import Target
 from fusion_sim.scenario.sensor import Sensor
-from fusion_sim.world.scene import Flags, Floats, Integers
 
 
 def present(target: Target, ticks: Integers) -> Flags:

@@ -1,21 +1,26 @@
-"""All that one sensor measures in a batch of runs, before any of it is sent."""
+"""What one sensor measures, on its way from the target to the centre."""
 
 from dataclasses import dataclass
 
-from fusion_sim.world.scene import Flags, Floats, Integers
+from fusion_sim.arrays import Columns, Flags, Floats, Integers
 
 
 @dataclass
-class Looks:
-    """A sensor's looks at every target, seen or not. Faults change them in place."""
+class Looks(Columns):
+    """Looks at every target, (runs, targets, looks), or a list of those that were sent.
 
-    times: Integers  # (runs, looks) in order, padded with NEVER
-    seen: Flags  # (runs, targets, looks) whether the look gives a report
-    features: Floats  # (runs, targets, looks, features)
-    rows: Integers | None  # (runs, targets, looks) for a table's sensor: the rows read
+    Faults and the link change them in place.
+    """
+
+    track: Integers
+    measured: Integers  # in order, padded with NEVER
+    arrived: Integers  # NEVER, unless it reaches the centre
+    seen: Flags  # whether the look gives a report
+    features: Floats  # (..., features)
+    label: Integers  # the target's true class
     # How the features came about, for exact Bayes.
-    scale: Floats  # (runs, targets, looks) the factor on the noise
-    spoofed: Integers  # (runs, looks) the class shown in place of the true one, or -1
-    offset: Floats  # (runs, looks, features) bias and drift
-    added: Floats  # (runs, looks, features) the variance of added noise
-    source: Integers  # (runs, targets, looks) the look whose features this one has, or -1
+    source: Integers  # the number of the look whose features this one has, or -1
+    spoofed: Integers  # the class shown in place of the true one, or -1
+    scale: Floats  # the factor on the noise
+    offset: Floats  # (..., features) bias and drift
+    added: Floats  # (..., features) the variance of added noise

@@ -2,31 +2,24 @@
 
 import numpy as np
 
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.clock import NEVER
 from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.world.faults import STAGES
 from fusion_sim.world.features import Parametric
-from fusion_sim.world.folds import Folds
 from fusion_sim.world.looks import Looks
-from fusion_sim.world.scene import Floats, Integers
-from fusion_sim.world.sensing import Instrument
-from fusion_sim.world.timing import NEVER
 
 
-def obstacle(instrument: Instrument) -> str | None:
-    """Why `log_likelihoods` would not be exact for this sensor, if it would not."""
-    reason = _obstacle(instrument)
-    return reason and f"sensor {instrument.sensor.name!r} {reason}"
-
-
-def _obstacle(instrument: Instrument) -> str | None:
-    sensor, model = instrument.sensor, instrument.source
-    if isinstance(model, Folds):
+def obstacle(sensor: Sensor, model: object) -> str | None:
+    """Why an `Oracle` would not be exact for this sensor, if it would not."""
+    if sensor.columns:
         return "reads a real table, whose true model is not known"
     if not isinstance(model, Parametric):
         return "has a custom feature model, whose likelihood is not known"
     if sensor.correlation and not model.is_gaussian:
         return "has noise that is correlated but not Gaussian"
     for fault in sensor.faults:
-        if fault.kind in instrument.faults.extensions:
+        if fault.kind not in STAGES:
             return f"has the custom fault {fault.kind!r}, whose likelihood is not known"
         if fault.kind == "wrong_target":
             return "credits reports to the wrong target"
@@ -37,29 +30,41 @@ def _obstacle(instrument: Instrument) -> str | None:
     return None
 
 
-def log_likelihoods(
-    sensor: Sensor, model: Parametric, looks: Looks, arrived: Integers, classes: int
-) -> Floats:
-    """What each report that has `arrived` adds to those before it: (reports, classes)."""
-    run, target, look = np.nonzero(arrived < NEVER)
-    result = np.zeros((len(run), classes))
-    track, source = run * arrived.shape[1] + target, looks.source[run, target, look]
-    # A stuck sensor repeats one measurement, of which only the first copy to arrive is news.
-    by_arrival = np.argsort(arrived[run, target, look], kind="stable")
-    by_arrival = by_arrival[source[by_arrival] >= 0]
-    _, rank = np.unique((track * arrived.shape[2] + source)[by_arrival], return_index=True)
-    news = by_arrival[rank]  # by track, then by when the measurement was made
-    run, target, look, track, source = (a[news] for a in (run, target, look, track, source))
+class Oracle:
+    """Says what each of a sensor's reports adds to those that arrived before it."""
 
-    spoofed = looks.spoofed[run, source][:, None]
-    labels = np.where(spoofed < 0, np.arange(classes), spoofed)
-    features = looks.features[run, target, look] - looks.offset[run, source]
+    def __init__(self, sensor: Sensor, model: Parametric, classes: int, tracks: int) -> None:
+        self.sensor, self.model, self.classes, self.tracks = sensor, model, classes, tracks
+        self._heard: list[Looks] = []  # those that a later one may repeat, or be correlated with
+
+    def log_likelihoods(self, arrived: Looks, awaited: Looks) -> Floats:
+        """(reports, classes) for those that have just `arrived`."""
+        looks = Looks.joined([*self._heard, arrived])
+        # A stuck sensor repeats one measurement, of which only the first copy to arrive is news.
+        by_arrival = np.argsort(looks.arrived, kind="stable")
+        by_arrival = by_arrival[looks.source[by_arrival] >= 0]
+        measurement = looks.track * (looks.source.max(initial=0) + 1) + looks.source
+        rank = np.unique(measurement[by_arrival], return_index=True)[1]
+        news = looks[by_arrival[rank]]  # by track, then by when the measurement was made
+        result = np.zeros((len(looks.track), self.classes))
+        result[by_arrival[rank]] = _gains(self.sensor, self.model, news, rank, self.classes)
+
+        earliest = np.full(self.tracks, NEVER)
+        np.minimum.at(earliest, awaited.track, np.where(awaited.source < 0, NEVER, awaited.source))
+        passed = news.source < earliest[news.track]
+        self._heard = [news[~(np.append(passed[1:] & (np.diff(news.track) == 0), False) & passed)]]
+        return result[len(looks.track) - len(arrived.track) :]
+
+
+def _gains(sensor: Sensor, model: Parametric, news: Looks, rank: Integers, classes: int) -> Floats:
+    """What each measurement adds to those of its track with a lower `rank`."""
+    track, source = news.track, news.source
+    labels = np.where(news.spoofed[:, None] < 0, np.arange(classes), news.spoofed[:, None])
     noise, log_determinant = model.whiten(
-        features, labels, looks.scale[run, target, source], looks.added[run, source]
+        news.features - news.offset, labels, news.scale, news.added
     )
     if not sensor.correlation:
-        result[news] = model.log_density(noise, labels) - log_determinant
-        return result
+        return model.log_density(noise, labels) - log_determinant
 
     def given(later: Integers, earlier: Integers) -> Floats:
         """log p(e[later] | e[earlier]), where e[later] ~ N(ρᵏ e[earlier], 1 − ρ²ᵏ) k looks on."""
@@ -70,15 +75,14 @@ def log_likelihoods(
         return np.asarray(density - model.width * np.log(std[..., 0, 0]))
 
     # The noise is Markov, so putting t between a and b adds ll(t|a) + ll(b|t) − ll(b|a).
-    index = np.arange(len(news))
+    index = np.arange(len(track))
     before = _arrived_neighbour(track, rank)
     after = _arrived_neighbour(track[::-1], rank[::-1])[::-1]
     inner = index[after >= 0]
-    after = len(news) - 1 - after[inner]
+    after = len(track) - 1 - after[inner]
     gain = given(index, before) - log_determinant
     gain[inner] += given(after, inner) - given(after, before[inner])
-    result[news] = gain
-    return result
+    return gain
 
 
 def _arrived_neighbour(track: Integers, rank: Integers) -> Integers:

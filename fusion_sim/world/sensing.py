@@ -1,150 +1,151 @@
-"""A sensor at work: its library, when it looks, what it can see and what it measures."""
+"""A sensor at work in a batch of runs: when it looks, what it can see and what it measures."""
 
 import numpy as np
 
-from fusion_sim.clock import to_ticks
-from fusion_sim.errors import InputError
-from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import CustomFeatures, Sensor
+from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.clock import NEVER, to_ticks
+from fusion_sim.scene import Urgency
 from fusion_sim.world import geometry
-from fusion_sim.world.faults import Faults
-from fusion_sim.world.features import Custom, Parametric, for_class
+from fusion_sim.world.features import Custom, Parametric, correlated
 from fusion_sim.world.folds import Folds
+from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.looks import Looks
-from fusion_sim.world.scene import Flags, Floats, Integers, Library
-from fusion_sim.world.story import Story
+from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
-from fusion_sim.world.timing import NEVER, periodic
 
 
-class Instrument:
-    """One sensor of a scenario, fed by a feature model or by the folds of a table."""
+class Sensing:
+    """Makes a sensor's looks, span after span. `world` holds the streams that sensors share."""
 
-    def __init__(self, sensor: Sensor, scenario: Scenario, folds: Folds | None) -> None:
-        self.sensor, self.seed = sensor, scenario.seed
-        self.classes = tuple(scenario.classes)
-        names = (*scenario.classes, *scenario.unknown_classes)
-        self.faults = Faults(sensor, names)
-        self.source: Parametric | Custom | Folds
-        if sensor.features is None:
-            assert folds is not None
-            self.source, self.width = folds, folds.table.features[sensor.name].shape[1]
-        else:
-            if isinstance(sensor.features, CustomFeatures):
-                self.source = Custom(sensor, sensor.features, names)
-            else:
-                self.source = Parametric(sensor, sensor.features, names)
-            self.width = self.source.width
-        self._check_widths()
+    def __init__(
+        self,
+        instrument: Instrument,
+        script: Script,
+        world: Streams,
+        fold: int,
+        *,
+        held_out: bool,
+        faulty: bool,
+    ) -> None:
+        self.instrument, self.sensor, self.script = instrument, instrument.sensor, script
+        self.world, self.streams = world, world.of("sensor", self.sensor.name)
+        self.fold, self.held_out, self.faulty = fold, held_out, faulty
+        self._times, self._instants, self._rows = self._timetable()
+        self._made = 0
+        self._noise: Floats | None = None  # of the latest look
+        self._repeated: dict[int, Looks] = {}
+        self._looked = np.zeros(script.labels.shape[:2], np.int64)  # when each target last was
 
-    def library(self, fold: int) -> Library:
-        """What the sensor's node learns from."""
-        if isinstance(self.source, Folds):
-            return self.source.library(self.sensor.name, fold)
-        sizes = [self._library_size(name) for name in self.classes]
-        samples = []
-        for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):
-            streams = Streams((self.seed, "library", self.sensor.name), (0,), (name,))
-            labels = np.full((1, 1, size), label)
-            if isinstance(self.source, Custom):
-                samples.append(self.source.draw(labels, streams)[0, 0])
-            else:
-                samples.append(self.source.draw(labels, streams, np.ones(labels.shape), 0)[0, 0])
-        return Library(np.concatenate(samples), np.repeat(np.arange(len(sizes)), sizes), None)
-
-    def look(
-        self, story: Story, world: Streams, fold: int, *, held_out: bool, faulty: bool
-    ) -> Looks:
-        """Every look of a batch of runs. `world` holds the streams that all sensors share."""
-        sensor, streams = self.sensor, world.of("sensor", self.sensor.name)
-        times, instants, recorded = self._schedule(story, streams)
-        count = times.shape[1]
-        present = story.present_at(times)
+    def look(self, until: int, urgency: Urgency | None) -> Looks:
+        """The looks that are due by a tick. Phase and jitter may put some of them later."""
+        sensor, script, faults = self.sensor, self.script, self.instrument.faults
+        span = slice(self._made, int(self._instants[0].searchsorted(until, "right")))
+        self._made, times = span.stop, self._times[:, span]
         within = np.where(times < NEVER, times, 0)
-        views = [geometry.view(sensor, target, within) for target in story.targets]
+        views = [geometry.view(sensor, target, within) for target in script.targets]
         visible, scale = (np.stack(part, axis=1) for part in zip(*views, strict=True))
+        present = script.present_at(times)
         seen = present & visible
+        if urgency is not None and sensor.capacity is not None:
+            seen = self._chosen(seen, within, sensor.capacity, urgency)
         if sensor.detection < 1:
-            seen &= streams.of("detection").uniform(count) < sensor.detection
+            seen &= self.streams.of("detection").uniform(times.shape[1]) < sensor.detection
 
-        spoofed = self.faults.spoofed(times, streams) if faulty else np.full(times.shape, -1)
-        shown = np.where(spoofed[:, None] < 0, story.labels_at(times), spoofed[:, None])
-        rows = None
-        if isinstance(self.source, Parametric):
-            features = self.source.draw(shown, streams, scale, sensor.correlation)
-        elif isinstance(self.source, Custom):
-            features = self.source.draw(shown, streams)
-        else:
-            drawn = np.ones_like(seen) if recorded is None else spoofed[:, None] >= 0
-            rows = np.zeros_like(shown) if recorded is None else recorded[:, None].copy()
-            seen &= rows >= 0
-            if drawn.any():
-                uniform = world.of("row").uniform_at(instants)
-                if held_out:
-                    rows[drawn] = self.source.draw_held_out(shown[drawn], uniform[drawn], fold)
-                else:
-                    rows = self.source.draw_training(shown, uniform, fold, world.of("resample"))
-            features = self.source.table.features[sensor.name][rows]
-            seen &= self.source.complete[sensor.name][rows]
-
-        offset: Floats = np.zeros((*times.shape, self.width)) + sensor.bias
-        features += sensor.bias
-        source = np.tile(np.arange(count), (*seen.shape[:2], 1))
-        added = np.zeros_like(offset)
-        looks = Looks(times, seen, features, rows, scale, spoofed, offset, added, source)
-        if faulty:
-            self.faults.apply(looks, present, streams)
+        strikes = list(faults.strikes(times, self.streams)) if self.faulty else []
+        spoofed = np.repeat(faults.spoofed(times, strikes)[:, None], seen.shape[1], axis=1)
+        (labels,) = script.at(times, script.labels)
+        features = np.zeros((*seen.shape, self._width))
+        if seen.size:
+            features = self._measure(span, np.where(spoofed < 0, labels, spoofed), spoofed, scale)
+            seen &= ~np.isnan(features[..., 0])
+        runs, targets, count = np.indices(seen.shape)
+        looks = Looks(
+            track=runs * seen.shape[1] + targets,
+            measured=np.broadcast_to(times[:, None], seen.shape),
+            arrived=np.broadcast_to(NEVER, seen.shape),
+            seen=seen,
+            features=features,
+            label=labels,
+            source=count + span.start,
+            spoofed=spoofed,
+            scale=scale,
+            offset=np.zeros_like(features) + (0 if self._numbers_rows else sensor.bias),
+            added=np.zeros_like(features),
+        )
+        looks.features += looks.offset
+        if seen.size:
+            faults.apply(looks, present, strikes, self._repeated)
         return looks
 
-    def _schedule(
-        self, story: Story, streams: Streams
-    ) -> tuple[Integers, Integers, Integers | None]:
-        """The looks' times, their instants before phase and jitter, and the rows of a replay."""
-        sensor, rows = self.sensor, None
-        if story.recorded is not None and sensor.period is None:
-            rows, instants = story.rows, story.recorded
+    @property
+    def _numbers_rows(self) -> bool:
+        """Whether looks are the library's own rows, and so are given by number."""
+        return isinstance(self.instrument.model, Folds) and not self.held_out
+
+    @property
+    def _width(self) -> int:
+        return 1 if self._numbers_rows else self.instrument.width
+
+    def _measure(self, span: slice, shown: Integers, spoofed: Integers, scale: Floats) -> Floats:
+        """The features of the classes `shown`, or NaN where there is nothing to report."""
+        model, name = self.instrument.model, self.sensor.name
+        if isinstance(model, Custom):
+            return model.draw(shown, self.streams)
+        if isinstance(model, Parametric):
+            white = self.streams.of("noise").normal(shown.shape[-1], model.width)
+            noise = correlated(white, self.sensor.correlation, self._noise)
+            self._noise = noise[:, :, -1]
+            return model.draw(shown, self.streams, scale, noise)
+        rows = None if self._rows is None else self._rows[:, None, span]
+        if rows is None or (spoofed >= 0).any():
+            pool, first = model.pool(self.fold, self.held_out), self.script.labels[..., :1]
+            drawn = pool.draw(shown, first, self._instants[:, None, span], self.world)
+            rows = drawn if rows is None else np.where((spoofed >= 0) & (rows >= 0), drawn, rows)
+        features: Floats
+        if self._numbers_rows:
+            features = (
+                model.library_rows(name, self.fold).searchsorted(rows)[..., None].astype(float)
+            )
         else:
-            instants = periodic(to_ticks(sensor.period or 1), int(story.ends.max()))
-            instants = np.tile(instants, (len(story.ends), 1))
+            features = model.table.features[name][rows]
+        features[(rows < 0) | ~model.complete[name][rows]] = np.nan
+        return features
+
+    def _chosen(self, visible: Flags, times: Integers, capacity: int, urgency: Urgency) -> Flags:
+        """At each look, the most urgent of the visible targets. Lots settle a tie."""
+        lots = self.streams.of("lots").uniform(times.shape[1])
+        chosen = np.zeros_like(visible)
+        for look, now in enumerate(times.T[..., None]):
+            need = urgency(self.sensor.name, (now - self._looked).ravel(), lots[..., look].ravel())
+            keys = lots[..., look], need.reshape(self._looked.shape), visible[..., look]
+            np.put_along_axis(chosen[..., look], np.lexsort(keys)[:, -capacity:], True, axis=1)
+            self._looked = np.where(chosen[..., look] & visible[..., look], now, self._looked)
+        return chosen & visible
+
+    def _timetable(self) -> tuple[Integers, Integers, Integers | None]:
+        """(runs, looks): the times, the same before phase and jitter, and the rows of a replay."""
+        sensor, script, rows = self.sensor, self.script, None
+        if script.recorded is not None and sensor.period is None:
+            rows, instants = script.rows, script.recorded
+        else:
+            instants = periodic(to_ticks(sensor.period or 1), int(script.ends.max()))
+            instants = np.broadcast_to(instants, (len(script.ends), len(instants)))
         times = instants + to_ticks(sensor.phase)
         if sensor.jitter:
-            shares = streams.of("timing").shared().uniform(times.shape[1])[:, 0]
+            shares = self.streams.of("timing").shared().uniform(times.shape[1])[:, 0]
             times = np.sort(times + np.rint(shares * to_ticks(sensor.jitter)).astype(np.int64))
-        times[times > story.ends[:, None]] = NEVER
-        if story.rows is not None and rows is None and isinstance(self.source, Folds):
-            rows = _newest_rows(story, self.source.complete[sensor.name], times)
-        return times, instants[:, None], rows
-
-    def _library_size(self, name: str) -> int:
-        """A class's samples. A number given for a group is shared among its classes."""
-        library = self.sensor.library
-        size: int = for_class(library, name, self.sensor)
-        if isinstance(library, int) or name in library:
-            return size
-        group = next(members for members in (self.sensor.groups or {}).values() if name in members)
-        members = [member for member in self.classes if member in group]
-        return len(range(members.index(name), size, len(members)))
-
-    def _check_widths(self) -> None:
-        """How many features an extension gives is known only once it has been loaded."""
-        settings: list[tuple[str, object]] = [("bias", self.sensor.bias)]
-        for index, fault in enumerate(self.sensor.faults):
-            for key in ("rate", "std", "value"):
-                settings.append((f"faults[{index}].{key}", getattr(fault, key)))
-        for key, value in settings:
-            if isinstance(value, list) and len(value) != self.width:
-                raise InputError(
-                    f"sensor {self.sensor.name!r}: {key} has {len(value)} numbers; expected a "
-                    f"single number, or one for each of its {self.width} features"
-                )
+        times[times > script.ends[:, None]] = NEVER
+        if script.rows is not None and rows is None and isinstance(self.instrument.model, Folds):
+            rows = _newest_rows(script, self.instrument.model.complete[sensor.name], times)
+        return times, instants, rows
 
 
-def _newest_rows(story: Story, complete: Flags, times: Integers) -> Integers:
+def _newest_rows(script: Script, complete: Flags, times: Integers) -> Integers:
     """The sensor's newest complete row at each look, or -1 if an earlier look has read it."""
-    assert story.rows is not None and story.recorded is not None
+    assert script.rows is not None and script.recorded is not None
     rows = np.empty_like(times)
-    for run, usable in enumerate(complete[story.rows]):
-        passed = story.recorded[run, usable].searchsorted(times[run], "right")
-        newest = np.append(-1, story.rows[run, usable])[passed]
+    for run, usable in enumerate(complete[script.rows]):
+        passed = script.recorded[run, usable].searchsorted(times[run], "right")
+        newest = np.append(-1, script.rows[run, usable])[passed]
         rows[run] = np.where(np.diff(passed, prepend=0) > 0, newest, -1)
     return rows

@@ -7,11 +7,12 @@ Each stream fills one array whose first axis is time, so a longer run starts wit
 import hashlib
 import json
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.world.scene import Floats, Integers
+from fusion_sim.arrays import Floats, Integers
 
 
 def _words(*names: str | int) -> list[int]:
@@ -37,6 +38,8 @@ class Streams:
     names: tuple[str | int, ...]
     runs: tuple[int, ...]
     targets: tuple[str, ...]
+    # If given, streams go on from draw to draw. If not, each draw starts at their beginning.
+    opened: dict[object, list[np.random.Generator]] | None = None
 
     def of(self, *names: str | int) -> "Streams":
         """An independent family for a part of this component."""
@@ -48,6 +51,13 @@ class Streams:
 
     def __iter__(self) -> Iterator[np.random.Generator]:
         """Each track's generator in turn. It is valid until the next is taken."""
+        if self.opened is None:
+            return self._rewound()
+        if (key := (self.names, self.targets)) not in self.opened:
+            self.opened[key] = [deepcopy(rng) for rng in self._rewound()]
+        return iter(self.opened[key])
+
+    def _rewound(self) -> Iterator[np.random.Generator]:
         # Rewinding one generator is several times quicker than seeding one per track.
         rng = np.random.Generator(np.random.Philox(0))
         state = rng.bit_generator.state
@@ -73,7 +83,7 @@ class Streams:
 
     def uniform_at(self, instants: Integers) -> Floats:
         """Numbers in [0, 1), (runs, targets, instants), the same for whoever asks of an instant."""
-        seeds = self._stack([rng.random(1) for rng in self]).view(np.uint64)
+        seeds = self._stack([rng.random(1) for rng in self._rewound()]).view(np.uint64)
         # Output number `instant` of SplitMix64, which needs none of the outputs before it.
         bits = seeds + instants.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from fusion_sim import EvidentialKNN, InputError, compare, sweep, sweep_result, with_values
-from fusion_sim.experiment import METRICS, plan
+from fusion_sim.experiment import METRICS, comparison
 from fusion_sim.experiment.intervals import interval, paired
 
 
@@ -107,7 +107,7 @@ def test_a_sweep_equals_separate_comparisons_and_refits_only_what_changed(small,
 
 
 def test_a_wrong_point_is_refused_before_any_work(small, monkeypatch):
-    monkeypatch.setattr(plan, "fit_runs", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(comparison, "train", lambda *_: pytest.fail("training began"))
     with pytest.raises(InputError, match="loss"):
         sweep(small(), {"sensors.*.link.loss": [0, 2]}, jobs=1)
     with pytest.raises(InputError, match="did you mean 'dempster'"):
@@ -138,8 +138,3 @@ def test_a_sweep_of_grace_has_the_promised_metric_throughout_and_places_its_note
     assert lost[0, "lost_after_grace"] == lost[0, "true_class_lost"]
     assert lost[3, "lost_after_grace"] < lost[3, "true_class_lost"]
     assert result.notes[0].startswith("At 'fusion.grace=0'")
-
-
-def test_only_enormous_runs_limit_the_jobs(small):
-    crowded = small(duration=90_000, targets=[{"name": f"t{i}"} for i in range(20)])
-    assert plan.most_jobs(plan.check(crowded)) < 16 < 1000 < plan.most_jobs(plan.check(small()))

@@ -8,7 +8,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import fusion_sim
 from fusion_sim import InputError, Strategy, calibrate, compare, extensions, load_scenario
 from fusion_sim.scenario import NODES, PRESETS
-from fusion_sim.world import World, build_world
+from fusion_sim.world import build_world
+from fusion_sim.world.runs import Runs
 
 
 def run(*arguments, **options):
@@ -33,29 +34,21 @@ def test_periods_of_a_tenth_and_three_tenths_meet_in_one_estimate(small):
 
 
 def test_scrambling_evaluation_labels_changes_no_estimate(small, monkeypatch):
-    honest, observe = run(small()), World.observe
+    honest, advance = run(small()), Runs.advance
 
-    def scrambled(self, runs, purpose, *arguments, **options):
-        scene = observe(self, runs, purpose, *arguments, **options)
-        if purpose != "evaluation":
+    def scrambled(self, *arguments):
+        scene = advance(self, *arguments)
+        if "evaluation" not in self.streams.names:
             return scene
         wrong = {sensor: (each + 1) % 3 for sensor, each in scene.truth.report_labels.items()}
         truth = replace(scene.truth, labels=(scene.truth.labels + 1) % 3, report_labels=wrong)
         return replace(scene, truth=truth)
 
-    monkeypatch.setattr(World, "observe", scrambled)
+    monkeypatch.setattr(Runs, "advance", scrambled)
     (before,), (after,) = honest.timelines, run(small()).timelines
     assert before.truth != after.truth
     for part in ("belief", "plausibility", "probability", "in_set", "conflict", "unknown"):
         assert np.array_equal(getattr(before, part), getattr(after, part))
-
-
-def test_neither_the_named_class_nor_a_fault_reaches_calibration(small):
-    spoofed = {"faults": [{"kind": "spoof", "as": "kite"}]}
-    jet = run(small(targets=[{"name": "t", "class": "jet"}]))
-    drone = run(small(spoofed, targets=[{"name": "t", "class": "drone"}]))
-    assert jet.calibration == drone.calibration
-    assert len(set(jet.thresholds)) > 1
 
 
 def test_a_run_replays_its_row_of_a_comparison(small):

@@ -38,10 +38,26 @@ def test_the_threshold_is_the_lowest_that_keeps_the_risk_nine_times_in_ten(n, ri
     assert binom.cdf(above, n, risk) <= 0.1 < binom.cdf(above + 1, n, risk)
 
 
-def test_a_run_counts_by_its_worst_target_and_a_class_by_its_own_tracks():
-    gap = np.full((8, 1, 2), -np.inf)
-    gap[::2, 0, 0], gap[1::2, 0, 1] = [1, 2, 3, 4], [9, 0, 0, 0]
-    scores = Scores(np.repeat(np.arange(4), 2), gap, np.zeros(8))
-    assert scores.margins(0.2).tolist() == [[9, 9]]
-    assert scores.margins_by_class(0.2).tolist() == [[4, 9]]
-    assert np.isinf(scores.margins(0.19)).all()
+def scores_of(label, gap, situation=0, group=-1):
+    label, gap = np.array(label), np.array(gap, float)[:, None]
+    return Scores(label, situation + 0 * label, group + 0 * label, gap, gap)
+
+
+def test_each_class_has_the_margin_of_its_hardest_situation():
+    gap = [1, 2, 3, 4, 9, 0, 0, 0]
+    assert scores_of([0] * 4 + [1] * 4, gap).margins(2, 0.2).tolist() == [[4, 9]]
+    easy, hard = np.arange(19) / 100, [5, 6, 7, 8]
+    mixed = scores_of([0] * 23, [*easy, *hard], np.repeat([0, 1], [19, 4]))
+    assert mixed.margins(1, 0.2).item() == 8 > conformal_quantile(mixed.gap[:, 0], 0.2)
+
+
+def test_classes_with_too_few_scores_are_pooled():
+    scores = scores_of([0] * 9 + [1] * 2 + [2] * 2, [*range(9), 20, 21, 22, 23])
+    assert scores.margins(3, 0.2).tolist() == [[7, 23, 23]]
+    assert np.isinf(scores.margins(3, 0.05)).all()
+
+
+def test_scores_from_one_group_count_as_one():
+    gap, group = np.arange(400.0), np.arange(400) // 100
+    assert conformal_quantile(gap, 0.1, group) == np.inf
+    assert conformal_quantile(gap, 0.3, group) == 349  # (4 + 1) · 0.3 − 1 = half a group above

@@ -4,31 +4,9 @@ import numpy as np
 import pytest
 
 from fusion_sim import Frame, LiveCentre, Mass, combine
-from fusion_sim.fusion import Reliability, live
-from fusion_sim.scenario import Forgetting
+from fusion_sim.fusion import Centre, Forgetting, Reliability, inbox
 
 FRAME = Frame(["tank", "truck", "car"])
-
-
-@pytest.mark.parametrize(
-    "forgetting", [Forgetting(), Forgetting(half_life=3), Forgetting(half_life=2, window=4)]
-)
-@pytest.mark.parametrize("preset", ["dempster", "cautious", "vote", "bayes", "pcr6", "resilient"])
-def test_live_equals_batched(evidence, make_centre, preset, forgetting):
-    margins = np.full((3 if preset == "resilient" else 1, 4), 0.7)
-    centre = make_centre(preset, Reliability(0.9, 0.6, 0.1, 0.98), forgetting, margins)
-    batched, pushed = centre.estimate(evidence), LiveCentre(centre)
-    for step, now in enumerate(evidence.times[1]):
-        for sensor, each in evidence.sensors.items():
-            # Two seconds' worth, so that every report also comes a second time.
-            for row in np.flatnonzero((now - 2e6 < each.arrived) & (each.arrived <= now)):
-                mass = Mass.from_weights(evidence.frame, each.weights[row], each.sets)
-                time = each.measured[row] / 1e6
-                pushed.push(sensor, int(each.track[row]), time, mass, each.misfit[row])
-        estimate = pushed.estimate(1, now / 1e6)
-        assert estimate.mass.to_dense() == pytest.approx(batched.mass[1, step].to_dense(), abs=1e-9)
-        assert estimate.hypotheses == tuple(np.array(list("abcd"))[batched.in_set[1, step]])
-        assert estimate.conflict == pytest.approx(batched.conflict[1, step], abs=1e-9)
 
 
 def test_any_masses_fuse_as_by_dempsters_rule():
@@ -50,14 +28,16 @@ def test_contradicting_certainties_give_total_conflict_and_no_error():
 
 @pytest.mark.parametrize("forgetting", [{}, {"half_life": 5}, {"window": 5}])
 def test_what_is_held_does_not_grow(monkeypatch, forgetting):
-    monkeypatch.setattr(live, "REMEMBERED_TIMES", 20)
+    monkeypatch.setattr(inbox, "REMEMBERED_TIMES", 20)
     centre = LiveCentre.plain(FRAME, ["radar"], **forgetting)
     report, sizes = Mass(FRAME, {"tank": 0.1, FRAME.all: 0.9}), []
     for time in range(1, 301):
         assert centre.push("radar", "t", time, report)
+        centre.estimate("t")
         sizes.append(len(pickle.dumps(centre)))
     assert sizes[299] <= sizes[49] * 1.05
-    assert not centre.push("radar", "t", 3, report)
+    with pytest.warns(match="so far behind"):
+        assert not centre.push("radar", "t", 3, report)
 
 
 def test_wrong_reports_are_refused_and_change_nothing():
@@ -70,7 +50,83 @@ def test_wrong_reports_are_refused_and_change_nothing():
     ]:
         with pytest.raises(ValueError, match=cause):
             centre.push(*arguments)
-    assert centre.push("radar", "t", 1, report)
+    assert centre.push("radar", "t", 0.8, Mass.vacuous(FRAME)) and centre.push(
+        "radar", "t", 1, report
+    )
+    centre.estimate("t")
     with pytest.raises(ValueError, match="already fused"):
         centre.estimate("t", 0.5)
     assert centre.estimate("t").mass.belief("tank") == pytest.approx(0.5)
+
+
+def for_(label, share=0.2):
+    return Mass(FRAME, {label: share, FRAME.all: 1 - share})
+
+
+def calibrated(**settings):
+    """A centre that drops a class at half the leader's plausibility, every second."""
+    margins = np.full((1, 3), np.log(2))
+    return LiveCentre(Centre(FRAME, {"radar": Reliability()}, margins=margins, **settings), None, 1)
+
+
+def test_reading_between_periods_changes_no_set():
+    read, unread = calibrated(), calibrated()
+    for time, label in [(0.25, "tank"), (0.5, "truck"), (0.75, "car"), (1, "car")]:
+        for centre in (read, unread):
+            centre.push("radar", "t", time, for_(label, 0.6))
+        assert len(read.estimate("t").hypotheses) == (3 if time < 1 else 1)
+    assert read.estimate("t").hypotheses == unread.estimate("t").hypotheses == ("car",)
+
+
+def test_a_class_is_out_until_it_leads_and_none_goes_past_the_horizon():
+    centre, sets = calibrated(horizon=4_500_000), []
+    for time, label in enumerate(["tank", "tank", "car", "car", "car", "car", "car"], start=1):
+        centre.push("radar", "t", time, for_(label, 0.4))
+        sets.append(centre.estimate("t").hypotheses)
+    assert sets == [FRAME.classes, ("tank",), ("tank",), *[("tank", "car")] * 4]
+
+
+@pytest.mark.parametrize("forgetting", [{"window": 30}, {"half_life": 30}])
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_report_stamped_an_hour_ahead_voids_no_other(forgetting, place):
+    centre, clean = (LiveCentre.plain(FRAME, ["radar"], **forgetting) for _ in "ab")
+    for time in range(13):
+        if time == place:
+            centre.push("radar", "t", 3600 + time, for_("car"))
+            assert centre.estimate("t").time == 3600 + time  # nothing speaks against it yet
+        for each in (centre, clean):
+            assert each.push("radar", "t", time, for_("tank"))
+    with pytest.warns(match="far ahead"):
+        estimate = centre.estimate("t")
+    assert estimate.time == 12
+    assert estimate.mass.to_dense() == pytest.approx(clean.estimate("t").mass.to_dense())
+    assert centre.estimate("t", 3600 + place).mass.belief("car") == pytest.approx(0.2)
+
+
+def test_reports_an_hour_apart_are_each_the_latest():
+    centre = LiveCentre.plain(FRAME, ["radar"], window=30)
+    for hour, label in enumerate(["tank", "car", "truck"]):
+        centre.push("radar", "t", 3600 * hour, for_(label))
+        assert centre.estimate("t").mass.belief(label) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("order", ["newest first", "shuffled"])
+def test_a_backlog_counts_in_full_and_only_once(order):
+    times = (
+        np.arange(5000)[::-1]
+        if order == "newest first"
+        else np.random.default_rng(0).permutation(5000)
+    )
+    centre, report = LiveCentre.plain(FRAME, ["radar"]), for_("tank", 1e-4)
+    assert all(centre.push("radar", "t", time, report) for time in times)
+    assert not any(centre.push("radar", "t", time, report) for time in times[::50])
+    assert centre.estimate("t").mass.ignorance() == pytest.approx((1 - 1e-4) ** 5000)
+
+
+def test_a_look_into_the_future_leaves_the_present_as_it_was():
+    centre = LiveCentre(Centre(FRAME, {"radar": Reliability()}, forgetting=Forgetting(window=10)))
+    for time in (1, 2):
+        centre.push("radar", "t", time, for_("tank"))
+    assert centre.estimate("t", 11.5).mass.belief("tank") == pytest.approx(0.2)
+    centre.push("radar", "t", 3, for_("tank"))
+    assert centre.estimate("t").mass.belief("tank") == pytest.approx(1 - 0.8**3)

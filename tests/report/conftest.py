@@ -1,12 +1,13 @@
 """Made-up results, so that reports are tested apart from the simulation."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from fusion_sim.experiment import Comparison, Looks, Run, Sweep, Timeline
+from fusion_sim.experiment import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.scenario import Scenario
 
 CLASSES = ("tank", "truck", "car")
@@ -58,6 +59,7 @@ def timeline_of(target, truth, weights, classes, sensors, first_step=1, placed=F
         target=target,
         times=times,
         truth=tuple(truth),
+        changes=(),
         belief=probability * (1 - ignorance),
         plausibility=probability * (1 - ignorance) + ignorance,
         probability=probability * (1 - ignorance) + ignorance / len(classes),
@@ -66,9 +68,10 @@ def timeline_of(target, truth, weights, classes, sensors, first_step=1, placed=F
         conflict=1 - ignorance[:, 0],
         unknown=np.zeros(len(times), dtype=bool),
         trust=np.ones((len(times), len(sensors))),
+        status=np.zeros((len(times), len(sensors)), int),
         sensor_gap=totals.max(axis=2, keepdims=True) - totals,
         looks={
-            sensor: Looks(times, times, support[:, i], np.full(len(times), 0.25))
+            sensor: Testimony(times, times, support[:, i], np.full(len(times), 0.25))
             for i, sensor in enumerate(sensors)
         },
         positions=np.linspace((0, 100 + first_step), (200, 60), len(times)) if placed else None,
@@ -120,6 +123,7 @@ def scripted_run():
     weights[:, 0, 1] = [-1, -3, 0, 2, -4, 0, 0, 0]  # the radar speaks of the truck
     weights[:, 1, 2] = [-1, 0, -4, 0, 0, 0, 6, 4]  # and the camera of the car
     timeline = timeline_of("one", ["tank"] * 5 + ["car"] * 3, weights, CLASSES, SENSORS)
+    timeline = replace(timeline, changes=(ClassChange(6.0, "car", 1.0),))
     timeline.trust[2:4, 1] = 0.2
     return run_of([timeline], CLASSES, SENSORS)
 
@@ -174,6 +178,9 @@ def comparison_of(
         ranking=tuple(strategies),
         runs=runs,
         metrics=pd.DataFrame(metrics),
+        by_class=pd.DataFrame(row | {"class": label} for label in classes for row in metrics),
+        by_target=pd.DataFrame(row | {"target": "one"} for row in metrics),
+        promise=pd.DataFrame({"strategy": strategies, "verdict": "kept", "reason": "4.0% lost"}),
         differences=pd.DataFrame(differences, columns=[*metrics[0], "within_noise"]),
         curves=pd.concat(curves),
         confusion=dict.fromkeys(strategies, counts),

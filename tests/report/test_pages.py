@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fusion_sim.experiment import Looks, Run
+from fusion_sim.experiment import Run, Testimony
 from fusion_sim.report import page_data, pages, save
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -137,7 +137,7 @@ def test_frames_include_the_changes_of_the_set(make_run):
 
 
 def test_the_latest_report_is_the_newest_that_has_arrived():
-    looks = Looks(np.array([1.0, 2, 3]), np.array([1.5, 6, 4]), np.ones((3, 1)), np.ones(3))
+    looks = Testimony(np.array([1.0, 2, 3]), np.array([1.5, 6, 4]), np.ones((3, 1)), np.ones(3))
     assert page_data.latest_reports(looks, np.array([1.0, 2, 4, 6])).tolist() == [-1, 0, 2, 2]
 
 

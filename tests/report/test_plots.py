@@ -58,9 +58,10 @@ def test_a_truth_outside_the_classes_gets_a_row(ax, run):
 
 
 def test_sensors_show_what_they_favoured_and_when_they_were_distrusted(ax, run):
+    run.timelines[0].status[1:3, 0], run.timelines[0].status[5:7, 1] = 1, 2
     assert report.plot_sensors(ax, run) is ax
-    distrust, _, _, truck, car = ax.collections
-    assert spans(distrust) == [(1, 3, 5)]
+    *doubts, _, _, truck, car = ax.collections
+    assert [spans(each) for each in doubts] == [[(1, 3, 5)], [(0, 2, 4)], [(1, 6, 8)]]
     # A report against one class favours the other two alike, and both are marked.
     assert truck.get_offsets().tolist() == [[4, 0], [1, 1.175], [3, 1.175]]
     assert car.get_offsets().tolist() == [[1, 0.175], [2, 0.175], [5, 0.175], [7, 1], [8, 1]]

@@ -6,8 +6,9 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
+from fusion_sim.experiment import ClassChange
+from fusion_sim.fusion import Status
 from fusion_sim.report import show, story
-from fusion_sim.scenario.schema import Target
 
 
 def shown(result, **options):
@@ -52,14 +53,16 @@ def test_a_wrong_answer_is_called_wrong(run):
 
 
 def test_a_change_that_is_never_followed(run):
-    text = shown(with_timeline(run, truth=("tank",) * 5 + ("truck",) * 3))
+    text = shown(with_timeline(run, changes=(ClassChange(6, "truck", None),)))
     assert "the target became truck; the estimate never followed" in text
 
 
-def test_the_delay_counts_from_a_change_between_two_estimates(run):
-    target = Target(name="one", changes=[{"time": 5.5, "class": "car"}])
-    text = shown(replace(run, scenario=run.scenario.model_copy(update={"targets": [target]})))
-    assert "5.5 s the target became car; the estimate took 1.5 s to follow" in words(text)
+def test_the_story_says_which_sensor_was_set_aside_when_and_why(run):
+    run.timelines[0].status[1:3, 0], run.timelines[0].status[6:, 1] = Status.STUCK, Status.ERRATIC
+    text = words(shown(run))
+    assert "2 s set radar aside: stuck, repeating one look" in text
+    assert "4 s using radar again" in text
+    assert "7 s set camera aside: erratic, with looks that fit no class" in text
 
 
 def test_a_sensor_that_the_strategy_leaves_out_is_not_called_distrusted(run):

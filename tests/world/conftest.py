@@ -65,7 +65,7 @@ def by_run():
             for name, reports in seen.reports.items():
                 mine = np.isin(reports.track, tracks)
                 track, *rest = dataclasses.astuple(reports)
-                rest += [truth.report_labels[name], (scene.log_likelihoods or {}).get(name)]
+                rest += [truth.report_labels[name]]
                 parts += [array[mine] for array in rest if array is not None]
                 parts += [track[mine] - tracks[0], truth.fates[name][place]]
             runs[run] = [part.tobytes() for part in parts]

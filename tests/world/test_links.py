@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fusion_sim.clock import NEVER
 from fusion_sim.world import FATES
-from fusion_sim.world.timing import NEVER, departures
+from fusion_sim.world.queue import departures
 
 SECOND = 1_000_000
 

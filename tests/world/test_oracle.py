@@ -16,7 +16,8 @@ UNRULY = {"detection": 0.8, "link": {"jitter": 6, "loss": 0.2, "duplicate": 0.3}
 
 def observe(world, runs=4):
     scene = world.observe(range(runs), "evaluation", oracle=True)
-    return scene.observations.reports["eye"], scene.log_likelihoods["eye"]
+    reports = scene.observations.reports["eye"]
+    return reports, reports.log_likelihoods
 
 
 def arrivals(reports):
@@ -96,7 +97,8 @@ def test_heavy_tails(simulate):
 
 def test_the_oracle_calibrates_with_the_faults_that_it_knows(simulate):
     world = simulate({"faults": [{"kind": "outage", "start": 4}]})
-    assert len(world.observe([0], "calibration", oracle=True).log_likelihoods["eye"]) == 3
+    scene = world.observe([0], "calibration", oracle=True)
+    assert len(scene.observations.reports["eye"].log_likelihoods) == 3
 
 
 @pytest.mark.parametrize(

@@ -91,3 +91,23 @@ def test_streams_do_not_depend_on_the_hash_seed():
     environment = {**os.environ, "PYTHONHASHSEED": "123"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment)
     assert float(printed) == Streams((1, "radar"), (4,), ("t",)).uniform(1).item()
+
+
+@pytest.mark.parametrize("reports_per_scene", [1, 14])
+@pytest.mark.parametrize("jitter", [0.4, 2.5])
+def test_a_run_is_the_same_scene_by_scene(simulate, monkeypatch, reports_per_scene, jitter):
+    world = simulate(BUSY | {"jitter": jitter}, targets=TARGETS, duration=40)
+    wholes = [world.observe([run], "evaluation", oracle=True) for run in range(6)]
+    monkeypatch.setattr("fusion_sim.world.world.SCENE_REPORTS", reports_per_scene)
+    for run, whole in enumerate(wholes):
+        source = world.start([run], "evaluation", oracle=True)
+        scenes = [source.advance(until) for until in source.schedule(stepwise=False)]
+        assert len(scenes) >= 6
+        parts = [vars(scene.observations.reports["eye"]) for scene in scenes]
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        order = np.lexsort((joined["measured"], joined["track"]))
+        for name, values in vars(whole.observations.reports["eye"]).items():
+            assert joined[name][order] == pytest.approx(values, rel=1e-12), name
+        assert (sum(scene.truth.fates["eye"] for scene in scenes) == whole.truth.fates["eye"]).all()
+        active = np.hstack([scene.observations.active for scene in scenes])
+        assert (active == whole.observations.active).all()

@@ -37,7 +37,7 @@ def test_a_sensor_may_never_report(simulate):
     world = simulate({**eye, "link": {"bandwidth": 1, "burst": {"every": 1, "length": 1}}})
     scene = world.observe([0, 1], "evaluation", oracle=True)
     assert scene.observations.reports["eye"].features.shape == (0, 2)
-    assert scene.log_likelihoods["eye"].shape == (0, 3)
+    assert scene.observations.reports["eye"].log_likelihoods.shape == (0, 3)
 
 
 def test_detection_is_a_chance_per_look(simulate):

@@ -83,11 +83,12 @@ def test_looks_draw_uniformly_from_their_class_and_sensors_share_rows(recorded):
 def test_training_runs_show_the_librarys_own_rows(recorded, purpose):
     table = {**TABLE, "y": np.where(ROWS % 7 == 0, np.nan, ROWS)}
     world = recorded(table, duration=20, classes=["a", "b"], unknown_classes=["c"])
-    reports, rows = shown(world, range(20), purpose, fold=1, sensor="right")
-    assert (learned(world, 1, "right")[reports.library_rows] == rows).all()
+    scene = world.observe(range(20), purpose, 1)
+    numbers = scene.observations.reports["right"].features[:, 0].astype(int)
+    rows = learned(world, 1, "right")[numbers]
+    assert (TABLE["label"][rows] == np.array(["a", "b"])[scene.truth.report_labels["right"]]).all()
     assert set(TABLE["label"][learned(world, 1, "right")]) == {"a", "b"}
     assert (rows % 7 != 0).all()
-    assert shown(world, [0])[0].library_rows is None
 
 
 def test_a_class_too_rare_for_the_folds_is_refused(recorded):
@@ -135,14 +136,27 @@ def test_a_replay_trains_on_other_people_only(recorded):
         assert not {run // 2 for run in training} & {run // 2 for run in tested}
         scene, library = world.observe(training, "fit", fold), world.library("right", fold)
         reports = scene.observations.reports["right"]
-        assert (library.features[reports.library_rows] == reports.features).all()
-        assert (library.groups[reports.library_rows] == scene.truth.groups[reports.track]).all()
+        rows = library.features[reports.features[:, 0].astype(int), 0].astype(int)
+        assert (EPISODE[rows] == scene.truth.run[reports.track]).all()
+        assert (2 * STEP[rows] * SECOND == reports.measured).all()
 
 
-def test_episodes_with_an_unknown_class_are_not_trained_on(recorded):
+def test_rows_of_an_unknown_class_are_not_trained_on(recorded):
     table = {**RECORDING, "label": np.where(np.arange(52) == 6, "odd", RECORDING["label"])}
     world = recorded(table, REPLAY, classes=["a", "b"], unknown_classes=["odd"])
-    assert {*world.training_episodes(0), *world.training_episodes(1)} == set(range(8)) - {1}
+    assert world.observe([1], "evaluation", world.fold_of(1)).truth.labels.tolist() == [
+        [0, 0, 1, 2]
+    ]
+    assert world.observe([1], "fit", 1 - world.fold_of(1)).truth.labels.tolist() == [[0, 0, 1]]
+
+
+@pytest.mark.parametrize("purpose", ["evaluation", "calibration"])
+def test_a_target_is_one_person_through_all_its_classes(recorded, purpose):
+    targets = [{"name": "t", "changes": [{"time": 10}]}]
+    world = recorded(TABLE, {"folds": 2, "group": "person"}, duration=20, targets=targets)
+    rows = shown(world, range(0, 60, 2), purpose)[1]
+    people = (rows if purpose == "evaluation" else learned(world, 0)[rows]).reshape(30, 20) // 20
+    assert (people == people[:, :1]).all() and len(set(people[:, 0])) == 3
 
 
 def test_short_episodes_are_padded(recorded):

@@ -36,14 +36,18 @@ def test_a_change_to_the_present_class_is_no_change(simulate):
 
 
 @pytest.mark.parametrize("purpose", ["fit", "calibration"])
-def test_training_runs_know_nothing_of_named_classes_or_faults(simulate, by_run, purpose):
-    def runs(first, second, faults):
-        target = {"name": "t", "class": first, "changes": [{"time": 5, "class": second}]}
+def test_training_runs_know_nothing_of_named_classes_times_or_faults(simulate, by_run, purpose):
+    def runs(first, second, faults, time=5):
+        target = {"name": "t", "class": first, "changes": [{"time": time, "class": second}]}
         return simulate({"faults": faults}, targets=[target]).observe(range(300), purpose)
 
     scene = runs("a", "b", [])
-    assert by_run(scene) == by_run(runs("c", "a", [{"kind": "spoof", "as": "b"}]))
-    pairs = np.bincount(3 * scene.truth.labels[:, 0] + scene.truth.labels[:, -1], minlength=9)
+    assert by_run(scene) == by_run(runs("c", "a", [{"kind": "spoof", "as": "b"}], time=2))
+    assert (
+        stats.kstest(scene.truth.changed[:, -1] / SECOND, stats.uniform(0, 10).cdf).pvalue > 0.001
+    )
+    labels = scene.truth.labels[scene.truth.changed[:, 0] < 0]
+    pairs = np.bincount(3 * labels[:, 0] + labels[:, -1], minlength=9)
     assert (pairs[::4] == 0).all()
     assert stats.chisquare(np.delete(pairs, [0, 4, 8])).pvalue > 0.001
 

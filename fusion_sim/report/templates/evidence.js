@@ -77,6 +77,7 @@ function whyOf(target, step, c, goToStep) {
   else parts.push(lead > 0 ? `it leads ${DATA.classes[rival]} by ${decimal(lead, 2)} in log-plausibility` : "it shares the lead");
   const threshold = DATA.thresholds?.[c] ?? null;
   parts.push(threshold === null ? ". " : `; it goes when it is more than ${decimal(threshold, 2)} behind. `);
+  if (!kept && threshold !== null && gap <= threshold) parts.push("Once out, it returns only when it leads. ");
   const weights = weightsAgainst(target, frame, c);
   const sign = gap > 0 ? 1 : -1;
   const heeded = SENSORS.filter((s) => !target.distrusted(target.frames[frame], s));
@@ -95,7 +96,8 @@ function evidenceOf(target, step, chosen) {
   const shareClass = (c) => `share ${c === chosen ? "chosen" : ""}`;
   const rows = DATA.sensors.map((sensor, s) => {
     const measured = target.ofSensor("measured", frame, s);
-    const doubt = target.distrusted(step, s) ? html("b", { class: "wrong" }, "distrusted ") : [];
+    const why = target.setAside(step, s) ? `set aside: ${target.setAside(step, s)} ` : "distrusted ";
+    const doubt = target.distrusted(step, s) ? html("b", { class: "wrong" }, why) : [];
     const tip = 0.5 + Math.max(-1, Math.min(1, weights[s] / largest)) / 2;
     const shares = target.byClass("support", frame, s).map((share, c) => {
       const style = `background: rgb(86 180 233 / ${share || 0})`;

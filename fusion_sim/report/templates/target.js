@@ -42,6 +42,7 @@ class Target {
   inSet(step, c) { return step < 0 || this.flag("inSet", step * CLASSES.length + c); }
   unknown(step) { return step >= 0 && this.flag("unknown", step); }
   distrusted(step, s) { return this.flag("distrusted", step * SENSORS.length + s); }
+  setAside(step, s) { return ["stuck", "erratic"].find((why) => this.flag(why, step * SENSORS.length + s)); }
 
   changesAt(step) {
     const moved = CLASSES.some((c) => this.inSet(step, c) !== this.inSet(step - 1, c));

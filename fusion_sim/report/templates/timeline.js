@@ -91,7 +91,12 @@ function timelineOf(target, from, to, goToTime) {
         taken = at;
       }
       const distrust = spells((step) => target.distrusted(step, s), middle, { fill: "url(#hatch)" });
-      return [rowName(sensor.name, middle, 10, false), distrust, marks];
+      const aside = Object.entries({ stuck: "#9aa3c4", erratic: "#e0a581" }).map(([why, fill]) => {
+        const shade = spells((step) => target.setAside(step, s) === why, middle, { fill, opacity: 0.5 });
+        shade.append(svg("title", {}, `set aside: ${why}`));
+        return shade;
+      });
+      return [rowName(sensor.name, middle, 10, false), distrust, aside, marks];
     });
   }
 

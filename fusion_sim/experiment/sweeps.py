@@ -10,14 +10,14 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.errors import InputError
-from fusion_sim.experiment import plan
+from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import open_checkpoint
+from fusion_sim.experiment.comparison import Study
 from fusion_sim.experiment.results import Sweep
-from fusion_sim.experiment.study import Study
-from fusion_sim.experiment.training import NodeCache
+from fusion_sim.problems import listed
+from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import load_scenario, with_values
 from fusion_sim.scenario.load import Source
-from fusion_sim.scenario.problems import listed
 from fusion_sim.workers import Progress, Workers
 
 MOST_POINTS = 1000
@@ -37,7 +37,7 @@ def sweep(
 def sweep_result(
     scenario: Source,
     vary: Mapping[str, Iterable[Any]],
-    strategies: Sequence[plan.Choice] | None = None,
+    strategies: Sequence[choices.Choice] | None = None,
     runs: int | None = None,
     seed: int | None = None,
     *,
@@ -54,7 +54,7 @@ def sweep_result(
     }
     _check(grid, {"seed": seed, "runs": runs, "strategies": strategies or None})
     base = load_scenario(scenario)
-    default = [plan.DEFAULT]
+    default = [choices.DEFAULT]
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     studies = [
         Study(with_values(scenario, point), strategies, runs, seed, default) for point in points
@@ -80,15 +80,16 @@ def sweep_result(
             rows = result.metrics.assign(runs=result.n_runs).to_dict("records")
             as_text = {key: str(value) for key, value in point.items()}  # None would become NaN
             tables.append(pd.DataFrame([as_text | row for row in rows]))
-            for note in result.notes:
+            broken = result.promise.query("verdict == 'broken'")["strategy"]
+            for note in (*result.notes, *(f"{name} breaks the risk." for name in broken)):
                 notes.setdefault(note, []).append(_described(point))
         workers.progress("Points", len(points), len(points))
 
     table = pd.concat(tables, ignore_index=True)
     for key in grid:
         table[key] = _tidy(table[key])
-    asked = plan.strategies_named(base, strategies or base.strategies or default)
-    filled = plan.amended(base, strategies=asked, seed=seed, runs=runs)
+    asked = choices.strategies_named(base, strategies or base.strategies or default)
+    filled = choices.amended(base, strategies=asked, seed=seed, runs=runs)
     remarks = [
         note if len(at) == len(points) else f"At {listed(at, 4)}: {note}"
         for note, at in notes.items()

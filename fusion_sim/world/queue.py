@@ -1,7 +1,4 @@
-"""When things happen: the SimPy processes behind periodic looks and links of limited bandwidth.
-
-They are pure functions of whole ticks, so runs that share their timing share one simulation.
-"""
+"""A link of limited bandwidth, as a SimPy resource with a waiting line."""
 
 from collections.abc import Generator
 from functools import lru_cache
@@ -9,31 +6,10 @@ from functools import lru_cache
 import numpy as np
 import simpy
 
-from fusion_sim.world.scene import Integers
+from fusion_sim.arrays import Integers
+from fusion_sim.clock import NEVER
 
 Process = Generator[simpy.Event, None, None]
-
-NEVER = 2**61  # later than any tick, with room to add delays to it
-
-
-@lru_cache(maxsize=256)
-def periodic(period: int, end: int) -> Integers:
-    """The ticks `period`, 2 * `period`, ... up to and including `end`.
-
-    >>> periodic(3, 9).tolist()
-    [3, 6, 9]
-    """
-    clock = simpy.Environment()
-    ticks = []
-
-    def repeat() -> Process:
-        while True:
-            yield clock.timeout(period)
-            ticks.append(clock.now)
-
-    clock.process(repeat())
-    clock.run(until=end + 1)  # SimPy stops short of the events at `until`
-    return _frozen(ticks)
 
 
 @lru_cache(maxsize=64)
@@ -64,11 +40,6 @@ def departures(offered: tuple[int, ...], service: int, places: int) -> Integers:
         if channel.count + len(channel.queue) <= places:
             clock.process(transmit(report, channel.request()))
     clock.run()
-    return _frozen(ticks)
-
-
-def _frozen(ticks: list[int] | list[float]) -> Integers:
-    """An array that callers cannot change, as the cache hands it to many."""
-    array = np.array(ticks, dtype=np.int64)
-    array.flags.writeable = False
-    return array
+    left = np.array(ticks, dtype=np.int64)
+    left.flags.writeable = False  # runs that share their timing share it, through the cache
+    return left

@@ -5,30 +5,30 @@ from os import PathLike
 
 import numpy as np
 
+from fusion_sim.arrays import Integers
 from fusion_sim.errors import InputError
-from fusion_sim.experiment import plan
+from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import Checkpoint, open_checkpoint
+from fusion_sim.experiment.choices import DEFAULT
 from fusion_sim.experiment.evaluation import Evaluator, Outcome, ablations, curve_times
 from fusion_sim.experiment.identity import Identity
-from fusion_sim.experiment.plan import DEFAULT
 from fusion_sim.experiment.results import Comparison
-from fusion_sim.experiment.summary import summarise
-from fusion_sim.experiment.training import NodeCache, train
-from fusion_sim.fusion.evidence import Integers
+from fusion_sim.experiment.tabulation import tabulate
+from fusion_sim.experiment.training import train
+from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import build_world
 
 HANDFUL = (DEFAULT, "uncorrected", "textbook", "vote", "best_sensor", "resilient", "oracle")
-RUNS = 1000
 MOST_ROWS = 20_000_000  # runs times targets times strategies
 CHUNK_BLOCKS = 4
 
 
 def compare(
     scenario: Source,
-    strategies: Sequence[plan.Choice] | None = None,
+    strategies: Sequence[choices.Choice] | None = None,
     runs: int | None = None,
     seed: int | None = None,
     *,
@@ -61,16 +61,16 @@ class Study:
     def __init__(
         self,
         source: Source,
-        strategies: Sequence[plan.Choice] | None,
+        strategies: Sequence[choices.Choice] | None,
         runs: int | None,
         seed: int | None,
         default: Sequence[str] = HANDFUL,
     ) -> None:
         scenario = load_scenario(source)
-        asked = plan.strategies_named(scenario, strategies or scenario.strategies or default)
-        self.scenario = plan.amended(scenario, strategies=asked, seed=seed, runs=runs)
+        asked = choices.strategies_named(scenario, strategies or scenario.strategies or default)
+        self.scenario = choices.amended(scenario, strategies=asked, seed=seed, runs=runs)
         self.world = build_world(self.scenario)
-        self.strategies, self.notes = plan.feasible(self.world, asked)
+        self.strategies, self.notes = choices.feasible(self.world, asked)
         names = [each.name for each in self.strategies]
         self.baseline = DEFAULT if DEFAULT in names else names[0]
         numbers = self._run_numbers()
@@ -79,7 +79,7 @@ class Study:
         self.blocks = [
             (int(fold), block)
             for fold in np.unique(folds)
-            for block in plan.blocks(self.world, numbers[folds == fold].tolist())
+            for block in self.world.blocks(numbers[folds == fold].tolist())
         ]
 
     def identity(self) -> Identity:
@@ -103,13 +103,13 @@ class Study:
             to_do = [i for i, (f, _) in enumerate(self.blocks) if f == fold and i not in outcomes]
             record = store.load_json(f"fold-{fold}")
             if to_do or record is None:
-                system, field_runs = train(self.world, self.strategies, fold, workers, cache)
-                record = {"calibration": system.calibration, "notes": system.notes}
+                training = train(self.world, self.strategies, fold, workers, cache)
+                record = {"calibration": training.calibration, "notes": training.notes}
                 store.save_json(f"fold-{fold}", record)
-                baseline = system.centres[self.baseline], field_runs[self.baseline]
-                ablated = workers.map("Weighing sensors", ablations, baseline, self.world.sensors)
-                del field_runs, baseline
-                evaluator = Evaluator(system, ablated, times)
+                recognisers = {name: fit.recogniser for name, fit in training.fits.items()}
+                ablated = ablations(training.fits[self.baseline], workers)
+                del training
+                evaluator = Evaluator(self.world, fold, recognisers, self.baseline, ablated, times)
                 self._evaluate(evaluator, self._chunks(to_do, chunk_size), workers, store, outcomes)
             learned.append(record)
         notes = [
@@ -121,7 +121,7 @@ class Study:
         calibration = {name: learned[0]["calibration"][name] for name in names}
         if len(learned) > 1:
             calibration = {n: {"folds": [r["calibration"][n] for r in learned]} for n in names}
-        return summarise(
+        return tabulate(
             self.scenario,
             self.baseline,
             [outcomes[index] for index in range(len(self.blocks))],
@@ -157,16 +157,12 @@ class Study:
         return [blocks[start : start + size] for start in range(0, len(blocks), size)]
 
     def _run_numbers(self) -> Integers:
-        scenario, episodes = self.scenario, self.world.episodes
-        if episodes is None:
-            count = scenario.runs or RUNS
-            if count * len(scenario.targets) * len(self.strategies) > MOST_ROWS:
-                raise InputError(
-                    f"runs times targets times strategies is past the limit of {MOST_ROWS:,}"
-                )
-            return np.arange(count)
-        if (scenario.runs or 0) > len(episodes):
-            self.notes.append(f"There are {len(episodes)} episodes, so that many runs were made.")
-        # Tables are often sorted by class, so the first episodes would be no fair sample.
-        shuffled = np.random.default_rng(scenario.seed).permutation(len(episodes))
-        return np.sort(shuffled[: scenario.runs])
+        asked = self.scenario.runs or 0
+        if asked * len(self.world.targets) * len(self.strategies) > MOST_ROWS:
+            raise InputError(
+                f"runs times targets times strategies is past the limit of {MOST_ROWS:,}"
+            )
+        numbers = self.world.run_numbers(self.scenario.runs)
+        if len(numbers) < asked:
+            self.notes.append(f"There are {len(numbers)} episodes, so that many runs were made.")
+        return numbers

@@ -1,0 +1,71 @@
+"""Which strategies an experiment takes."""
+
+from collections.abc import Sequence
+
+from fusion_sim.errors import InputError
+from fusion_sim.problems import unknown
+from fusion_sim.scenario import (
+    PRESETS,
+    Scenario,
+    Strategy,
+    filled_in,
+    load_scenario,
+    with_values,
+)
+from fusion_sim.scenario.classifiers import ORACLE
+from fusion_sim.scenario.load import Source
+from fusion_sim.world import World, build_world
+
+DEFAULT = "dempster"
+
+Choice = str | Strategy
+
+
+def strategies_named(scenario: Scenario, chosen: Sequence[Choice]) -> list[Strategy]:
+    """Filled-in strategies. A name is one of the scenario's own, or else a preset."""
+    own = {each.name: each for each in map(filled_in, scenario.strategies)}
+    known = {name: filled_in(name) for name in PRESETS} | own
+    strategies: dict[str, Strategy] = {}
+    for choice in chosen.split(",") if isinstance(chosen, str) else chosen:
+        if isinstance(choice, str) and choice not in known:
+            raise InputError(unknown("strategy", choice, list(known)))
+        strategy = known[choice] if isinstance(choice, str) else filled_in(choice)
+        if strategies.setdefault(strategy.name, strategy) != strategy:
+            raise InputError(f"two strategies are called {strategy.name!r}")
+    return list(strategies.values())
+
+
+def one_strategy(scenario: Scenario, choice: Choice | None) -> Strategy:
+    """The one chosen, or else the scenario's first, or else the default."""
+    return strategies_named(scenario, [choice or [*scenario.strategies, DEFAULT][0]])[0]
+
+
+def amended(scenario: Scenario, **options: object) -> Scenario:
+    """The scenario with the options that were given, checked again, so that it alone reproduces."""
+    given = {key: value for key, value in options.items() if value is not None}
+    return with_values(scenario, given)
+
+
+def is_oracle(strategy: Strategy) -> bool:
+    return strategy.node is not None and strategy.node.classifier == ORACLE
+
+
+def feasible(world: World, strategies: Sequence[Strategy]) -> tuple[list[Strategy], list[str]]:
+    """The strategies that can run in this world, and why any other is left out."""
+    obstacle = world.oracle_obstacle
+    kept = [each for each in strategies if not (obstacle and is_oracle(each))]
+    notes = [
+        f"{each.name} is left out, as exact Bayes is not available: {obstacle}."
+        for each in strategies
+        if each not in kept
+    ]
+    if not kept:
+        raise InputError(" ".join(notes) or "no strategy is given")
+    return kept, notes
+
+
+def check(scenario: Source) -> World:
+    """Refuse whatever can be known to be wrong without training."""
+    world = build_world(load_scenario(scenario))
+    feasible(world, strategies_named(world.scenario, world.scenario.strategies or [DEFAULT]))
+    return world

@@ -1,0 +1,82 @@
+"""One run under one strategy, in full detail: `run`."""
+
+from difflib import get_close_matches
+from functools import partial
+
+import numpy as np
+
+from fusion_sim.errors import InputError
+from fusion_sim.experiment import choices
+from fusion_sim.experiment.evaluation import judged
+from fusion_sim.experiment.metrics import Judge, measured
+from fusion_sim.experiment.recorder import Recorder
+from fusion_sim.experiment.results import Run
+from fusion_sim.experiment.tabulation import accounts, as_table
+from fusion_sim.experiment.training import train
+from fusion_sim.recogniser import play
+from fusion_sim.scenario import load_scenario
+from fusion_sim.scenario.load import Source
+from fusion_sim.workers import Progress, Workers
+from fusion_sim.world import World, build_world
+
+
+def run(
+    scenario: Source,
+    strategy: choices.Choice | None = None,
+    seed: int | None = None,
+    *,
+    number: int | None = None,
+    episode: str | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Train, calibrate and make one run, by default under the scenario's first strategy.
+
+    `number` picks the run that has that number in a comparison with the same seed; in a replay,
+    `episode` picks one by name.
+    """
+    loaded = load_scenario(scenario)
+    chosen = choices.one_strategy(loaded, strategy)
+    loaded = choices.amended(loaded, strategies=[chosen], seed=seed, run=number)
+    world = build_world(loaded)
+    if episode is not None:
+        if number is not None:
+            raise InputError("give a run's number or an episode, not both")
+        loaded = loaded.model_copy(update={"run": _episode_number(world, str(episode))})
+    strategies, _ = choices.feasible(world, [chosen])
+    fold, judge, recorder = world.fold_of(loaded.run), Judge(loaded), Recorder(world)
+    with Workers(jobs, progress=progress, threads=True) as workers:
+        training = train(world, strategies, fold, workers)
+        recogniser = training.fits[chosen.name].recogniser
+        oracle = choices.is_oracle(chosen)
+        start = partial(world.start, [loaded.run], "evaluation", fold, oracle=oracle)
+        for step in play(start, {chosen.name: recogniser}):
+            judge.add(step.scene, step.findings)
+            recorder.add(step)
+
+    stretches = judged(judge, step.scene, world)
+    rows = measured(stretches, loaded, stretches=loaded.is_replay)
+    margins = np.asarray(recogniser.centre.margins)
+    return Run(
+        scenario=loaded,
+        strategy=chosen.name,
+        number=loaded.run,
+        episode=None if world.episodes is None else world.episodes[loaded.run],
+        classes=world.classes,
+        sensors=world.sensors,
+        timelines=recorder.timelines(stretches),
+        thresholds=None if recogniser.centre.set_rule.expects_a_liar else margins[0],
+        metrics=as_table(rows, loaded).drop(columns="run"),
+        reports=accounts(world.sensors, recorder.fates),
+        calibration=training.calibration[chosen.name],
+        notes=training.notes,
+    )
+
+
+def _episode_number(world: World, episode: str) -> int:
+    if world.episodes is None:
+        raise InputError("there are no episodes to pick from: the scenario has no `data.episode`")
+    if episode not in world.episodes:
+        near = get_close_matches(episode, world.episodes, n=3, cutoff=0)
+        raise InputError(f"there is no episode {episode!r}; the nearest are {', '.join(near)}")
+    return world.episodes.index(episode)

@@ -1,0 +1,95 @@
+"""Keeping every estimate of one run, as timelines."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from fusion_sim.belief import Frame, Mass
+from fusion_sim.clock import TICKS_PER_SECOND
+from fusion_sim.experiment.results import ClassChange, Testimony, Timeline
+from fusion_sim.fusion import Evidence
+from fusion_sim.fusion.evidence import contour, gaps
+from fusion_sim.recogniser import Step
+from fusion_sim.scene import FATES
+from fusion_sim.tally import Rows
+from fusion_sim.world import World
+
+NO_LABEL = ""
+
+
+class Recorder:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.fates = np.zeros((len(world.sensors), len(FATES)), np.int64)
+        self._steps: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._evidence: dict[str, list[Evidence]] = defaultdict(list)
+
+    def add(self, step: Step[Any]) -> None:
+        seen, findings, estimates = step.scene.observations, step.findings, step.findings.estimates
+        own_gaps = gaps(np.stack([each.contour for each in estimates.opinions.values()], axis=2))
+
+        def of_all_sensors(values: NDArray[Any]) -> NDArray[Any]:
+            """Those that the strategy does not use have no trust and no say."""
+            shape = *values.shape[:2], len(self.world.sensors), *values.shape[3:]
+            spread = np.zeros(shape, values.dtype)
+            spread[:, :, [self.world.sensors.index(s) for s in estimates.sensors]] = values
+            return spread
+
+        for name, values in {
+            "ticks": seen.times,
+            "active": seen.active,
+            "labels": step.scene.truth.labels,
+            "belief": estimates.mass.belief(),
+            "plausibility": estimates.mass.plausibility(),
+            "probability": estimates.probability,
+            "gap": estimates.gap,
+            "in_set": findings.in_set,
+            "conflict": estimates.conflict,
+            "unknown": findings.unknown,
+            "trust": of_all_sensors(estimates.trust),
+            "status": of_all_sensors(estimates.status),
+            "sensor_gap": of_all_sensors(own_gaps),
+        }.items():
+            self._steps[name].append(values)
+        for sensor, evidence in step.evidence.items():
+            self._evidence[sensor].append(evidence)
+        self.fates += np.concatenate(list(step.scene.truth.fates.values()))
+
+    def timelines(self, stretches: Rows) -> tuple[Timeline, ...]:
+        world, frame = self.world, Frame(self.world.classes)
+        steps = {name: np.concatenate(parts, axis=1) for name, parts in self._steps.items()}
+        ticks, active, labels = (steps.pop(name) for name in ("ticks", "active", "labels"))
+        names = np.array([*world.classes, *world.scenario.unknown_classes, NO_LABEL], object)
+        heard = {sensor: Evidence.joined(parts) for sensor, parts in self._evidence.items()}
+        changes: list[list[ClassChange]] = [[] for _ in world.targets]
+        for row in np.flatnonzero(np.diff(stretches["target"], prepend=-1) == 0):
+            start, led = (float(stretches[name][row]) for name in ("start", "led_at"))
+            delay = round(led - start, 6) if led < np.inf else None
+            changes[stretches["target"][row]].append(
+                ClassChange(start, names[stretches["label"][row]], delay)
+            )
+        return tuple(
+            Timeline(
+                target=target.name,
+                times=ticks[track, present] / TICKS_PER_SECOND,
+                truth=tuple(names[labels[track, present]]),
+                changes=tuple(changes[track]),
+                looks={s: _testimony(frame, e[e.track == track]) for s, e in heard.items()},
+                positions=world.positions(target.name, ticks[track, present]),
+                **{name: values[track, present] for name, values in steps.items()},
+            )
+            for track, (target, present) in enumerate(zip(world.targets, active, strict=True))
+        )
+
+
+def _testimony(frame: Frame, reports: Evidence) -> Testimony:
+    reports = reports[np.argsort(reports.measured, kind="stable")]
+    return Testimony(
+        reports.measured / TICKS_PER_SECOND,
+        reports.arrived / TICKS_PER_SECOND,
+        softmax(contour(frame, reports.sets, reports.weights), axis=-1),
+        Mass.from_weights(frame, reports.weights, reports.sets).ignorance(),
+    )

@@ -1,0 +1,123 @@
+"""Noticing a broken sensor from its own reports: it repeats itself, or it fits no class.
+
+The second is Page's CUSUM test. Each look adds how much worse than usual it fits its best class,
+and the sum never falls below zero. When it reaches a limit the sensor is set aside, back to the
+look at which the sum last left zero, until it is at zero again.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusion_sim.arrays import Flags, Floats, Integers, places
+from fusion_sim.fusion.accumulation import widened
+from fusion_sim.fusion.evidence import Evidence
+from fusion_sim.fusion.steps import bounded_sum, first_step, latch
+
+SLACK = 0.75  # deviations of misfit that a look may have for nothing
+LEAST_LIMIT = 4.0
+FALSE_TRIPS = 0.02  # the share of sound tracks that may reach the limit
+
+
+class Status(IntEnum):
+    SOUND = 0
+    STUCK = 1
+    ERRATIC = 2
+
+
+@dataclass(frozen=True)
+class Health:
+    """What one sensor's looks are like when it is sound."""
+
+    blank: tuple[float, ...]  # the misfit of a look that is near nothing: many differ, and share it
+    typical: float = 0.0  # a look's misfit to its best class
+    spread: float = 1.0
+    limit: float = np.inf
+    repeats: float = np.inf  # how often in a row a look may equal the one before
+
+    @classmethod
+    def fitted(cls, track: Integers, misfit: Floats, blank: Floats) -> "Health":
+        """From field looks, by track and time."""
+        health = cls(tuple(blank.tolist()))
+        if not len(track):
+            return health
+        best, firsts = misfit.min(axis=1), np.flatnonzero(np.diff(track, prepend=-1))
+        health = replace(health, typical=float(best.mean()), spread=max(float(best.std()), 0.1))
+        same = health.is_repeat(misfit, np.roll(misfit, 1, axis=0))
+        same[firsts] = False
+        in_line = np.insert(health.surprise(misfit), firsts, -1e6)  # each track starts from zero
+        levels = bounded_sum(in_line[None], np.zeros(1), 1e6)[0]
+        peaks = np.maximum.reduceat(levels, firsts + np.arange(len(firsts)))
+        limit = max(float(np.quantile(peaks, 1 - FALSE_TRIPS)), LEAST_LIMIT)
+        return replace(health, limit=limit, repeats=2 * int(places(np.cumsum(~same)).max()))
+
+    def surprise(self, misfit: Floats) -> Floats:
+        return np.asarray((misfit.min(axis=1) - self.typical) / self.spread - SLACK)
+
+    def is_repeat(self, misfit: Floats, before: Floats) -> Flags:
+        telling = (np.abs(misfit - self.blank).max(axis=1) > 1e-6) & misfit.any(axis=1)
+        return np.asarray(telling & (np.abs(misfit - before).max(axis=1) < 1e-12))
+
+
+class Monitor:
+    """Watches one sensor in a batch of tracks. A shallow copy is a fork."""
+
+    def __init__(self, health: Health, tracks: int) -> None:
+        self.health = health
+        self._misfit = np.full((tracks, len(health.blank)), np.nan)  # of the latest report
+        self._repeats = np.zeros(tracks, np.int64)
+        self._level = np.zeros(tracks)
+        self._erratic = np.zeros(tracks, bool)
+        self._on_trial: Evidence | None = None  # the reports since the level was last zero
+
+    def screen(self, news: Evidence, times: Integers) -> tuple[Evidence, Evidence, Integers]:
+        """The reports that are no repeats; those to take back, as arriving when that is known;
+        and the sensor's `Status`, (tracks, steps).
+        """
+        health, tracks = self.health, np.arange(len(times))
+        news = news[np.lexsort((news.measured, news.arrived, news.track))]
+        counts = np.bincount(news.track, minlength=len(times))
+        # In these tables a row is a track. Its column 0 is the past, and the rest are its reports.
+        cell = news.track, np.arange(len(news.track)) - (np.cumsum(counts) - counts)[news.track] + 1
+        columns = np.arange(counts.max() + 1)
+
+        def table(values: NDArray[Any]) -> NDArray[Any]:
+            cells = np.zeros((len(times), len(columns)), values.dtype)
+            cells[cell] = values
+            return cells
+
+        before = np.where(cell[1][:, None] > 1, np.roll(news.misfit, 1, 0), self._misfit[cell[0]])
+        differs = table(~health.is_repeat(news.misfit, before))
+        repeats = columns - np.maximum.accumulate(
+            np.where(differs, columns, -self._repeats[:, None]), 1
+        )
+        fresh = repeats[cell] <= health.repeats
+        surprise = health.surprise(news.misfit) * (fresh & news.misfit.any(axis=1))
+        level = bounded_sum(table(surprise), self._level, health.limit)
+        erratic = latch(level >= health.limit - 1e-9, level <= 1e-9, self._erratic)
+
+        # A report's trial ends at the first from itself on that finds the sensor erratic or clear.
+        ends = (erratic | (level <= 1e-9)) & (columns > 0) & (columns <= counts[:, None])
+        end = np.minimum.accumulate(np.where(ends, columns, len(columns))[:, ::-1], 1)[:, ::-1]
+        tried, since = news[fresh], cell[1][fresh]
+        if (earlier := self._on_trial) is not None:
+            earlier = replace(earlier, weights=widened(earlier.weights, len(news.sets)))
+            since = np.concatenate([np.zeros_like(earlier.track), since])
+            tried = Evidence.joined([earlier, tried])
+        pending = (end := end[tried.track, since]) == len(columns)
+        verdict = tried.track, np.where(pending, 0, end)
+        guilty = erratic[verdict] & ~pending
+        withdrawn = replace(tried[guilty], arrived=table(news.arrived)[verdict][guilty])
+
+        self._on_trial, self._misfit = tried[pending], self._misfit.copy()
+        self._misfit[counts > 0] = news.misfit[np.cumsum(counts)[counts > 0] - 1]
+        self._repeats, self._level = repeats[tracks, counts], level[tracks, counts]
+        self._erratic = erratic[tracks, counts]
+
+        status = np.where(repeats > health.repeats + 1, Status.STUCK, erratic * Status.ERRATIC)
+        steps = news.track * times.shape[1] + first_step(times, news.track, news.arrived)
+        heard = np.bincount(steps, minlength=times.size).reshape(times.shape).cumsum(axis=1)
+        return news[fresh], withdrawn, status[tracks[:, None], heard]

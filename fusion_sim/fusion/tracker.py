@@ -1,0 +1,85 @@
+"""A centre following a batch of tracks: the state that lasts from one estimate to the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.clock import NEVER
+from fusion_sim.fusion.centre import Centre, Estimates
+from fusion_sim.fusion.evidence import TIE
+from fusion_sim.fusion.health import Status
+from fusion_sim.fusion.memory import Memory
+from fusion_sim.fusion.periods import Periods
+from fusion_sim.fusion.steps import latch
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Estimates with what is decided on them, each (tracks, steps, ...)."""
+
+    estimates: Estimates
+    in_set: Flags  # (..., classes) the hypothesis set
+    came_back: Flags  # a class has just returned to it
+    unknown: Flags  # the outcome "none of these classes"
+
+
+class Tracker:
+    """Decisions change only at active steps, so reading between them adds no risk.
+
+    Unless sensors come first, a shallow copy is a fork.
+    """
+
+    def __init__(self, centre: Centre, tracks: int) -> None:
+        self.centre = centre
+        self._began = np.full(tracks, NEVER)
+        self._out = np.zeros((tracks, len(centre.frame)), bool)
+        self._unknown = np.zeros(tracks, bool)
+        self._erratic = np.zeros((tracks, len(centre.sensors)), bool)
+        views = [centre.sensors]
+        if centre.margins is not None:
+            views += filter(None, centre.set_rule.views(centre.sensors))
+        self._periods = {v: Periods(centre, v, tracks) for v in views if centre.over_periods}
+
+    def advance(
+        self, memories: Mapping[str, Memory], times: Integers, active: Flags, awaited: int = NEVER
+    ) -> Findings:
+        """Go on to `times`, (tracks, steps), which the sensors' `memories` have just reached."""
+        centre, totals = self.centre, {s: memory.total for s, memory in memories.items()}
+        news = {sensor: memory.news for sensor, memory in memories.items()}
+        folded = {view: each.advance(news, times, awaited) for view, each in self._periods.items()}
+        estimates = Estimates(centre, totals, folded.__getitem__ if folded else None)
+        if centre.margins is None:
+            never = np.zeros_like(active)
+            return Findings(
+                estimates, np.ones((*active.shape, len(centre.frame)), bool), never, never
+            )
+
+        out = self._ruled_out(estimates, centre.margins, times, active)
+        came_back = np.logical_or.reduce(_before(out, self._out) & ~out, axis=-1)
+        strange = (estimates.misfit > centre.misfit_limits + TIE).all(axis=-1)
+        unknown = latch(active & strange, active, self._unknown)
+        self._out, self._unknown = out[:, -1], unknown[:, -1]
+        return Findings(estimates, ~out, came_back, unknown)
+
+    def _ruled_out(
+        self, estimates: Estimates, margins: Floats, times: Integers, active: Flags
+    ) -> Flags:
+        """The risk counts a class that is ever dropped, so keeping it out costs none."""
+        centre, counts = self.centre, active[..., None]
+        leads = estimates.gap <= TIE
+        behind = (estimates.view_gaps > margins + TIE).all(axis=-2) & ~leads
+        self._began = np.minimum(self._began, np.where(active, times, NEVER).min(axis=1))
+        in_time = active & (times - self._began[:, None] < centre.horizon)
+        # When a sensor is set aside, classes that went on its word are heard again.
+        erratic = latch(counts & (estimates.status == Status.ERRATIC), counts, self._erratic)
+        retrial = (erratic & ~_before(erratic, self._erratic)).any(axis=-1, keepdims=True)
+        self._erratic = erratic[:, -1]
+        returns = leads | (~behind & (centre.reopens | retrial))
+        return latch(behind & in_time[..., None], returns & counts, self._out)
+
+
+def _before(values: Flags, first: Flags) -> Flags:
+    """Each step's values at the step before."""
+    return np.concatenate([first[:, None], values[:, :-1]], axis=1)

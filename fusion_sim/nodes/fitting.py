@@ -1,0 +1,172 @@
+"""Fitting a sensor's node: its classifier on the library, and the rest on field looks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+
+from fusion_sim.arrays import Columns, Floats, Integers, places
+from fusion_sim.belief import Frame
+from fusion_sim.classify import (
+    CorrectedEvidentialKNN,
+    EvidentialClassifier,
+    balanced_groups,
+    held_out_folds,
+)
+from fusion_sim.classify.corrected import CORRECTIONS
+from fusion_sim.errors import InputError
+from fusion_sim.fusion import Health
+from fusion_sim.fusion.evidence import Sets, contour
+from fusion_sim.nodes.misfit import Misfit
+from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
+from fusion_sim.scene import Library
+
+FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
+FEWEST_LOOKS = 2  # per set of classes; with fewer, a node goes uncorrected
+
+
+@dataclass(frozen=True)
+class FieldLooks(Columns):
+    """One sensor's labelled looks in field runs, by track and time."""
+
+    track: Integers
+    label: Integers
+    features: Floats
+    log_likelihoods: Floats | None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a sensor's node is fitted from."""
+
+    frame: Frame
+    sensor: str
+    sets: Sets
+    unfitted: EvidentialClassifier | None  # None for exact likelihoods
+    library: Library
+    field: FieldLooks
+    corrections: tuple[str, ...]  # a node is made for each
+    field_looks: int | None  # the most that a correction may learn from
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A node, and what else its field looks have shown."""
+
+    node: Node
+    stand_in: Node  # for field and calibration runs
+    health: Health
+    overlap: Floats  # (classes, classes) Bhattacharyya coefficients of a look
+    field_looks: int = 0  # that its correction learned from
+
+
+def fit_node(
+    recipe: Recipe, classifier: EvidentialClassifier | None = None
+) -> tuple[EvidentialClassifier | None, dict[str, Trained]]:
+    """The fitted classifier, unless that is given, and the node with each correction."""
+    frame, field, library = recipe.frame, recipe.field, recipe.library
+    if (unfitted := recipe.unfitted) is None:
+        assert field.log_likelihoods is not None
+        exact = ExactNode(frame, recipe.sets)
+        trained = Trained(
+            exact, exact, Health((0.0,) * len(frame)), _overlap(field.log_likelihoods)
+        )
+        return None, dict.fromkeys(recipe.corrections, trained)
+
+    set_of = contour(frame, recipe.sets, np.arange(len(recipe.sets), dtype=float)).astype(int)
+    library = replace(library, labels=set_of[library.labels])
+    if library.in_field is not None:
+        library = replace(library, groups=balanced_groups(library.labels, library.groups))
+    recipe = replace(recipe, library=library, field=replace(field, label=set_of[field.label]))
+    if classifier is None:
+        classifier = _fitted(unfitted, recipe)
+    if not isinstance(classifier, CorrectedEvidentialKNN):
+        return classifier, _with_corrections(classifier, recipe)
+
+    # It has matrices of its own. They take the place of a correction, rather than get a second.
+    plain = replace(recipe, corrections=("none",))
+    nodes = _with_corrections(classifier, plain) if "none" in recipe.corrections else {}
+    if kinds := set(recipe.corrections) - {"none"}:
+        balanced = _fitted(clone(unfitted).set_params(balanced=True), recipe)
+        assert isinstance(balanced, CorrectedEvidentialKNN)
+        some = recipe.field[
+            _teachers(recipe.field.label, recipe) if library.in_field is None else []
+        ]
+        if len(some.label):
+            balanced.fit_correction(some.features, some.label, some.track)
+        trained = replace(_with_corrections(balanced, plain)["none"], field_looks=len(some.label))
+        nodes |= dict.fromkeys(kinds, trained)
+    return classifier, nodes
+
+
+def _fitted(unfitted: EvidentialClassifier, recipe: Recipe) -> EvidentialClassifier:
+    library = recipe.library
+    try:
+        fitted: EvidentialClassifier = clone(unfitted)
+        return fitted.fit(library.features, library.labels, library.groups)
+    except ValueError as error:
+        raise InputError(f"sensor {recipe.sensor}: cannot fit its node: {error}") from None
+
+
+def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[str, Trained]:
+    frame, sets, library, field = recipe.frame, recipe.sets, recipe.library, recipe.field
+    # Corrections learn from the field looks; from a table, from every row that the field may show.
+    if library.in_field is None:
+        raw, labels = raw_weights(classifier, field.features, len(sets)), field.label
+        shown, groups = np.arange(len(raw)), field.track
+    else:
+        raw, labels = _held_out(classifier, library, len(sets)), library.labels
+        assert library.groups is not None
+        shown, groups = field.features[:, 0].astype(np.int64), library.groups
+    plain = ClassifierNode(frame, sets, classifier, None, Misfit.fitted(raw, labels), library.names)
+    misfit = plain.misfit(raw)
+    health = Health.fitted(field.track, misfit[shown], plain.misfit(np.zeros(len(sets))))
+
+    nodes = {}
+    for kind in recipe.corrections:
+        node, weights, some = plain, raw, _teachers(labels, recipe)[: 0 if kind == "none" else None]
+        if len(some):
+            correction = CORRECTIONS[kind]().fit(raw[some], labels[some], groups[some])
+            node = replace(plain, correction=correction)
+            weights = node.corrected(raw)
+            weights[some] = correction.held_out_weights_
+            del correction.held_out_weights_  # a node is sent along with every task
+        stand_in = node if library.in_field is None else HeldOutNode(frame, sets, weights, misfit)
+        overlap = _overlap(contour(frame, sets, weights))
+        nodes[kind] = Trained(node, stand_in, health, overlap, len(some))
+    return nodes
+
+
+def _teachers(labels: Integers, recipe: Recipe) -> Integers:
+    """The looks that a correction learns from: of every class alike, if it cannot have all."""
+    most = recipe.field_looks
+    if most is None and recipe.library.in_field is None:
+        most = FIELD_LOOKS
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    some = np.sort(shuffled[np.argsort(places(labels[shuffled]), kind="stable")][:most])
+    return some if len(some) >= FEWEST_LOOKS * len(recipe.sets) else some[:0]
+
+
+def _held_out(classifier: EvidentialClassifier, library: Library, n_sets: int) -> Floats:
+    """The library's rows as the field would show them, each judged without its group."""
+    assert library.in_field is not None and library.groups is not None
+    weights, labels, groups = (
+        np.zeros((len(library.labels), n_sets)),
+        library.labels,
+        library.groups,
+    )
+    if np.array_equal(library.in_field, library.features):
+        weights[:, classifier.classes_] = classifier.held_out_weights_
+        return weights
+    for train, test in held_out_folds(labels, groups):
+        refitted = clone(classifier).fit(library.features[train], labels[train], groups[train])
+        weights[test] = raw_weights(refitted, library.in_field[test], n_sets)
+    return weights
+
+
+def _overlap(log_likelihoods: Floats) -> Floats:
+    """∫ sqrt(p_c · p_d), from looks of all classes: their mixture is the measure to sample by."""
+    roots = np.sqrt(softmax(log_likelihoods, axis=1)) if len(log_likelihoods) else log_likelihoods
+    products = roots.T @ roots + 1e-9
+    return np.asarray(products / np.sqrt(np.outer(*[products.diagonal()] * 2)))

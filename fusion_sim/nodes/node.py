@@ -1,0 +1,87 @@
+"""The kinds of node. Each gives a report's weights on its `sets`, and its misfit to each class."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusion_sim.arrays import Floats
+from fusion_sim.belief import Frame
+from fusion_sim.classify import Correction, EvidentialClassifier
+from fusion_sim.fusion import Evidence
+from fusion_sim.fusion.evidence import Sets, contour
+from fusion_sim.nodes.misfit import Misfit
+from fusion_sim.scene import Reports
+
+Classified = dict[int, tuple[Floats, Floats]]
+"""Within one scene, what each classifier has made of its sensor's looks: weights and misfit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Node(ABC):
+    frame: Frame
+    sets: Sets  # the classes one by one, or the sensor's groups
+
+    @abstractmethod
+    def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
+        """Weights (reports, sets) and misfit (reports, classes)."""
+
+    def evidence(self, reports: Reports, classified: Classified) -> Evidence:
+        timing = reports.track, reports.measured, reports.arrived
+        return Evidence(self.sets, *timing, *self.read(reports, classified))
+
+
+@dataclass(frozen=True, eq=False)
+class ClassifierNode(Node):
+    """A classifier that was fitted on the library, and a correction fitted on field looks."""
+
+    classifier: EvidentialClassifier  # its labels index `sets`
+    correction: Correction | None
+    strangeness: Misfit
+    names: tuple[str, ...]  # of the features, if they have any
+
+    def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
+        return self.classify(reports.features, classified)
+
+    def classify(self, features: Floats, classified: Classified) -> tuple[Floats, Floats]:
+        if (key := id(self.classifier)) not in classified:
+            raw = raw_weights(self.classifier, features, len(self.sets))
+            classified[key] = raw, self.misfit(raw)
+        raw, misfit = classified[key]
+        return self.corrected(raw), misfit
+
+    def corrected(self, raw: Floats) -> Floats:
+        return raw if self.correction is None or not len(raw) else self.correction.transform(raw)
+
+    def misfit(self, raw: Floats) -> Floats:
+        """From uncorrected weights, which still say how near the library is."""
+        return contour(self.frame, self.sets, self.strangeness(raw))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutNode(Node):
+    """Stands in for a node on runs that show its library's own rows, by number."""
+
+    weights: Floats  # (library rows, sets) each as judged by a node that had not seen it
+    misfit: Floats  # (library rows, classes)
+
+    def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
+        rows = reports.features[:, 0].astype(np.int64)
+        return self.weights[rows], self.misfit[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class ExactNode(Node):
+    """Passes on the likelihoods that a simulation gives for its own model."""
+
+    def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
+        exact = reports.log_likelihoods
+        assert exact is not None
+        return exact - exact.min(axis=1, keepdims=True), np.zeros_like(exact)
+
+
+def raw_weights(classifier: EvidentialClassifier, features: Floats, n_sets: int) -> Floats:
+    weights = np.zeros((len(features), n_sets))
+    if len(features):
+        weights[:, classifier.classes_] = classifier.predict_weights(features)
+    return weights

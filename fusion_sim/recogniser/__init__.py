@@ -1,0 +1,18 @@
+"""The recogniser: nodes and a centre as one fitted object, which knows nothing of any world."""
+
+from fusion_sim.recogniser.fitting import Fit, NodeCache, fit
+from fusion_sim.recogniser.live import LiveRecogniser
+from fusion_sim.recogniser.loop import Recogniser, Step, play
+from fusion_sim.recogniser.parts import Blueprint, resolve
+
+__all__ = [
+    "Blueprint",
+    "Fit",
+    "LiveRecogniser",
+    "NodeCache",
+    "Recogniser",
+    "Step",
+    "fit",
+    "play",
+    "resolve",
+]

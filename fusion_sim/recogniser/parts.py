@@ -1,0 +1,105 @@
+"""Resolving a strategy into parts. Nothing after this looks at the names in a scenario."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fusion_sim import extensions
+from fusion_sim.belief import Frame, TooLargeError
+from fusion_sim.classify import EvidentialClassifier
+from fusion_sim.errors import InputError
+from fusion_sim.fusion import Centre, Forgetting, Reliability
+from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
+from fusion_sim.fusion.combiners import Combination, Combiner, Opinion
+from fusion_sim.fusion.evidence import Sets, singletons
+from fusion_sim.fusion.learning import Lessons
+from fusion_sim.scenario import Fusion, Sensor, Strategy
+from fusion_sim.scenario.classifiers import ORACLE, make_classifier
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    sensor: str
+    sets: Sets
+    unfitted: EvidentialClassifier | None  # not its name: workers may not know the extensions
+    key: tuple[str, str]  # equal for plans that come to the same classifier
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A recogniser before it has learned anything."""
+
+    nodes: tuple[NodePlan, ...]
+    correction: str
+    centre: Centre
+    lessons: Lessons
+    watches_health: bool
+    chooses_forgetting: bool
+    over_sensors: str  # the rule's name: a feasible one, if the one asked for is too large
+
+
+def resolve(
+    strategy: Strategy, classes: Sequence[str], sensors: Sequence[Sensor], settings: Fusion
+) -> Blueprint:
+    """The parts of a filled-in strategy."""
+    frame = Frame(classes)
+    plans = {s.name: _node_plan(s, strategy, frame) for s in sorted(sensors, key=lambda s: s.name)}
+    used = sorted(strategy.sensors) if isinstance(strategy.sensors, list) else list(plans)
+    fixed = strategy.reliability if isinstance(strategy.reliability, dict) else {}
+    forgetting = strategy.forgetting or settings.forgetting
+    over_time, time_first = str(strategy.over_time), strategy.order == "time_first"
+    over_sensors = _feasible(strategy, frame, [plans[sensor].sets for sensor in used])
+    centre = Centre(
+        frame,
+        {sensor: Reliability(discount=fixed.get(sensor, 1.0)) for sensor in used},
+        accumulation=ACCUMULATIONS[over_time] if time_first else Accumulation(),
+        forgetting=Forgetting(**(forgetting.model_dump() if forgetting else {})),
+        judges=strategy.reliability == "conflict",
+        combiner=_combiner(over_sensors),
+        over_periods=None if time_first else extensions.load("rule", over_time),
+        set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
+        tasking=extensions.load("tasking", str(strategy.tasking)),
+    )
+    learned = strategy.reliability in ("learned", "conflict")
+    return Blueprint(
+        tuple(plans.values()),
+        str(strategy.correction),
+        centre,
+        Lessons(learned, strategy.sensors == "best", settings.risk, settings.grace > 0),
+        watches_health=strategy.health == "watched",
+        chooses_forgetting=forgetting is None,
+        over_sensors=over_sensors,
+    )
+
+
+def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
+    node, sets = strategy.node or sensor.node, singletons(frame)
+    if node.classifier == ORACLE:
+        return NodePlan(sensor.name, sets, None, (sensor.name, ORACLE))
+    if sensor.groups is not None:
+        groups = (tuple(c for (c,) in sets if c in members) for members in sensor.groups.values())
+        sets = tuple(sorted(filter(None, groups), key=lambda group: sets.index(group[:1])))
+    return NodePlan(sensor.name, sets, make_classifier(node), (sensor.name, repr(node)))
+
+
+def _combiner(name: str) -> Combiner:
+    if name in extensions.names("combiner"):
+        return extensions.load("combiner", name)
+    return partial(Combination, rule=extensions.load("rule", name))
+
+
+def _feasible(strategy: Strategy, frame: Frame, sets: list[Sets]) -> str:
+    """The rule over sensors, or one that stands in where it cannot be computed exactly."""
+    name = str(strategy.over_sensors)
+    opinions = [Opinion(frame, each, np.ones((2, len(each))), 1.0) for each in sets]
+    try:
+        _ = _combiner(name)(opinions).score
+    except TooLargeError as error:
+        if error.alternative in (None, name):
+            raise InputError(f"strategy {strategy.name}: {error}") from None
+        return _feasible(
+            strategy.model_copy(update={"over_sensors": error.alternative}), frame, sets
+        )
+    return name

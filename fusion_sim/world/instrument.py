@@ -1,0 +1,80 @@
+"""A sensor of a scenario: its feature model, its faults and its library."""
+
+import numpy as np
+
+from fusion_sim.errors import InputError
+from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.sensor import CustomFeatures, Sensor
+from fusion_sim.scene import Library
+from fusion_sim.world.faults import Faults
+from fusion_sim.world.features import Custom, Parametric, for_class
+from fusion_sim.world.folds import Folds
+from fusion_sim.world.streams import Streams
+
+
+class Instrument:
+    """One sensor of a scenario, fed by a feature model or by the folds of a table."""
+
+    def __init__(self, sensor: Sensor, scenario: Scenario, folds: Folds | None) -> None:
+        self.sensor, self.seed = sensor, scenario.seed
+        self.classes = tuple(scenario.classes)
+        names = (*scenario.classes, *scenario.unknown_classes)
+        self.faults = Faults(sensor, names)
+        self.model: Parametric | Custom | Folds
+        if sensor.features is None:
+            assert folds is not None
+            self.model, self.width = folds, folds.table.features[sensor.name].shape[1]
+        else:
+            if isinstance(sensor.features, CustomFeatures):
+                self.model = Custom(sensor, sensor.features, names)
+            else:
+                self.model = Parametric(sensor, sensor.features, names)
+            self.width = self.model.width
+        self._check_widths()
+
+    def library(self, fold: int) -> Library:
+        """What the sensor's node learns from."""
+        sensor, model = self.sensor, self.model
+        if isinstance(model, Folds):
+            rows, table = model.library_rows(sensor.name, fold), model.table
+            features = table.features[sensor.name][rows]
+            groups = None if model.groups is None else model.groups[rows]
+            names = table.columns[sensor.name]
+            return Library(features, table.labels[rows], groups, names, features + sensor.bias)
+        sizes = [self._library_size(name) for name in self.classes]
+        samples = []
+        for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):
+            streams = Streams((self.seed, "library", sensor.name), (0,), (name,))
+            labels = np.full((1, 1, size), label)
+            if isinstance(model, Custom):
+                samples.append(model.draw(labels, streams)[0, 0])
+            else:
+                noise = streams.of("noise").normal(size, self.width)
+                samples.append(model.draw(labels, streams, np.ones(labels.shape), noise)[0, 0])
+        names = tuple(getattr(sensor.features, "names", None) or ())
+        return Library(
+            np.concatenate(samples), np.repeat(np.arange(len(sizes)), sizes), None, names
+        )
+
+    def _library_size(self, name: str) -> int:
+        """A class's samples. A number given for a group is shared among its classes."""
+        library = self.sensor.library
+        size: int = for_class(library, name, self.sensor)
+        if isinstance(library, int) or name in library:
+            return size
+        group = next(members for members in (self.sensor.groups or {}).values() if name in members)
+        members = [member for member in self.classes if member in group]
+        return len(range(members.index(name), size, len(members)))
+
+    def _check_widths(self) -> None:
+        """How many features an extension gives is known only once it has been loaded."""
+        settings: list[tuple[str, object]] = [("bias", self.sensor.bias)]
+        for index, fault in enumerate(self.sensor.faults):
+            for key in ("rate", "std", "value"):
+                settings.append((f"faults[{index}].{key}", getattr(fault, key)))
+        for key, value in settings:
+            if isinstance(value, list) and len(value) != self.width:
+                raise InputError(
+                    f"sensor {self.sensor.name!r}: {key} has {len(value)} numbers; expected a "
+                    f"single number, or one for each of its {self.width} features"
+                )

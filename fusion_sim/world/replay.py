@@ -1,0 +1,143 @@
+"""Recorded runs: each episode of a table is replayed as one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fusion_sim.arrays import Flags, Integers, padded
+from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.errors import InputError
+from fusion_sim.scenario import Scenario, Table
+from fusion_sim.scene import UNLABELLED, Batch, Examples
+from fusion_sim.world.script import Script, periodic
+from fusion_sim.world.streams import Streams
+from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
+
+PARTS = 3  # of the training episodes: each is calibrated on with what the others teach
+
+
+class Replay(World):
+    """Evaluation runs number all the episodes. Training runs number those with a known class."""
+
+    episodes: tuple[str, ...]
+
+    def __init__(self, scenario: Scenario, table: Table | None) -> None:
+        super().__init__(scenario, table)
+        assert table is not None and table.times is not None
+        assert self.folds is not None and self.folds.groups is not None
+        self.episodes = tuple(table.episode_names)
+        self._labels, self._folds, self._groups = table.labels, self.folds.of_row, self.folds.groups
+        self._ticks = np.rint(table.times * TICKS_PER_SECOND).astype(np.int64)
+        self._shown = self._rows_by_episode(table, np.ones_like(self.folds.known))
+        self._taught = self._rows_by_episode(table, self.folds.known)
+        self.changes_class = any(map(self._changes, self._shown))
+        self.reports_per_run = max(self._reports(self._end(r), len(r)) for r in self._shown)
+        self._require_rows_of(set())
+
+    def fold_of(self, run: int) -> int:
+        if not 0 <= run < len(self.episodes):
+            last = len(self.episodes) - 1
+            raise InputError(f"there is no run {run}: the episodes are numbered 0 to {last}")
+        return int(self._folds[self._shown[run][0]])
+
+    def run_numbers(self, count: int | None) -> Integers:
+        labelled = [(self._labels[rows] != UNLABELLED).any() for rows in self._shown]
+        # Tables are often sorted by class, so the first episodes would be no fair sample.
+        shuffled = np.random.default_rng(self.scenario.seed).permutation(np.flatnonzero(labelled))
+        return np.sort(shuffled[:count])
+
+    def training_episodes(self, fold: int) -> list[int]:
+        """The training runs that a fold learns from."""
+        return [run for run, rows in enumerate(self._taught) if self._folds[rows[0]] != fold]
+
+    def blocks(self, runs: Sequence[int]) -> list[Sequence[int]]:
+        return self._of_like_length(runs, self._shown)
+
+    def longest_times(self) -> Integers:
+        return self._due(max(self._shown, key=self._end))
+
+    def examples(self, fold: int, *, oracle: bool = False) -> Examples:
+        runs = np.array(self.training_episodes(fold), np.int64)
+        if not len(runs):
+            raise InputError("no episode of a known class is left to learn from; use more episodes")
+        episodes = [self._taught[run] for run in runs]
+        groups = self._groups[[rows[0] for rows in episodes]]
+        parts = np.unique(groups, return_inverse=True)[1] % PARTS
+        field: list[Batch] = []
+        for part in np.unique(parts).tolist():
+            blocks = self._of_like_length(runs[parts == part].tolist(), self._taught)
+            field += [replace(b, part=part) for b in self._batches(blocks, "fit", fold, oracle)]
+        due = [self._due(rows) for rows in episodes]
+        longest = max(int(np.ptp(times)) for times in due)
+        lifetime = None
+        if any(map(self._changes, episodes)):
+            steps = np.concatenate([np.diff(times) for times in due])
+            lifetime = int(np.median(steps)) if len(steps) else TICKS_PER_SECOND, longest
+        return Examples(
+            self.classes,
+            self._libraries(fold),
+            field,
+            field if parts.any() else [],  # one group cannot say how another will behave
+            horizon=NEVER if lifetime else longest + 1,  # a stretch may come at any time
+            stretches=1,
+            lifetime=lifetime,
+        )
+
+    def _script(self, streams: Streams, fold: int, evaluation: bool) -> Script:
+        episodes = [(self._shown if evaluation else self._taught)[run] for run in streams.runs]
+        if not evaluation and any(self._folds[rows[0]] == fold for rows in episodes):
+            raise ValueError(f"not all of the runs are training episodes of fold {fold}")
+        firsts = [rows[np.diff(self._labels[rows], prepend=-2) != 0] for rows in episodes]
+        starts = padded([self._ticks[rows] for rows in firsts], NEVER)[:, None]
+        starts[..., 0] = 0
+        labels = padded([self._labels[rows] for rows in firsts], UNLABELLED)[:, None]
+        rows = padded(episodes, -1)
+        return Script(
+            self.targets,
+            np.array([self._end(each) for each in episodes]),
+            padded([self._due(each) for each in episodes], NEVER),
+            starts,
+            labels,
+            situations=np.zeros_like(labels),
+            groups=np.full_like(labels, -1),
+            rows=rows,
+            recorded=np.where(rows < 0, NEVER, self._ticks[rows]),
+        )
+
+    def _rows_by_episode(self, table: Table, kept: Flags) -> list[Integers]:
+        assert table.episodes is not None
+        order = np.lexsort((self._ticks, table.episodes))
+        order = order[kept[order]]
+        episodes = np.split(order, np.flatnonzero(np.diff(table.episodes[order])) + 1)
+        # An episode keeps its first row in any case, which says whose fold it is in.
+        return [r[: max(self._ticks[r].searchsorted(self._end(r), "right"), 1)] for r in episodes]
+
+    def _of_like_length(self, runs: Sequence[int], episodes: list[Integers]) -> list[Sequence[int]]:
+        """Blocks, in which every run is padded to the longest."""
+
+        def cost(run: int) -> int:
+            rows = episodes[run]
+            return self._work(self._end(rows), len(self._due(rows)), len(rows))
+
+        blocks: list[list[int]] = [[]]
+        for work, run in sorted((cost(run), run) for run in runs):
+            if len(blocks[-1]) >= max(min(SCENE_REPORTS // work, BLOCK_RUNS), 1):
+                blocks.append([])
+            blocks[-1].append(run)
+        return [sorted(block) for block in blocks]
+
+    def _changes(self, rows: Integers) -> bool:
+        return len(np.setdiff1d(self._labels[rows], UNLABELLED)) > 1
+
+    def _end(self, rows: Integers) -> int:
+        duration = self.scenario.duration
+        return int(self._ticks[rows[-1]]) if duration is None else to_ticks(duration)
+
+    def _due(self, rows: Integers) -> Integers:
+        if self.scenario.fusion.period is None:
+            return np.unique(self._ticks[rows])
+        period, end = to_ticks(self.scenario.fusion.period), self._end(rows)
+        if self.scenario.duration is None:  # go on until the last row has had its estimate
+            end = max(period, end + period - 1)
+        return periodic(period, end)

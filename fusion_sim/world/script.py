@@ -1,0 +1,74 @@
+"""The script of a batch of runs: how long each lasts, and which class each target is when."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusion_sim.arrays import Flags, Integers
+from fusion_sim.clock import NEVER, to_ticks
+from fusion_sim.scenario.schema import Target
+from fusion_sim.scene import UNLABELLED
+from fusion_sim.world import geometry
+
+
+@dataclass(frozen=True)
+class Script:
+    """What is true in a batch of runs before any sensor looks. Padding is at the tick NEVER.
+
+    A *spell* is a time with one label. The arrays of spells are (runs, targets, spells).
+    """
+
+    targets: tuple[Target, ...]  # in order of name
+    ends: Integers  # (runs,) the last tick at which a sensor may look
+    due: Integers  # (runs, steps) when estimates are due, padded
+    starts: Integers  # of the spells, from 0, padded
+    labels: Integers
+    situations: Integers  # see `Truth`
+    groups: Integers
+    # In a replay, (runs, rows) and padded: each run's rows of the table, and their ticks.
+    rows: Integers | None = None
+    recorded: Integers | None = None
+
+    def at(self, ticks: Integers, *of_spells: Integers) -> list[Integers]:
+        """The values of the spells at each run's ticks: (runs, n) gives (runs, targets, n)."""
+        spells = np.zeros((*self.starts.shape[:2], ticks.shape[-1]), dtype=np.int64)
+        if self.starts.shape[-1] > 1:
+            ticks = np.minimum(ticks, NEVER - 1)
+            for run, target in np.ndindex(self.starts.shape[:2]):
+                spells[run, target] = self.starts[run, target].searchsorted(ticks[run], "right") - 1
+        return [np.take_along_axis(values, spells, axis=-1) for values in of_spells]
+
+    def changed(self) -> Integers:
+        """For each spell, when the class last changed, or -1. A gap in the labels is no change."""
+        labelled = self.labels != UNLABELLED
+        latest = np.maximum.accumulate(labelled * np.arange(labelled.shape[-1]), axis=-1)
+        labels = np.take_along_axis(self.labels, latest, axis=-1)
+        before = np.concatenate([labels[..., :1], labels[..., :-1]], axis=-1)
+        changes = (labels != before) & (before != UNLABELLED)
+        return np.maximum.accumulate(np.where(changes, self.starts, -1), axis=-1)
+
+    def present_at(self, ticks: Integers) -> Flags:
+        """Whether each target is in the scene: (runs, n) gives (runs, targets, n)."""
+        there = np.stack([geometry.present(target, ticks) for target in self.targets], axis=1)
+        return there & (ticks < NEVER)[:, None]
+
+    def stays(self) -> Integers:
+        """(runs, targets, 2) when each target appears, and when it leaves or the run ends."""
+        stays = [
+            (t.appears, NEVER if t.leaves is None else to_ticks(t.leaves)) for t in self.targets
+        ]
+        ticks = np.array([(to_ticks(appears), leaves) for appears, leaves in stays])
+        return np.asarray(np.minimum(ticks, self.ends[:, None, None]))
+
+    def deadlines(self) -> Integers:
+        """(runs, targets) each target's last estimate, or -1."""
+        last = [
+            np.where(geometry.present(target, self.due) & (self.due < NEVER), self.due, -1).max(1)
+            for target in self.targets
+        ]
+        return np.stack(last, axis=1)
+
+
+def periodic(period: int, end: int) -> Integers:
+    """The ticks `period`, 2 * `period`, ... up to and including `end`."""
+    return np.arange(period, end + 1, period)

@@ -1,0 +1,143 @@
+"""Invented runs, whose sensors have feature models or draw the rows of a table."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fusion_sim.arrays import Integers, padded
+from fusion_sim.clock import NEVER, to_ticks
+from fusion_sim.scenario import RANDOM, Scenario, Table, Target
+from fusion_sim.scene import Examples
+from fusion_sim.world.script import Script, periodic
+from fusion_sim.world.streams import Streams
+from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
+
+RUNS = 1000  # of a comparison, by default
+QUICK_REPORTS = 300_000  # a few seconds of work
+PATIENT_REPORTS = 3_000_000  # about a minute
+STEPPED_TRACKS = 1000  # in a block that advances one estimate at a time
+
+
+class Simulation(World):
+    def __init__(self, scenario: Scenario, table: Table | None = None) -> None:
+        super().__init__(scenario, table)
+        self._end = to_ticks(scenario.duration or 0)
+        self._period = to_ticks(scenario.fusion.period or 1)
+        self.reports_per_run = self._reports(self._end, None)
+        self._cost = self._work(self._end, self._end // self._period, None)
+        self.changes_class = any(target.changes for target in self.targets)
+        self._stays = [
+            (to_ticks(t.appears), min(to_ticks(t.leaves or scenario.duration or 0), self._end))
+            for t in self.targets
+        ]
+        self._changes = [  # all that training is told of them is how many there are to see
+            sum(first < to_ticks(change.time) <= last for change in target.changes)
+            for target, (first, last) in zip(self.targets, self._stays, strict=True)
+        ]
+        # Targets of one kind differ in nothing that training sees, and are calibrated together.
+        routes = (t.model_dump_json(exclude={"name", "label", "changes"}) for t in self.targets)
+        kinds = list(zip(routes, self._changes, strict=True))
+        self._kinds = np.array([kinds.index(kind) for kind in kinds])
+        self._require_rows_of({*self.classes, *(n for t in self.targets for n in _classes_of(t))})
+
+    def fold_of(self, run: int) -> int:
+        return run % self.n_folds
+
+    def run_numbers(self, count: int | None) -> Integers:
+        return np.arange(count or RUNS)
+
+    def blocks(self, runs: Sequence[int]) -> list[Sequence[int]]:
+        size = min(SCENE_REPORTS // self._cost, BLOCK_RUNS) or 1
+        if size > 1 and any(sensor.capacity for sensor in self.scenario.sensors):
+            size = max(min(STEPPED_TRACKS // len(self.targets), 16 * size), size)
+        return [runs[start : start + size] for start in range(0, len(runs), size)]
+
+    def longest_times(self) -> Integers:
+        return periodic(self._period, self._end)
+
+    def examples(self, fold: int, *, oracle: bool = False) -> Examples:
+        due = self.longest_times()
+        return Examples(
+            self.classes,
+            self._libraries(fold),
+            self._batches(self.blocks(range(self._field_runs())), "fit", fold, oracle),
+            self._batches(
+                self.blocks(range(self._calibration_runs())), "calibration", fold, oracle
+            ),
+            horizon=max(np.ptp(due[(a <= due) & (due <= b)]) for a, b in self._stays).item() + 1,
+            stretches=1 + max(self._changes),
+            lifetime=(self._period, self._end) if any(self._changes) else None,
+        )
+
+    def _field_runs(self) -> int:
+        one_of_each = len(self.classes) / len(self.targets)
+        count = max(
+            min(4000, QUICK_REPORTS / 5 / self._cost),
+            min(20 * one_of_each, PATIENT_REPORTS / 4 / self._cost),
+            2 * one_of_each,
+            (self.scenario.fusion.field_looks or 0) * len(self.sensors) / self.reports_per_run,
+        )
+        return math.ceil(count)
+
+    def _calibration_runs(self) -> int:
+        """Plenty if they are cheap, and always enough for the risk of every class and target."""
+        fusion, classes, changes = self.scenario.fusion, len(self.classes), max(self._changes)
+        stretches = 1 + changes
+        fewest_alike = int(np.bincount(self._kinds)[self._kinds].min())
+        needed = math.ceil(stretches / fusion.risk / fewest_alike) * classes
+        origins = (classes - 1) / changes if changes else 0
+        count = max(
+            min(5000, QUICK_REPORTS / self._cost),
+            min(max(12 / stretches, 2 * origins) * needed, PATIENT_REPORTS / self._cost),
+            needed,
+            stretches / fusion.false_alarm / len(self.targets),
+        )
+        return fusion.calibration_runs or math.ceil(count)
+
+    def _script(self, streams: Streams, fold: int, evaluation: bool) -> Script:
+        starts, labels = self._as_declared(streams) if evaluation else self._in_turn(streams)
+        before = np.concatenate([np.full_like(labels[..., :1], -1), labels[..., :-1]], axis=-1)
+        situations = (before + 1) * len(self.targets) + self._kinds[:, None]
+        groups = np.full(labels.shape, -1)
+        if self.folds is not None and (pool := self.folds.pool(fold, evaluation)).grouped:
+            groups = pool.cells(labels, labels[..., :1], streams)
+        due = np.broadcast_to(self.longest_times(), (len(labels), self._end // self._period))
+        ends = np.full(len(labels), self._end)
+        return Script(self.targets, ends, due, starts, labels, situations, groups)
+
+    def _as_declared(self, streams: Streams) -> tuple[Integers, Integers]:
+        """When each spell starts, and its class."""
+        names, known = [*self.classes, *self.scenario.unknown_classes], len(self.classes)
+        ticks = [np.array([0, *(to_ticks(c.time) for c in t.changes)]) for t in self.targets]
+        starts = padded(ticks, NEVER)
+        uniform = streams.of("class").uniform(starts.shape[1])
+        labels = np.zeros(uniform.shape, dtype=np.int64)
+        for index, target in enumerate(self.targets):
+            before = np.full(len(labels), known)
+            for spell, name in enumerate(_classes_of(target)):
+                if name == RANDOM:  # uniform over the known classes, stepping over the present one
+                    drawn = (uniform[:, index, spell] * (known - (before < known))).astype(np.int64)
+                    before = drawn + (drawn >= before)
+                else:
+                    before = np.full(len(labels), names.index(name))
+                labels[:, index, spell:] = before[:, None]
+        return np.broadcast_to(starts, labels.shape), labels
+
+    def _in_turn(self, streams: Streams) -> tuple[Integers, Integers]:
+        """The same for training: every class and change of class in turn, at random times."""
+        classes, most = len(self.classes), max(self._changes)
+        happens = np.arange(most) < np.array(self._changes)[:, None]
+        first, last = np.array(self._stays).T[..., None]
+        times = first + np.ceil(streams.of("change").uniform(most) * (last - first))
+        starts = np.sort(np.where(happens, times.astype(np.int64), NEVER))
+        by_kind = np.argsort(np.argsort(self._kinds, kind="stable"))
+        alike = np.bincount(self._kinds)[self._kinds]
+        turn = (np.array(streams.runs)[:, None] * alike + by_kind)[..., None]
+        leaps = happens * (1 + (turn // classes + np.arange(most)) % (classes - 1))
+        labels = np.concatenate([turn, leaps], axis=-1).cumsum(axis=-1) % classes
+        return np.pad(starts, [(0, 0), (0, 0), (1, 0)]), labels
+
+
+def _classes_of(target: Target) -> list[str]:
+    return [target.label, *(change.label for change in target.changes)]
