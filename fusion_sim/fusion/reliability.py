@@ -17,6 +17,8 @@ DOUBT = 0.02  # the same chance for the judges, so that one liar cannot condemn 
 _INDEPENDENT = np.array([[1.0], [1.0], [0.0]])
 _SPREAD_BETWEEN_SENSORS = np.array([[0.3], [0.2], [0.2]])
 _SPREAD_OF_MEAN = 1.0
+_ENOUGH_TRACKS = 40  # to tell the sensors apart by the fit alone
+_LEAST_SCALE = 1e-3  # if no sensor seems any good, their plain sum still names a leader
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,23 @@ def learn_reliability(
     """The reliabilities under which the fused plausibilities have the least log-loss.
 
     `scores` (estimates, sensors, classes) are accumulated log-plausibilities, after `looks`
-    (estimates, sensors) reports. `importance` (estimates,) sums to the number of tracks.
+    (estimates, sensors) reports. `importance` (estimates,) sums to the number of tracks. As
+    tracks run short the sensors are treated more and more alike, as in the plain sum.
     """
-    n_sensors = scores.shape[1]
+    # A class's only track was judged by nodes that lacked the class, so it condemns every sensor.
+    importance = importance * ~np.isclose(np.bincount(labels, importance), 1)[labels]
     ahead_of_truth = scores - at_label(scores, labels[:, None])[..., None]
     looks = np.maximum(looks, 1)
+    fitted = _fit_together(ahead_of_truth, looks, importance)
+    fitted[0] = _unmuted_scales(fitted, ahead_of_truth, looks, importance)
+    kept = min(importance.sum() / _ENOUGH_TRACKS, 1)
+    blended = kept * fitted + (1 - kept) * fitted.mean(axis=1, keepdims=True)
+    return [Reliability(*map(float, column)) for column in blended.T]
+
+
+def _fit_together(ahead_of_truth: Floats, looks: Floats, importance: Floats) -> Floats:
+    """The (scale, novelty, persistence) of least fused log-loss, (3, sensors)."""
+    n_sensors = looks.shape[1]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         parameters = flat.reshape(3, n_sensors)
@@ -56,12 +70,8 @@ def learn_reliability(
         share = fresh / damping / looks
 
         fused = np.einsum("ns,nsc->nc", scale * share, ahead_of_truth)
-        top = fused.max(axis=1, keepdims=True)
-        odds = np.exp(fused - top)
-        normaliser = odds.sum(axis=1, keepdims=True)
-        value = importance @ (top + np.log(normaliser))[:, 0]
-
-        slope = np.einsum("nc,nsc->ns", importance[:, None] * odds / normaliser, ahead_of_truth)
+        value, by_score = _log_loss(fused, importance)
+        slope = np.einsum("nc,nsc->ns", by_score, ahead_of_truth)
         through_damping = slope * scale / (looks * damping**2)
         gradient = np.stack(
             [
@@ -79,9 +89,43 @@ def learn_reliability(
         return float(value), gradient.ravel()
 
     start = np.repeat([0.5, 0.5, 0.1], n_sensors)
-    bounds = [(0.0, None)] * n_sensors + [(0.0, 1.0)] * (2 * n_sensors)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
-    return [Reliability(*map(float, column)) for column in best.reshape(3, n_sensors).T]
+    bounds = [(_LEAST_SCALE, None)] * n_sensors + [(0.0, 1.0)] * (2 * n_sensors)
+    best: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    return best.reshape(3, n_sensors)
+
+
+def _unmuted_scales(
+    fitted: Floats, ahead_of_truth: Floats, looks: Floats, importance: Floats
+) -> Floats:
+    """Each scale, raised if need be to the one that fits its sensor alone over the sensors' number.
+
+    A good sensor that repeats a better one adds nothing to the fit, but is needed when that one
+    lies. A useless sensor is worth nothing alone either, and stays muted.
+    """
+    n_sensors = looks.shape[1]
+
+    def loss(scale: Floats, gaps: Floats) -> tuple[float, Floats]:
+        value, by_score = _log_loss(scale * gaps, importance)
+        off = (scale - 1) / _SPREAD_OF_MEAN
+        return value + float(off @ off) / 2, np.vdot(by_score, gaps) + off / _SPREAD_OF_MEAN
+
+    scales = np.empty(n_sensors)
+    for sensor, (scale, novelty, persistence) in enumerate(fitted.T):
+        share = Reliability(1.0, novelty, persistence).factor(looks[:, sensor])
+        gaps = share[:, None] * ahead_of_truth[:, sensor]
+        least = n_sensors * scale
+        alone = minimize(loss, least, (gaps,), jac=True, bounds=[(least, None)], tol=1e-3)
+        scales[sensor] = alone.x[0] / n_sensors
+    return scales
+
+
+def _log_loss(ahead_of_truth: Floats, importance: Floats) -> tuple[float, Floats]:
+    """The weighted sum of log Σ exp over classes, and its gradient (estimates, classes)."""
+    top = ahead_of_truth.max(axis=1, keepdims=True)
+    odds = np.exp(ahead_of_truth - top)
+    normaliser = odds.sum(axis=1, keepdims=True)
+    value = importance @ (top + np.log(normaliser))[:, 0]
+    return float(value), odds * (importance[:, None] / normaliser)
 
 
 def trust(log_plausibility: Floats) -> Floats:
