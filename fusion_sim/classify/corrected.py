@@ -135,6 +135,7 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         distinct = len(np.unique(library, axis=0))
         ladder = [n for n in CLUSTER_LADDER if n == 1 or n * ROWS_PER_CLUSTER <= len(X)]
         shares, least = row_shares(y, self.balanced), np.inf
+        cautious = self.knn_.sufficiency_ < 1  # the library decides: clusters lack classes anyway
         for n_clusters in [self.n_clusters] if self.n_clusters else ladder:
             k_means = KMeans(min(n_clusters, distinct), n_init=1, random_state=self.random_state)
             centres = k_means.fit(library).cluster_centers_
@@ -143,10 +144,9 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
             held_out = weights.copy()
             for c in np.unique(cluster):
                 rows = cluster == c
-                correction = self._helpful(
-                    weights[rows], y[rows], None if groups is None else groups[rows], shares[rows]
-                )
-                if correction is not None:
+                correction = CORRECTIONS[self.correction](self.balanced, cautious)
+                within = None if groups is None else groups[rows]
+                if self._helps(correction, weights[rows], y[rows], within, shares[rows]):
                     corrections[c], held_out[rows] = correction, correction.held_out_weights_
             loss = float(log_loss(held_out.T, y)[0] @ shares)
             if loss > 0.98 * least:  # picking what helps in each cluster flatters more clusters
@@ -155,20 +155,25 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
             self.cluster_centers_, self.corrections_ = centres, corrections
             self.held_out_weights_ = held_out
 
-    def _helpful(
-        self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats
-    ) -> Correction | None:
-        """The correction fitted on one cluster's rows, if it improves them."""
+    def _helps(
+        self,
+        correction: Correction,
+        weights: Floats,
+        y: Integers,
+        groups: Integers | None,
+        shares: Floats,
+    ) -> bool:
+        """Fit the correction on one cluster's rows, and say whether it improves them."""
         if self.keep == "held_out_loss" and groups is not None and np.ptp(groups) == 0:
-            return None  # no other group to try it on
-        correction = CORRECTIONS[self.correction](self.balanced).fit(weights, y, groups, shares)
+            return False  # no other group to try it on
+        correction.fit(weights, y, groups, shares)
         if self.keep == "fitted_accuracy":
             before, after = (
                 w.argmax(axis=1) != y for w in (weights, correction.transform(weights))
             )
         else:
             before, after = (log_loss(w.T, y)[0] for w in (weights, correction.held_out_weights_))
-        return correction if after @ shares < before @ shares - 1e-12 else None
+        return bool(after @ shares < before @ shares - 1e-12)
 
     def _cluster(self, X: Floats, centres: Floats) -> Integers:
         nearest: Integers = cdist(self.knn_.metric_(X), centres, "sqeuclidean").argmin(axis=1)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fusion_sim.arrays import Floats, Integers
+from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
 from fusion_sim.classify.validation import group_codes
 
 
@@ -20,21 +21,23 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
     balanced : weigh the classes equally, so that the output is a likelihood, free of the class
         shares of the rows that it was fitted on. Fusion needs that, or it counts the shares
         again at every look.
+    cautious : fall back to the weights as they came, as independent groups or rows run short.
 
     Attributes
     ----------
     held_out_weights_ : (n, C) the fitted rows, each corrected by a fit that did not see its part.
+    sufficiency_ : the corrected weights' share of the output; the rest is the weights as they came.
     """
 
     held_out_weights_: Floats
 
-    def __init__(self, balanced: bool = True) -> None:
+    def __init__(self, balanced: bool = True, cautious: bool = True) -> None:
         self.balanced = balanced
+        self.cautious = cautious
 
     @abstractmethod
-    def _fit(
-        self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats
-    ) -> None: ...
+    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> Floats:
+        """Learn the map, and return each row as corrected by a fit without its part."""
 
     @abstractmethod
     def _transform(self, weights: Floats) -> Floats: ...
@@ -64,7 +67,18 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
             if shares.shape != (n,) or not np.all((shares > 0) & (shares < np.inf)):
                 raise ValueError(f"sample_weight must be {n} positive numbers")
         self.n_classes_ = n_classes
-        self._fit(checked, y, group_codes(groups, n), shares / shares.sum())
+        codes = group_codes(groups, n)
+        counts = groups_per_class(y, codes)
+        self.sufficiency_ = sufficiency(y, codes) if self.cautious else 1.0
+        # A class of one group was held out whole, so its rows show only how its absence looks.
+        used = (counts[y] > 1) | (not self.cautious) | (counts.max() == 1)
+        within = None if codes is None else codes[used]
+        held_out = np.empty_like(checked)
+        held_out[used] = self._fit(
+            checked[used], y[used], within, shares[used] / shares[used].sum()
+        )
+        held_out[~used] = self._transform(checked[~used])
+        self.held_out_weights_ = self._blended(held_out, checked)
         return self
 
     def transform(self, weights: ArrayLike) -> Floats:
@@ -73,7 +87,11 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         checked = _checked(weights)
         if checked.shape[-1:] != (self.n_classes_,):
             raise ValueError(f"weights must be (..., {self.n_classes_}), not {checked.shape}")
-        return self._transform(checked.reshape(-1, self.n_classes_)).reshape(checked.shape)
+        corrected = self._transform(checked.reshape(-1, self.n_classes_))
+        return self._blended(corrected.reshape(checked.shape), checked)
+
+    def _blended(self, corrected: Floats, weights: Floats) -> Floats:
+        return self.sufficiency_ * corrected + (1 - self.sufficiency_) * weights
 
 
 def row_shares(y: Integers, balanced: bool) -> Floats:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.neighbours import Neighbours
 
+TEXTBOOK_K, TEXTBOOK_ALPHA = 5, 0.95
 MAX_ALPHA = 0.99
 MIN_DECAY = 0.5  # γ·dᵖ at the typical K-th neighbour is at least this, so far queries get nothing
 MAX_DECAY = 4.0  # and at the typical nearest neighbour at most this, so near ones get something
@@ -54,19 +55,32 @@ class Kernel:
     gamma: Floats
     power: float
 
+    def drawn_to_textbook(self, kept: float) -> "Kernel":
+        """The geometric blend of this kernel, by the share `kept`, with 0.95·exp(−d) at K = 5."""
+        k = round(self.k**kept * TEXTBOOK_K ** (1 - kept))
+        alpha = self.alpha**kept * TEXTBOOK_ALPHA ** (1 - kept)
+        return Kernel(k, alpha, self.gamma**kept, self.power**kept)
+
     def support(self, lengths: Floats, classes: Integers) -> Floats:
         """The masses of neighbours at `lengths` = d^power; short of 1, to keep weights finite."""
-        return min(self.alpha, 1 - 2.0**-53) * np.exp(-self.gamma.take(classes) * lengths)
+        support = (-self.gamma).take(classes)
+        support *= lengths
+        np.exp(support, out=support)
+        support *= min(self.alpha, 1 - 2.0**-53)
+        return support
 
     def weights(self, found: Neighbours, library_y: Integers) -> Floats:
         """Dempster's rule over the neighbours: w_c = Σ −log(1 − mass) over those of class c."""
-        n, n_classes = len(found.index), len(self.gamma)
+        n, width = found.index.shape
         classes = library_y.take(found.index)
-        each = np.log1p(-self.support(found.squared ** (self.power / 2), classes))
-        each *= found.shares(self.k)
-        classes += np.arange(n)[:, None] * n_classes
-        sums = np.bincount(classes.ravel(), each.ravel(), n * n_classes)
-        return np.abs(sums.reshape(n, n_classes), dtype=np.float64)
+        lengths = found.squared if self.power == 2 else found.squared ** (self.power / 2)
+        each = self.support(lengths, classes)
+        np.log1p(np.negative(each, out=each), out=each)
+        found.count(each, self.k)
+        # A sparse row adds up its entries of one column, in order, and sooner than `bincount`.
+        entries = each.ravel(), classes.ravel(), np.arange(n + 1) * width
+        weights: Floats = np.abs(csr_array(entries, (n, len(self.gamma))).toarray())
+        return weights
 
 
 class KernelFit:

@@ -13,15 +13,19 @@ from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import LOSSES
 from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.scales import reference_distances
+from fusion_sim.classify.sufficiency import sufficiency
 from fusion_sim.classify.tuning import TrainingSet, Tuner
 from fusion_sim.classify.validation import require, require_count, require_one_of, require_up_to
+
+METRIC_SUFFICIENCY = 0.4  # with fewer groups, a standard error cannot tell which metric is better
 
 
 class EvidentialKNN(EvidentialClassifier):
     """Each of the K nearest rows gives its class the mass α·exp(−γ_class·d^power).
 
     The rest of its mass is on the frame, and Dempster's rule combines the K of them. Whichever of
-    `n_neighbors`, `alpha` and `gamma` is left out is learned from held-out rows.
+    `n_neighbors`, `alpha` and `gamma` is left out is learned from held-out rows. If all three are,
+    on standardised features, the rule falls back to `textbook` as independent groups run short.
 
     Parameters
     ----------
@@ -36,7 +40,8 @@ class EvidentialKNN(EvidentialClassifier):
 
     Attributes
     ----------
-    n_neighbors_, alpha_, gamma_ : the values in use; `gamma_` is (C,).
+    n_neighbors_, alpha_, gamma_, power_ : the values in use; `gamma_` is (C,).
+    sufficiency_ : the share of what was learned in those values; the rest is the textbook's.
     metric_ : maps features to the space in which distances are Euclidean.
     reference_distances_ : (C,) in that space.
 
@@ -84,9 +89,12 @@ class EvidentialKNN(EvidentialClassifier):
         self._place = np.argsort(order)
         units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
         plain = Embedding.z_scored(X[order]) if self.standardize else Embedding.raw(X)
-        library = TrainingSet(X[order], self._column[y][order], units[order], plain)
+        self.sufficiency_ = sufficiency(y, groups) if self._learns_all else 1.0
+        refill = self.n_neighbors is None and self.sufficiency_ > 0
+        library = TrainingSet(X[order], self._column[y][order], units[order], plain, refill)
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
+        learns_metric &= self.sufficiency_ >= METRIC_SUFFICIENCY
         tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
         library, self._shrinkage = tuner.best_metric() if learns_metric else (library, None)
         self._library = library
@@ -94,12 +102,19 @@ class EvidentialKNN(EvidentialClassifier):
         self._search = NeighbourSearch(self.metric_(library.X))
         self.__dict__.pop("_reference", None)
         scales = self._reference if self.gamma is None else None
-        self._kernel = replace(tuner, library=library, gamma=self._given_gamma()).best_kernel(
-            self._shrinkage, scales
-        )
-        self.n_neighbors_ = self._kernel.k
+        tuner = replace(tuner, library=library, gamma=self._given_gamma())
+        kernel = tuner.best_kernel(self._shrinkage, scales)
+        self._kernel = kernel.drawn_to_textbook(self.sufficiency_)
+        self.n_neighbors_ = min(self._kernel.k, len(y))
+        self.power_ = self._kernel.power
         self.alpha_ = self._kernel.alpha
         self.gamma_ = self._kernel.gamma[self._column]
+
+    @property
+    def _learns_all(self) -> bool:
+        """Whether the whole kernel is left to learning, on the z-scores that the textbook has."""
+        given = self.n_neighbors, self.alpha, self.gamma
+        return self.standardize and all(each is None for each in given)
 
     def _check_parameters(self) -> None:
         require_count("n_neighbors", self.n_neighbors)
@@ -146,8 +161,10 @@ class EvidentialKNN(EvidentialClassifier):
 
     def _weights(self, X: Floats) -> Floats:
         weights = np.empty((len(X), len(self.classes_)))
-        for rows, found in self._search.blocks(self.metric_(X), self._kernel.k):
-            weights[rows] = self._kernel.weights(found, self._library.y)
+        with np.errstate():  # restores the buffer size
+            np.setbufsize(256)  # NumPy copies what it broadcasts over lines shorter than this
+            for rows, found in self._search.blocks(self.metric_(X), self._kernel.k):
+                weights[rows] = self._kernel.weights(found, self._library.y)
         return weights.take(self._column, axis=1)
 
 

@@ -22,22 +22,23 @@ class LinearCorrection(Correction):
     --------
     A node that has its two classes the wrong way round:
 
-    >>> LinearCorrection().fit([[9.0, 0.0], [0.0, 9.0]], [1, 0]).matrix_.round(2)
+    >>> LinearCorrection().fit([[9.0, 0.0], [0.0, 9.0]] * 30, [1, 0] * 30).matrix_.round(2)
     array([[0., 1.],
            [1., 0.]])
     """
 
-    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> None:
+    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> Floats:
         odds, top = _scaled_odds(weights)
         masses = odds / (odds.sum(axis=1, keepdims=True) + np.exp(-top))
         self.matrix_ = _fit_matrix(masses, y, shares, self.balanced)
-        self.held_out_weights_ = weights.copy()
+        held_out = weights.copy()
         for train, test in held_out_folds(y, groups):
             if len(train):
                 matrix = _fit_matrix(
                     masses[train], y[train], train_shares(shares, y, train), self.balanced
                 )
-                self.held_out_weights_[test] = _moved(weights[test], matrix)
+                held_out[test] = _moved(weights[test], matrix)
+        return held_out
 
     def _transform(self, weights: Floats) -> Floats:
         return _moved(weights, self.matrix_)

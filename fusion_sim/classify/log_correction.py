@@ -36,7 +36,7 @@ class LogCorrection(Correction):
     (1, array([0., 0.]))
     """
 
-    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> None:
+    def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> Floats:
         self.unit_ = max(float(weights.max(axis=1).mean()), 0.1)
         features = self._features(weights)
         parts = held_out_folds(y, groups, PARTS)
@@ -45,17 +45,20 @@ class LogCorrection(Correction):
             for train, _ in parts
         ]
         least, scores = np.inf, np.empty_like(weights)
-        for rung, penalty in enumerate(PENALTIES):
+        # No weaker than a unit normal prior on each entry: a few rows are separable by chance.
+        weakest = 1 / len(y) if self.cautious else 0
+        for rung, penalty in enumerate(each for each in PENALTIES if each >= weakest):
             for path, (_, test) in zip(paths, parts, strict=True):
                 scores[test] = features[test] @ path.matrix(penalty)
             loss = float(log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares)
             if loss < least - 1e-5:
                 least, best = loss, rung
-                self.held_out_weights_ = scores - scores.min(axis=1, keepdims=True)
+                held_out: Floats = scores - scores.min(axis=1, keepdims=True)
             elif rung > 2 and rung > best + 1:
                 break
         self.penalty_ = PENALTIES[best]
         self.matrix_ = _Path(features, y, shares, self.unit_).matrix(self.penalty_)
+        return held_out
 
     def _transform(self, weights: Floats) -> Floats:
         scores = times(self._features(weights), self.matrix_)

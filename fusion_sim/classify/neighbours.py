@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import repeat
+from operator import iadd
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import cKDTree
 
 from fusion_sim.arrays import Floats, Integers
@@ -24,6 +27,7 @@ class Neighbours:
 
     index: Integers
     squared: Floats
+    stands_for: Floats | None = None  # how many rows each entry represents, if not one
 
     def shares(self, k: int) -> Floats:
         """How much each entry counts among the `k` nearest: 1, 0, or a fraction for a tie.
@@ -40,7 +44,18 @@ class Neighbours:
             tied = (squared <= kth * (1 + TIE)) & ~nearer
             places = k - nearer.sum(axis=1, keepdims=True)
             shares[crowded] = nearer + tied * (places / tied.sum(axis=1, keepdims=True))
+        if self.stands_for is not None:
+            shares *= self.stands_for
+            shares *= k / np.maximum(shares.sum(axis=1, keepdims=True), k)
         return shares
+
+    def count(self, amounts: Floats, k: int) -> None:
+        """Multiply `amounts`, which are zero for padding, by the `shares`, in place."""
+        if self.stands_for is not None:
+            amounts *= self.shares(k)
+            return
+        long = np.flatnonzero(np.isfinite(self.squared[:, k:]).any(axis=1))  # the rest count whole
+        amounts[long] *= Neighbours(self.index[long], self.squared[long]).shares(k)
 
 
 class NeighbourSearch:
@@ -72,7 +87,9 @@ class NeighbourSearch:
         n, features = self.library.shape
         k = min(k, n)
         pending = np.arange(len(queries))
-        width = k + 1 + (0 if leave_out is None else np.bincount(self.groups).max())
+        # Room for a usual group's own rows. Queries of the few larger groups end up in the scan.
+        own = 0 if leave_out is None else np.quantile(np.bincount(self.groups), 0.9)
+        width = k + 1 + int(own)
         if width * 2.0 ** min(features, 64) * 16 < n:  # a tree wins for few features and small K
             settled = np.zeros(len(queries), dtype=bool)
             for rows in _slices(pending, BLOCK // (width * features)):
@@ -89,7 +106,7 @@ class NeighbourSearch:
                 if whole.any():
                     yield rows[whole], Neighbours(index[whole], squared[whole])
             pending = pending[~settled]
-        for rows in _slices(pending, max(BLOCK // n, 16)):
+        for rows in _slices(pending, max(2 * BLOCK // n, 16)):  # twice, in single precision
             yield rows, self._scan(queries[rows], k, None if leave_out is None else leave_out[rows])
 
     @cached_property
@@ -98,7 +115,7 @@ class NeighbourSearch:
 
     def _scan(self, queries: Floats, k: int, leave_out: Integers | None) -> Neighbours:
         """Short-list by one single-precision matrix product, allowing for its rounding."""
-        n, features = self.library.shape
+        features = self.library.shape[1]
         # Past the clip, the slack below lists the whole library.
         unit = np.clip(queries - self._centre, -1e12 * self._reach, 1e12 * self._reach)
         unit /= self._reach
@@ -114,25 +131,29 @@ class NeighbourSearch:
         # That holds for the K-th score and for its rivals, hence twice, with a little to spare.
         slack = (features + 6) * 2.0**-24 * (17 * norms + 5 * kth) + 1e-30
         limit = np.minimum(kth + slack, np.finfo(np.float32).max).astype(np.float32)
-        found = np.flatnonzero(scores <= limit[:, None])
+        return self._listed(queries, np.flatnonzero(scores <= limit[:, None]))
 
-        starts = np.arange(len(queries) + 1) * n
-        counts = np.diff(np.searchsorted(found, starts))
-        listed = np.arange(max(counts.max(), 1)) < counts[:, None]
-        index = np.repeat(starts[:-1, None], listed.shape[1], axis=1)
-        index[listed] = found
+    def _listed(self, queries: Floats, cells: Integers) -> Neighbours:
+        """The neighbours at `cells`, rising flat positions in a table of queries by library."""
+        starts = np.arange(len(queries) + 1) * len(self.library)
+        first = np.searchsorted(cells, starts)
+        counts = np.diff(first)
+        least, width = counts.min(), max(counts.max(), 1)
+        # Each line is a window on `cells`. A short one runs on into the next, and that is padding.
+        index = sliding_window_view(np.append(cells, np.zeros(width, int)), width)[first[:-1]]
         index -= starts[:-1, None]
-        return Neighbours(index, np.where(listed, self._squared(queries, index), np.inf))
+        padding = np.arange(least, width) >= counts[:, None]
+        index[:, least:][padding] = 0
+        squared = self._squared(queries, index)
+        squared[:, least:][padding] = np.inf
+        return Neighbours(index, squared)
 
     def _squared(self, queries: Floats, index: Integers) -> Floats:
         """Squared distances from each query to the library rows on its line of `index`."""
-        squared = np.zeros(index.shape)
         if self._columns is not None:
-            for column, values in zip(self._columns, queries.T, strict=True):
-                difference = column.take(index)
-                difference -= values[:, None]
-                squared += np.square(difference, out=difference)
-            return squared
+            squares = map(_squared_differences, self._columns, queries.T, repeat(index))
+            return reduce(iadd, squares)
+        squared = np.empty(index.shape)
         step = max(BLOCK // (4 * index.shape[1] * queries.shape[1]), 1)
         for start in range(0, len(queries), step):
             part = slice(start, start + step)
@@ -140,6 +161,13 @@ class NeighbourSearch:
             differences -= queries[part, None]
             squared[part] = _squared_norms(differences)
         return squared
+
+
+def _squared_differences(column: Floats, values: Floats, index: Integers) -> Floats:
+    differences = column.take(index)
+    differences -= values[:, None]
+    differences *= differences
+    return differences
 
 
 def _squared_norms(vectors: Floats) -> Floats:

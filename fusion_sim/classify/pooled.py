@@ -15,6 +15,7 @@ from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
 from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.classify.sufficiency import groups_per_class
 from fusion_sim.classify.validation import require_count
 from fusion_sim.classify.views import VIEWS, view_scores
 
@@ -83,8 +84,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self._spaces = [_Space(*plan, X, y, groups, self.n_neighbors) for plan in plans]
 
         # A row whose class has no member outside its group says nothing about which view to trust.
-        groups_of_class = np.bincount(np.unique([y, groups], axis=1)[0])
-        rows = np.flatnonzero(groups_of_class[y] > 1)[:POOL_ROWS]
+        rows = np.flatnonzero(groups_per_class(y, groups)[y] > 1)[:POOL_ROWS]
         scores, nearest = _joined([space.held_out(rows) for space in self._spaces])
         factors, self.intercept_ = _fit_pool(scores, y[rows])
         self.view_weights_ = factors.reshape(-1, len(VIEWS))

@@ -21,7 +21,7 @@ def balanced_groups(y: Integers, groups: Integers | None) -> Integers:
     """Larger groups, each with its share of every class, for weights that a correction learns from.
 
     With only itself or its recording left out, a row finds its own class short of neighbours and no
-    other. When K is large a correction reads the label from that, which no new row will show.
+    other. A correction reads the label from that, which no new row will show.
     """
     return dealt(y, groups, 10)
 

@@ -2,14 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.embedding import Embedding
-from fusion_sim.classify.kernel import Kernel, KernelFit, Loss, squared_loss
+from fusion_sim.classify.kernel import (
+    TEXTBOOK_ALPHA,
+    TEXTBOOK_K,
+    Kernel,
+    KernelFit,
+    Loss,
+    squared_loss,
+)
 from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
 from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.classify.sufficiency import groups_per_class
 
 K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
 SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
@@ -31,6 +40,7 @@ class TrainingSet:
     y: Integers
     groups: Integers
     plain: Embedding
+    refill: bool  # whether the rest of a class stands in for its rows that are held out
 
     def metric(self, shrinkage: float | None, rows: Integers | slice = slice(None)) -> Embedding:
         """The plain metric, or one with this shrinkage learned from `rows`."""
@@ -52,12 +62,28 @@ class TrainingSet:
             asked = np.intersect1d(rows, test)
             search = NeighbourSearch(points, self.groups)
             for part, found in search.blocks(points[asked], k, self.groups[asked]):
-                yield asked[part], found
+                yield asked[part], self._refilled(asked[part], found) if self.refill else found
+
+    def _refilled(self, rows: Integers, found: Neighbours) -> Neighbours:
+        """Give each class its full size again: a neighbour counts n_class / (n_class − held out).
+
+        Otherwise a row's own class is the one that is short, and a large K points away from it.
+        """
+        sizes = np.bincount(self.y)
+        left = sizes - self._members[self.groups[rows]]
+        factors = sizes / np.maximum(left, 1)
+        return replace(found, stands_for=np.take_along_axis(factors, self.y[found.index], axis=1))
+
+    @cached_property
+    def _members(self) -> Integers:
+        """(groups, C) counts of rows."""
+        members = np.zeros((self.groups.max() + 1, self.y.max() + 1), np.int64)
+        np.add.at(members, (self.groups, self.y), 1)
+        return members
 
     def scorable(self, limit: int) -> Integers:
         """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
-        pairs = np.unique(np.column_stack([self.y, self.groups]), axis=0)
-        rows = np.flatnonzero(np.bincount(pairs[:, 0])[self.y] > 1)
+        rows = np.flatnonzero(groups_per_class(self.y, self.groups)[self.y] > 1)
         copies = np.unique(self.X, axis=0, return_counts=True)[1]
         limit = min(limit, max(SCORED_PAIRS * len(self.X) // int(copies @ copies), 200))
         return rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(np.intp)]
@@ -114,7 +140,7 @@ class Tuner:
         if given or len(rows) == 0:  # nothing to learn, or nothing to learn it from
             gamma = self.gamma if scales is None else scales**-self.power
             assert gamma is not None
-            return Kernel(min(self.k or 5, n), self.alpha or 0.95, gamma, self.power)
+            return Kernel(self.k or TEXTBOOK_K, self.alpha or TEXTBOOK_ALPHA, gamma, self.power)
         ladder = self._ladder(K_LADDER)
         fits, losses = [], []
         for fit, each in self._trials(shrinkage, ladder, rows):

@@ -87,7 +87,7 @@ def test_held_out_weights_have_not_seen_their_group(kind):
     weights = np.tile(4 * np.eye(2), (40, 1))
     groups = np.repeat([0, 1], 40)
     y = weights.argmax(axis=1) ^ groups
-    held_out = kind().fit(weights, y, groups).held_out_weights_
+    held_out = kind(cautious=False).fit(weights, y, groups).held_out_weights_
     assert np.all(held_out[np.arange(80), y] <= held_out[np.arange(80), 1 - y] + 1e-9)
 
 
