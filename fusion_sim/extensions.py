@@ -12,7 +12,9 @@ from typing import Any, Literal, get_args
 
 from fusion_sim.errors import InputError
 
-Kind = Literal["feature_model", "fault", "node", "rule", "combiner", "set_rule", "tasking"]
+Kind = Literal[
+    "feature_model", "fault", "node", "rule", "combiner", "set_rule", "tasking", "window_features"
+]
 
 # Addresses, so that checking a name imports nothing.
 BUILT_IN: dict[Kind, dict[str, str]] = {

@@ -146,7 +146,8 @@ def paper(
 @app.command()
 def check(scenario: options.ScenarioName) -> None:
     """Validate a scenario without running it."""
-    from fusion_sim.experiment import check, notes
+    from fusion_sim.experiment import check
+    from fusion_sim.recordings import describe
 
     world = check(scenario)
     subjects = f"{len(world.scenario.targets)} target(s)"
@@ -156,8 +157,8 @@ def check(scenario: options.ScenarioName) -> None:
         f"{scenario} is valid: {len(world.classes)} classes, {len(world.sensors)} sensor(s), "
         f"{subjects}, up to {world.reports_per_run:,} reports a run."
     )
-    for note in notes.on_table(world):
-        print(note)
+    for line in describe(world.table) if world.table else ():
+        print(line)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """Columns of text as names and numbers. What could be read in two ways is refused."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,9 +11,10 @@ import pandas as pd
 from fusion_sim import limits
 from fusion_sim.arrays import Floats
 from fusion_sim.problems import composed, quoted
-from fusion_sim.recordings.sheet import Sheet
+from fusion_sim.recordings.layout import NOT_AVAILABLE
+from fusion_sim.recordings.sheet import UNCALCULATED, Sheet
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
+_WORDS = dict.fromkeys([*NOT_AVAILABLE, "none"], np.nan) | {"true": 1.0, "false": 0.0}
 NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -28,12 +29,15 @@ def natural(name: str) -> tuple[list[str | float], str]:
     return [float(part) if i % 2 else part for i, part in enumerate(parts)], name
 
 
-def read_names(sheet: Sheet, column: int) -> Any:
-    """A column's names, as an array."""
-    codes, spellings = pd.factorize(np.array(sheet.columns[column], dtype=object))
+def read_names(sheet: Sheet, column: int, is_blank: Callable[[str], bool] | None) -> Any:
+    """A column's names, as an array. It may have blanks if there is a way to tell them."""
+    codes, spellings = pd.factorize(np.array(sheet.text(column), dtype=object))
     names = [composed(spelling.strip()) for spelling in spellings]
     for code, name in enumerate(names):
-        if not name:
+        if is_blank and is_blank(name):
+            names[code] = ""
+            continue
+        if name in ("", UNCALCULATED):
             message = "empty, but every row needs a value here; fill it in or remove the row"
         elif "\n" in name or len(name) > limits.NAME_LENGTH:
             message = f"expected one line of at most {limits.NAME_LENGTH} characters"
@@ -46,12 +50,13 @@ def read_names(sheet: Sheet, column: int) -> Any:
 
 def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
     """The mark that the numbers in these columns use, if they leave no doubt."""
+    columns = [column for column in columns if not sheet.is_numeric(column)]
     for mark in ".,":
         doubtful = None
         for column in columns:
-            if mark not in "".join(sheet.columns[column]):
+            if mark not in "".join(sheet.text(column)):
                 continue
-            for row, cell in enumerate(map(str.strip, sheet.columns[column])):
+            for row, cell in enumerate(map(str.strip, sheet.text(column))):
                 if cell.count(mark) == 1 and NUMBER.fullmatch(cell):
                     if _MAYBE_THOUSANDS.fullmatch(cell):
                         doubtful = doubtful or (column, row, cell)
@@ -71,28 +76,37 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
 
 
 def _has_comma(sheet: Sheet, columns: Sequence[int]) -> bool:
-    return any("," in "".join(sheet.columns[column]) for column in columns)
+    return any("," in "".join(sheet.text(column)) for column in columns)
 
 
-def read_numbers(sheet: Sheet, column: int, mark: str) -> Floats:
-    """A column's numbers, with NaN where a cell is empty."""
-    cells, values = sheet.columns[column], None
-    text = "".join(cells)
-    if "_" not in text and (mark == "." or "." not in text):
-        with suppress(ValueError):  # a plain column is read at once
-            values = np.array([cell.replace(mark, ".") or "nan" for cell in cells], dtype=float)
-    if values is None:
-        values = np.array([_number(sheet, column, row, mark) for row in range(len(cells))])
+def read_numbers(sheet: Sheet, column: int, mark: str, codes: Sequence[str] = ()) -> Floats:
+    """A column's numbers, with NaN where a cell is empty or holds one of the codes for that."""
+    if sheet.is_numeric(column):
+        values = np.array(sheet.columns[column].to_numpy(float, na_value=np.nan))
+    else:
+        values = _parsed(sheet, column, mark, {"", "NA", *codes})
+    for code in codes:
+        with suppress(ValueError):  # as near as single precision comes
+            values[np.isclose(values, float(code), rtol=1e-7, atol=0)] = np.nan
     for row in np.flatnonzero(np.abs(values) > limits.MAGNITUDE)[:1].tolist():
-        message = f"{quoted(cells[row])} is beyond the limit of {limits.MAGNITUDE:g} for a number"
-        sheet.refuse(column, row, message)
+        message = f"is beyond the limit of {limits.MAGNITUDE:g} for a number"
+        sheet.refuse(column, row, f"{quoted(sheet.cell(column, row))} {message}")
     return values
 
 
-def _number(sheet: Sheet, column: int, row: int, mark: str) -> float:
-    cell = sheet.columns[column][row].strip()
-    if cell.lower() in MISSING:
-        return np.nan
+def _parsed(sheet: Sheet, column: int, mark: str, empty: set[str]) -> Floats:
+    cells = ["nan" if cell in empty else cell for cell in sheet.text(column)]
+    text = "".join(cells)
+    if "_" not in text and (mark == "." or "." not in text):
+        with suppress(ValueError):  # a plain column is read at once
+            return np.array(cells if mark == "." else [c.replace(",", ".") for c in cells], float)
+    cells = ["" if cell in empty else cell for cell in map(str.strip, cells)]
+    return np.array([_number(sheet, column, row, cell, mark) for row, cell in enumerate(cells)])
+
+
+def _number(sheet: Sheet, column: int, row: int, cell: str, mark: str) -> float:
+    if cell.lower() in _WORDS:
+        return _WORDS[cell.lower()]
     other = "," if mark == "." else "."
     if other not in cell and "_" not in cell:
         with suppress(ValueError):
@@ -100,4 +114,6 @@ def _number(sheet: Sheet, column: int, row: int, mark: str) -> float:
     message = f"expected a number or an empty cell, found {quoted(cell)}"
     if NUMBER.fullmatch(cell):
         message += f"; this table marks decimals with {mark!r}, and thousands take no separator"
+    else:
+        message += "; if it means empty, list it in data.missing"
     return sheet.refuse(column, row, message)

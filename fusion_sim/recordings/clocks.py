@@ -23,7 +23,8 @@ _STRAY_SECONDS, _STRAY_LENGTHS = 600, 100
 
 def holds_numbers(sheet: Sheet, column: int, layout: Layout) -> bool:
     """Whether a column of times holds numbers, as opposed to timestamps."""
-    return not layout.time_format and bool(NUMBER.fullmatch(sheet.columns[column][0].strip()))
+    is_number = sheet.is_numeric(column) or NUMBER.fullmatch(sheet.cell(column, 0))
+    return bool(is_number) and not layout.time_format
 
 
 def read_ticks(sheet: Sheet, column: int, mark: str, layout: Layout) -> Integers:
@@ -32,7 +33,7 @@ def read_ticks(sheet: Sheet, column: int, mark: str, layout: Layout) -> Integers
         return _timestamps(sheet, column, layout.time_format)
     numbers, unit = read_numbers(sheet, column, mark), _SECONDS[layout.time_unit or "s"]
     for row in np.flatnonzero(~(np.abs(numbers) * unit <= limits.SECONDS))[:1].tolist():
-        found = quoted(sheet.columns[column][row])
+        found = quoted(sheet.cell(column, row))
         if np.isnan(numbers[row]):
             sheet.refuse(column, row, f"expected a time, found {found}")
         message = f"{found} is beyond the limit of {limits.SECONDS:g} seconds"
@@ -41,7 +42,7 @@ def read_ticks(sheet: Sheet, column: int, mark: str, layout: Layout) -> Integers
 
 
 def _timestamps(sheet: Sheet, column: int, pattern: str | None) -> Integers:
-    cells = pd.Series(sheet.columns[column], dtype=str).str.strip()
+    cells = pd.Series(sheet.text(column), dtype=str).str.strip()
     if pattern:
         expected = f"a time in the form {pattern!r} of data.time_format"
         try:
@@ -72,7 +73,7 @@ def require_sound_times(rows: pd.DataFrame, layout: Layout) -> None:
 
     def require_none(faulty: pd.Series, message: str) -> None:
         for at in rows.loc[faulty.index[faulty].sort_values()[:1]].itertuples():
-            refuse(at.file, message, at.line, f"episode {quoted(at.episode)}")
+            refuse(at.file, message, at.line, at.episode and f"episode {quoted(at.episode)}")
 
     fix = "mend or remove the row"
     require_none(_strays(seconds, episodes, moments), f"this time is far from the others; {fix}")
@@ -87,6 +88,27 @@ def require_sound_times(rows: pd.DataFrame, layout: Layout) -> None:
         if seconds.between(30_000, 60_000).all() and lengths.max() < 1:
             fix = "set data.time_unit to day, or to s if episodes do last less than a second"
             require_none(lengths > 0, f"this looks like a spreadsheet's count of days; {fix}")
+
+
+def require_overlap(parts: list[pd.DataFrame]) -> None:
+    """Refuse files whose clocks never meet those of the others, in any episode."""
+    spans = [part.groupby("episode")["time"].agg(["min", "max"]) for part in parts]
+
+    def meet(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+        one, other = one.align(other, join="inner")
+        return bool(((one["min"] <= other["max"]) & (other["min"] <= one["max"])).any())
+
+    linked = [0]
+    for index in linked:
+        linked += [
+            i for i, span in enumerate(spans) if i not in linked and meet(spans[index], span)
+        ]
+    for index in set(range(len(parts))) - set(linked):
+        at, first = parts[index].iloc[0], parts[0]["file"].iloc[0]
+        message = f"its times never overlap those of {first}; sensors need one clock and one unit"
+        if spans[index].index.intersection(spans[0].index).empty:
+            message = f"none of its episodes, such as {quoted(at['episode'])}, is in {first}"
+        refuse(at["file"], message, int(at["line"]))
 
 
 def _strays(seconds: pd.Series, episodes: pd.Series, moments: Any) -> pd.Series:

@@ -1,9 +1,10 @@
 """The columns that a layout names, found in a sheet and read as rows.
 
-Rows are a data frame with `file`, `line`, a column for each role, and each feed's slots.
+Rows are a data frame with `file`, `line`, a column for each role, and each feed's slots. Times are
+ticks, and a label of "" is none.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import pandas as pd
@@ -15,55 +16,64 @@ from fusion_sim.recordings.sheet import Sheet
 
 
 class Columns:
-    """Notes all that is wrong before it stops."""
+    """Notes all that is wrong with one sheet before it stops."""
 
-    def __init__(self, sheet: Sheet, layout: Layout) -> None:
+    def __init__(self, sheet: Sheet, layout: Layout, optional: Collection[str] = ()) -> None:
         self.sheet, self.layout = sheet, layout
         self.problems: list[Problem] = []
         self.roles: dict[str, int] = {}
+        self.clocks: dict[str, int] = {}
         self.slots: dict[str, int] = {}
         for role, name in layout.roles.items():
-            if found := self._distinct(sheet.called(name), ("data", role)):
-                self.roles[role] = found[0]
-            else:
-                self._missing(("data", role), f"no column {quoted(name)}", name)
+            if role not in optional or sheet.called(name):
+                (self.clocks if role == "time" else self.roles).update(
+                    self.find(role, name, ("data", role))
+                )
+
+    def find(self, slot: str, name: str, setting: Key) -> dict[str, int]:
+        """The slot and the column with this name, if there is one."""
+        if found := self._distinct(self.sheet.called(name), setting):
+            return {slot: found[0]}
+        self._missing(setting, f"no column {quoted(name)}", name)
+        return {}
 
     def resolve(self, feed: Feed) -> Feed:
         """The feed with its columns as the header spells them, pattern by pattern."""
-        roles = {column: role for role, column in self.roles.items()}
-        columns: dict[str, int] = {}
+        roles = {column: role for role, column in (self.roles | self.clocks).items()}
+        names: list[str] = []
         for index, pattern in enumerate(feed.columns):
             key = ("sensors", feed.name, "columns", index)
             matched = self.sheet.matching(pattern)
-            found = self._distinct([column for column in matched if column not in roles], key)
+            found = [column for column in matched if column not in roles]
             if matched and not found:
                 message = f"matches only the {roles[matched[0]]} column, which no sensor may read"
                 self._note(key, f"{quoted(pattern)} {message}")
             elif not found:
                 self._missing(key, f"{quoted(pattern)} matches no column", pattern)
-            columns |= {self.sheet.header[column]: column for column in found}
-        feed = feed.model_copy(update={"columns": tuple(columns)})
-        self.slots |= zip(feed.slots, columns.values(), strict=True)
-        return feed
+            names += [self.sheet.header[column] for column in found]
+        return feed.model_copy(update={"columns": tuple(dict.fromkeys(names))})
 
-    def rows(self) -> pd.DataFrame:
-        """The values of the roles and of the feeds that were resolved."""
-        sheet, time = self.sheet, self.roles.get("time")
-        numeric = sorted(set(self.slots.values()))
-        counted = (
-            [time] if time is not None and clocks.holds_numbers(sheet, time, self.layout) else []
-        )
+    def rows(self, feeds: Collection[Feed] = ()) -> pd.DataFrame:
+        """The values of the roles and of these resolved feeds."""
+        for feed in feeds:
+            for slot, name in zip(feed.slots, feed.columns, strict=True):
+                self.slots |= self.find(slot, name, ("sensors", feed.name, "columns"))
+        sheet, layout, measured = self.sheet, self.layout, sorted(set(self.slots.values()))
+        counted = [c for c in self.clocks.values() if clocks.holds_numbers(sheet, c, layout)]
         rows: dict[str, Any] = {"file": sheet.source, "line": sheet.lines}
-        if mark := self.layout.decimal or self._attempt(cells.decimal_mark, numeric + counted):
+        if mark := layout.decimal or self._attempt(cells.decimal_mark, measured + counted):
             numbers = {
-                column: self._attempt(cells.read_numbers, column, mark) for column in numeric
+                column: self._attempt(
+                    cells.read_numbers, column, mark, layout.codes(sheet.header[column])
+                )
+                for column in measured
             }
             rows |= {slot: numbers[column] for slot, column in self.slots.items()}
-            if time is not None:
-                rows["time"] = self._attempt(clocks.read_ticks, time, mark, self.layout)
+            for slot, column in self.clocks.items():
+                rows[slot] = self._attempt(clocks.read_ticks, column, mark, layout)
         for role, column in self.roles.items():
-            if role != "time":
-                rows[role] = self._attempt(cells.read_names, column)
+            is_blank = layout.is_no_label if role == "label" else None
+            rows[role] = self._attempt(cells.read_names, column, is_blank)
         if self.problems:
             raise ScenarioError(self.problems)
         return pd.DataFrame(rows)
@@ -79,13 +89,17 @@ class Columns:
         self.problems.append(Problem(self.sheet.source, None, "", message, setting))
 
     def _missing(self, key: Key, message: str, name: str) -> None:
-        self._note(key, f"{message}; {suggestion(name, filter(None, self.sheet.header))}")
+        header = [column for column in self.sheet.header if column]
+        hint = suggestion(name, header)
+        if 2 * sum(bool(cells.NUMBER.fullmatch(column)) for column in header) >= len(header):
+            hint += ". If the file has no header, name its columns in data.header"
+        elif not "".join([name, *header]).isascii() and not hint.endswith("?"):
+            hint += ". If these names are garbled, set data.encoding"
+        self._note(key, f"{message}; {hint}")
 
     def _distinct(self, columns: list[int], key: Key) -> list[int]:
-        seen: dict[str, int] = {}
-        for column in columns:
-            first = seen.setdefault(name := self.sheet.header[column], column)
-            if first != column:
-                message = f"columns {first + 1} and {column + 1} are both called {quoted(name)}"
-                self._note(key, f"{message}; rename one in the table")
+        if len(columns) > 1:
+            name = quoted(self.sheet.header[columns[0]])
+            message = f"columns {columns[0] + 1} and {columns[1] + 1} are both called {name}"
+            self._note(key, f"{message}; rename one in the table")
         return columns

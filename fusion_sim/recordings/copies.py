@@ -11,12 +11,33 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fusion_sim.arrays import Floats, Integers
+from fusion_sim.recordings.cells import natural
 
 _CHANCE = 1e-3  # that any two stretches of a table agree by accident
 _BASE = 0x9E3779B97F4A7C15  # of the rolling hash; odd, so that it has an inverse
 
 
-def find_copies(features: Floats, episodes: Integers) -> Integers:
+def join_copies(
+    rows: pd.DataFrame, ordered: pd.DataFrame, slots: list[str]
+) -> tuple[pd.DataFrame, tuple[tuple[str, ...], ...]]:
+    """The rows with one `group` for copies and the groups that they were in, and the copies."""
+    episodes, names = pd.factorize(ordered["episode"])
+    kinds = _find_copies(ordered[slots].to_numpy(float), episodes) if slots else range(len(names))
+    if len(set(kinds)) == len(names):
+        return rows, ()
+    copies = (sorted(each, key=natural) for each in names.groupby(kinds).values() if len(each) > 1)
+    groups, names = pd.factorize(ordered.get("group", ordered["episode"]))
+    joined = components(groups, len(names) + np.take(kinds, episodes), len(names) + len(kinds))
+    merged = (
+        pd.Series(names)
+        .groupby(joined[: len(names)])
+        .agg(lambda g: " + ".join(sorted(g, key=natural)))
+    )
+    group = pd.Series(merged.to_numpy()[joined[groups]], ordered.index)
+    return rows.assign(group=group), tuple(map(tuple, copies))
+
+
+def _find_copies(features: Floats, episodes: Integers) -> Integers:
     """A number for each episode, shared by copies. The rows are in order of episode and time.
 
     An episode of which at least half is found in others joins them. Times and labels play no part.

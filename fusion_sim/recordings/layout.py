@@ -1,5 +1,6 @@
 """How recordings are laid out: all that reading them needs to know, as plain data."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -7,13 +8,20 @@ from pydantic import BaseModel
 
 TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "day"]
 ROLES = ("label", "group", "episode", "time")  # the columns that no sensor reads
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 
 
 class Feed(BaseModel, frozen=True, extra="forbid"):
-    """What one sensor reads. The keys are those of a scenario's sensor."""
+    """What one sensor reads. All keys but the last two are those of a scenario's sensor."""
 
     name: str
     columns: tuple[str, ...]
+    file: Path | None = None
+    header: tuple[str, ...] | None = None
+    window: float | None = None
+    window_features: str | None = None
+    dropped: tuple[str, ...] = ()  # columns that were too often empty to be read
+    marks: tuple[str, ...] = ()  # words that told the path of its file from those of the others
 
     @property
     def slots(self) -> list[str]:
@@ -27,16 +35,45 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
     sensors: tuple[Feed, ...]
     file: Path | None = None
     dataset: str | None = None
+    labels: Path | None = None
+    header: tuple[str, ...] | None = None
     label: str | None = None
     group: str | None = None
     episode: str | None = None
     time: str | None = None
     time_unit: TimeUnit | None = None
     time_format: str | None = None
+    missing: tuple[str, ...] | dict[str, tuple[str, ...]] = ()
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
     sheet: str | None = None
+    classes: tuple[str, ...] = ()  # labels that stand, though they look as if they meant "empty"
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
     @property
     def roles(self) -> dict[str, str]:
         """By role, the column that has it."""
         return {role: name for role in ROLES if (name := getattr(self, role))}
+
+    @property
+    def files(self) -> list[Path]:
+        """The paths and patterns of the sensors' tables, each once."""
+        return [*dict.fromkeys(filter(None, [self.file, *(feed.file for feed in self.sensors)]))]
+
+    def codes(self, column: str) -> list[str]:
+        """The values that mean "empty" in a column."""
+        by_column = self.missing if isinstance(self.missing, dict) else {"*": self.missing}
+        return [code for name in by_column if names(name, column) for code in by_column[name]]
+
+    def is_no_label(self, cell: str) -> bool:
+        """Whether a cell of the label column leaves its row without a label."""
+        is_empty = cell.lower() in NOT_AVAILABLE or cell in self.codes(self.label or "")
+        return is_empty and cell not in self.classes
+
+
+def names(pattern: str, column: str) -> bool:
+    """Whether a name or a glob stands for this column."""
+    pattern, column = pattern.casefold(), column.casefold()
+    return pattern == column or fnmatchcase(column, pattern)

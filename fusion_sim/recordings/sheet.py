@@ -1,15 +1,22 @@
 """A table's cells, in named columns."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import NoReturn
+from functools import cached_property
+from itertools import chain
+from typing import Any, NoReturn
+
+import pandas as pd
 
 from fusion_sim import limits
 from fusion_sim.problems import composed, quoted, refuse
 
 Records = Iterable[tuple[int, list[str]]]  # the cells of each row, with its line
 TOO_LARGE = "larger than the limit of {:,} bytes, unpacked"
+TOO_MANY = "more than the limit of {:,} cells"
+UNCALCULATED = "a formula that was never calculated"  # stands in its cell
 
 
 @dataclass(frozen=True)
@@ -18,30 +25,53 @@ class Sheet:
 
     source: str
     header: list[str]
-    columns: Sequence[Sequence[str]]
+    columns: Sequence[Any]  # lists of text, or a data frame's own
     lines: Sequence[int]
     delimiter: str = ","
 
+    def is_numeric(self, column: int) -> bool:
+        """Whether a column came as numbers, which then need not pass through text."""
+        return isinstance(cells := self.columns[column], pd.Series) and cells.dtype.kind in "iuf"
+
+    def text(self, column: int, rows: slice = slice(None)) -> list[str]:
+        """A column's cells as they would be typed."""
+        if isinstance(cells := self.columns[column], list):
+            return cells[rows]
+        texts = cells.iloc[rows].astype("string").fillna("")
+        if self.is_numeric(column):  # whole numbers with a gap among them have become floats
+            texts = texts.str.removesuffix(".0")
+        return list(texts.tolist())
+
+    def cell(self, column: int, row: int) -> str:
+        """One of them."""
+        return self.text(column, slice(row, row + 1))[0].strip()
+
     def refuse(self, column: int, row: int, message: str) -> NoReturn:
         """Stop at one cell."""
+        if self.cell(column, row) == UNCALCULATED:
+            message = f"{UNCALCULATED}; open the workbook in a spreadsheet and save it again"
         refuse(self.source, message, self.lines[row], f"column {quoted(self.header[column])}")
 
     def called(self, name: str) -> list[int]:
         """Columns with this very name, even if it looks like a glob, as `speed [m/s]` does."""
-        exact = [i for i, column in enumerate(self.header) if column == tidy(name)]
-        return exact or [
-            i for i, column in enumerate(self.header) if folded(column) == folded(name)
-        ]
+        return self._places[0].get(tidy(name)) or self._places[1].get(folded(name), [])
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
+        for column, name in enumerate(self.header):
+            exact.setdefault(name, []).append(column)
+            loose.setdefault(folded(name), []).append(column)
+        return exact, loose
 
     def matching(self, pattern: str) -> list[int]:
         """Columns with this name, or else those that it matches as a glob."""
-        names = self.header
         # Letter case counts only in a table that uses it to tell columns apart.
-        if len(set(names)) == len(set(map(folded, names))):
-            names, pattern = [folded(name) for name in names], folded(pattern)
-        return self.called(pattern) or [
-            i for i, name in enumerate(names) if name and fnmatchcase(name, pattern)
-        ]
+        exact, loose = self._places
+        places, glob = (loose, folded(pattern)) if len(loose) == len(exact) else (exact, pattern)
+        matched = (places[name] for name in places if name and fnmatchcase(name, glob))
+        return self.called(pattern) or [column for columns in matched for column in columns]
 
 
 def tidy(name: str) -> str:
@@ -54,30 +84,54 @@ def folded(name: str) -> str:
     return tidy(name).casefold()
 
 
-def likeness(cells: list[str], wanted: set[str]) -> tuple[int, int]:
-    """How much a row is like the header: the folded names that it has, or else its width."""
-    named = len(wanted.intersection(map(folded, cells)))
-    return named, 0 if named else sum(map(bool, cells))
+@dataclass(frozen=True)
+class Sought:
+    """What marks a table's first row: the names in its header, or else how many cells it has."""
+
+    names: set[str]  # folded
+    headers: list[list[str]]  # for a file that has none
+
+    def likeness(self, cells: list[str]) -> tuple[int, int]:
+        """Greater for a likelier first row. Among rows that are unlike it, the widest is."""
+        if self.headers:
+            named = int(bool(self.header_for(cells)) and not cells[0].startswith("#"))
+        else:
+            named = len(self.names.intersection(map(folded, self.header_for(cells))))
+        return named, 0 if named else sum(map(bool, cells))
+
+    def header_for(self, cells: list[str]) -> list[str]:
+        """The header that goes with a first row."""
+        if self.headers:
+            fitting = (h for h in self.headers if len(h) <= len(cells) and not any(cells[len(h) :]))
+            return next(fitting, [])
+        if cells and folded(cells[0]) not in self.names:  # as in `# Columns: time,x,y`
+            return [re.sub(r"^#\s*([^:]*:)?(?=.*\w)", "", cells[0]), *cells[1:]]
+        return cells
 
 
-def from_records(source: str, records: Records, delimiter: str = ",") -> Sheet:
-    """The sheet whose header is the first record."""
+def from_records(source: str, records: Records, sought: Sought, delimiter: str = ",") -> Sheet:
+    """The sheet that starts with the first record."""
     records = iter(records)
-    first, header = next(records)
-    header = [tidy(name) for name in header]
+    first, cells = next(records)
+    header = [tidy(name) for name in sought.header_for(cells) or sought.headers[0]]
     width = max(i for i, name in enumerate(header) if name) + 1
+    where = (
+        "as the scenario's 'header' names"
+        if sought.headers
+        else f"as in the header on line {first}"
+    )
+    if sought.headers:
+        records = chain([(first, cells)], records)
     body: list[str] = []  # flat, since a list for each row would keep the garbage collector busy
-    lines, count = [], 0
+    lines, count = [], len(header)
     for line, cells in records:
         count += len(cells) or 1
         if count > limits.TABLE_CELLS:
-            refuse(source, f"more than the limit of {limits.TABLE_CELLS:,} cells", line)
+            refuse(source, TOO_MANY.format(limits.TABLE_CELLS), line)
         if not any(map(str.strip, cells)):
             continue
         if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
-            message = (
-                f"expected {width} cells, as in the header on line {first}; found {len(cells)}"
-            )
+            message = f"expected {width} cells, {where}; found {len(cells)}"
             if len(cells) > width and delimiter == ",":
                 message += "; a cell with a comma in it needs quotes"
             refuse(source, message, line)

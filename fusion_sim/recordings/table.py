@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from fusion_sim.arrays import Floats, Integers
+from fusion_sim.recordings.layout import Layout
 
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of the scenario's classes, in the file's order."""
+    """The rows of the scenario's classes and those with no label, in the order of their file."""
 
     features: dict[str, Floats]  # by sensor, (rows, columns); NaN where it did not report
-    columns: dict[str, tuple[str, ...]]  # by sensor, as the header spells them
-    labels: Integers  # (rows,) index into `label_names`
+    columns: dict[
+        str, tuple[str, ...]
+    ]  # by sensor, as the header spells them, or a window's features
+    labels: Integers  # (rows,) index into `label_names`, or -1 for no label
     label_names: tuple[str, ...]  # `classes + unknown_classes`
     groups: Integers | None  # (rows,) index into `group_names`; copies of an episode share one
     group_names: tuple[str, ...]
@@ -27,13 +30,19 @@ class Table:
     digest: str = ""  # of the values, so the same however the file was saved
     left_out: dict[str, int] = field(default_factory=dict)  # rows of other labels, by label
     copies: tuple[tuple[str, ...], ...] = ()  # sets of episodes that are copies of each other
+    unused: dict[str, dict[str, int]] = field(default_factory=dict)  # rows, by sensor and reason
+    layout: Layout | None = None  # how to read new recordings in the same way
 
     def select(self, classes: Sequence[str]) -> "Table":
-        """A copy with only the rows of these classes, whose labels index them."""
+        """A copy with only the rows of these classes, whose labels index them, and of none."""
         index = {name: i for i, name in enumerate(classes)}
-        labels = np.array([index.get(name, -1) for name in self.label_names])[self.labels]
-        kept = labels >= 0
+        labels = np.array([index.get(name, -1) for name in self.label_names] + [-1])[self.labels]
+        kept = (labels >= 0) | (self.labels < 0)
         counts = np.bincount(self.labels[~kept], minlength=len(self.label_names))
+        unused = {name: dict(self.unused.get(name, {})) for name in self.features}
+        for name, values in self.features.items():
+            if others := int((~np.isnan(values[~kept]).any(axis=1)).sum()):
+                unused[name]["with a label that is not a class"] = others
 
         def renumbered(codes: Integers | None, names: Sequence[str]) -> tuple[Any, tuple[str, ...]]:
             if codes is None:
@@ -55,6 +64,7 @@ class Table:
             episode_names=episode_names,
             times=None if self.times is None else self.times[kept],
             lines=self.lines[kept],
+            unused=unused,
             left_out={name: int(n) for name, n in zip(self.label_names, counts, strict=True) if n},
         )
         return replace(chosen, digest=chosen._digest())

@@ -1,6 +1,7 @@
 """Tables saved as .xlsx."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -11,21 +12,21 @@ import openpyxl
 
 from fusion_sim import limits
 from fusion_sim.problems import ScenarioError, listed, quoted, refuse, suggestion
-from fusion_sim.recordings.sheet import TOO_LARGE, Sheet, from_records, likeness
+from fusion_sim.recordings.sheet import TOO_LARGE, UNCALCULATED, Sheet, Sought, from_records
 
 
-def read_workbook(source: str, content: bytes, wanted: set[str], chosen: str | None) -> Sheet:
-    """The sheet and the header are those that show the most of the wanted names."""
+def read_workbook(source: str, content: bytes, sought: Sought, chosen: str | None) -> Sheet:
+    """The sheet and the header are those that are most like what is sought."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            return _read(source, content, wanted, chosen)
+            return _read(source, content, sought, chosen)
     except ScenarioError:
         raise
     except Exception as error:  # a damaged workbook fails in whichever parser meets the damage
         refuse(source, f"cannot be read as an .xlsx workbook: {error}")
 
 
-def _read(source: str, content: bytes, wanted: set[str], chosen: str | None) -> Sheet:
+def _read(source: str, content: bytes, sought: Sought, chosen: str | None) -> Sheet:
     archive = zipfile.ZipFile(io.BytesIO(content))
     if sum(part.file_size for part in archive.filelist) > limits.TABLE_BYTES:
         refuse(source, TOO_LARGE.format(limits.TABLE_BYTES))
@@ -34,7 +35,7 @@ def _read(source: str, content: bytes, wanted: set[str], chosen: str | None) -> 
     if chosen is not None and chosen not in names:
         refuse(source, f"no sheet {quoted(chosen)}; {suggestion(chosen, names)}")
     scores = {
-        name: [likeness(row, wanted) for row in islice(_rows(book[name]), limits.TITLE_ROWS + 1)]
+        name: [sought.likeness(row) for row in islice(_rows(book[name]), limits.TITLE_ROWS + 1)]
         for name in ([chosen] if chosen else names)
     }
     best = max((score for top in scores.values() for score in top), default=(0, 0))
@@ -43,8 +44,26 @@ def _read(source: str, content: bytes, wanted: set[str], chosen: str | None) -> 
     found = [name for name, top in scores.items() if best in top]
     if len(found) > 1 and best[0]:
         refuse(source, f"sheets {listed(found)} all fit; choose one with data.sheet")
-    rows = islice(_rows(book[found[0]]), skip := scores[found[0]].index(best), None)
-    return from_records(source, enumerate(_padded(rows), skip + 1))
+    rows = _rows(book[found[0]])
+    # Programs that write formulas leave them blank or 0, and ask the spreadsheet to calculate them.
+    if _awaits_calculation(archive):
+        formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[found[0]]
+        rows = map(_marked, rows, _rows(formulas))
+    rows = islice(rows, skip := scores[found[0]].index(best), None)
+    return from_records(source, enumerate(_padded(rows), skip + 1), sought)
+
+
+def _awaits_calculation(archive: zipfile.ZipFile) -> bool:
+    sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+    asks = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
+    return bool(asks) and any(re.search(rb"<f[ >]", archive.read(name)) for name in sheets)
+
+
+def _marked(values: list[str], typed: list[str]) -> list[str]:
+    pairs = zip(values, typed, strict=True)
+    return [
+        UNCALCULATED if value in ("", "0") and cell != value else value for value, cell in pairs
+    ]
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

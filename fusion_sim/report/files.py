@@ -17,7 +17,7 @@ from fusion_sim.report.summary_json import summary_json
 from fusion_sim.report.sweep_plots import sweep_figure
 from fusion_sim.report.timeline_plots import timeline_figure
 from fusion_sim.results_folder import Contents, ResultsFolder, open_results
-from fusion_sim.scenario import Scenario, dump_scenario
+from fusion_sim.scenario import Scenario, dump_scenario, table_files
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RESULT_FILES = frozenset(
@@ -51,7 +51,7 @@ def write_result(
 
 def inputs_of(scenario: Scenario) -> list[Path]:
     """The files that a scenario came from."""
-    return [file for file in (scenario.origin, scenario.data and scenario.data.file) if file]
+    return [file for file in (scenario.origin, *table_files(scenario)) if file]
 
 
 def _contents(result: Run | Comparison | Sweep, formats: Sequence[str]) -> Contents:

@@ -31,7 +31,7 @@ from fusion_sim.scenario.strategy import (
     node_names,
     rule_names,
 )
-from fusion_sim.scenario.table import load_table
+from fusion_sim.scenario.table import load_table, table_files
 
 __all__ = [
     "NODES",
@@ -69,5 +69,6 @@ __all__ = [
     "load_table",
     "node_names",
     "rule_names",
+    "table_files",
     "with_values",
 ]

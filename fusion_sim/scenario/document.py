@@ -65,6 +65,10 @@ class Document:
         self._count(key, None)
         if isinstance(value, BaseModel):
             value = value.model_dump(by_alias=True, exclude_unset=True)
+        elif hasattr(value, "to_parquet"):
+            from fusion_sim.recordings.frames import as_file  # slow to import
+
+            value = as_file(value)
         elif hasattr(value, "tolist"):  # NumPy's arrays and scalars
             value = value.tolist()
         if isinstance(value, Mapping):

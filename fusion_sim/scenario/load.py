@@ -13,7 +13,7 @@ from fusion_sim.problems import ScenarioError, listed, refuse, suggestion
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.checks import check_scenario
 from fusion_sim.scenario.document import Document
-from fusion_sim.scenario.fields import AlreadyReported, Unquoted
+from fusion_sim.scenario.fields import AlreadyReported, Section, Unquoted
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.table import whole_table
 from fusion_sim.scenario.validation import validate
@@ -106,14 +106,14 @@ def _filled_in(scenario: Scenario, path: Path | None) -> Scenario:
     update: dict[str, Any] = {}
     if path and "name" not in scenario.model_fields_set:
         update["name"] = path.stem[: limits.NAME_LENGTH]
+    folder = path.parent if path else Path()
+    if data := getattr(scenario, "data", None):
+        update["data"] = _with_paths(data, folder)
     with suppress(AlreadyReported):
-        if scenario.data and scenario.data.file:
-            file = _locate(scenario.data.file, path.parent if path else Path())
-            update["data"] = scenario.data.model_copy(update={"file": file})
-    with suppress(AlreadyReported):
+        update["sensors"] = [_with_paths(sensor, folder) for sensor in scenario.sensors]
         if not scenario.is_replay:
+            update["sensors"] = [_with_period(sensor) for sensor in update["sensors"]]
             update["fusion"] = _with_period(scenario.fusion)
-            update["sensors"] = [_with_period(sensor) for sensor in scenario.sensors]
     return scenario.model_copy(update=update)
 
 
@@ -127,6 +127,11 @@ def _with_classes(scenario: Scenario, table: Table | None) -> Scenario:
     scenario = scenario.model_copy(update={"classes": classes})
     scenario.model_fields_set.discard("classes")  # they still follow the table
     return scenario
+
+
+def _with_paths(section: Section, folder: Path) -> Section:
+    paths = {key: _locate(value, folder) for key, value in section if isinstance(value, Path)}
+    return section.model_copy(update=paths)
 
 
 def _locate(file: Path, folder: Path) -> Path:
@@ -145,8 +150,6 @@ def dump_scenario(scenario: Scenario) -> str:
     """YAML with every default filled in, which loads to an equal scenario from any folder."""
     # Validating turns a default 0 into 0.0, so that equal scenarios give the same text.
     data = Scenario.model_validate(scenario.model_dump()).model_dump(by_alias=True)
-    if scenario.data and scenario.data.file:
-        data["data"]["file"] = str(scenario.data.file)
     for sensor in data["sensors"]:
         if (sensor["features"] or {}).get("covariance") is not None:
             del sensor["features"]["std"]
@@ -160,6 +163,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_data(self, data: Any) -> yaml.Node:
+        data = str(data) if isinstance(data, Path) else data
         if isinstance(data, str) and (Unquoted(data).guess() != data or not data.isprintable()):
             return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
         if isinstance(data, list | tuple):

@@ -10,8 +10,8 @@ from fusion_sim.scenario.strategy import NODES, PRESETS, rule_names
 _INTRODUCTION = """\
 # Scenario reference
 
-Every key of a scenario file. Times are seconds. [Input](input.md) has the shorthands, the forms of
-table that are read, and the limits.
+Every key of a scenario file. Times are seconds. [Input](input.md) has the shorthands and the
+limits, and [Recordings](recordings.md) the forms of table that are read.
 
 This page is generated from the schema:
 `python -m fusion_sim.scenario > docs/scenario-reference.md`.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from fusion_sim import limits
 from fusion_sim.recordings.layout import TimeUnit
@@ -16,6 +16,7 @@ from fusion_sim.scenario.fields import (
     Point,
     Seconds,
     Section,
+    Some,
     Span,
     Text,
 )
@@ -70,23 +71,36 @@ class Target(Section):
 Targets = Annotated[list[Target], Field(min_length=1, max_length=limits.TARGETS), ONE_OR_MORE]
 
 
+def _codec(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"unknown encoding {name!r}; expected one such as utf-8 or gbk") from None
+    return name
+
+
 class Data(Section):
-    """A real table that feeds the sensors. It has either `file` or `dataset`."""
+    """A real table that feeds the sensors: a `file`, a `dataset`, or each sensor's own `file`."""
 
     shorthand = "file"
 
     file: Path | None = None
-    """A CSV (also gzipped) or .xlsx file, relative to the scenario file."""
+    """A CSV (also gzipped), .xlsx or Parquet file, relative to the scenario file. A pattern such as
+    `walks/{label}/*.csv` stands for several."""
     dataset: Literal["digits", "iris", "wine", "breast_cancer"] | None = None
     """A table that comes with scikit-learn. Its label column is `label`."""
     label: Name = "label"
     """The column with the true class."""
+    labels: Path | None = None
+    """In its place, a table of intervals with the columns `start`, `end` (exclusive), the label,
+    and the episode if there is one."""
     folds: Annotated[int, Field(ge=2), WHOLE] = 5
     """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
     group: Name | None = None
     """A column whose equal values, such as one person's rows, stay in the same part."""
     episode: Name | None = None
-    """The column that names recordings. Each is then replayed as one run."""
+    """The column that names recordings. Each is replayed as one run. If left out, each file of
+    a pattern is one, or else each stretch of one label."""
     time: Name | None = None
     """For a replay: the column with numbers, times of day or ISO 8601 timestamps. An episode starts
     at its first row."""
@@ -94,6 +108,13 @@ class Data(Section):
     """The unit of times that are numbers: `s`, if left out."""
     time_format: Name | None = None
     """A strftime pattern for times in any other form, such as `%d/%m/%Y %H:%M`."""
+    header: Some[Name] | None = None
+    """The names of the columns, for files that have no header."""
+    missing: Many[Text] | dict[Name, Many[Text]] = Field(default_factory=list)
+    """Values that mean "empty", such as -9999: in every sensor's columns and the label's, or by
+    column."""
+    encoding: Annotated[Name, AfterValidator(_codec)] | None = None
+    """The encoding of text files, such as `gbk`. Needed only where it is not recognised."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only where the numbers leave a doubt, as `1,234` does."""
     sheet: Name | None = None
@@ -157,4 +178,4 @@ class Scenario(Section):
     @property
     def is_replay(self) -> bool:
         """Whether runs are recorded episodes."""
-        return self.data is not None and self.data.episode is not None
+        return self.data is not None and self.data.time is not None

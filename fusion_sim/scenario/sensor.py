@@ -1,5 +1,6 @@
 """Sensors: what they measure, when they look, how they fail and how they reach the centre."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
@@ -197,6 +198,15 @@ class Sensor(Section):
     """The model that generates looks."""
     columns: Some[Name] | None = None
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
+    file: Path | None = None
+    """Its own table or pattern of tables, in place of `data.file`, with the time column and the
+    episode column if there is one."""
+    header: Some[Name] | None = None
+    """The names of the columns of its `file`, if that has no header."""
+    window: Period | None = None
+    """Seconds of raw samples that become one look."""
+    window_features: Name | None = None
+    """An extension that turns a window into features, in place of the built-in ones."""
     library: Count | dict[Name, Count] = 300
     """Labelled samples per class for `features`, drawn without bias, correlation or faults."""
     bias: Number | Vector = 0.0

@@ -94,7 +94,15 @@ def _source(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
         yield from left_out(key, sensor, ("library", "correlation", "range_noise"), reason)
         if scenario.data is None:
             yield (*key, "columns"), "needs a table; add 'data' with its 'file'"
+        elif not scenario.is_replay:
+            yield from left_out(key, sensor, ("file", "window"), "without 'data.time'")
+        if sensor.file is None:
+            yield from left_out(key, sensor, ["header"], "without a 'file'; use 'data.header'")
+        if sensor.window is None:
+            yield from left_out(key, sensor, ["window_features"], "without a 'window'")
     else:
+        reading = ("file", "header", "window", "window_features")
+        yield from left_out(key, sensor, reading, "for a sensor without 'columns'")
         if isinstance(sensor.features, CustomFeatures):
             models = [*FEATURE_MODELS, *extensions.names("feature_model")]
             if (model := sensor.features.model) not in models:

@@ -1,13 +1,17 @@
 """The real data behind a scenario's sensors with `columns`."""
 
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from fusion_sim.problems import quoted, refuse
 from fusion_sim.recordings import Feed, Layout, Table
-from fusion_sim.scenario.fields import AlreadyReported
+from fusion_sim.recordings.paths import expand
+from fusion_sim.scenario.fields import AlreadyReported, Section
 from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.table_checks import check_source
 
-__all__ = ["Table", "load_table", "whole_table"]
+__all__ = ["Table", "load_table", "table_files", "whole_table"]
 
 
 def load_table(scenario: Scenario) -> Table:
@@ -21,15 +25,42 @@ def load_table(scenario: Scenario) -> Table:
 
 def whole_table(scenario: Scenario) -> Table | None:
     """The rows of every label, if `data` is sound, for those sensors that are."""
+    if (layout := _layout(scenario)) is None:
+        return None
+    from fusion_sim.recordings.reading import read_table  # slow to import
+
+    return read_table(layout)
+
+
+def table_files(scenario: Scenario) -> list[Path]:
+    """Every file that the table is read from."""
+    layout = _layout(scenario)
+    patterns = [*layout.files, layout.labels] if layout else []
+    return [file for pattern in patterns if pattern for file in expand(pattern)]
+
+
+def _layout(scenario: Scenario) -> Layout | None:
     feeds = {}
     for sensor in getattr(scenario, "sensors", []):
         with suppress(AlreadyReported):
             if sensor.columns:
-                feeds[sensor.name] = {key: getattr(sensor, key) for key in Feed.model_fields}
+                feeds[sensor.name] = Feed(**_shared(sensor, Feed))
     with suppress(AlreadyReported):
-        if (data := scenario.data) and (data.file is None) != (data.dataset is None):
-            from fusion_sim.recordings.reading import read_table  # slow to import
-
-            keys = {key: getattr(data, key) for key in Layout.model_fields if key != "sensors"}
-            return read_table(Layout.model_validate({**keys, "sensors": [*feeds.values()]}))
+        if scenario.data and not any(check_source(scenario)):
+            layout = Layout(**_shared(scenario.data, Layout), sensors=tuple(feeds.values()))
+            named = [*getattr(scenario, "classes", []), *getattr(scenario, "unknown_classes", [])]
+            # Only these classes bear on the reading, which so stays the same once all are known.
+            classes = filter(layout.is_no_label, named)
+            if (layout.files or layout.dataset) and (layout.time or not _needs_time(layout)):
+                return layout.model_copy(update={"classes": tuple(classes)})
     return None
+
+
+def _needs_time(layout: Layout) -> bool:
+    return bool(layout.labels) or any(feed.file or feed.window for feed in layout.sensors)
+
+
+def _shared(section: Section, model: type[Feed | Layout]) -> dict[str, Any]:
+    return {
+        key: getattr(section, key) for key in type(section).model_fields.keys() & model.model_fields
+    }

@@ -1,6 +1,7 @@
 """What must hold between a scenario and its table."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +17,8 @@ def check_data(scenario: Scenario, table: Table | None) -> Findings:
     """All that is wrong with `data`, given every row of its table if that could be read."""
     if (data := scenario.data) is None:
         return
-    yield from _keys(data)
+    yield from check_source(scenario)
+    yield from _keys(data, [sensor.file for sensor in scenario.sensors])
     yield from _is_read(scenario)
     if table is None:
         return
@@ -39,19 +41,30 @@ def extent(scenario: Scenario, table: Table | None) -> tuple[float, int]:
 
 
 @check
-def _keys(data: Data) -> Findings:
-    if (data.file is None) == (data.dataset is None):
-        found = "neither" if data.file is None else "both"
-        yield ("data",), f"expected either 'file' or 'dataset', found {found}"
-    if data.episode is None and data.time is not None:
-        yield ("data", "episode"), "missing; a replay needs both 'episode' and 'time'"
+def check_source(scenario: Scenario) -> Findings:
+    """What leaves it unclear which table to read."""
+    if (data := scenario.data) is None:
+        return
+    if data.file and data.dataset:
+        yield ("data",), "expected either 'file' or 'dataset', found both"
     if data.time is None and data.episode is not None:
         yield ("data", "time"), "missing; a replay needs both 'episode' and 'time'"
+    own = [sensor.file is not None for sensor in scenario.sensors if sensor.columns]
+    if not (data.file or data.dataset or (own and all(own))):
+        yield ("data",), "expected 'file' or 'dataset', or a 'file' for each sensor; found neither"
+
+
+@check
+def _keys(data: Data, files: list[Path | None]) -> Findings:
     if data.time is None:
-        yield from left_out(("data",), data, ["time_unit", "time_format"], "without 'time'")
+        yield from left_out(
+            ("data",), data, ["labels", "time_unit", "time_format"], "without 'time'"
+        )
     elif data.time_format:
         yield from left_out(("data",), data, ["time_unit"], "together with 'time_format'")
-    if data.file is None or data.file.suffix.lower() not in (".xlsx", ".xlsm"):
+    if not any(
+        f and f.suffix.lower() in (".xlsx", ".xlsm") for f in [data.file, data.labels, *files]
+    ):
         yield from left_out(("data",), data, ["sheet"], "unless 'file' is an .xlsx workbook")
     for role in ("group", "episode", "time"):
         if (getattr(data, role) or "").casefold() == data.label.casefold():
@@ -107,7 +120,7 @@ def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
         copies = f" (copies, such as episodes {listed(table.copies[0], 3)}, are one group)"
     if units is None:
         units, unit = np.arange(len(table.labels)), "row"
-    if (count := int(units.max()) + 1) < data.folds:
+    if (count := len(np.unique(units[table.labels >= 0]))) < data.folds:
         yield key, f"{data.folds} folds need as many {unit}s, and the table has {count}{copies}"
         return
     # A replay holds out whatever episodes there are. Other runs draw every class from each fold.
@@ -131,6 +144,7 @@ def _episodes(scenario: Scenario, table: Table) -> Findings:
     before, after = order[:-1], order[1:]
     same = table.episodes[before] == table.episodes[after]
     simultaneous = same & (table.times[before] == table.times[after])
+    simultaneous &= np.minimum(table.labels[before], table.labels[after]) >= 0
     clashes = {"time": (simultaneous & (table.labels[before] != table.labels[after]))}
     if table.groups is not None:
         clashes["group"] = same & (table.groups[before] != table.groups[after])
@@ -153,8 +167,9 @@ def _complete_rows(scenario: Scenario, table: Table) -> Findings:
         if (features := table.features.get(sensor.name)) is None:
             continue
         key, empty = ("sensors", index, "columns"), np.isnan(features)
-        if blank := [table.columns[sensor.name][i] for i in np.flatnonzero(empty.all(axis=0))]:
-            yield key, f"the sensor would never report, as every cell of {listed(blank)} is empty"
+        if empty.all():
+            blank = listed(sensor.columns or ())
+            yield key, f"the sensor would never report, as every cell of {blank} is empty"
             continue
         seen = set(table.labels[~empty.any(axis=1)].tolist())
         if unseen := [name for i, name in enumerate(scenario.classes) if i not in seen]:

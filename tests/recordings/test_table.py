@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -93,6 +94,14 @@ SAVED = {
     "trailing commas.csv": CLEAN.replace("\n", ",,\n"),
     "not available.csv": CLEAN.replace(",,", ",NA,"),
     "minus sign.csv": CLEAN.replace("-2", "−2"),
+    "marks in names.csv": CLEAN.replace("a_x,a_y", "a_x|m;s|1;2,a_y|m;s|3;4|5"),
+    "line break in a name.csv": CLEAN.replace("a_y", '"a_y\n(m)"'),
+    "comment.csv": "# Task: drive\n# Columns: " + CLEAN,
+    "row names.csv": "\n".join(f'"r{i}",' * (i > 0) + ",".join(r) for i, r in enumerate(ROWS)),
+    "aligned.dat": CLEAN.replace(",,", ",NA,").replace(",", "   "),
+    "unicode text.txt": CLEAN.replace(",", "\t").encode("utf-16"),
+    "frame.parquet": pd.read_csv(io.StringIO(CLEAN)).to_parquet(),
+    "index.parquet": pd.read_csv(io.StringIO(CLEAN), index_col=["run", "t"]).to_parquet(),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "text.xlsx": workbook(ROWS),
     "numbers.xlsx": workbook([["notes"]], [["Trial"], [], *([typed(c) for c in r] for r in ROWS)]),
@@ -116,7 +125,7 @@ def test_other_ways_to_save_give_the_same(replay, name):
         ("2.25", '"2,25"', 3, "marks decimals with '.'"),
         ("2.25", "2,25", 3, "expected 6 cells, as in the header on line 1; found 7"),
         ("5,6,9", "5,6", 5, "found 5"),
-        ("8,no", "8,", 4, "column 'label': empty"),
+        ("r2,0", ",0", 4, "column 'run': empty"),
         ("8,no", '8,"no', 4, "is a quote left open?"),
         ("r2,2", "r2,", 5, "column 't': expected a time"),
         ("r10,0,", "r10,01/02/2024,", 2, "ISO 8601"),
@@ -140,7 +149,12 @@ def test_a_bad_cell_is_named_by_row_and_column(replay, problems, old, new, line,
         (re.sub(r"(r\d+),(\d)[.5]*", r"\1,45352.41\2", CLEAN), "t.csv", "count of days"),
         (CLEAN.splitlines()[0], "t.csv", "no rows below the header"),
         ("", "t.csv", "has no columns"),
-        (CLEAN.replace("car", "café").encode("cp1252"), "t.csv", "line 2: not UTF-8"),
+        (b"\x81\x00\xff" * 9, "t.csv", "set data.encoding"),
+        (re.sub("car|no", "", CLEAN), "t.csv", "no row has a label"),
+        (CLEAN, "t.parquet", "cannot be read as Parquet"),
+        (CLEAN, "t.xls", "save it as .xlsx"),
+        (CLEAN.split("\n", 1)[1], "t.csv", "name its columns in data.header"),
+        (workbook([ROWS[0], [*ROWS[1][:2], "=1+1", *ROWS[1][3:]]]), "t.xlsx", "never calculated"),
         (gzip.compress(CLEAN.encode())[:40], "t.csv.gz", "cannot be unpacked"),
         (CLEAN, "t.xlsx", "cannot be read as an .xlsx"),
         (workbook(ROWS, ROWS), "t.xlsx", "choose one with data.sheet"),
@@ -217,6 +231,13 @@ def test_a_glob_never_takes_in_the_label_episode_time_or_group(replay):
         ("data.group", "a_x", "episode 'r2' has two groups"),
         ("data.group", "person", "no column 'person'"),
         ("data.file", "absent.csv", "No such file"),
+        ("data.encoding", "klingon", "unknown encoding"),
+        ("data.missing", "{a_z: 1}", "data.missing.a_z: "),
+        ("sensors.a.window_features", "mine", "has no effect without a 'window'"),
+        ("sensors.a.header", "[a, b]", "use 'data.header'"),
+        ("data.labels", "absent.csv", "data.labels: "),
+        ("sensors.b.file", "'absent/*.csv'", "matches no file"),
+        ("data.file", "null", "or a 'file' for each sensor"),
         ("data.dataset", "iris", "found both"),
         ("data", "null", "needs a table"),
     ],
@@ -279,8 +300,6 @@ def test_digits_match_scikit_learn():
 
 
 def test_a_real_recording_matches_pandas():
-    import pandas as pd
-
     shared = Path(__file__).parents[3] / "shared"
     if not shared.is_dir():
         pytest.skip("the public recordings are not beside this checkout")

@@ -1,0 +1,77 @@
+"""What was understood of a table, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fusion_sim.arrays import Flags, Floats
+from fusion_sim.problems import listed
+from fusion_sim.recordings.table import Table
+
+
+def describe(table: Table) -> Iterator[str]:
+    """Lines on the episodes, the classes, and what each sensor uses and leaves out."""
+    whole = [_count(len(table.labels), "row")]
+    if table.episodes is not None and table.times is not None:
+        lengths = np.zeros(len(table.episode_names))
+        np.maximum.at(lengths, table.episodes, table.times)
+        whole.append(f"{_count(len(lengths), 'episode')} of {_range(lengths)} s")
+    if table.group_names:
+        whole.append(_count(len(table.group_names), "group"))
+    yield f"Table: {', '.join(whole)}."
+    for label, name in enumerate(table.label_names):
+        yield f"  class {name!r}: {_extent(table, table.labels == label)}"
+    if (table.labels < 0).any():
+        yield f"  no label: {_extent(table, table.labels < 0)}, neither learned from nor scored"
+    if table.left_out:
+        rows, labels = sum(table.left_out.values()), listed(list(table.left_out))
+        yield f"  {rows:,} rows are left out, as their labels are not among the classes: {labels}"
+    for name in table.features:
+        yield from _sensor(table, name)
+    yield from warnings(table)
+
+
+def warnings(table: Table) -> Iterator[str]:
+    """What the reader decided by itself, which belongs beside any result."""
+    for feed in table.layout.sensors if table.layout else ():
+        if feed.dropped:
+            yield f"Sensor {feed.name!r} does not use {listed(feed.dropped)}: too often empty."
+    if table.copies:
+        sets = f"{_count(len(table.copies), 'set')}, such as {listed(table.copies[0], 4)}"
+        yield f"Episodes that are copies of each other stay in one fold: {sets}."
+
+
+def _sensor(table: Table, name: str) -> Iterator[str]:
+    reports = ~np.isnan(table.features[name]).any(axis=1)
+    feed = (
+        next(feed for feed in table.layout.sensors if feed.name == name) if table.layout else None
+    )
+    text = f"Sensor {name!r}: {_count(int(reports.sum()), 'look')}"
+    if feed and feed.window:
+        text += f" from windows of {feed.window:g} s"
+    if table.episodes is not None and table.times is not None:
+        episodes, times = table.episodes[reports], table.times[reports]
+        order = np.lexsort((times, episodes))
+        if len(steps := np.diff(times[order])[np.diff(episodes[order]) == 0]):
+            text += f", usually {np.median(steps):.4g} s apart"
+        if silent := len(table.episode_names) - len(np.unique(episodes)):
+            text += f", but none in {_count(silent, 'episode')}"
+    yield f"{text}."
+    yield f"  columns: {listed(feed.columns if feed else table.columns[name], 8)}"
+    for reason, count in table.unused.get(name, {}).items():
+        yield f"  left out: {_count(count, 'row')} {reason}"
+
+
+def _extent(table: Table, rows: Flags) -> str:
+    text = _count(int(rows.sum()), "row")
+    if table.episodes is None:
+        return text
+    return f"{text} in {_count(len(np.unique(table.episodes[rows])), 'episode')}"
+
+
+def _range(values: Floats) -> str:
+    return " to ".join(dict.fromkeys(f"{round(v, 3):,.10g}" for v in (values.min(), values.max())))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

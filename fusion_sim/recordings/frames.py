@@ -1,0 +1,73 @@
+"""Tables that come as data frames: from Python, Parquet or scikit-learn."""
+
+import atexit
+import hashlib
+import io
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from fusion_sim import limits
+from fusion_sim.problems import refuse
+from fusion_sim.recordings.sheet import TOO_MANY, Sheet, tidy
+
+
+def from_frame(source: str, frame: pd.DataFrame) -> Sheet:
+    """The sheet of a data frame. An index that has a name is a column, and rows count from 1."""
+    frame = _with_index(frame)
+    if frame.empty:
+        refuse(source, "has no rows")
+    columns = [column for _, column in frame.items()]
+    return Sheet(source, [tidy(str(name)) for name in frame], columns, range(1, len(frame) + 1))
+
+
+def read_parquet(source: str, content: bytes) -> Sheet:
+    """The table in a Parquet file."""
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        is_large = file.metadata.num_rows * file.metadata.num_columns > limits.TABLE_CELLS
+        frame = None if is_large else file.read(use_pandas_metadata=True).to_pandas()
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        refuse(source, f"cannot be read as Parquet: {error}")
+    if frame is None:
+        refuse(source, TOO_MANY.format(limits.TABLE_CELLS))
+    return from_frame(source, frame)
+
+
+def read_dataset(name: str) -> Sheet:
+    """A table that comes with scikit-learn."""
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    return from_frame(name, bunch.data.assign(label=bunch.target_names[bunch.target]))
+
+
+def as_file(frame: pd.DataFrame) -> Path:
+    """A private file of a data frame's values, for a scenario to name until this program ends."""
+    frame = _with_index(frame).rename(columns=str)
+    if not frame.columns.is_unique:
+        refuse(
+            "the data frame",
+            f"has two columns called {frame.columns[frame.columns.duplicated()][0]!r}",
+        )
+    mixed = [name for name, kind in frame.dtypes.items() if kind.kind in "Oc"]
+    content = frame.astype(dict.fromkeys(mixed, "string")).to_parquet(index=False)
+    path = _folder() / f"data-frame-{hashlib.sha256(content).hexdigest()[:12]}.parquet"
+    path.write_bytes(content)
+    return path
+
+
+@cache
+def _folder() -> Path:
+    folder = TemporaryDirectory(prefix="fusion-sim-")
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(levels) if levels else frame

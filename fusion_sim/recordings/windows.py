@@ -1,0 +1,80 @@
+"""Raw samples as looks, one for each window."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from fusion_sim import extensions
+from fusion_sim.arrays import Floats, Integers
+from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.problems import quoted, refuse
+from fusion_sim.recordings.layout import Feed
+
+FEATURES = ("mean", "std", "peak", "frequency", "centroid", "entropy")
+_FULL = 0.75  # of the samples in an episode's usual window
+
+
+def cut(samples: pd.DataFrame, feed: Feed) -> tuple[pd.DataFrame, int]:
+    """The looks, each at the row of its last sample, and how many samples are in none.
+
+    `samples` are complete rows in order of episode and time. Windows are laid end to end from
+    `origin`, when the row's stretch of one label began.
+    """
+    ticks = samples["time"].to_numpy()
+    place = (ticks - samples["origin"].to_numpy()) // to_ticks(feed.window or 0)
+    keys = samples[["episode", "origin"]].assign(place=place)
+    starts = np.flatnonzero((keys != keys.shift()).any(axis=1))
+    counts = np.diff(starts, append=len(samples))
+    episodes = pd.Series(counts).groupby(samples["episode"].to_numpy()[starts])
+    full = counts + 1 > _FULL * episodes.transform("quantile", interpolation="higher").to_numpy()
+    starts, counts = starts[full], counts[full]
+    values, seconds = samples[feed.slots].to_numpy(float), ticks / TICKS_PER_SECOND
+    extract = _extension if feed.window_features else _built_in
+    looks = extract(feed, values, seconds, starts, counts)
+    return looks.set_index(samples.index[starts + counts - 1]), len(samples) - int(counts.sum())
+
+
+def _built_in(
+    feed: Feed, values: Floats, seconds: Floats, starts: Integers, counts: Integers
+) -> pd.DataFrame:
+    looks = np.empty((len(starts), len(feed.columns), len(FEATURES)))
+    for count in np.unique(counts):
+        rows = starts[counts == count, None] + np.arange(count)
+        spans = np.ptp(seconds[rows], axis=1)
+        rates = np.divide(count - 1, spans, out=np.zeros_like(spans), where=spans > 0)
+        looks[counts == count] = features(values[rows].swapaxes(1, 2), rates[:, None])
+    names = [f"{column}.{feature}" for column in feed.columns for feature in FEATURES]
+    return pd.DataFrame(looks.reshape(len(starts), len(names)), columns=names)
+
+
+def features(signals: Floats, rates: Floats) -> Floats:
+    """`FEATURES` along a new last axis, for (..., samples) that are evenly spaced at `rates` Hz."""
+    count, mean = signals.shape[-1], signals.mean(axis=-1)
+    # Rounding in the mean would give a constant signal a spectrum.
+    swings = (signals - mean[..., None]) * (np.ptp(signals, axis=-1, keepdims=True) > 0)
+    # Hann's taper keeps a tone out of distant bins, and padding places its peak more finely.
+    power = np.abs(np.fft.rfft(swings * np.hanning(count + 2)[1:-1], 4 * count)) ** 2
+    shares = power / np.maximum(power.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
+    cycles = np.fft.rfftfreq(4 * count)  # per sample
+    levels = mean, swings.std(axis=-1), np.abs(swings).max(axis=-1)
+    tones = rates * cycles[shares.argmax(axis=-1)], rates * (shares @ cycles)
+    return np.stack([*levels, *tones, entr(shares).sum(axis=-1) / np.log(len(cycles))], axis=-1)
+
+
+def _extension(
+    feed: Feed, values: Floats, seconds: Floats, starts: Integers, counts: Integers
+) -> pd.DataFrame:
+    name, key = str(feed.window_features), ("sensors", feed.name, "window_features")
+    extract, looks = extensions.load("window_features", name), []
+    for start, end in zip(starts, starts + counts, strict=True):
+        look = extract(values[start:end].copy(), seconds[start:end] - seconds[start])
+        looks.append(dict(look if isinstance(look, Mapping) else enumerate(np.ravel(look))))
+        if not looks[-1] or looks[-1].keys() != looks[0].keys():
+            refuse(quoted(name), "must give the same features for every window", setting=key)
+    try:
+        table = pd.DataFrame(looks).astype(float).rename(columns=str)
+    except (TypeError, ValueError) as error:
+        refuse(quoted(name), f"must give one number for each feature: {error}", setting=key)
+    return table.where(np.isfinite(table))
