@@ -41,6 +41,13 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "average": "fusion_sim.belief.averages:average",
         "murphy": "fusion_sim.belief.averages:murphy",
         "deng": "fusion_sim.belief.averages:deng",
+        "pcr5": "fusion_sim.belief.pcr_variants:pcr5",
+        "pcr5_plus": "fusion_sim.belief.pcr_variants:pcr5_plus",
+        "pcr6_plus": "fusion_sim.belief.pcr_variants:pcr6_plus",
+        "xiao": "fusion_sim.belief.averages:xiao",
+        "sun": "fusion_sim.belief.averages:sun",
+        "li": "fusion_sim.belief.averages:li",
+        "evidential_reasoning": "fusion_sim.belief.reasoning:evidential_reasoning",
     },
     "combiner": {  # in place of a rule over sensors, where that is not all there is to it
         "dempster": "fusion_sim.fusion.combiners:Dempster",
@@ -59,6 +66,9 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
     },
 }
 
+# What a user's part is wrapped in, called with its name and the part.
+_ADAPTERS: dict[Kind, str] = {"rule": "fusion_sim.belief.batching:BatchedRule"}
+
 _registered: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in get_args(Kind)}
 
 
@@ -72,6 +82,13 @@ def register(kind: Kind, name: str, extension: Callable[..., Any]) -> None:
 def unregister(kind: Kind, name: str) -> None:
     """Forget what `register` was given."""
     del _registered[kind][name]
+
+
+def shadowed() -> list[tuple[str, str]]:
+    """The kinds and names that were registered in vain, because they are built in."""
+    return [
+        (kind, name) for kind in BUILT_IN for name in _registered[kind] if name in BUILT_IN[kind]
+    ]
 
 
 def names(kind: Kind) -> list[str]:
@@ -94,6 +111,8 @@ def load(kind: Kind, name: str) -> Callable[..., Any]:
             extension = entry_points(group=f"fusion_sim.{kind}")[name].load()
         except (ImportError, AttributeError) as error:
             raise InputError(f"the installed {kind} {name!r} cannot be loaded: {error}") from error
+    if kind in _ADAPTERS and name not in BUILT_IN.get(kind, ()):
+        extension = resolve_name(_ADAPTERS[kind])(name, extension)
     return extension
 
 

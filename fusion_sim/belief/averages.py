@@ -1,17 +1,24 @@
 """Rules built on a weighted mean of the sources."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fusion_sim.arrays import Floats
-from fusion_sim.belief.arithmetic import log
+from fusion_sim.belief import checks
+from fusion_sim.belief.arithmetic import NOISE, log
+from fusion_sim.belief.discounting import discount
 from fusion_sim.belief.lattice import small_lattice
-from fusion_sim.belief.log_table import LogTable, all_sets
-from fusion_sim.belief.mass import on_masses
-from fusion_sim.belief.measures import distance_sums
-from fusion_sim.belief.products import from_log_commonalities, intersect, log_commonalities
+from fusion_sim.belief.log_table import LogTable, added
+from fusion_sim.belief.mass import Mass, on_masses, unpack
+from fusion_sim.belief.measures import deng_entropy, distance_sums, divergence_sums
+from fusion_sim.belief.products import (
+    from_log_commonalities,
+    intersect,
+    log_commonalities,
+    log_conflict,
+)
 
 
 @on_masses
@@ -34,10 +41,57 @@ def deng(tables: Sequence[LogTable]) -> LogTable:
     return _dempster_of_mean(tables, support)
 
 
+def xiao(masses: Sequence[Mass]) -> Mass:
+    """Xiao (2019): each source weighs exp(its Deng entropy) / its divergence from the rest."""
+    frame, tables = unpack(masses)
+    entropy = np.array([deng_entropy(Mass._of(frame, table)) for table in tables])
+    divergence = np.maximum(divergence_sums(tables), NOISE)  # identical sources weigh alike
+    weights = np.exp(entropy - entropy.max(axis=0)) / divergence
+    return Mass._of(frame, _dempster_of_mean(tables, weights))
+
+
+@on_masses
+def li(tables: Sequence[LogTable]) -> LogTable:
+    """Li Bicheng et al. (2001): the conflict is shared out as the mean of the sources is."""
+    return _conflict_shared_as(_mean(tables, np.ones(len(tables))), tables)
+
+
+@on_masses
+def sun(tables: Sequence[LogTable]) -> LogTable:
+    """Sun Quan et al. (2000): as Li's, with the mean discounted by exp(−mean pairwise conflict)."""
+
+    def with_itself(table: LogTable) -> Floats:
+        return np.exp(log_conflict(intersect([table, table], normalise=False)))
+
+    n = len(tables)
+    mean = _mean(tables, np.ones(n))
+    # Conflict is bilinear, so Σ_{i ≠ j} K(m_i, m_j) = n²·K(mean, mean) − Σ K(m_i, m_i).
+    total = np.maximum(n**2 * with_itself(mean) - sum(map(with_itself, tables)), 0.0)
+    return _conflict_shared_as(discount(mean, np.exp(-total / max(n * (n - 1), 1))), tables)
+
+
+def weighted_average(masses: Iterable[Mass], weights: Sequence[ArrayLike]) -> Mass:
+    """The mean, with a weight for each source: a number, or an array for a batch.
+
+    >>> from fusion_sim.belief import Frame
+    >>> frame = Frame(["a", "b"])
+    >>> weighted_average([Mass(frame, {"a": 1}), Mass(frame, {"b": 1})], [3, 1])
+    Mass({a}: 0.75, {b}: 0.25)
+    """
+    frame, tables = unpack(masses)
+    rows = checks.per_source(weights, len(tables), "weight")
+    checks.refuse(~rows.any(axis=0), "at least one weight must be positive")
+    return Mass._of(frame, _mean(tables, rows))
+
+
+def _conflict_shared_as(shares: LogTable, tables: Sequence[LogTable]) -> LogTable:
+    product = intersect(tables, normalise=False)
+    return added([product, shares.scaled(log_conflict(product))]).normalised()
+
+
 def _mean(tables: Sequence[LogTable], weights: Floats) -> LogTable:
-    sets, shares = all_sets(tables), log(weights / weights.sum(axis=0))
-    terms = (table.on(sets) + share for table, share in zip(tables, shares, strict=True))
-    return LogTable(tables[0].classes, sets, reduce(np.logaddexp, terms))
+    shares = log(weights / weights.sum(axis=0))
+    return added([table.scaled(share) for table, share in zip(tables, shares, strict=True)])
 
 
 def _dempster_of_mean(tables: Sequence[LogTable], weights: Floats) -> LogTable:

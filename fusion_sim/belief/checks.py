@@ -9,7 +9,7 @@ from fusion_sim.arrays import Flags, Floats
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.frame import Frame, Hypothesis
 from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
-from fusion_sim.belief.log_table import singletons
+from fusion_sim.belief.log_table import common_shape, singletons
 
 _SUM_TOLERANCE = 1e-6  # admits single-precision input, which is then rescaled
 _MAX_WEIGHT = 1e100  # far from overflow, however many are added
@@ -25,9 +25,7 @@ def columns(values: ArrayLike, count: int, what: str) -> Floats:
 
 def weights(rows: Floats) -> Floats:
     if not -_MAX_WEIGHT < rows.min(initial=0.0) <= rows.max(initial=0.0) < _MAX_WEIGHT:
-        _refuse(
-            ~np.isfinite(rows).all(axis=0), "weights must be finite, but one is NaN or infinite"
-        )
+        refuse(~np.isfinite(rows).all(axis=0), "weights must be finite, but one is NaN or infinite")
         raise ValueError(f"a weight is too large; the limit is {_MAX_WEIGHT:g}")
     return rows
 
@@ -35,23 +33,35 @@ def weights(rows: Floats) -> Floats:
 def masses(rows: Floats) -> Floats:
     """Valid masses, rescaled so that they sum to one to full precision."""
     rows = np.asarray(rows, order="C")
-    _refuse(~np.isfinite(rows).all(axis=0), "masses must be finite, but one is NaN or infinite")
-    _refuse(
-        (rows < 0).any(axis=0), f"masses must not be negative, but one is {rows.min(initial=0)}"
-    )
+    refuse(~np.isfinite(rows).all(axis=0), "masses must be finite, but one is NaN or infinite")
+    refuse((rows < 0).any(axis=0), f"masses must not be negative, but one is {rows.min(initial=0)}")
     totals = np.asarray(rows.sum(axis=0))
     wrong = np.abs(totals - 1) > _SUM_TOLERANCE
     if wrong.any():
-        _refuse(wrong, f"masses must sum to 1, but the sum is {totals[wrong][0]:.9g}")
+        refuse(wrong, f"masses must sum to 1, but the sum is {totals[wrong][0]:.9g}")
     return np.asarray(rows / totals)
 
 
-def reliability(values: ArrayLike) -> Floats:
+def within(values: ArrayLike, what: str, most: float) -> Floats:
     array = np.asarray(values, dtype=float)
-    outside = ~((array >= 0) & (array <= 1))
+    outside = ~((array >= 0) & (array <= most))
     if outside.any():
-        raise ValueError(f"reliability must be between 0 and 1, not {array[outside][0]}")
+        raise ValueError(f"{what} must be between 0 and {most:g}, not {array[outside][0]}")
     return array
+
+
+def reliability(values: ArrayLike) -> Floats:
+    return within(values, "reliability", 1)
+
+
+def per_source(
+    values: Sequence[ArrayLike], count: int, what: str, most: float = _MAX_WEIGHT
+) -> Floats:
+    """A number or an array for each source, as rows of one shape."""
+    if not np.iterable(values) or len(values) != count:
+        raise ValueError(f"expected one {what} for each of the {count} sources")
+    common_shape(*map(np.shape, values))
+    return within(np.broadcast_arrays(*values), what, most)
 
 
 def is_frame(frame: Frame) -> Frame:
@@ -83,6 +93,6 @@ def weight_sets(frame: Frame, sets: Sequence[Hypothesis] | None) -> Sequence[int
     return bitmasks
 
 
-def _refuse(where: Flags | np.bool_, message: str) -> None:
+def refuse(where: Flags | np.bool_, message: str) -> None:
     if where.any():
         raise ValueError(message + in_items(where))

@@ -5,7 +5,7 @@ The focal axis comes first, so that every operation runs along long contiguous r
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -56,6 +56,11 @@ class LogTable(NamedTuple):
     def flat(self) -> Floats:
         """The log-masses with a single batch axis."""
         return self.logs.reshape(len(self.sets), -1)
+
+    def scaled(self, log_factor: Floats) -> "LogTable":
+        """Every mass times a factor, which broadcasts against the batch."""
+        logs = self.broadcast(common_shape(self.shape, np.shape(log_factor))).logs
+        return self._replace(logs=logs + log_factor)
 
     def relabel(self, sets: Sequence[int]) -> "LogTable":
         """Move each row to a new set, adding up rows that land on the same one."""
@@ -148,6 +153,12 @@ def all_sets(tables: Sequence[LogTable]) -> Sets:
     if all(table.sets == first for table in tables):
         return first
     return tuple(sorted({bitmask for table in tables for bitmask in table.sets}))
+
+
+def added(tables: Sequence[LogTable]) -> LogTable:
+    """The sum, set by set, of tables of one shape."""
+    sets = all_sets(tables)
+    return LogTable(tables[0].classes, sets, reduce(np.logaddexp, (t.on(sets) for t in tables)))
 
 
 def stack(tables: Sequence[LogTable], axis: int = 0) -> LogTable:

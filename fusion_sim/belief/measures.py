@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fusion_sim.arrays import Floats
-from fusion_sim.belief.arithmetic import finite_or_zero
+from fusion_sim.belief.arithmetic import finite_or_zero, log
 from fusion_sim.belief.errors import TooLargeError
 from fusion_sim.belief.log_table import LogTable, all_sets, membership
 from fusion_sim.belief.mass import Mass, unpack
@@ -47,6 +47,26 @@ def distance_sums(tables: Sequence[LogTable]) -> Floats:
         sums[i] += distances.sum(axis=0)
         sums[i + 1 :] += distances
     return sums.reshape(len(tables), *tables[0].shape)
+
+
+def divergence_sums(tables: Sequence[LogTable]) -> Floats:
+    """Each table's total Jensen-Shannon divergence from the others, in bits.
+
+    Focal sets count as unrelated outcomes, and JS(a, b) = H((a + b) / 2) − (H(a) + H(b)) / 2.
+    """
+
+    def entropy(masses: Floats) -> Floats:
+        return np.asarray(-(masses * finite_or_zero(log(masses))).sum(axis=1) / math.log(2))
+
+    sets = all_sets(tables)
+    masses = np.stack([np.exp(table.on(sets)) for table in tables])
+    own = entropy(masses)
+    sums = np.zeros(own.shape)
+    for i in range(len(tables) - 1):
+        divergences = entropy((masses[i + 1 :] + masses[i]) / 2) - (own[i + 1 :] + own[i]) / 2
+        sums[i] += divergences.sum(axis=0)
+        sums[i + 1 :] += divergences
+    return sums
 
 
 def nonspecificity(mass: Mass) -> Floats:

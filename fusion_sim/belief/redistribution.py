@@ -41,12 +41,7 @@ def dubois_prade(tables: Sequence[LogTable]) -> LogTable:
 @on_masses
 def pcr6(tables: Sequence[LogTable]) -> LogTable:
     """Each conflicting tuple returns its mass to its sets, in proportion to their masses."""
-    tuples = math.prod(len(table.sets) for table in tables)
-    if tuples > MAX_TUPLES:
-        reason = f"PCR6 of {len(tables)} sources needs over {MAX_TUPLES:,} tuples of focal sets"
-        lattice = small_lattice(all_sets(tables), tables[0].classes)
-        reach = len(lattice.sets) if lattice else tables[0].omega
-        raise _refusal(reason, "pcr6", tables, reach, MAX_TUPLES)
+    tuples = count_tuples(tables, "PCR6", len(tables))
     product = intersect(tables, normalise=False)
     sets = all_sets([product, *tables])
     shares: Callable[[Sequence[Floats]], Iterator[Floats]]
@@ -78,6 +73,21 @@ def dubois_prade_sequential(masses: Sequence[Mass]) -> Mass:
 def pcr6_sequential(masses: Sequence[Mass]) -> Mass:
     """The two-source rule, folded from left to right."""
     return _folded(pcr6, masses)
+
+
+def count_tuples(tables: Sequence[LogTable], title: str, max_sources: int) -> int:
+    """How many tuples of focal sets a PCR rule enumerates; an error past its limits."""
+    tuples = math.prod(len(table.sets) for table in tables)
+    if tuples > MAX_TUPLES:
+        reason = f"{title} of {len(tables)} sources needs over {MAX_TUPLES:,} tuples of focal sets"
+    elif len(tables) > max_sources:
+        reason = f"{title} takes at most {max_sources} sources"
+    else:
+        return tuples
+    lattice = small_lattice(all_sets(tables), tables[0].classes)
+    reach = len(lattice.sets) if lattice else tables[0].omega
+    # On two sources all the PCR rules agree, so one fold serves them all.
+    raise _refusal(reason, "pcr6", tables, reach, MAX_TUPLES)
 
 
 def _folded(rule: Rule, masses: Sequence[Mass]) -> Mass:

@@ -20,7 +20,8 @@ from fusion_sim.belief import (
 )
 
 BUILT_IN = list(extensions.BUILT_IN["rule"])
-ENUMERABLE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", "pcr6"]
+PCR = ["pcr5", "pcr6", "pcr5_plus", "pcr6_plus"]
+ENUMERABLE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", *PCR]
 
 
 def assert_same(a, b):
@@ -40,9 +41,18 @@ def by_definition(masses, rule):
             result[meet] += product
         elif rule == "yager":
             result[frozenset(masses[0].frame)] += product
-        elif rule == "pcr6" and product:
-            for focal, value in zip(sets, values, strict=True):
-                result[focal] += product * value / sum(values)
+        elif rule in PCR and product:
+            claims = {
+                focal: (math.prod if "5" in rule else sum)(
+                    value for other, value in zip(sets, values, strict=True) if other == focal
+                )
+                for focal in sets
+            }
+            if "plus" in rule:
+                largest = max(len(a) for a in sets for b in sets if len(b) <= len(a) and b - a)
+                claims = {focal: w for focal, w in claims.items() if len(focal) <= largest}
+            for focal, claim in claims.items():
+                result[focal] += product * claim / sum(claims.values())
     total = sum(result.values())
     return {focal: value / total for focal, value in result.items()}
 
@@ -118,7 +128,7 @@ def test_representations_agree(draw, rule):
 @pytest.mark.parametrize("rule", BUILT_IN)
 @pytest.mark.parametrize("axis", [0, -1])
 def test_along_an_axis(draw, rule, axis):
-    length = 3 if rule in ("pcr6", "dubois_prade", "deng") else 18
+    length = 3 if rule in (*PCR, "dubois_prade", "deng") else 18
     batch = draw(length, 2)
     sources = list(batch)
     stacked = Mass.stack(sources, axis)
@@ -133,6 +143,27 @@ def test_along_an_axis(draw, rule, axis):
 def test_arbitrary_focal_sets(rng, rule, classes, count):
     masses = [random_sets(Frame(range(classes)), rng, count, share) for share in (0.2, 0.5, 0.3)]
     assert_matches(combine(masses, rule), by_definition(masses, rule))
+
+
+@pytest.mark.parametrize("rule", PCR)
+def test_pcr_rules_where_sources_choose_the_same_sets(draw, rule):
+    masses = [draw(), draw(), draw()]
+    assert_matches(combine(masses, rule), by_definition(masses, rule))
+    assert_same(combine(masses[:2], rule), combine(masses[:2], "pcr6_sequential"))
+
+
+@pytest.mark.parametrize("rule", ["pcr5_plus", "pcr6_plus"])
+def test_a_vacuous_source_changes_no_share(draw, rule):
+    a, b, c = draw(2), draw(2), draw(2)
+    assert_same(combine([a, Mass.vacuous(a.frame), b, c], rule), combine([a, b, c], rule))
+
+
+def test_pcr5_takes_sixteen_sources(frame):
+    masses = [Mass(frame, {"tank": 1})] * 15 + [Mass(frame, {"car": 1})]
+    assert combine(masses, "pcr5").mass("car") == pytest.approx(1 / 2)
+    assert combine(masses, "pcr6_plus").mass("car") == pytest.approx(1 / 16)
+    with pytest.raises(TooLargeError, match="at most 16 sources"):
+        combine([*masses, masses[0]], "pcr5")
 
 
 @pytest.mark.parametrize("concentration", [0.02, 1, 50])
@@ -207,6 +238,8 @@ def test_too_large_does_not_depend_on_the_batch(shape):
     ("rule", "classes", "dense", "sources", "alternative"),
     [
         ("pcr6", 8, True, 3, "pcr6_sequential"),
+        ("pcr5", 6, False, 8, "pcr6_sequential"),
+        ("pcr6_plus", 11, True, 3, "yager"),
         ("pcr6", 11, True, 3, "yager"),
         ("dubois_prade", 8, True, 3, "dubois_prade_sequential"),
         ("dubois_prade", 19, False, 14, "yager"),
