@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import Comparison, Run, Sweep
-from fusion_sim.report import pages, style
+from fusion_sim.report import pages, style, tables, typesetting
 from fusion_sim.report.comparison_plots import comparison_figure
 from fusion_sim.report.spreadsheets import table_csv, timeline_csv
 from fusion_sim.report.summary_json import summary_json
@@ -23,6 +23,7 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 RESULT_FILES = frozenset(
     {"timeline.csv", "runs.csv", "sweep.csv", "summary.json", "report.html", "scenario.yaml"}
     | {f"{stem}.{kind}" for stem in ("timeline", "comparison", "sweep") for kind in FIGURE_FORMATS}
+    | {f"{stem}.{kind}" for stem in ("comparison", "sweep") for kind in ("tex", "md")}
 )
 _DPI, _LEAST_DPI, _PIXELS = 200, 90, 4e6  # large figures get fewer dots per inch
 
@@ -60,23 +61,25 @@ def _contents(result: Run | Comparison | Sweep, formats: Sequence[str]) -> Conte
         yield "timeline.csv", timeline_csv(result)
         yield "summary.json", [summary_json(result)]
         figure = timeline_figure(result)
-        yield from ((f"timeline.{kind}", [_picture(figure, kind)]) for kind in formats)
+        yield from ((f"timeline.{kind}", [figure_bytes(figure, kind)]) for kind in formats)
         yield "report.html", [pages.run_page(result)]
     elif isinstance(result, Comparison):
         yield "runs.csv", [table_csv(result.runs)]
         yield "summary.json", [summary_json(result)]
+        yield from typesetting.files("comparison", tables.for_print(result))
         figure = comparison_figure(result)
-        yield from ((f"comparison.{kind}", [_picture(figure, kind)]) for kind in formats)
+        yield from ((f"comparison.{kind}", [figure_bytes(figure, kind)]) for kind in formats)
         yield "report.html", [pages.comparison_page(result)]
     else:
         yield "sweep.csv", [table_csv(result.table)]
-        picture = cache(partial(_picture, sweep_figure(result)))
+        yield from typesetting.files("sweep", tables.for_print(result))
+        picture = cache(partial(figure_bytes, sweep_figure(result)))
         yield from ((f"sweep.{kind}", [picture(kind)]) for kind in formats)
         heat_maps = picture("png") if len(result.keys) == 2 else None
         yield "report.html", [pages.sweep_page(result, heat_maps)]
 
 
-def _picture(figure: Figure, kind: str) -> bytes:
+def figure_bytes(figure: Figure, kind: str) -> bytes:
     area = figure.get_figwidth() * figure.get_figheight()
     dpi = min(max(round((_PIXELS / area) ** 0.5), _LEAST_DPI), _DPI)
     buffer = io.BytesIO()

@@ -1,6 +1,6 @@
 """Results as tables of text, which the terminal and the pages both show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
 from fusion_sim.report import wording
 from fusion_sim.report.wording import counted
 
-_INTERVALS = "Under each mean is its 95% interval."
+_INTERVALS = "Each mean has its 95% interval."
 NEVER = "never"
 
 
@@ -243,3 +243,20 @@ def points(sweep: Sweep, metrics: Sequence[str]) -> TextTable:
     ]
     header = ["Setting", "Strategy", *map(wording.label, metrics)]
     return TextTable(", ".join(sweep.keys), header, rows, _INTERVALS, names=2)
+
+
+def for_print(result: Comparison | Sweep) -> list[TextTable]:
+    """The tables that a paper would quote, with as many metrics in each as fit across a page."""
+    if isinstance(result, Sweep):
+        return [points(result, part) for part in _in_parts(result.table["metric"], 2)]
+    parts = _in_parts(result.metrics["metric"], 3)
+    rankings = [ranking(result, part) for part in parts]
+    classes = [by_class(result, name, parts[0]) for name in result.ranking]
+    confusions = [confusion(result, strategy) for strategy in result.confusion]
+    found = [*rankings, promise(result), *classes, differences(result), sensors(result), *confusions]
+    return [table for table in found if table.rows]
+
+
+def _in_parts(metrics: Iterable[str], size: int) -> list[Sequence[str]]:
+    ordered = wording.in_order(metrics)
+    return [ordered[start : start + size] for start in range(0, len(ordered), size)]

@@ -1,5 +1,6 @@
 """Results in the terminal. Every string goes through `Text`, so names are never markup."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rich import box
@@ -29,7 +30,11 @@ def show(result: Run | Comparison | Sweep, console: Console) -> None:
         _show_comparison(result, console)
     else:
         _show_sweep(result, console)
-    for note in result.notes:
+    print_notes(result.notes, console)
+
+
+def print_notes(notes: Iterable[str], console: Console) -> None:
+    for note in notes:
         console.print(Text("\nNote: ", "yellow").append(printable(note), "default"))
 
 
@@ -52,30 +57,30 @@ def _show_run(run: Run, console: Console) -> None:
         warning = f"The sensors were in total conflict at {counted(conflicts, 'estimate')}."
         console.print()
         console.print(_text(warning, "yellow"))
-    _print(tables.reports(run), console)
+    print_table(tables.reports(run), console)
 
 
 def _show_comparison(comparison: Comparison, console: Console) -> None:
     metrics = in_order(comparison.metrics["metric"])
-    _print(tables.ranking(comparison, metrics[: len(HEADLINE)]), console)
-    _print(tables.promise(comparison), console)
+    print_table(tables.ranking(comparison, metrics[: len(HEADLINE)]), console)
+    print_table(tables.promise(comparison), console)
     classes = tables.by_class(comparison, comparison.baseline, brief(metrics))
     if len(classes.rows) > _CLASS_ROWS:
         caption = "These are lost most often. The others are in report.html and summary.json."
         classes = replace(classes, rows=classes.rows[:_CLASS_ROWS], caption=caption)
-    _print(classes, console)
+    print_table(classes, console)
     others = [name for name in metrics[len(HEADLINE) :] if name != "any_lost"]
     for start in range(0, len(others), len(HEADLINE)):
         table = tables.ranking(comparison, others[start : start + len(HEADLINE)])
-        _print(replace(table, title="More metrics", caption=""), console)
-    _print(tables.differences(comparison), console)
-    _print(tables.sensors(comparison), console)
+        print_table(replace(table, title="More metrics", caption=""), console)
+    print_table(tables.differences(comparison), console)
+    print_table(tables.sensors(comparison), console)
     if comparison.baseline in comparison.confusion:
         confusion = tables.confusion(comparison, comparison.baseline)
         columns = zip(confusion.header, *confusion.rows, strict=True)
         width = sum(max(_cell(cell).cell_len for cell in column) + 2 for column in columns)
         if width <= console.width + 2:
-            _print(confusion, console)
+            print_table(confusion, console)
 
 
 def _show_sweep(sweep: Sweep, console: Console) -> None:
@@ -84,10 +89,10 @@ def _show_sweep(sweep: Sweep, console: Console) -> None:
     if len(table.rows) > _SWEEP_ROWS:
         means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
         table = replace(table, rows=means, caption="Intervals are in sweep.csv.")
-    _print(table, console)
+    print_table(table, console)
 
 
-def _print(table: TextTable, console: Console) -> None:
+def print_table(table: TextTable, console: Console) -> None:
     if not table.rows:
         return
     drawn = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)

@@ -28,8 +28,8 @@ def test_each_result_writes_its_files_in_every_format(run, comparison, make_swee
     everything = set()
     for result, stem, own in [
         (run, "timeline", {"timeline.csv", "summary.json"}),
-        (comparison, "comparison", {"runs.csv", "summary.json"}),
-        (make_sweep({"seed": [1, 2]}), "sweep", {"sweep.csv"}),
+        (comparison, "comparison", {"runs.csv", "summary.json", "comparison.tex", "comparison.md"}),
+        (make_sweep({"seed": [1, 2]}), "sweep", {"sweep.csv", "sweep.tex", "sweep.md"}),
     ]:
         folder = tmp_path / stem
         folder.mkdir()

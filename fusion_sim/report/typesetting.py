@@ -1,0 +1,93 @@
+"""Tables as LaTeX and Markdown, in which users' text stays text."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+
+from fusion_sim.report.tables import Cell, MeanCell, TextTable
+from fusion_sim.report.wording import printable
+from fusion_sim.results_folder import Contents
+
+_LONGEST_LINE = 40
+_LATEX = {
+    **{each: f"\\{each}" for each in "#$%&_{}"},
+    **{each: f"{{{each}}}" for each in "[]*"},  # the `\\` of the row above would take these
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "−": "$-$",
+    "∅": r"$\emptyset$",
+    # pdfLaTeX has Greek in mathematics only, and there only the letters that differ from Latin.
+    **{
+        letter: f"$\\{case(unicodedata.name(letter).split()[-1]).replace('amda', 'ambda')}$"
+        for letters, case in (("αβγδεζηθικλμνξπρστυφχψω", str.lower), ("ΓΔΘΛΞΠΣΥΦΨΩ", str.title))
+        for letter in letters
+    },
+}
+
+
+def files(stem: str, tables: Sequence[TextTable]) -> Contents:
+    """The tables in both forms, for a results folder."""
+    return [(f"{stem}.tex", [latex(tables)]), (f"{stem}.md", [markdown(tables)])]
+
+
+def latex(tables: Iterable[TextTable]) -> bytes:
+    r"""A `table` environment for each, to `\input` in a document that loads booktabs."""
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for table in tables:
+        header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_text))
+        lines += [
+            r"\begin{table}[htbp]",
+            r"\centering\small",
+            rf"\caption{{{_latex_text(table.title)}. {_latex_text(table.caption)}}}",
+            rf"\begin{{tabular}}{{{_columns(table)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{table}",
+            "",
+        ]
+    return "\n".join(lines).encode()
+
+
+def markdown(tables: Iterable[TextTable]) -> bytes:
+    """A heading and a pipe table for each."""
+    lines = []
+    for table in tables:
+        header, *rows = _rows(table, _markdown_text)
+        alignment = [":--" if index < table.names else "--:" for index in range(len(header))]
+        lines += [f"### {_markdown_text(table.title)}", ""]
+        lines += [f"| {' | '.join(row)} |" for row in (header, alignment, *rows)]
+        lines += ["", _markdown_text(table.caption), ""]
+    return "\n".join(lines).encode()
+
+
+def _columns(table: TextTable) -> str:
+    """Names to the left, in a paragraph if they are long, and numbers to the right."""
+    columns = list(zip(*_rows(table, str), strict=True))
+    longest = [max(map(len, column)) for column in columns[: table.names]]
+    names = [r"p{0.5\linewidth}" if length > _LONGEST_LINE else "l" for length in longest]
+    return "".join(names) + "r" * (len(columns) - table.names)
+
+
+def _latex_text(text: str) -> str:
+    escaped = printable(text).translate(str.maketrans(_LATEX))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # doubled, these would become one sign
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
+
+
+def _rows(table: TextTable, escape: Callable[[str], str]) -> list[list[str]]:
+    return [[escape(_in_one_line(cell)) for cell in row] for row in (table.header, *table.rows)]
+
+
+def _in_one_line(cell: Cell) -> str:
+    if isinstance(cell, MeanCell):
+        return f"{cell.mean} ({cell.interval})" if cell.interval else cell.mean
+    return cell
