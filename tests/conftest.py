@@ -1,8 +1,10 @@
+import sys
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
+from fusion_sim.cli import main
 from fusion_sim.scenario import ScenarioError, load_scenario
 
 
@@ -58,3 +60,14 @@ def benchmark_scenarios():
     if not folder.is_dir():
         pytest.skip("the benchmark recordings are not part of the project")
     return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["fusion-sim", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call

@@ -14,7 +14,6 @@ import pytest
 import yaml
 
 from fusion_sim import load_scenario
-from fusion_sim.cli import main
 from fusion_sim.results_folder import open_results
 
 PROGRAM = [sys.executable, "-m", "fusion_sim"]
@@ -24,17 +23,6 @@ PROGRAM = [sys.executable, "-m", "fusion_sim"]
 def folder(tmp_path, monkeypatch, small):
     monkeypatch.chdir(tmp_path)
     Path("s.yaml").write_text(yaml.safe_dump(small(name="../x")))
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(line):
-        monkeypatch.setattr(sys, "argv", ["fusion-sim", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_run_writes_its_files_in_a_new_folder_and_they_reproduce_it(cli):

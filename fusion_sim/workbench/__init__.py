@@ -1,0 +1,1 @@
+"""A typed table of masses under several rules: the work of `fusion-sim combine`."""

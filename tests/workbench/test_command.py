@@ -1,0 +1,107 @@
+"""`fusion-sim combine`, and a plugin's way to every command and worker."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from fusion_sim import extensions
+
+PLUGIN = """
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fusion_sim import combine, register
+
+
+@dataclass
+class Settings:
+    rule: str = "yager"
+
+
+def own(masses):
+    float(masses[0].ignorance())  # so it takes no batch
+    return combine(masses, Settings().rule)
+
+
+register("rule", "own", own)
+"""
+
+
+@pytest.fixture(autouse=True)
+def with_a_plugin(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(extensions, "_registered", {kind: {} for kind in extensions._registered})
+    Path("own.py").write_text(PLUGIN)
+
+
+def combined():
+    return pd.read_csv("out/combined.csv", index_col=["rule", "sources", "set"])[
+        "mass"
+    ].sort_index()
+
+
+def test_the_example_under_the_classic_rules_and_ones_own(cli):
+    code, out, _ = cli("combine deng2004 --plugin own.py --out out")
+    masses = combined()
+    assert code == 0 and "0.9869" in out
+    assert masses["dempster", 2, "B"] == pytest.approx(6 / 7)
+    assert masses["deng", 5, "A,C"] == pytest.approx(0.00322357, abs=1e-8)
+    assert masses["own", 2, "any"] == pytest.approx(0.79)
+    assert list(masses.groupby(["rule", "sources"]).sum()) == pytest.approx([1] * 7 * 4)
+    assert "& 5 & 0.9869 &" in Path("out/combined.tex").read_text()
+    assert Path("out/combined.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_rule_without_a_result_leaves_the_others_and_names_stay_text(cli):
+    Path("t.csv").write_text("s,=A,$\\b$,any\nx,1,,\ny,0.5,,0.5\nz,,1,\n")
+    code, out, _ = cli("combine t.csv --rules dempster,conjunctive --out out")
+    assert code == 0 and "dempster has no result from 3 sources on: total conflict" in out
+    assert combined()[lambda mass: mass > 0].to_dict() == {
+        ("conjunctive", 2, "'=A"): 1,
+        ("conjunctive", 3, "∅"): 1,
+        ("dempster", 2, "'=A"): 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "plugin", "message"),
+    [
+        ("combine absent.csv", "", "absent.csv: cannot be read"),
+        ("combine deng2004 --rules own", "", "unknown rule 'own'"),
+        ("combine deng2004 --rules cautious", "", "dogmatic"),
+        ("schema --plugin absent.py", "", "absent.py cannot be read"),
+        ("examples --plugin p.py", "\nimport absent", "failed on line 2: ModuleNotFoundError"),
+        ("--plugin p.py schema", "def", "SyntaxError"),
+        ("check clean --plugin p.py", PLUGIN.replace('"own"', '"xiao"'), "is a built-in rule"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_refusals(cli, line, plugin, message):
+    Path("p.py").write_text(plugin)
+    code, _, err = cli(line)
+    assert code == 2 and message in err and not Path("outputs").exists()
+
+
+@pytest.fixture(params=["processes", "dask"])
+def workers(request):
+    if request.param == "processes":
+        yield "--jobs 2"
+        return
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        yield f"--scheduler {cluster.scheduler_address}"
+
+
+def test_a_rule_for_single_masses_reaches_the_workers(cli, small, workers):
+    strategies = ["yager", {"name": "mine", "over_sensors": "own"}]
+    scenario = small(duration=2, strategies=strategies, fusion={"calibration_runs": 40})
+    Path("s.yaml").write_text(yaml.safe_dump(scenario))
+    line = f"sweep s.yaml --vary seed=1 --runs 20 --chunk-size 10 --plugin own.py {workers} --out o"
+    code, _, err = cli(line)
+    assert code == 0, err
+    means = pd.read_csv("o/sweep.csv").pivot(index="metric", columns="strategy", values="mean")
+    pd.testing.assert_series_equal(means["mine"], means["yager"], check_names=False)
