@@ -253,8 +253,8 @@ def for_print(result: Comparison | Sweep) -> list[TextTable]:
     rankings = [ranking(result, part) for part in parts]
     classes = [by_class(result, name, parts[0]) for name in result.ranking]
     confusions = [confusion(result, strategy) for strategy in result.confusion]
-    found = [*rankings, promise(result), *classes, differences(result), sensors(result), *confusions]
-    return [table for table in found if table.rows]
+    found = [*rankings, promise(result), *classes, differences(result), sensors(result)]
+    return [table for table in [*found, *confusions] if table.rows]
 
 
 def _in_parts(metrics: Iterable[str], size: int) -> list[Sequence[str]]:
