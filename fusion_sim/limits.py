@@ -8,6 +8,7 @@ MAGNITUDE = 1e30  # its square is still a float, and it fits a float32
 SECONDS = 1e10  # sums of many such times still fit the clock's 64 bits
 
 CLASSES = 1_000
+CATEGORIES = 64
 SENSORS = 1_000
 TARGETS = 1_000
 REPORTS_PER_RUN = 20_000_000

@@ -7,6 +7,7 @@ from fusion_sim import limits
 from fusion_sim.clock import to_ticks
 from fusion_sim.problems import Findings, Key, listed
 from fusion_sim.recordings import Table
+from fusion_sim.scenario.categories import ANY, reached
 from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.schema import RANDOM, Scenario, Target
 from fusion_sim.scenario.sensor import Sensor
@@ -18,6 +19,7 @@ from fusion_sim.scenario.table_checks import check_data, extent
 def check_scenario(scenario: Scenario, table: Table | None) -> Findings:
     """Everything that would fail, or be ignored, once the scenario runs."""
     yield from _classes(scenario)
+    yield from _categories(scenario)
     yield from _targets(scenario)
     yield from check_sensors(scenario, table)
     yield from check_strategies(scenario)
@@ -39,6 +41,21 @@ def _classes(scenario: Scenario) -> Findings:
     for key, name in named:
         if name == RANDOM:
             yield key, f"no class may be called {RANDOM!r}, which stands for a drawn class"
+
+
+@check
+def _categories(scenario: Scenario) -> Findings:
+    valid = [*scenario.classes, *scenario.categories]
+    for name, members in scenario.categories.items():
+        key = ("categories", name)
+        if name in (*scenario.classes, *scenario.unknown_classes):
+            yield key, f"{name!r} is a class already; a category needs a name of its own"
+        elif name in (RANDOM, ANY):
+            yield key, f"no category may be called {name!r}, which stands for all the classes"
+        elif name in reached(scenario.categories, name):
+            yield key, "this category contains itself, directly or through another"
+        for index, member in enumerate(members if scenario.classes else ()):
+            yield from among((*key, index), "class or category", member, valid)
 
 
 @check

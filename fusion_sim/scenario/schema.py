@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from fusion_sim import limits
 from fusion_sim.recordings.layout import TimeUnit
+from fusion_sim.scenario.categories import reached
 from fusion_sim.scenario.fields import (
     ONE_OR_MORE,
     WHOLE,
@@ -147,6 +148,9 @@ class Scenario(Section):
     """The classes to tell apart. With `data` they are the table's labels, if left out."""
     unknown_classes: Classes = Field(default_factory=list)
     """Classes that sensors can see but that are in no library."""
+    categories: dict[Name, Some[Name]] = Field(default_factory=dict, max_length=limits.CATEGORIES)
+    """Named sets of `classes`, such as `hostile: [quad, fpv]`. They may overlap, and may name
+    other categories."""
     targets: Targets = Field(default=[Target(name="target")])
     """What there is to recognise: one random target, if left out."""
     sensors: list[Sensor] = Field(min_length=1, max_length=limits.SENSORS)
@@ -174,6 +178,12 @@ class Scenario(Section):
         scenario = self.model_copy()
         scenario._origin = _Origin(file and file.absolute())
         return scenario
+
+    @property
+    def category_classes(self) -> dict[str, tuple[str, ...]]:
+        """The classes of each category, in the order of `classes`."""
+        within = {name: reached(self.categories, name) for name in self.categories}
+        return {name: tuple(c for c in self.classes if c in within[name]) for name in within}
 
     @property
     def is_replay(self) -> bool:
