@@ -25,6 +25,7 @@ def test_with_one_episode_of_a_class_the_node_is_the_textbook():
 def test_k_leaves_the_textbook_step_by_step_as_episodes_are_added():
     ks = [EvidentialKNN().fit(*episodes([0, 1] * n, 0.3)).n_neighbors_ for n in range(1, 7)]
     assert ks[0] == 5
+    assert ks[1] < 15
     assert ks[-1] >= 100
     assert np.all(np.diff(ks) > 0)
 
