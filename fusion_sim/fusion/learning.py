@@ -14,8 +14,8 @@ from fusion_sim.fusion.evidence import TIE, at_label, contour, gaps, leaders
 from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.reliability import DOUBT, Reliability, learn_reliability
 
-DOUBTS = (DOUBT, 0.005, 0.001, 0.0001)
-AFFORDABLE = 1.02  # the factor by which doubt may raise the spare hypotheses, and the log-loss
+DOUBTS = (DOUBT, 0.01, 0.005, 0.001, 0.0001)
+AFFORDABLE = 1.08  # the factor by which doubt may raise the spare hypotheses, and the log-loss
 NEGLIGIBLE = 1e-3  # of either
 
 
