@@ -8,6 +8,7 @@ from fusion_sim.fusion.thresholds import scores_needed
 from fusion_sim.problems import listed
 from fusion_sim.recogniser import Fit
 from fusion_sim.recogniser.fitting import unlearned_classes
+from fusion_sim.recordings import warnings
 from fusion_sim.scenario import Strategy
 from fusion_sim.scene import Examples
 from fusion_sim.world import World
@@ -20,6 +21,8 @@ def on_table(world: World) -> Iterator[str]:
         labels = listed(list(world.table.left_out))
         rows = sum(world.table.left_out.values())
         yield f"{rows:,} rows are left out, as their labels are not among the classes: {labels}."
+    if world.table is not None:
+        yield from warnings(world.table)
 
 
 def on_scenario(world: World) -> Iterator[str]:

@@ -48,6 +48,7 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
     encoding: str | None = None
     sheet: str | None = None
     classes: tuple[str, ...] = ()  # labels that stand, though they look as if they meant "empty"
+    pieces: int | None = None  # that one long recording is cut into, if not one for each label
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())

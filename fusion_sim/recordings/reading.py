@@ -72,7 +72,7 @@ def _read(layout: Layout, files: tuple[_File, ...], labels: bytes, _: Any) -> Ta
         refuse(layout.labels or files[0].path, "no row has a label", setting=("data", "label"))
     copies: tuple[tuple[str, ...], ...] = ()
     if layout.time:
-        rows = _in_episodes(rows.fillna({"label": ""}))
+        rows = _in_episodes(rows.fillna({"label": ""}), layout.pieces)
         rows, copies = join_copies(rows, in_order(rows), [s for feed in feeds for s in feed.slots])
     return assembly.table(rows, feeds, copies=copies, layout=_portable(layout, feeds))
 
@@ -125,13 +125,22 @@ def _require_coded_columns(layout: Layout, feeds: list[Feed]) -> None:
             refuse(quoted(name), message, setting=("data", "missing", name))
 
 
-def _in_episodes(rows: pd.DataFrame) -> pd.DataFrame:
-    """One long recording is cut wherever a label begins, so that some of it can be held out."""
+def _in_episodes(rows: pd.DataFrame, pieces: int | None) -> pd.DataFrame:
+    """One long recording is cut where a label begins, so that some of it can be held out.
+
+    Cut into fewer `pieces`, it keeps changes of class to learn from.
+    """
     if (rows["episode"] == "").all():
         ordered = in_order(rows)
         begins = ordered.get("interval", stretches(ordered)).diff() != 0
         begins &= (ordered["label"] != "") | (ordered.index == ordered.index[0])
-        rows = rows.assign(episode=begins.cumsum().astype(str))
+        number, count = begins.cumsum(), int(begins.sum())
+        if pieces:
+            number = (number - 1) * min(pieces, max(count // 2, 1)) // count + 1
+            if "group" in ordered:  # an episode cannot be in two
+                number += pd.factorize(ordered["group"].ffill().bfill())[0] * count
+                number = (number.diff() != 0).cumsum()
+        rows = rows.assign(episode=number.astype(str))
     if "group" in rows:  # rows outside all intervals have none
         group = rows["group"].fillna(rows.groupby("episode")["group"].transform("first"))
         rows = rows.assign(group=group.fillna(rows["episode"]))

@@ -79,9 +79,10 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             measured[heard, column] = looks.measured[latest]
             ignorance[heard, column] = looks.ignorance[latest]
     fused = ("belief", "plausibility", "probability", "gap", "conflict", "trust")
+    places = np.searchsorted(times, timeline.times)
     return {
         "name": timeline.target,
-        "first": np.searchsorted(times, timeline.times[:1]).sum(),
+        "first": places[:1].sum(),
         "steps": len(timeline.times),
         "truth": story.truth_spells(timeline),
         "frames": frames,
@@ -95,6 +96,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
         },
         "floats": {
             **{name: _floats(getattr(timeline, name)[frames], "<f4") for name in fused},
+            "places": _floats(places if (np.diff(places) > 1).any() else [], "<f4"),
             "measured": _floats(measured, "<f4"),
             "positions": _floats(
                 [] if timeline.positions is None else timeline.positions[frames], "<f4"

@@ -33,7 +33,7 @@ class Event:
     kind: str
     label: str | None = None  # the class that it is about
     sensor: str | None = None  # for `ruled_out`, the one that spoke most against the class
-    right: bool | None = None  # judged by the truth at that time
+    right: bool | None = None  # judged by the truth at that time, if that is known
     delay: float | None = None  # for `class_changed`, until the new class led
     reason: str | None = None  # for `set_aside`: stuck or erratic
 
@@ -64,10 +64,14 @@ def unheeded(timeline: Timeline) -> Flags:
 
 
 def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
-    """The first step, the step after the last, and the class of each spell of one true class."""
+    """The first step, the step after the last, and the class of each spell of one true class.
+
+    Where the truth is unknown there is no spell.
+    """
     truth = timeline.truth
     starts = [step for step in range(len(truth)) if step == 0 or truth[step] != truth[step - 1]]
-    return [(start, end, truth[start]) for start, end in pairwise([*starts, len(truth)])]
+    spells = pairwise([*starts, len(truth)])
+    return [(start, end, truth[start]) for start, end in spells if truth[start]]
 
 
 def turns(flags: Flags, before: bool) -> Flags:
@@ -113,20 +117,21 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
             yield Event(time, "came_back", name)
         else:
             witness = run.sensors[weights.argmax()] if weights.max() > 0 else None
-            yield Event(time, "ruled_out", name, witness, right=name != timeline.truth[step])
+            truth = timeline.truth[step]
+            yield Event(time, "ruled_out", name, witness, right=name != truth if truth else None)
 
 
 def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
     for step in np.flatnonzero(turns(timeline.unknown, before=False)).tolist():
-        time = float(timeline.times[step])
+        time, truth = float(timeline.times[step]), timeline.truth[step]
         if timeline.unknown[step]:
-            yield Event(time, "unknown", right=timeline.truth[step] not in run.classes)
+            yield Event(time, "unknown", right=truth not in run.classes if truth else None)
         else:
             yield Event(time, "known")
     alone = timeline.in_set & ((timeline.in_set.sum(axis=1) == 1) & ~timeline.unknown)[:, None]
     for step, index in np.argwhere(alone & turns(alone, before=False)).tolist():
-        name = run.classes[index]
-        yield Event(float(timeline.times[step]), "single", name, right=name == timeline.truth[step])
+        time, name, truth = float(timeline.times[step]), run.classes[index], timeline.truth[step]
+        yield Event(time, "single", name, right=name == truth if truth else None)
 
 
 def highlights(found: Sequence[Event], limit: int) -> list[Event]:
@@ -134,9 +139,11 @@ def highlights(found: Sequence[Event], limit: int) -> list[Event]:
     if len(found) <= limit:
         return list(found)
     firsts: dict[tuple[object, ...], int] = {}
-    spell = 0  # after a change of class, the same event is news again
+    spell, named = 0, None  # after a change of class, the same event is news again
     for index, event in enumerate(found):
         spell += event.kind == "class_changed"
+        if event.kind == "single" and event.right is None:  # with no truth, this is the change
+            spell, named = spell + (event.label != named), event.label
         firsts.setdefault((spell, event.kind, event.label or event.sensor, event.right), index)
 
     def routine(index: int) -> int:
@@ -159,20 +166,21 @@ def tell(found: Sequence[Event]) -> list[Line]:
 def _sentence(group: Sequence[Event]) -> tuple[str, str]:
     event = group[0]
     names = ", ".join(str(each.label or each.sensor) for each in group)
-    judged = "right" if event.right else "wrong"
+    judged = {True: "right", False: "wrong", None: ""}[event.right]
+    verdict = judged and f", which is {judged}"
     match event.kind:
         case "ruled_out":
             witnesses = ", ".join(dict.fromkeys(each.sensor for each in group if each.sensor))
             reason = f" (mainly by {witnesses})" if witnesses else ""
-            if event.right:
+            if event.right is not False:
                 return f"ruled out {names}{reason}", ""
             return f"ruled out {names}, the true class{reason}", "wrong"
         case "came_back":
             return f"{names} came back", ""
         case "single":
-            return f"one class left: {names}, which is {judged}", judged
+            return f"one class left: {names}{verdict}", judged
         case "unknown":
-            return f'"none of these classes", which is {judged}', judged
+            return f'"none of these classes"{verdict}', judged
         case "known":
             return 'no longer "none of these classes"', ""
         case "class_changed":
@@ -191,7 +199,7 @@ def _sentence(group: Sequence[Event]) -> tuple[str, str]:
 
 def heading(timeline: Timeline) -> str:
     """The target and what it really was."""
-    names = [name for _, _, name in truth_spells(timeline)]
+    names = [name for name, _ in groupby(filter(None, timeline.truth))]
     if not names:
         return timeline.target
     if len(names) > 3:
@@ -200,7 +208,7 @@ def heading(timeline: Timeline) -> str:
 
 
 def ending(run: Run, timeline: Timeline) -> Line:
-    """How the story ended, and whether that was right."""
+    """How the story ended, and whether that was right, if the truth is known."""
     if not len(timeline.times):
         return Line(0, "the target was not there at any estimate", "warning")
     time, truth = float(timeline.times[-1]), timeline.truth[-1]
@@ -209,10 +217,12 @@ def ending(run: Run, timeline: Timeline) -> Line:
         outcome, right = '"none of these classes"', truth not in run.classes
     elif len(left) == 1:
         outcome, right = left[0], left[0] == truth
-    elif truth in left:
+    elif truth in left or (left and not truth):
         return Line(time, f"ends undecided between {', '.join(left)}", "warning")
     else:
         outcome, right = ", ".join(left) or "no class", False
+    if not truth:
+        return Line(time, f"ends with {outcome}")
     if right:
         return Line(time, f"ends with {outcome}: right", "right")
     return Line(time, f"ends with {outcome}: wrong, it is {truth}", "wrong")

@@ -69,7 +69,7 @@ def _of_target(run: Run, timeline: Timeline) -> dict[str, object]:
     if metrics.get("never_single") == 1:
         metrics["time_to_single"] = None
     return {
-        "truth": timeline.truth[-1] if timeline.truth else None,
+        "truth": (timeline.truth[-1] or None) if timeline.truth else None,
         "final_set": [run.classes[index] for index in np.nonzero(timeline.in_set[-1:])[1]],
         "unknown": timeline.unknown[-1:].any(),
         "metrics": metrics,

@@ -79,9 +79,11 @@ def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     ax.add_collection(PolyCollection(bars, color=shades, alpha=0.6, linewidths=0.2))
     for index in range(len(run.classes)):
         _key(ax, index)
-    path: list[tuple[float, int]] = []
+    path: list[tuple[float, float]] = []
     for start, end, name in story.truth_spells(timeline):
         row = run.classes.index(name) if name in run.classes else len(run.classes)
+        if path and path[-1][0] < edges[start]:  # the line breaks where the truth is unknown
+            path.append((edges[start], np.nan))
         path += [(edges[start], row), (edges[end], row)]
     ax.plot(*np.reshape(path, (-1, 2)).T, **_TRUTH)
     _name_rows(ax, names, "Hypothesis set", pad=12)
@@ -174,6 +176,8 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
         "true class": Line2D([], [], **_TRUTH),
         "favoured (larger: surer)": Line2D([], [], color=MUTED, marker="o", ls="", ms=4),
     }
+    if not any(any(timeline.truth) for timeline in chosen):
+        del keys["true class"]
     for name, look in _DOUBTS.items():
         if any(_doubts(timeline)[name].any() for timeline in chosen):
             keys[name] = Patch(linewidth=0, **look)
@@ -195,7 +199,7 @@ def _doubts(timeline: Timeline) -> dict[str, Flags]:
 
 
 def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:
-    strange = timeline.unknown.any() or not set(timeline.truth) <= set(run.classes)
+    strange = timeline.unknown.any() or not set(timeline.truth) <= {*run.classes, ""}
     return (*run.classes, _NONE) if strange else run.classes
 
 

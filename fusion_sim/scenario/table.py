@@ -52,7 +52,9 @@ def _layout(scenario: Scenario) -> Layout | None:
             # Only these classes bear on the reading, which so stays the same once all are known.
             classes = filter(layout.is_no_label, named)
             if (layout.files or layout.dataset) and (layout.time or not _needs_time(layout)):
-                return layout.model_copy(update={"classes": tuple(classes)})
+                follows_changes = getattr(getattr(scenario, "fusion", None), "grace", 0) > 0
+                pieces = 2 * getattr(scenario.data, "folds", 1) if follows_changes else None
+                return layout.model_copy(update={"classes": tuple(classes), "pieces": pieces})
     return None
 
 

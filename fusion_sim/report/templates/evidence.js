@@ -17,7 +17,8 @@ function bar(from, to, shade) {
 function statusOf(target, step) {
   const kept = DATA.classes.filter((_, c) => target.inSet(step, c));
   const set = `Hypothesis set (${kept.length} of ${CLASSES.length}): ${kept.join(", ") || "empty"}.`;
-  return `Truth: ${target.truthAt(step)}. ${target.unknown(step) ? "Outcome: none of these classes. " : ""}${set}`;
+  const truth = target.truthAt(step) ? `Truth: ${target.truthAt(step)}. ` : "";
+  return `${truth}${target.unknown(step) ? "Outcome: none of these classes. " : ""}${set}`;
 }
 
 function asOf(target, step) {

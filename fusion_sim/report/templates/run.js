@@ -14,7 +14,7 @@ function chooseTarget(index) {
   target = targets[index];
   byId("target").selectedIndex = index;
   stories.forEach((story, each) => (story.hidden = each !== index));
-  changes = range(target.steps).filter((step) => target.changesAt(step)).map((step) => target.first + step);
+  changes = range(target.steps).filter((step) => target.changesAt(step)).map((step) => target.place(step));
   redraw();
 }
 
@@ -68,7 +68,7 @@ function goTo(place) {
     "as-of": asOf(target, step),
     status: statusOf(target, step),
     question: `Why is ${DATA.classes[chosenClass]} ${state} at ${seconds(time)}?`,
-    why: whyOf(target, step, chosenClass, (own) => goTo(target.first + own)),
+    why: whyOf(target, step, chosenClass, (own) => goTo(target.place(own))),
     classes: classesOf(target, step, chosenClass, chooseClass),
     evidence: evidenceOf(target, step, chosenClass),
   };

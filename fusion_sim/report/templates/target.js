@@ -29,13 +29,21 @@ class Target {
     this.halves = unpacked(halves, (bytes) => new Uint16Array(bytes.buffer));
   }
 
-  time(step) { return DATA.times[this.first + step]; }
-  truthAt(step) { return this.truth.find(([, end]) => step < end)[2]; }
+  // A step's place on the slider. Places are listed only if other targets' times lie between them.
+  place(step) {
+    const { places } = this.floats;
+    return places.length ? places[step] ?? places.at(-1) + 1 : this.first + step;
+  }
+
+  time(step) { return DATA.times[this.place(step)]; }
+  truthAt(step) { return this.truth.find(([start, end]) => start <= step && step < end)?.[2]; }
   frameAt(step) { return this.frames.findLastIndex((each) => each <= step); }
 
   // The target's own step at a place on the slider, or null while it is not there.
   stepAt(place) {
-    return place >= this.first && place < this.first + this.steps ? place - this.first : null;
+    if (place < this.first || place >= this.place(this.steps)) return null;
+    const { places } = this.floats;
+    return places.length ? places.findLastIndex((each) => each <= place) : place - this.first;
   }
 
   flag(name, index) { return Boolean((this.bits[name][index >> 3] >> (index & 7)) & 1); }

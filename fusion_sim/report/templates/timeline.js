@@ -15,8 +15,8 @@ function timelineOf(target, from, to, goToTime) {
   const times = DATA.times.slice(from, to);
   const end = DATA.times[to] ?? times.at(-1) + (times.length > 1 ? times.at(-1) - times.at(-2) : 1) / 2;
   const x = linear(times[0], end, left, right);
-  const edge = (step) => x(DATA.times[target.first + step] ?? end);
-  const inView = (step) => target.first + step >= from && target.first + step < to;
+  const edge = (step) => x(DATA.times[target.place(step)] ?? end);
+  const inView = (step) => target.place(step) >= from && target.place(step) < to;
   const clipped = (...nodes) => svg("g", { "clip-path": "url(#view)" }, nodes);
   const steps = range(target.steps).filter(inView);
   const isTruth = (name) => target.truth.some((spell) => spell[2] === name);
@@ -65,11 +65,12 @@ function timelineOf(target, from, to, goToTime) {
     if (rowOfNone) {
       rows.push([rowName("none of these", last, 22, strange), spells((step) => target.unknown(step), last, { fill: "#aaa" })]);
     }
-    const truth = target.truth.flatMap(([start, stop, name]) => {
+    const truth = target.truth.map(([start, stop, name], index) => {
       const y = DATA.classes.includes(name) ? middle(DATA.classes.indexOf(name)) : last;
-      return [[edge(start), y], [edge(stop), y]];
+      const follows = target.truth[index - 1]?.[1] === start; // or else the truth was unknown
+      return `${follows ? "L" : "M"}${edge(start)} ${y}H${edge(stop)}`;
     });
-    return [rows, clipped(svg("path", { class: "truth", d: path(truth) }))];
+    return [rows, clipped(svg("path", { class: "truth", d: truth.join("") }))];
   }
 
   function conflict(top, height) {
