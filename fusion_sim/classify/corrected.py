@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.contextual_correction import ContextualCorrection
 from fusion_sim.classify.correction import Correction, row_shares
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.knn import EvidentialKNN
@@ -18,7 +19,11 @@ from fusion_sim.classify.log_correction import LogCorrection
 from fusion_sim.classify.splits import balanced_groups
 from fusion_sim.classify.validation import group_codes, require_count, require_one_of
 
-CORRECTIONS: dict[str, type[Correction]] = {"log": LogCorrection, "linear": LinearCorrection}
+CORRECTIONS: dict[str, type[Correction]] = {
+    "log": LogCorrection,
+    "linear": LinearCorrection,
+    "contextual": ContextualCorrection,
+}
 CLUSTER_LADDER = (1, 2, 4, 8, 16)
 FEW_NEIGHBOURS = 10  # up to here a left-out row is simply replaced by the next nearest
 ROWS_PER_CLUSTER = 100  # the least, on average, when the number of clusters is learned

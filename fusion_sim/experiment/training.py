@@ -62,7 +62,9 @@ def train(
     for oracle in sorted({choices.is_oracle(each) for each in strategies}):
         alike = [each for each in strategies if choices.is_oracle(each) == oracle]
         blueprints = {
-            each.name: resolve(each, world.classes, scenario.sensors, scenario.fusion)
+            each.name: resolve(
+                each, world.classes, scenario.sensors, scenario.fusion, scenario.category_classes
+            )
             for each in alike
         }
         examples = world.examples(fold, oracle=oracle)

@@ -1,13 +1,19 @@
 """Nodes: what turns a sensor's looks into evidence."""
 
+from fusion_sim.nodes.declared import DeclaredNode
 from fusion_sim.nodes.fitting import FieldLooks, Recipe, Trained, fit_node
+from fusion_sim.nodes.given import GivenNode
+from fusion_sim.nodes.masses import MassesNode
 from fusion_sim.nodes.node import Classified, ClassifierNode, ExactNode, Node
 
 __all__ = [
     "Classified",
     "ClassifierNode",
+    "DeclaredNode",
     "ExactNode",
     "FieldLooks",
+    "GivenNode",
+    "MassesNode",
     "Node",
     "Recipe",
     "Trained",

@@ -18,6 +18,8 @@ from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, contour
+from fusion_sim.nodes.given import GivenNode
+from fusion_sim.nodes.given_fitting import improves, tolerant_health
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
 from fusion_sim.scene import Library
@@ -43,7 +45,7 @@ class Recipe:
     frame: Frame
     sensor: str
     sets: Sets
-    unfitted: EvidentialClassifier | None  # None for exact likelihoods
+    unfitted: EvidentialClassifier | GivenNode | None  # None for exact likelihoods
     library: Library
     field: FieldLooks
     corrections: tuple[str, ...]  # a node is made for each
@@ -73,6 +75,8 @@ def fit_node(
             exact, exact, Health((0.0,) * len(frame)), _overlap(field.log_likelihoods)
         )
         return None, dict.fromkeys(recipe.corrections, trained)
+    if isinstance(unfitted, GivenNode):
+        return None, _as_given(unfitted, recipe)
 
     set_of = contour(frame, recipe.sets, np.arange(len(recipe.sets), dtype=float)).astype(int)
     library = replace(library, labels=set_of[library.labels])
@@ -135,6 +139,38 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
         stand_in = node if library.in_field is None else HeldOutNode(frame, sets, weights, misfit)
         overlap = _overlap(contour(frame, sets, weights))
         nodes[kind] = Trained(node, stand_in, health, overlap, len(some))
+    return nodes
+
+
+def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
+    """Nothing was learned from a library, so a correction is kept only if it proves its worth."""
+    library, field = recipe.library, recipe.field
+    features, labels, groups = field.features, field.label, field.track
+    shown = np.arange(len(labels))
+    if library.in_field is not None:
+        features, labels, shown = library.in_field, library.labels, features[:, 0].astype(np.int64)
+        groups = np.arange(len(labels)) if library.groups is None else library.groups
+    given = unfitted.classify(features, {})[0]
+    raw = unfitted.by_class(given)
+    plain = replace(unfitted, strangeness=Misfit.fitted(softmax(raw, axis=1), labels))
+    misfit, some = plain.misfit(raw), _teachers(labels, recipe)
+    health = tolerant_health(field.track, field.label, misfit[shown])
+
+    nodes = {}
+    for kind in recipe.corrections:
+        node, weights, taught = plain, given, 0
+        if kind != "none" and len(some) and not getattr(plain, "is_exact", False):
+            correction = CORRECTIONS[kind]().fit(raw[some], labels[some], groups[some])
+            held_out = correction.held_out_weights_
+            del correction.held_out_weights_
+            if improves(held_out, raw[some], labels[some], groups[some]):
+                node, taught = replace(plain, correction=correction), len(some)
+                weights = node.classify(features, {})[0]
+                weights[some] = node.on_sets(held_out)
+        by_number = HeldOutNode(node.frame, node.sets, weights, misfit)
+        stand_in = node if library.in_field is None else by_number
+        overlap = _overlap(contour(node.frame, node.sets, weights))
+        nodes[kind] = Trained(node, stand_in, health, overlap, taught)
     return nodes
 
 

@@ -11,7 +11,7 @@ from fusion_sim.belief import Mass
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import LiveCentre
 from fusion_sim.fusion.inbox import Report
-from fusion_sim.nodes import ClassifierNode
+from fusion_sim.nodes import ClassifierNode, DeclaredNode, GivenNode
 from fusion_sim.problems import listed
 from fusion_sim.recogniser.loop import Recogniser
 
@@ -39,7 +39,8 @@ class LiveRecogniser(LiveCentre):
         """Classify a look and push the report.
 
         `features` are numbers in the sensor's order. Those of a dict, a series or a data frame's
-        one row are matched by name, and any that the sensor does not read are passed over.
+        one row are matched by name, and any that the sensor does not read are passed over. A
+        sensor with `confusion` takes the name of the class that it declares.
         """
         weights, misfit = self._read(sensor, features)
         sets = self.recogniser.nodes[sensor].sets
@@ -48,7 +49,9 @@ class LiveRecogniser(LiveCentre):
     def _read(self, sensor: str, features: Features) -> tuple[Floats, Floats]:
         self._require(sensor)
         node = self.recogniser.nodes[sensor]
-        assert isinstance(node, ClassifierNode)
+        assert isinstance(node, ClassifierNode | GivenNode)
+        if isinstance(node, DeclaredNode) and isinstance(features, str):
+            features = node.number_of(features)
         try:
             row = np.asarray(_in_order(features, node.names), float).reshape(1, -1)
             weights, misfit = node.classify(row, {})

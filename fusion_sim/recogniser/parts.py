@@ -1,6 +1,6 @@
 """Resolving a strategy into parts. Nothing after this looks at the names in a scenario."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,15 +15,18 @@ from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
 from fusion_sim.fusion.combiners import Combination, Combiner, Opinion
 from fusion_sim.fusion.evidence import Sets, singletons
 from fusion_sim.fusion.learning import Lessons
+from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode
 from fusion_sim.scenario import Fusion, Sensor, Strategy
 from fusion_sim.scenario.classifiers import ORACLE, make_classifier
+from fusion_sim.scenario.given import confusion_matrix, named_sets
 
 
 @dataclass(frozen=True)
 class NodePlan:
     sensor: str
     sets: Sets
-    unfitted: EvidentialClassifier | None  # not its name: workers may not know the extensions
+    # Not its name: workers may not know the extensions.
+    unfitted: EvidentialClassifier | GivenNode | None
     key: tuple[str, str]  # equal for plans that come to the same classifier
 
 
@@ -41,14 +44,25 @@ class Blueprint:
 
 
 def resolve(
-    strategy: Strategy, classes: Sequence[str], sensors: Sequence[Sensor], settings: Fusion
+    strategy: Strategy,
+    classes: Sequence[str],
+    sensors: Sequence[Sensor],
+    settings: Fusion,
+    categories: Mapping[str, tuple[str, ...]] | None = None,
 ) -> Blueprint:
     """The parts of a filled-in strategy."""
-    frame = Frame(classes)
-    plans = {s.name: _node_plan(s, strategy, frame) for s in sorted(sensors, key=lambda s: s.name)}
+    frame, forgetting = Frame(classes), strategy.forgetting or settings.forgetting
+    learned = strategy.reliability in ("learned", "conflict")
+    kept_whole = not learned and forgetting is not None and forgetting.half_life is None
+    named = named_sets(classes, categories or {})
+    plans = {
+        sensor.name: _masses_plan(sensor, frame, named, kept_whole)
+        if sensor.masses
+        else _node_plan(sensor, strategy, frame)
+        for sensor in sorted(sensors, key=lambda sensor: sensor.name)
+    }
     used = sorted(strategy.sensors) if isinstance(strategy.sensors, list) else list(plans)
     fixed = strategy.reliability if isinstance(strategy.reliability, dict) else {}
-    forgetting = strategy.forgetting or settings.forgetting
     over_time, time_first = str(strategy.over_time), strategy.order == "time_first"
     over_sensors = _feasible(strategy, frame, [plans[sensor].sets for sensor in used])
     centre = Centre(
@@ -62,7 +76,6 @@ def resolve(
         set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
         tasking=extensions.load("tasking", str(strategy.tasking)),
     )
-    learned = strategy.reliability in ("learned", "conflict")
     return Blueprint(
         tuple(plans.values()),
         str(strategy.correction),
@@ -78,10 +91,25 @@ def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
     node, sets = strategy.node or sensor.node, singletons(frame)
     if node.classifier == ORACLE:
         return NodePlan(sensor.name, sets, None, (sensor.name, ORACLE))
+    if sensor.confusion is not None:
+        classes = [name for (name,) in sets]
+        matrix = confusion_matrix(sensor, classes, classes)
+        make = DeclaredNode.textbook if node.classifier == "textbook" else DeclaredNode.exact
+        key = sensor.name, f"{make.__name__} {matrix.tolist()}"
+        return NodePlan(sensor.name, sets, make(frame, matrix), key)
     if sensor.groups is not None:
         groups = (tuple(c for (c,) in sets if c in members) for members in sensor.groups.values())
         sets = tuple(sorted(filter(None, groups), key=lambda group: sets.index(group[:1])))
     return NodePlan(sensor.name, sets, make_classifier(node), (sensor.name, repr(node)))
+
+
+def _masses_plan(
+    sensor: Sensor, frame: Frame, named: Mapping[str, tuple[str, ...]], kept_whole: bool
+) -> NodePlan:
+    assert sensor.masses is not None
+    focal = tuple(named[name] for name in sensor.masses)
+    node = MassesNode.of(frame, list(sensor.masses.values()), focal, kept_whole)
+    return NodePlan(sensor.name, node.sets, node, (sensor.name, repr((focal, kept_whole))))
 
 
 def _combiner(name: str) -> Combiner:

@@ -7,10 +7,12 @@ ticks, and a label of "" is none.
 from collections.abc import Callable, Collection
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from fusion_sim.problems import Key, Problem, ScenarioError, quoted, suggestion
-from fusion_sim.recordings import cells, clocks
+from fusion_sim.arrays import Floats
+from fusion_sim.problems import Key, Problem, ScenarioError, quoted, refuse, suggestion
+from fusion_sim.recordings import cells, clocks, masses
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.sheet import Sheet
 
@@ -42,8 +44,10 @@ class Columns:
         roles = {column: role for role, column in (self.roles | self.clocks).items()}
         names: list[str] = []
         for index, pattern in enumerate(feed.columns):
-            key = ("sensors", feed.name, "columns", index)
+            key: Key = ("sensors", feed.name, "columns", index)
             matched = self.sheet.matching(pattern)
+            if feed.holds_masses:
+                key, matched = ("sensors", feed.name, "masses"), self.sheet.called(pattern)
             found = [column for column in matched if column not in roles]
             if matched and not found:
                 message = f"matches only the {roles[matched[0]]} column, which no sensor may read"
@@ -76,7 +80,21 @@ class Columns:
             rows[role] = self._attempt(cells.read_names, column, is_blank)
         if self.problems:
             raise ScenarioError(self.problems)
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows)
+        for feed in feeds:
+            if feed.holds_masses:
+                table[feed.slots] = self._masses(feed, table[feed.slots].to_numpy(float))
+        return table
+
+    def _masses(self, feed: Feed, rows: Floats) -> Floats:
+        if (wrong := masses.unsound(rows)).any():
+            found = ", ".join(f"{each:g}" for each in np.nan_to_num(rows[wrong][0]))
+            message = (
+                f"the masses of {quoted(feed.name)} must be 0 or more and sum to 1; found {found}. "
+                "Mass on no class in particular needs a column under 'any'"
+            )
+            refuse(self.sheet.source, message, self.sheet.lines[int(wrong.argmax())])
+        return masses.completed(rows)
 
     def _attempt(self, read: Callable[..., Any], *arguments: Any) -> Any:
         try:

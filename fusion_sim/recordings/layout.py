@@ -12,7 +12,7 @@ NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 
 
 class Feed(BaseModel, frozen=True, extra="forbid"):
-    """What one sensor reads. All keys but the last two are those of a scenario's sensor."""
+    """What one sensor reads. All keys but the last three are those of a scenario's sensor."""
 
     name: str
     columns: tuple[str, ...]
@@ -20,6 +20,7 @@ class Feed(BaseModel, frozen=True, extra="forbid"):
     header: tuple[str, ...] | None = None
     window: float | None = None
     window_features: str | None = None
+    holds_masses: bool = False  # whether its columns are those of `masses`, and no patterns
     dropped: tuple[str, ...] = ()  # columns that were too often empty to be read
     marks: tuple[str, ...] = ()  # words that told the path of its file from those of the others
 

@@ -94,7 +94,7 @@ def _rows(layout: Layout, files: list[_File]) -> tuple[pd.DataFrame, list[Feed]]
         if (size := size + len(sheet.lines) * len(sheet.header)) > limits.TABLE_CELLS:
             refuse(pattern, TOO_MANY.format(limits.TABLE_CELLS))
     rows = pd.concat(parts, ignore_index=True)
-    return rows, [_without_sparse(feed, rows) for feed in feeds]
+    return rows, [feed if feed.holds_masses else _without_sparse(feed, rows) for feed in feeds]
 
 
 def _from_path(layout: Layout, wildcards: tuple[tuple[str, str], ...]) -> dict[str, str]:

@@ -183,7 +183,7 @@ class RangeNoise(Section):
 
 
 class Sensor(Section):
-    """A sensor with its node classifier. It has either `features` or `columns`."""
+    """A sensor with its node. It has one of `features`, `columns`, `confusion` and `masses`."""
 
     name: Name
     """Its name, which also keys its random numbers."""
@@ -198,6 +198,12 @@ class Sensor(Section):
     """The model that generates looks."""
     columns: Some[Name] | None = None
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
+    confusion: Probability | dict[Name, dict[Name, Probability]] | None = None
+    """For a sensor that declares a class: the chance of being right, or a map from true class to
+    declared class to probability."""
+    masses: Annotated[dict[Name, Name], Field(min_length=1)] | None = None
+    """For a sensor that gives masses or probabilities: a map from a class, a category or `any` to
+    the column of `data` with its mass."""
     file: Path | None = None
     """Its own table or pattern of tables, in place of `data.file`, with the time column and the
     episode column if there is one."""
@@ -235,3 +241,8 @@ class Sensor(Section):
     """What goes wrong, and when."""
     link: Link = Link()
     """The way to the fusion centre."""
+
+    @property
+    def reads(self) -> list[str] | None:
+        """The columns that it reads, if it is fed by a table."""
+        return self.columns or (list(self.masses.values()) if self.masses else None)

@@ -13,6 +13,7 @@ from fusion_sim.problems import Findings, Key, listed, nearest, quoted, unknown
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.fields import AlreadyReported
+from fusion_sim.scenario.given import check_given
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import (
     FEATURE_MODELS,
@@ -32,6 +33,7 @@ FAULTS: dict[str, dict[str, bool]] = {
     "spoof": {"shown": True},
     "wrong_target": {},
 }
+_SOURCES = ("features", "columns", "confusion", "masses")
 _FAULT_KEYS = ("shown", "rate", "std", "value", "parameters")
 
 
@@ -42,6 +44,7 @@ def check_sensors(scenario: Scenario, table: Table | None) -> Findings:
     yield from distinct("sensor", ((("sensors", i, "name"), s) for i, s in sensors))
     for index, sensor in sensors:
         key, width = ("sensors", index), _width(sensor, table)
+        yield from check_given(key, sensor, scenario)
         yield from _source(key, sensor, scenario)
         yield from _groups((*key, "groups"), sensor, scenario)
         yield from _features((*key, "features"), sensor, scenario, width)
@@ -86,14 +89,15 @@ def _length(key: Key, value: Any, width: int | None) -> Findings:
 
 @check
 def _source(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
-    if (sensor.features is None) == (sensor.columns is None):
-        found = "neither" if sensor.features is None else "both"
-        yield key, f"expected either 'features' or 'columns', found {found}"
-    elif sensor.columns is not None:
+    given = [name for name in _SOURCES if getattr(sensor, name) is not None]
+    if len(given) != 1:
+        found = listed(given) if given else "none"
+        yield key, f"expected one of {listed(_SOURCES)}; found {found}"
+    elif sensor.reads is not None:
         reason = "for a sensor with 'columns', whose looks and library are the table's rows"
         yield from left_out(key, sensor, ("library", "correlation", "range_noise"), reason)
         if scenario.data is None:
-            yield (*key, "columns"), "needs a table; add 'data' with its 'file'"
+            yield (*key, *given), "needs a table; add 'data' with its 'file'"
         elif not scenario.is_replay:
             yield from left_out(key, sensor, ("file", "window"), "without 'data.time'")
         if sensor.file is None:
@@ -111,7 +115,7 @@ def _source(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
             reason = "for an extension's features, whose noise is its own"
             yield from left_out(key, sensor, ("correlation", "range_noise"), reason)
         if scenario.is_replay:
-            yield (*key, "features"), "in a replay, every sensor reads 'columns' of the table"
+            yield (*key, *given), "in a replay, every sensor reads 'columns' or 'masses'"
 
 
 @check

@@ -85,8 +85,9 @@ class Strategy(Section):
     """The preset to start from."""
     node: Node | None = None
     """One classifier for every sensor, in place of the sensors' own."""
-    correction: Literal["log", "linear", "none"] | None = None
-    """The matrix fitted on field data: on log-evidence, on masses as in the paper, or none."""
+    correction: Literal["log", "linear", "contextual", "none"] | None = None
+    """What is fitted on field data: a matrix on log-evidence, one on masses as in the paper, a
+    discount for each class, or nothing."""
     reliability: Literal["learned", "conflict", "none"] | dict[Name, Probability] | None = None
     """Learned in calibration, also estimated from conflict during the run, none, or fixed by
     sensor (1 trusts a sensor fully, as for those not listed; 0 ignores it)."""

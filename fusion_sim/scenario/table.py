@@ -43,8 +43,9 @@ def _layout(scenario: Scenario) -> Layout | None:
     feeds = {}
     for sensor in getattr(scenario, "sensors", []):
         with suppress(AlreadyReported):
-            if sensor.columns:
-                feeds[sensor.name] = Feed(**_shared(sensor, Feed))
+            if sensor.reads:
+                own = {"columns": sensor.reads, "holds_masses": not sensor.columns}
+                feeds[sensor.name] = Feed(**_shared(sensor, Feed) | own)
     with suppress(AlreadyReported):
         if scenario.data and not any(check_source(scenario)):
             layout = Layout(**_shared(scenario.data, Layout), sensors=tuple(feeds.values()))

@@ -49,7 +49,7 @@ def check_source(scenario: Scenario) -> Findings:
         yield ("data",), "expected either 'file' or 'dataset', found both"
     if data.time is None and data.episode is not None:
         yield ("data", "time"), "missing; a replay needs both 'episode' and 'time'"
-    own = [sensor.file is not None for sensor in scenario.sensors if sensor.columns]
+    own = [sensor.file is not None for sensor in scenario.sensors if sensor.reads]
     if not (data.file or data.dataset or (own and all(own))):
         yield ("data",), "expected 'file' or 'dataset', or a 'file' for each sensor; found neither"
 
@@ -73,8 +73,8 @@ def _keys(data: Data, files: list[Path | None]) -> Findings:
 
 @check
 def _is_read(scenario: Scenario) -> Findings:
-    if all(s.columns is None and s.features is not None for s in scenario.sensors):
-        yield ("data",), "has no effect, as no sensor has 'columns'"
+    if all(s.reads is None and (s.features or s.confusion) is not None for s in scenario.sensors):
+        yield ("data",), "has no effect, as no sensor has 'columns' or 'masses'"
 
 
 def _likeness(label: str) -> str | float:
@@ -166,9 +166,12 @@ def _complete_rows(scenario: Scenario, table: Table) -> Findings:
     for index, sensor in enumerate(scenario.sensors):
         if (features := table.features.get(sensor.name)) is None:
             continue
-        key, empty = ("sensors", index, "columns"), np.isnan(features)
+        key, empty = (
+            ("sensors", index, "masses" if sensor.masses else "columns"),
+            np.isnan(features),
+        )
         if empty.all():
-            blank = listed(sensor.columns or ())
+            blank = listed(sensor.reads or ())
             yield key, f"the sensor would never report, as every cell of {blank} is empty"
             continue
         seen = set(table.labels[~empty.any(axis=1)].tolist())

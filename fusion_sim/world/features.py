@@ -144,3 +144,23 @@ class Custom:
                 f"{(count, self.width)}; for class {name!r} it gave shape {drawn.shape}"
             )
         return drawn
+
+
+class Confusion:
+    """A sensor that declares a class. Its one feature is that class's number."""
+
+    width = 1
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix  # (true, declared)
+
+    def draw(self, labels: Integers, streams: Streams) -> Floats:
+        """Features for `labels`, (runs, targets, looks)."""
+        bounds = self.matrix.cumsum(axis=1)
+        uniform = streams.of("declared").uniform(labels.shape[-1], 1)
+        passed = uniform >= (bounds / bounds[:, -1:])[labels]
+        return np.asarray(passed.sum(axis=-1, keepdims=True), float)
+
+    def log_likelihoods(self, features: Floats, labels: Integers) -> Floats:
+        """Of looks (looks, 1), for `labels`, (looks, hypotheses)."""
+        return np.log(np.maximum(self.matrix[labels, features.astype(np.int64)], 1e-300))

@@ -3,11 +3,12 @@
 import numpy as np
 
 from fusion_sim.errors import InputError
+from fusion_sim.scenario.given import confusion_matrix
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import CustomFeatures, Sensor
 from fusion_sim.scene import Library
 from fusion_sim.world.faults import Faults
-from fusion_sim.world.features import Custom, Parametric, for_class
+from fusion_sim.world.features import Confusion, Custom, Parametric, for_class
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.streams import Streams
 
@@ -20,8 +21,11 @@ class Instrument:
         self.classes = tuple(scenario.classes)
         names = (*scenario.classes, *scenario.unknown_classes)
         self.faults = Faults(sensor, names)
-        self.model: Parametric | Custom | Folds
-        if sensor.features is None:
+        self.model: Parametric | Custom | Confusion | Folds
+        if sensor.confusion is not None:
+            self.model = Confusion(confusion_matrix(sensor, names, self.classes))
+            self.width = self.model.width
+        elif sensor.features is None:
             assert folds is not None
             self.model, self.width = folds, folds.table.features[sensor.name].shape[1]
         else:
@@ -46,7 +50,7 @@ class Instrument:
         for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):
             streams = Streams((self.seed, "library", sensor.name), (0,), (name,))
             labels = np.full((1, 1, size), label)
-            if isinstance(model, Custom):
+            if isinstance(model, Custom | Confusion):
                 samples.append(model.draw(labels, streams)[0, 0])
             else:
                 noise = streams.of("noise").normal(size, self.width)

@@ -6,17 +6,19 @@ from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import NEVER
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.world.faults import STAGES
-from fusion_sim.world.features import Parametric
+from fusion_sim.world.features import Confusion, Parametric
 from fusion_sim.world.looks import Looks
+
+Model = Parametric | Confusion  # those whose likelihood is known
 
 
 def obstacle(sensor: Sensor, model: object) -> str | None:
     """Why an `Oracle` would not be exact for this sensor, if it would not."""
-    if sensor.columns:
+    if sensor.reads:
         return "reads a real table, whose true model is not known"
-    if not isinstance(model, Parametric):
+    if not isinstance(model, Model):
         return "has a custom feature model, whose likelihood is not known"
-    if sensor.correlation and not model.is_gaussian:
+    if isinstance(model, Parametric) and sensor.correlation and not model.is_gaussian:
         return "has noise that is correlated but not Gaussian"
     for fault in sensor.faults:
         if fault.kind not in STAGES:
@@ -25,7 +27,7 @@ def obstacle(sensor: Sensor, model: object) -> str | None:
             return "credits reports to the wrong target"
         if fault.kind != "outage" and 0 < fault.probability < 1:
             return f"has a {fault.kind} fault that strikes at random"
-        if fault.kind == "noise" and (sensor.correlation or model.dof is not None):
+        if fault.kind == "noise" and (sensor.correlation or getattr(model, "dof", None)):
             return "has a noise fault on top of correlated or heavy-tailed noise"
     return None
 
@@ -33,7 +35,7 @@ def obstacle(sensor: Sensor, model: object) -> str | None:
 class Oracle:
     """Says what each of a sensor's reports adds to those that arrived before it."""
 
-    def __init__(self, sensor: Sensor, model: Parametric, classes: int, tracks: int) -> None:
+    def __init__(self, sensor: Sensor, model: Model, classes: int, tracks: int) -> None:
         self.sensor, self.model, self.classes, self.tracks = sensor, model, classes, tracks
         self._heard: list[Looks] = []  # those that a later one may repeat, or be correlated with
 
@@ -56,10 +58,12 @@ class Oracle:
         return result[len(looks.track) - len(arrived.track) :]
 
 
-def _gains(sensor: Sensor, model: Parametric, news: Looks, rank: Integers, classes: int) -> Floats:
+def _gains(sensor: Sensor, model: Model, news: Looks, rank: Integers, classes: int) -> Floats:
     """What each measurement adds to those of its track with a lower `rank`."""
     track, source = news.track, news.source
     labels = np.where(news.spoofed[:, None] < 0, np.arange(classes), news.spoofed[:, None])
+    if isinstance(model, Confusion):
+        return model.log_likelihoods(news.features, labels)
     noise, log_determinant = model.whiten(
         news.features - news.offset, labels, news.scale, news.added
     )

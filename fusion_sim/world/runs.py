@@ -6,7 +6,7 @@ import numpy as np
 
 from fusion_sim.clock import NEVER
 from fusion_sim.scene import Observations, Reports, Scene, Truth, Urgency
-from fusion_sim.world.features import Parametric
+from fusion_sim.world.features import Confusion, Parametric
 from fusion_sim.world.links import Carrier
 from fusion_sim.world.oracle import Oracle
 from fusion_sim.world.script import Script
@@ -31,7 +31,7 @@ class Runs:
         self._oracles = {
             name: Oracle(each.sensor, model, len(each.instrument.classes), self.tracks)
             for name, each in sensors.items()
-            if oracle and isinstance(model := each.instrument.model, Parametric)
+            if oracle and isinstance(model := each.instrument.model, Parametric | Confusion)
         }
         self._of_spells = script.labels, script.changed(), script.situations, script.groups
         self._estimated = 0

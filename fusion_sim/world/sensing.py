@@ -6,7 +6,7 @@ from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.clock import NEVER, to_ticks
 from fusion_sim.scene import Urgency
 from fusion_sim.world import geometry
-from fusion_sim.world.features import Custom, Parametric, correlated
+from fusion_sim.world.features import Confusion, Custom, Parametric, correlated
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.looks import Looks
@@ -89,7 +89,7 @@ class Sensing:
     def _measure(self, span: slice, shown: Integers, spoofed: Integers, scale: Floats) -> Floats:
         """The features of the classes `shown`, or NaN where there is nothing to report."""
         model, name = self.instrument.model, self.sensor.name
-        if isinstance(model, Custom):
+        if isinstance(model, Custom | Confusion):
             return model.draw(shown, self.streams)
         if isinstance(model, Parametric):
             white = self.streams.of("noise").normal(shown.shape[-1], model.width)

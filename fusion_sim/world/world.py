@@ -150,6 +150,6 @@ class World(ABC):
     def _require_rows_of(self, names: set[str | None]) -> None:
         """Refuse folds that lack a row of these classes, or of one that a sensor is spoofed as."""
         sensors = self.scenario.sensors
-        names = names | {f.shown for sensor in sensors if sensor.columns for f in sensor.faults}
+        names = names | {f.shown for sensor in sensors if sensor.reads for f in sensor.faults}
         if self.folds is not None:
             self.folds.require_held_out([i for i, n in enumerate(self.folds.names) if n in names])
