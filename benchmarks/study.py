@@ -21,7 +21,8 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from fusion_sim import compare, load_scenario, with_values
-from fusion_sim.experiment.evaluation import Evaluator, curve_times
+from fusion_sim.experiment.curves import curve_times
+from fusion_sim.experiment.evaluation import Evaluator
 from fusion_sim.experiment.training import train
 from fusion_sim.scenario import PRESETS, dump_scenario, filled_in
 from fusion_sim.workers import Workers

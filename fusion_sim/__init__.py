@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         ProbabilityAdapter,
     )
     from fusion_sim.errors import InputError
-    from fusion_sim.experiment import calibrate, compare, run, sweep, sweep_result
+    from fusion_sim.experiment import calibrate, compare, run, run_many, sweep, sweep_result
     from fusion_sim.extensions import register
     from fusion_sim.fusion import LiveCentre
     from fusion_sim.report import save, show
@@ -34,7 +34,7 @@ _HOMES = {
     "classify": "CorrectedEvidentialKNN EvidentialKNN EvidentialNeuralNetwork PooledEvidentialKNN "
     "ProbabilityAdapter",
     "errors": "InputError",
-    "experiment": "calibrate compare run sweep sweep_result",
+    "experiment": "calibrate compare run run_many sweep sweep_result",
     "extensions": "register",
     "fusion": "LiveCentre",
     "report": "save show",
@@ -62,6 +62,7 @@ __all__ = [
     "load_scenario",
     "register",
     "run",
+    "run_many",
     "save",
     "show",
     "sweep",

@@ -8,6 +8,13 @@ from types import ModuleType
 from fusion_sim import extensions
 from fusion_sim.errors import InputError
 
+in_use: list[Path] = []  # by the command that is running
+
+
+def as_options() -> list[str]:
+    """What another command needs to load the same plugins, from whichever folder."""
+    return [word for path in in_use for word in ("--plugin", str(path))]
+
 
 def load_plugin(path: Path) -> None:
     """Run the file as a module that cannot be imported afterwards.

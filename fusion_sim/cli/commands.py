@@ -78,6 +78,9 @@ def compare(
     scheduler: options.Scheduler = None,
     chunk_size: options.ChunkSize = None,
     resume: options.Resume = False,
+    timelines: Annotated[
+        bool, Option("--timelines", help="Also write every run's estimates, to timelines.csv.")
+    ] = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
@@ -87,7 +90,7 @@ def compare(
     _start_workers(jobs, scheduler)
     from fusion_sim.experiment import compare
 
-    work = partial(compare, loaded, options.listed(strategies), runs, seed)
+    work = partial(compare, loaded, options.listed(strategies), runs, seed, timelines=timelines)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
     _carry_out("compare", work, loaded, out, formats, overwrite, resume)
 

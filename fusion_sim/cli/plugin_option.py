@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
@@ -23,11 +23,13 @@ class WithPlugins(TyperGroup):
             command.params.append(option)
 
 
-def _load(files: list[Path] | None) -> None:
+def _load(context: Context, files: list[Path] | None) -> None:
     for file in files or ():
-        from fusion_sim.plugins import load_plugin
+        from fusion_sim import plugins
 
-        load_plugin(file)
+        plugins.load_plugin(file)
+        plugins.in_use.append(file.expanduser().absolute())
+        context.find_root().call_on_close(plugins.in_use.clear)
 
 
 def _signature(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fusion_sim.errors import InputError
 from fusion_sim.problems import unknown
 from fusion_sim.scenario import (
-    PRESETS,
     Scenario,
     Strategy,
     filled_in,
@@ -14,6 +13,7 @@ from fusion_sim.scenario import (
 )
 from fusion_sim.scenario.classifiers import ORACLE
 from fusion_sim.scenario.load import Source
+from fusion_sim.scenario.strategy import preset_names
 from fusion_sim.world import World, build_world
 
 DEFAULT = "dempster"
@@ -24,12 +24,12 @@ Choice = str | Strategy
 def strategies_named(scenario: Scenario, chosen: Sequence[Choice]) -> list[Strategy]:
     """Filled-in strategies. A name is one of the scenario's own, or else a preset."""
     own = {each.name: each for each in map(filled_in, scenario.strategies)}
-    known = {name: filled_in(name) for name in PRESETS} | own
+    known = {name: own.get(name, name) for name in [*preset_names(), *own]}
     strategies: dict[str, Strategy] = {}
     for choice in chosen.split(",") if isinstance(chosen, str) else chosen:
         if isinstance(choice, str) and choice not in known:
             raise InputError(unknown("strategy", choice, list(known)))
-        strategy = known[choice] if isinstance(choice, str) else filled_in(choice)
+        strategy = filled_in(known[choice] if isinstance(choice, str) else choice)
         if strategies.setdefault(strategy.name, strategy) != strategy:
             raise InputError(f"two strategies are called {strategy.name!r}")
     return list(strategies.values())

@@ -1,6 +1,7 @@
 """Many runs of one scenario under several strategies: `compare`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
@@ -10,10 +11,12 @@ from fusion_sim.errors import InputError
 from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import Checkpoint, open_checkpoint
 from fusion_sim.experiment.choices import DEFAULT
-from fusion_sim.experiment.evaluation import Evaluator, Outcome, ablations, curve_times
+from fusion_sim.experiment.curves import curve_times
+from fusion_sim.experiment.evaluation import Evaluator, Outcomes, ablations
 from fusion_sim.experiment.identity import Identity
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.tabulation import tabulate
+from fusion_sim.experiment.timelines import require_room, timelines_table
 from fusion_sim.experiment.training import train
 from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import load_scenario
@@ -37,6 +40,7 @@ def compare(
     chunk_size: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
     resume: bool = True,
+    timelines: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
     """Give several strategies the same runs, and measure them.
@@ -45,9 +49,9 @@ def compare(
     of presets. The result does not depend on `jobs` (every core by default), on `scheduler` (the
     address of a Dask cluster) or on `chunk_size` (runs per task). Finished chunks are kept in the
     folder `checkpoint`, and a later call with the same folder goes on from them, unless
-    `resume` is false.
+    `resume` is false. With `timelines` every estimate of every run is kept, which takes memory.
     """
-    study = Study(scenario, strategies, runs, seed)
+    study = Study(scenario, strategies, runs, seed, timelines=timelines)
     with (
         Workers(jobs, scheduler, progress) as workers,
         open_checkpoint(checkpoint, resume, [study.identity()]) as store,
@@ -65,6 +69,8 @@ class Study:
         runs: int | None,
         seed: int | None,
         default: Sequence[str] = HANDFUL,
+        *,
+        timelines: bool = False,
     ) -> None:
         scenario = load_scenario(source)
         asked = choices.strategies_named(scenario, strategies or scenario.strategies or default)
@@ -75,6 +81,9 @@ class Study:
         self.baseline = DEFAULT if DEFAULT in names else names[0]
         numbers = self._run_numbers()
         self.scenario = self.scenario.model_copy(update={"runs": len(numbers)})
+        self.keeps_timelines = timelines
+        if timelines:
+            require_room(self.world, len(numbers), len(names))
         folds = np.array([self.world.fold_of(number) for number in numbers])
         self.blocks = [
             (int(fold), block)
@@ -96,8 +105,10 @@ class Study:
         if chunk_size is not None and chunk_size < 1:
             raise InputError("the chunk size must be 1 or more")
         times = curve_times(self.world)
-        kept = (store.load_block(index) for index in range(len(self.blocks)))
-        outcomes = {index: outcome for index, outcome in enumerate(kept) if outcome is not None}
+        outcomes = Outcomes()
+        for index, kept in enumerate(map(store.load_block, range(len(self.blocks)))):
+            if kept is not None and (kept.timelines.dtype.names or not self.keeps_timelines):
+                outcomes[index] = kept
         learned = []
         for fold in dict.fromkeys(fold for fold, _ in self.blocks):
             to_do = [i for i, (f, _) in enumerate(self.blocks) if f == fold and i not in outcomes]
@@ -109,7 +120,15 @@ class Study:
                 recognisers = {name: fit.recogniser for name, fit in training.fits.items()}
                 ablated = ablations(training.fits[self.baseline], workers)
                 del training
-                evaluator = Evaluator(self.world, fold, recognisers, self.baseline, ablated, times)
+                evaluator = Evaluator(
+                    self.world,
+                    fold,
+                    recognisers,
+                    self.baseline,
+                    ablated,
+                    times,
+                    self.keeps_timelines,
+                )
                 self._evaluate(evaluator, self._chunks(to_do, chunk_size), workers, store, outcomes)
             learned.append(record)
         notes = [
@@ -121,7 +140,7 @@ class Study:
         calibration = {name: learned[0]["calibration"][name] for name in names}
         if len(learned) > 1:
             calibration = {n: {"folds": [r["calibration"][n] for r in learned]} for n in names}
-        return tabulate(
+        comparison = tabulate(
             self.scenario,
             self.baseline,
             [outcomes[index] for index in range(len(self.blocks))],
@@ -129,6 +148,10 @@ class Study:
             calibration,
             tuple(dict.fromkeys(notes)),
         )
+        if not self.keeps_timelines:
+            return comparison
+        records = np.concatenate([each.timelines for each in outcomes.values()])
+        return replace(comparison, timelines=timelines_table(records, names, self.world))
 
     def _evaluate(
         self,
@@ -136,7 +159,7 @@ class Study:
         chunks: list[list[int]],
         workers: Workers,
         store: Checkpoint,
-        outcomes: dict[int, Outcome],
+        outcomes: Outcomes,
     ) -> None:
         done, total = sum(len(self.blocks[i][1]) for i in outcomes), self.scenario.runs or 0
         workers.progress("Running", done, total)

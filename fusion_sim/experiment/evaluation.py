@@ -1,5 +1,6 @@
 """One block of evaluation runs, under every strategy, reduced to a few small arrays."""
 
+from collections import UserDict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusion_sim.arrays import Floats, Integers
+from fusion_sim.experiment.curves import Curves
 from fusion_sim.experiment.metrics import Judge
+from fusion_sim.experiment.timelines import estimates_of
 from fusion_sim.fusion import Centre
 from fusion_sim.fusion.centre import with_sensors
 from fusion_sim.fusion.learning import Lessons, Trial, alone
-from fusion_sim.fusion.steps import first_step
 from fusion_sim.nodes import ExactNode
 from fusion_sim.recogniser import Fit, Recogniser, play
 from fusion_sim.scene import Scene
@@ -21,8 +23,6 @@ from fusion_sim.tally import Rows
 from fusion_sim.workers import Workers
 from fusion_sim.world import World
 
-CURVES = ("accuracy", "set_size")
-CURVE_POINTS = 240
 CASES = ("alone", "without")
 
 
@@ -35,13 +35,24 @@ class Outcome:
     weighed: Integers  # those sensors' places among all
     curves: Floats  # (3, strategies, CURVES, times) the sums of 1, x and x² over runs
     fates: Integers  # (sensors, FATES)
+    timelines: NDArray[Any]  # (rows,) none, unless they are kept
 
 
-def curve_times(world: World) -> Integers:
-    """The ticks at which curves are drawn: those of the estimates, or a spread of them."""
-    times = world.longest_times()
-    spread = np.linspace(0, 1, CURVE_POINTS) ** 1.5 * (len(times) - 1)
-    return times if len(times) <= CURVE_POINTS else times[np.unique(spread.astype(int))]
+class Outcomes(UserDict[int, Outcome]):
+    """By block. Curves are large, so each block hands its sums on to the next, and keeps zero.
+
+    They are added in the order of the blocks, whatever the order in which those come.
+    """
+
+    _summed = 0  # the block that holds the sums of all before it
+
+    def __setitem__(self, index: int, outcome: Outcome) -> None:
+        self.data[index] = outcome
+        while self._summed in self and self._summed + 1 in self:
+            done, following = self[self._summed], self[self._summed + 1]
+            self.data[self._summed] = replace(done, curves=np.zeros(()))
+            self._summed += 1
+            self.data[self._summed] = replace(following, curves=done.curves + following.curves)
 
 
 def ablations(fit: Fit, workers: Workers) -> dict[tuple[str, str], Centre]:
@@ -80,6 +91,7 @@ class Evaluator:
     baseline: str
     ablations: dict[tuple[str, str], Centre]
     times: Integers
+    keeps_timelines: bool = False
 
     def chunk(self, blocks: Sequence[Sequence[int]]) -> list[Outcome]:
         return [self.block(runs) for runs in blocks]
@@ -89,15 +101,17 @@ class Evaluator:
         players: dict[Any, Recogniser] = {self.baseline: baseline} | self.recognisers
         players |= {key: replace(baseline, centre=each) for key, each in self.ablations.items()}
         judges = {key: Judge(world.scenario, brief=key in self.ablations) for key in players}
-        curves = {name: _Curves(self.times, len(runs), world) for name in self.recognisers}
-        fates = np.zeros((len(world.sensors), 1), np.int64)
+        curves = {name: Curves(self.times, len(runs), world) for name in self.recognisers}
+        fates, kept = np.zeros((len(world.sensors), 1), np.int64), []
         exact = any(isinstance(n, ExactNode) for r in players.values() for n in r.nodes.values())
         for step in play(
             partial(world.start, runs, "evaluation", self.fold, oracle=exact), players
         ):
             credit = judges[step.key].add(step.scene, step.findings)
             if step.key in curves:
-                curves[step.key].add(step.scene, credit, step.findings.in_set.sum(axis=-1))
+                curves[step.key].add(step.scene, step.findings, credit)
+                if self.keeps_timelines:
+                    kept.append(estimates_of(step, [*curves].index(step.key), len(world.targets)))
             if step.key == self.baseline:
                 fates = fates + [each.sum(axis=0) for each in step.scene.truth.fates.values()]
 
@@ -111,6 +125,7 @@ class Evaluator:
             np.array([world.sensors.index(sensor) for sensor in weighed], np.int64),
             np.stack([each.moments() for each in curves.values()], axis=1),
             fates,
+            np.concatenate(kept or [np.zeros(0)]),
         )
 
 
@@ -118,29 +133,3 @@ def _records(rows: Rows) -> NDArray[Any]:
     return np.asarray(
         np.rec.fromarrays(list(rows.values()), [(k, v.dtype) for k, v in rows.items()])
     )
-
-
-class _Curves:
-    """Each track's latest values at some times, for as long as it is there and of a known class."""
-
-    def __init__(self, times: Integers, runs: int, world: World) -> None:
-        self.times, self.runs, self.classes = times, runs, len(world.classes)
-        self.values = np.full((len(CURVES), runs * len(world.targets), len(times)), np.nan)
-        self.last = np.zeros((0, 1), np.int64)
-
-    def add(self, scene: Scene, *values: Floats) -> None:
-        ticks, labels = scene.observations.times, scene.truth.labels
-        shown = scene.observations.active & (labels >= 0) & (labels < self.classes)
-        track, point = np.nonzero(self.times >= ticks[:, :1])
-        step = first_step(ticks, track, self.times[point] + 1) - 1
-        step = first_step(ticks, track, ticks[track, step])  # not the padding that repeats it
-        self.values[:, track, point] = np.where(shown, values, np.nan)[:, track, step]
-        self.last = ticks[:, -1:]
-
-    def moments(self) -> Floats:
-        """(3, CURVES, times). A run's value at a time is the mean over the targets there."""
-        values = np.where(self.times <= self.last, self.values, np.nan)
-        by_run = values.reshape(len(CURVES), self.runs, -1, len(self.times))
-        present = (~np.isnan(by_run)).sum(axis=2)
-        means = np.nansum(by_run, axis=2) / np.maximum(present, 1)
-        return np.stack([(present > 0).sum(axis=1), means.sum(axis=1), (means**2).sum(axis=1)])

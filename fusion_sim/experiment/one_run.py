@@ -1,7 +1,9 @@
-"""One run under one strategy, in full detail: `run`."""
+"""Single runs under one strategy, in full detail: `run` and `run_many`."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import partial
+from numbers import Integral
 
 import numpy as np
 
@@ -12,9 +14,9 @@ from fusion_sim.experiment.metrics import Judge, measured
 from fusion_sim.experiment.recorder import Recorder
 from fusion_sim.experiment.results import Run
 from fusion_sim.experiment.tabulation import accounts, as_table
-from fusion_sim.experiment.training import train
+from fusion_sim.experiment.training import Training, train
 from fusion_sim.recogniser import play
-from fusion_sim.scenario import load_scenario
+from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import World, build_world
@@ -43,16 +45,49 @@ def run(
         if number is not None:
             raise InputError("give a run's number or an episode, not both")
         loaded = loaded.model_copy(update={"run": _episode_number(world, str(episode))})
+    return _runs(world, chosen, [loaded.run], jobs, progress)[0]
+
+
+def run_many(
+    scenario: Source,
+    numbers: Iterable[int],
+    strategy: choices.Choice | None = None,
+    seed: int | None = None,
+    *,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> list[Run]:
+    """What `run` gives for each of `numbers`, such as `range(100)`, from one training a fold."""
+    asked = list(numbers) if isinstance(numbers, Iterable) else []
+    if not asked or not all(isinstance(each, Integral) and int(each) >= 0 for each in asked):
+        raise InputError("numbers must be one or more whole numbers from 0, such as range(100)")
+    loaded = load_scenario(scenario)
+    chosen = choices.one_strategy(loaded, strategy)
+    world = build_world(choices.amended(loaded, strategies=[chosen], seed=seed))
+    return _runs(world, chosen, list(map(int, asked)), jobs, progress)
+
+
+def _runs(
+    world: World, chosen: Strategy, numbers: list[int], jobs: int | None, progress: Progress | None
+) -> list[Run]:
     strategies, _ = choices.feasible(world, [chosen])
-    fold, judge, recorder = world.fold_of(loaded.run), Judge(loaded), Recorder(world)
+    folds = {number: world.fold_of(number) for number in numbers}
+    made: dict[int, Run] = {}
     with Workers(jobs, progress=progress, threads=True) as workers:
-        training = train(world, strategies, fold, workers)
-        recogniser = training.fits[chosen.name].recogniser
-        oracle = choices.is_oracle(chosen)
-        start = partial(world.start, [loaded.run], "evaluation", fold, oracle=oracle)
-        for step in play(start, {chosen.name: recogniser}):
-            judge.add(step.scene, step.findings)
-            recorder.add(step)
+        for fold in set(folds.values()):
+            training = train(world, strategies, fold, workers)
+            made |= {n: _played(world, chosen, training, n) for n in folds if folds[n] == fold}
+    return [made[number] for number in numbers]
+
+
+def _played(world: World, chosen: Strategy, training: Training, number: int) -> Run:
+    loaded = world.scenario.model_copy(update={"run": number})
+    judge, recorder = Judge(loaded), Recorder(world)
+    recogniser, oracle = training.fits[chosen.name].recogniser, choices.is_oracle(chosen)
+    start = partial(world.start, [number], "evaluation", world.fold_of(number), oracle=oracle)
+    for step in play(start, {chosen.name: recogniser}):
+        judge.add(step.scene, step.findings)
+        recorder.add(step)
 
     stretches = judged(judge, step.scene, world)
     rows = measured(stretches, loaded, stretches=loaded.is_replay)

@@ -86,7 +86,7 @@ class Comparison:
     by_target: pd.DataFrame  # strategy, target, metric, mean, low, high
     promise: pd.DataFrame  # strategy, verdict (kept, broken or unproven), reason
     differences: pd.DataFrame  # strategy, metric, mean, low, high, within_noise; minus `baseline`
-    curves: pd.DataFrame  # strategy, metric (accuracy or set_size), time, mean, low, high
+    curves: pd.DataFrame  # strategy, time, metric (one of `curves.CURVES`), mean, low, high
     confusion: dict[str, pd.DataFrame]  # by strategy: counts, true class by final decision
     # sensor, case (alone or without), metric (accuracy or step_accuracy), mean, low, high, and
     # change, change_low, change_high: the paired difference from `baseline` with all its sensors
@@ -95,6 +95,7 @@ class Comparison:
     reports: pd.DataFrame  # as in `Run`, summed over runs
     calibration: dict[str, dict[str, object]]  # by strategy
     notes: tuple[str, ...]
+    timelines: pd.DataFrame | None = None  # strategy, run and timeline.csv's columns, if asked for
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fusion_sim import plugins
 from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import TICKS_PER_SECOND
 from fusion_sim.experiment import promise
-from fusion_sim.experiment.evaluation import CASES, CURVES, Outcome
-from fusion_sim.experiment.intervals import from_moments, interval, paired
+from fusion_sim.experiment.curves import curves_table
+from fusion_sim.experiment.evaluation import CASES, Outcome
+from fusion_sim.experiment.intervals import interval, paired
 from fusion_sim.experiment.metrics import METRICS, accuracies, by_target, measured
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.scenario import Scenario
@@ -62,7 +63,7 @@ def tabulate(
     columns = ["metric", *_INTERVAL]
     broken = {name for name, verdict, _ in verdicts if verdict == "broken"}
     sensors = sorted(sensor.name for sensor in scenario.sensors)
-    moments = np.sum([each.curves for each in outcomes], axis=0)
+    moments = np.asarray(sum(each.curves for each in outcomes))
     return Comparison(
         scenario=scenario,
         classes=tuple(scenario.classes),
@@ -75,7 +76,7 @@ def tabulate(
         by_target=pd.DataFrame(targeted, columns=["strategy", "target", *columns]),
         promise=pd.DataFrame(verdicts, columns=["strategy", "verdict", "reason"]),
         differences=pd.DataFrame(differences, columns=["strategy", *columns, "within_noise"]),
-        curves=_curves(names, times, moments, len(scenario.classes)),
+        curves=curves_table(names, times, moments, len(scenario.classes)),
         confusion={name: _confusion(scenario, runs[runs["strategy"] == name]) for name in names},
         sensors=_sensors(sensors, outcomes, order, samples[baseline], scenario),
         worst=_worst(runs, scenario.seed),
@@ -170,18 +171,6 @@ def _sensors(
     return pd.DataFrame(rows, columns=["sensor", "case", "metric", *_INTERVAL, *changes])
 
 
-def _curves(names: list[str], times: Integers, moments: Floats, n_classes: int) -> pd.DataFrame:
-    frames = []
-    for (s, name), (c, curve) in product(enumerate(names), enumerate(CURVES)):
-        count, total, squares = moments[:, s, c]
-        bands = from_moments(count, total, squares, share=curve == "accuracy")
-        if curve == "set_size":
-            bands = bands.clip(1, n_classes)
-        columns = {"strategy": name, "metric": curve, "time": times / TICKS_PER_SECOND}
-        frames.append(pd.DataFrame(columns | dict(zip(_INTERVAL, bands, strict=True)))[count > 0])
-    return pd.concat(frames, ignore_index=True)
-
-
 def _confusion(scenario: Scenario, runs: pd.DataFrame) -> pd.DataFrame:
     counts = runs.groupby(["truth", "decision"]).size().unstack(fill_value=0)
     others = [column for column in counts.columns if column not in scenario.classes]
@@ -196,8 +185,9 @@ def _worst(runs: pd.DataFrame, seed: int) -> pd.DataFrame:
     columns = ["strategy", "run", "target", "truth", "decision", "step_accuracy"]
     scored = runs.reindex(columns=columns).dropna().sort_values("step_accuracy", kind="stable")
     worst = scored.groupby("strategy", sort=False).head(WORST_RUNS).reset_index(drop=True)
+    start = shlex.join(["fusion-sim", "run", "scenario.yaml", *plugins.as_options()])
     commands = [
-        f"fusion-sim run scenario.yaml --strategy {shlex.quote(name)} --seed {seed} --run {number}"
+        f"{start} --strategy {shlex.quote(name)} --seed {seed} --run {number}"
         for name, number in zip(worst["strategy"], worst["run"], strict=True)
     ]
     return worst.assign(seed=seed, command=commands)

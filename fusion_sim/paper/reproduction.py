@@ -13,6 +13,8 @@ from fusion_sim.paper.experiments import measure
 from fusion_sim.paper.figures import figures
 from fusion_sim.paper.tables import ScoreTable, markdown, summarise
 from fusion_sim.report.style import default_settings
+from fusion_sim.report.tables import TextTable, narrowed
+from fusion_sim.report.typesetting import latex
 from fusion_sim.results_folder import Contents, ResultsFolder, open_results
 from fusion_sim.workers import Progress, Workers
 
@@ -20,8 +22,8 @@ COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]
 _DRAWN = ("accuracy", "clusters", "correction", "shift")
 _TABLES = (*_DRAWN, "against_svm", "shift_by_set")
 PAPER_FILES = frozenset(
-    {"splits.csv", "data.md"}
-    | {f"{name}.{kind}" for name in _TABLES for kind in ("csv", "md")}
+    {"splits.csv", "data.md", "data.tex"}
+    | {f"{name}.{kind}" for name in _TABLES for kind in ("csv", "md", "tex")}
     | {f"{name}.png" for name in _DRAWN}
 )
 
@@ -79,15 +81,23 @@ def _contents(
     for name, table in tables.items():
         yield f"{name}.csv", [table.estimates.to_csv(index=False).encode()]
         yield f"{name}.md", [f"{table.markdown()}\n{note}\n".encode()]
-    yield "data.md", [_credits(sets).encode()]
+        yield f"{name}.tex", [_latex(table.title, table.readable().reset_index(), note)]
+    title, sources = "Data, from the UCI Machine Learning Repository", _credits(sets)
+    yield "data.md", [f"# {title}\n\n{markdown(sources)}".encode()]
+    yield "data.tex", [_latex(title, sources.set_index(["set", "creators"]).reset_index(), names=2)]
     for name, figure in figures(tables).items():
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=150)
         yield f"{name}.png", [picture.getvalue()]
 
 
-def _credits(sets: list[DataSet]) -> str:
-    table = pd.DataFrame(
+def _latex(title: str, table: pd.DataFrame, note: str = "", names: int = 1) -> bytes:
+    rows = table.astype(str).to_numpy().tolist()
+    return latex(narrowed(TextTable(title, list(map(str, table)), rows, note, names), 3))
+
+
+def _credits(sets: list[DataSet]) -> pd.DataFrame:
+    return pd.DataFrame(
         {
             "set": data.source.name,
             "rows": len(data.rows.y),
@@ -98,4 +108,3 @@ def _credits(sets: list[DataSet]) -> str:
         }
         for data in sets
     )
-    return f"# Data, from the UCI Machine Learning Repository\n\n{markdown(table)}"

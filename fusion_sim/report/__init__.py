@@ -1,6 +1,11 @@
 """Results as files, pictures, pages and terminal text."""
 
-from fusion_sim.report.comparison_plots import comparison_figure, plot_curves, plot_speed_and_risk
+from fusion_sim.report.comparison_plots import (
+    comparison_figure,
+    curves_figure,
+    plot_curves,
+    plot_speed_and_risk,
+)
 from fusion_sim.report.files import FIGURE_FORMATS, RESULT_FILES, save
 from fusion_sim.report.sweep_plots import plot_heat_map, plot_sweep, sweep_figure
 from fusion_sim.report.terminal import show
@@ -16,6 +21,7 @@ __all__ = [
     "FIGURE_FORMATS",
     "RESULT_FILES",
     "comparison_figure",
+    "curves_figure",
     "plot_beliefs",
     "plot_conflict",
     "plot_curves",

@@ -1,4 +1,4 @@
-"""The comparison picture and its panels."""
+"""The pictures of a comparison, and their panels."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,11 @@ from fusion_sim.report import style, tables, wording
 from fusion_sim.report.style import FAINT, MUTED, colour, finish, literal, marker
 
 # A curve's axis label, and the factor from its stored values to those shown.
-CURVES = {"accuracy": ("Accuracy (%)", 100), "set_size": ("Classes in the set", 1)}
+TRUE_CLASS = {
+    f"true_class_{name}": (f"{name.capitalize()} of the true class", 1)
+    for name in ("belief", "probability", "plausibility")
+}
+CURVES = {"accuracy": ("Accuracy (%)", 100), "set_size": ("Classes in the set", 1), **TRUE_CLASS}
 _POINTS = 500
 
 
@@ -55,7 +59,7 @@ def frame_strategies(figure: Figure, title: str, strategies: Sequence[str]) -> F
 
 
 def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> Axes:
-    """`accuracy` or `set_size` against time for each strategy, with 95% bands."""
+    """A metric of `curves.csv` against time for each strategy, with 95% bands."""
     if metric not in CURVES:
         raise ValueError(f"metric must be one of {', '.join(CURVES)}, not {metric!r}")
     label, factor = CURVES[metric]
@@ -114,4 +118,13 @@ def comparison_figure(comparison: Comparison) -> Figure:
     plot_curves(size, comparison, "set_size")
     plot_speed_and_risk(speed, comparison)
     title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}; 95% intervals"
+    return frame_strategies(figure, title, comparison.ranking)
+
+
+def curves_figure(comparison: Comparison) -> Figure:
+    """The true class's belief, probability and plausibility against time."""
+    figure = Figure(figsize=(10.5, 3.9), layout="constrained")
+    for ax, metric in zip(figure.subplots(1, len(TRUE_CLASS)), TRUE_CLASS, strict=True):
+        plot_curves(ax, comparison, metric).set_ylim(-0.02, 1.02)
+    title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}; means with 95% intervals"
     return frame_strategies(figure, title, comparison.ranking)

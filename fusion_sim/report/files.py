@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.report import pages, style, tables, typesetting
-from fusion_sim.report.comparison_plots import comparison_figure
-from fusion_sim.report.spreadsheets import table_csv, timeline_csv
+from fusion_sim.report.comparison_plots import comparison_figure, curves_figure
+from fusion_sim.report.spreadsheets import long_table_csv, table_csv, timeline_csv
 from fusion_sim.report.summary_json import summary_json
 from fusion_sim.report.sweep_plots import sweep_figure
 from fusion_sim.report.timeline_plots import timeline_figure
@@ -20,10 +20,12 @@ from fusion_sim.results_folder import Contents, ResultsFolder, open_results
 from fusion_sim.scenario import Scenario, dump_scenario, table_files
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
+_FIGURES = ("timeline", "comparison", "curves", "sweep")
 RESULT_FILES = frozenset(
     {"timeline.csv", "runs.csv", "sweep.csv", "summary.json", "report.html", "scenario.yaml"}
-    | {f"{stem}.{kind}" for stem in ("timeline", "comparison", "sweep") for kind in FIGURE_FORMATS}
-    | {f"{stem}.{kind}" for stem in ("comparison", "sweep") for kind in ("tex", "md")}
+    | {"curves.csv", "timelines.csv"}
+    | {f"{stem}.{kind}" for stem in _FIGURES for kind in FIGURE_FORMATS}
+    | {f"{stem}.{kind}" for stem in ("run", "comparison", "sweep") for kind in ("tex", "md")}
 )
 _DPI, _LEAST_DPI, _PIXELS = 200, 90, 4e6  # large figures get fewer dots per inch
 
@@ -60,6 +62,7 @@ def _contents(result: Run | Comparison | Sweep, formats: Sequence[str]) -> Conte
     if isinstance(result, Run):
         yield "timeline.csv", timeline_csv(result)
         yield "summary.json", [summary_json(result)]
+        yield from typesetting.files("run", tables.for_print(result))
         figure = timeline_figure(result)
         yield from ((f"timeline.{kind}", [figure_bytes(figure, kind)]) for kind in formats)
         yield "report.html", [pages.run_page(result)]
@@ -67,8 +70,12 @@ def _contents(result: Run | Comparison | Sweep, formats: Sequence[str]) -> Conte
         yield "runs.csv", [table_csv(result.runs)]
         yield "summary.json", [summary_json(result)]
         yield from typesetting.files("comparison", tables.for_print(result))
-        figure = comparison_figure(result)
-        yield from ((f"comparison.{kind}", [figure_bytes(figure, kind)]) for kind in formats)
+        yield "curves.csv", [table_csv(result.curves)]
+        if result.timelines is not None:
+            yield "timelines.csv", long_table_csv(result.timelines)
+        for stem, draw in (("comparison", comparison_figure), ("curves", curves_figure)):
+            figure = draw(result)
+            yield from ((f"{stem}.{kind}", [figure_bytes(figure, kind)]) for kind in formats)
         yield "report.html", [pages.comparison_page(result)]
     else:
         yield "sweep.csv", [table_csv(result.table)]

@@ -73,6 +73,7 @@ def _render(
         name=result.scenario.name,
         description=result.scenario.description,
         subtitle=tables.subtitle(result),
+        composition=tables.composition(result),
         notes=result.notes,
         version=version("fusion-sim"),
         data=jsonable({**data, "colours": style.COLOURS, "markers": style.MARKERS}),

@@ -36,6 +36,13 @@ def table_csv(table: pd.DataFrame) -> bytes:
     return text.encode()
 
 
+def long_table_csv(table: pd.DataFrame, rows: int = 100_000) -> Iterator[bytes]:
+    """As `table_csv`, so many rows at a time."""
+    yield (header := table_csv(table[:0]))
+    for start in range(0, len(table), rows):
+        yield table_csv(table[start : start + rows]).removeprefix(header)
+
+
 def timeline_csv(run: Run) -> Iterator[bytes]:
     """A run's estimates as CSV, a step at a time, ordered by target, time and class.
 

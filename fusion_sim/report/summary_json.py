@@ -10,6 +10,7 @@ import pandas as pd
 
 from fusion_sim.experiment import Comparison, Run, Timeline
 from fusion_sim.report import story
+from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import in_order
 from fusion_sim.versions import versions
 
@@ -29,6 +30,7 @@ def summary_json(result: Run | Comparison) -> bytes:
         "risk": result.scenario.fusion.risk,
         "classes": result.classes,
         **(_of_run(result) if isinstance(result, Run) else _of_comparison(result)),
+        "made_of": made_of(result),
         "reports": result.reports.to_dict("index"),
         "calibration": result.calibration,
         "notes": result.notes,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
 from fusion_sim.report import wording
+from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import counted
 
 _INTERVALS = "Each mean has its 95% interval."
@@ -245,16 +246,46 @@ def points(sweep: Sweep, metrics: Sequence[str]) -> TextTable:
     return TextTable(", ".join(sweep.keys), header, rows, _INTERVALS, names=2)
 
 
-def for_print(result: Comparison | Sweep) -> list[TextTable]:
-    """The tables that a paper would quote, with as many metrics in each as fit across a page."""
-    if isinstance(result, Sweep):
-        return [points(result, part) for part in _in_parts(result.table["metric"], 2)]
-    parts = _in_parts(result.metrics["metric"], 3)
-    rankings = [ranking(result, part) for part in parts]
-    classes = [by_class(result, name, parts[0]) for name in result.ranking]
-    confusions = [confusion(result, strategy) for strategy in result.confusion]
-    found = [*rankings, promise(result), *classes, differences(result), sensors(result)]
-    return [table for table in [*found, *confusions] if table.rows]
+def composition(result: Run | Comparison | Sweep) -> TextTable:
+    """What each strategy is made of."""
+    rows = [
+        [name, ". ".join(f"{part.capitalize()}: {text}" for part, text in parts.items()) + "."]
+        for name, parts in made_of(result).items()
+    ]
+    swept = "The swept keys may change this." if isinstance(result, Sweep) else ""
+    return TextTable("What each strategy is made of", ["Strategy", "Parts"], rows, swept, names=2)
+
+
+def for_print(result: Run | Comparison | Sweep) -> list[TextTable]:
+    """Every table of a result, with as many metrics in each as fit across a page."""
+    if isinstance(result, Run):
+        found = [*narrowed(targets(result), 3), reports(result)]
+    elif isinstance(result, Sweep):
+        found = [points(result, part) for part in _in_parts(result.table["metric"], 2)]
+    else:
+        parts = _in_parts(result.metrics["metric"], 3)
+        of_classes = _in_parts(result.metrics.query("metric != 'any_lost'")["metric"], 3)
+        found = [
+            *(ranking(result, part) for part in parts),
+            promise(result),
+            *(by_class(result, name, part) for name in result.ranking for part in of_classes),
+            differences(result),
+            *narrowed(sensors(result), 2),
+            *(part for name in result.confusion for part in narrowed(confusion(result, name), 8)),
+            worst(result),
+            reports(result),
+        ]
+    return [table for table in [*found, composition(result)] if table.rows]
+
+
+def narrowed(table: TextTable, most: int) -> list[TextTable]:
+    """A table in parts, each with its names and at most so many columns of numbers."""
+    parts = []
+    for start in range(table.names, len(table.header), most):
+        kept = [*range(table.names), *range(start, min(start + most, len(table.header)))]
+        rows = [[row[column] for column in kept] for row in table.rows]
+        parts.append(replace(table, header=[table.header[column] for column in kept], rows=rows))
+    return parts
 
 
 def _in_parts(metrics: Iterable[str], size: int) -> list[Sequence[str]]:

@@ -30,6 +30,7 @@ def show(result: Run | Comparison | Sweep, console: Console) -> None:
         _show_comparison(result, console)
     else:
         _show_sweep(result, console)
+    print_table(tables.composition(result), console)
     print_notes(result.notes, console)
 
 

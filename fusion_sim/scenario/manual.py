@@ -5,7 +5,7 @@ from typing import Any
 
 from fusion_sim.scenario.forms import Form, describe, options, part_of, scenario_form
 from fusion_sim.scenario.sensor_checks import FAULTS
-from fusion_sim.scenario.strategy import NODES, PRESETS, rule_names
+from fusion_sim.scenario.strategy import NODES, preset_names, rule_names
 
 _INTRODUCTION = """\
 # Scenario reference
@@ -28,12 +28,12 @@ def json_schema() -> dict[str, Any]:
     for name, key, examples in (
         ("Node", "classifier", NODES),
         ("Fault", "kind", FAULTS),
-        ("Strategy", "preset", PRESETS),
+        ("Strategy", "preset", preset_names()),
         ("Strategy", "over_sensors", rule_names()),
         ("Strategy", "over_time", rule_names()),
     ):
         sections[name]["properties"][key]["examples"] = list(examples)
-    schema["properties"]["strategies"]["examples"] = list(PRESETS)
+    schema["properties"]["strategies"]["examples"] = preset_names()
     for name, section in sections.items():
         if key := section.pop("shorthand"):
             sections[name] = {"anyOf": [section, section["properties"][key]]}

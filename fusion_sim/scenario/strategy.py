@@ -82,7 +82,8 @@ class Strategy(Section):
     name: Name
     """Its name in results and on the command line."""
     preset: Name = "dempster"
-    """The preset to start from."""
+    """The preset to start from. Every rule's name is one, and `textbook_` before that name gives
+    the rule in its plain form."""
     node: Node | None = None
     """One classifier for every sensor, in place of the sensors' own."""
     correction: Literal["log", "linear", "contextual", "none"] | None = None
@@ -115,9 +116,13 @@ class Strategy(Section):
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
         """`{name: pcr6}` starts from that preset, and `{preset: pcr6}` has that name."""
-        if isinstance(name := given.get("name"), str) and name in PRESETS:
+        if "preset" in given:
+            return {"name": given["preset"], **given}
+        name = given.get("name")
+        # One that is named after its own rule over time says nothing of its rule over sensors.
+        if name in [*PRESETS] or (name != given.get("over_time") and name in preset_names()):
             return {"preset": name, **given}
-        return {"name": given["preset"], **given} if "preset" in given else given
+        return given
 
 
 _DEFAULT: Parameters = {
@@ -149,13 +154,31 @@ PRESETS: dict[str, Parameters] = {
     "resilient": {"reliability": "conflict", "set_rule": "leave_one_out"},
     "oracle": {**_AS_GIVEN, **_BAYES, "node": Node(classifier="oracle")},
 }
+PLAIN = "textbook_"
+
+
+def preset_names() -> list[str]:
+    """What `preset` may be."""
+    rules = rule_names()
+    return list(dict.fromkeys([*PRESETS, *rules, *(PLAIN + rule for rule in rules)]))
+
+
+def _preset(name: str) -> Parameters:
+    if name in PRESETS:
+        return PRESETS[name]
+    if not name.startswith(PLAIN) or name in rule_names():
+        return {"over_sensors": name}
+    rule = name.removeprefix(PLAIN)
+    order = "time_first" if rule in ORDER_FREE_RULES else "sensors_first"
+    plain = {"over_sensors": rule, "over_time": rule, "order": order, "forgetting": Forgetting()}
+    return PRESETS["textbook"] | plain
 
 
 def filled_in(strategy: str | Strategy) -> Strategy:
     """A preset's name or a partial composition, with every part that it leaves out."""
     if isinstance(strategy, str):
         strategy = Strategy(name=strategy, preset=strategy)
-    parts = _DEFAULT | PRESETS[strategy.preset]
+    parts = _DEFAULT | _preset(strategy.preset)
     left_out = {key: part for key, part in parts.items() if getattr(strategy, key) is None}
     filled = strategy.model_copy(update=left_out)
     if strategy.health is None and not can_take_back(filled):

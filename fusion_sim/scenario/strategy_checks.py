@@ -7,12 +7,12 @@ from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.strategy import (
     ORDER_FREE_RULES,
-    PRESETS,
     Node,
     Strategy,
     can_take_back,
     filled_in,
     node_names,
+    preset_names,
     rule_names,
 )
 
@@ -27,14 +27,14 @@ def check_strategies(scenario: Scenario) -> Findings:
         yield from _own_node(("sensors", index, "node"), sensor, nodes)
     if not scenario.strategies:
         return
-    strategies, rules = list(enumerate(scenario.strategies)), rule_names()
+    strategies, rules, presets = list(enumerate(scenario.strategies)), rule_names(), preset_names()
     yield from distinct("strategy", ((("strategies", i), s) for i, s in strategies))
     for index, strategy in strategies:
         key = ("strategies", index)
         if isinstance(strategy, str):
-            yield from among(key, "preset", strategy, PRESETS)
+            yield from among(key, "preset", strategy, presets)
         else:
-            yield from among((*key, "preset"), "preset", getattr(strategy, "preset", None), PRESETS)
+            yield from among((*key, "preset"), "preset", getattr(strategy, "preset", None), presets)
             for name in ("over_sensors", "over_time"):
                 yield from among((*key, name), "rule", getattr(strategy, name, None), rules)
             for part in _PARTS:
@@ -90,7 +90,7 @@ def _sensors(key: Key, strategy: Strategy, scenario: Scenario) -> Findings:
 
 @check
 def _parts_fit(key: Key, given: Strategy, scenario: Scenario, rules: list[str]) -> Findings:
-    if given.preset not in PRESETS:
+    if given.preset not in preset_names():
         return
     strategy = filled_in(given)
     pair = (strategy.over_sensors, strategy.over_time)

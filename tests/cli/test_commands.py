@@ -30,7 +30,11 @@ def test_run_writes_its_files_in_a_new_folder_and_they_reproduce_it(cli):
     (made,) = Path("outputs").iterdir()
     assert code == 0 and "ruled out" in out and "Calibrating" in err and made.name[:5] == "x-run"
     names = {"timeline.csv", "timeline.png", "summary.json", "report.html", "scenario.yaml"}
-    assert {path.name for path in made.iterdir()} == names | {".fusion-sim.json"}
+    assert {path.name for path in made.iterdir()} == names | {
+        ".fusion-sim.json",
+        "run.tex",
+        "run.md",
+    }
     again = [*PROGRAM, "run", str(made / "scenario.yaml"), "--out", "again"]
     notebook = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
     subprocess.run(again, check=True, env=os.environ | {"PYTHONHASHSEED": "7"} | notebook)

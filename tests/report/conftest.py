@@ -154,6 +154,9 @@ def comparison_of(
         for metric, mean in [
             ("accuracy", 0.9 - 0.03 * i - 0.5 / times),
             ("set_size", 1 + 0.1 * i + 2 / times),
+            ("true_class_belief", 0.8 - 0.03 * i - 0.5 / times),
+            ("true_class_probability", 0.85 - 0.03 * i - 0.4 / times),
+            ("true_class_plausibility", 0.9 - 0.03 * i - 0.1 / times),
         ]
     ]
     worth = [

@@ -25,10 +25,15 @@ def cells(path):
 
 
 def test_each_result_writes_its_files_in_every_format(run, comparison, make_sweep, tmp_path):
-    everything = set()
+    everything = {"timelines.csv"}
+    curves = {f"curves.{kind}" for kind in ("csv", *SIGNATURES)}
     for result, stem, own in [
-        (run, "timeline", {"timeline.csv", "summary.json"}),
-        (comparison, "comparison", {"runs.csv", "summary.json", "comparison.tex", "comparison.md"}),
+        (run, "timeline", {"timeline.csv", "summary.json", "run.tex", "run.md"}),
+        (
+            comparison,
+            "comparison",
+            {"runs.csv", "summary.json", "comparison.tex", "comparison.md", *curves},
+        ),
         (make_sweep({"seed": [1, 2]}), "sweep", {"sweep.csv", "sweep.tex", "sweep.md"}),
     ]:
         folder = tmp_path / stem

@@ -1,5 +1,6 @@
 """`fusion-sim combine`, and a plugin's way to every command and worker."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -105,3 +106,24 @@ def test_a_rule_for_single_masses_reaches_the_workers(cli, small, workers):
     assert code == 0, err
     means = pd.read_csv("o/sweep.csv").pivot(index="metric", columns="strategy", values="mean")
     pd.testing.assert_series_equal(means["mine"], means["yager"], check_names=False)
+
+
+def test_a_users_rule_is_a_strategy_and_its_replay_command_works_from_the_results(cli, monkeypatch):
+    sensors = [{"name": name, "confusion": 0.7} for name in ("ear", "eye")]
+    scenario = {"duration": 2, "classes": ["a", "b"], "sensors": sensors}
+    monkeypatch.setattr("fusion_sim.world.simulation.QUICK_REPORTS", 200)
+    Path("s.yaml").write_text(yaml.safe_dump(scenario | {"fusion": {"calibration_runs": 20}}))
+    names = "textbook_own,textbook_yager,own,yager"
+    code, _, err = cli(
+        f"--plugin own.py compare s.yaml --strategies {names} --runs 9 --jobs 1 --out o"
+    )
+    assert code == 0, err
+    curves = pd.read_csv("o/curves.csv").groupby("strategy")["mean"].agg(list)
+    for form in ("", "textbook_"):
+        assert curves[f"{form}own"] == pytest.approx(curves[f"{form}yager"])
+    worst = json.loads(Path("o/summary.json").read_text())["worst"]
+    command = next(each["command"] for each in worst if each["strategy"] == "own")
+    extensions.unregister("rule", "own")
+    monkeypatch.chdir("o")
+    code, out, err = cli(command.removeprefix("fusion-sim ") + " --jobs 1")
+    assert code == 0 and "strategy own" in out and command.count("--plugin") == 1, err
