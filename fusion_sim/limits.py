@@ -9,6 +9,7 @@ SECONDS = 1e10  # sums of many such times still fit the clock's 64 bits
 
 CLASSES = 1_000
 CATEGORIES = 64
+REQUIREMENTS = 20
 SENSORS = 1_000
 TARGETS = 1_000
 REPORTS_PER_RUN = 20_000_000

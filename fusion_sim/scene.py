@@ -6,6 +6,7 @@ by run and then by target name. Times are ticks of `fusion_sim.clock`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Protocol
 
 from fusion_sim.arrays import Flags, Floats, Integers
@@ -13,8 +14,17 @@ from fusion_sim.arrays import Flags, Floats, Integers
 FATES = ("fused", "lost", "dropped", "duplicate", "in_transit")
 UNLABELLED = -1
 
-Urgency = Callable[[str, Integers, Floats], Floats]
-"""(sensor, ticks since it last looked at each track, lots) ↦ how much each track needs a look."""
+Urgency = Callable[[str, Integers, Floats, Floats], Floats]
+"""How much each track needs a look, given the sensor and, by track: the ticks since it last looked,
+the looks that it would lose in turning there, and lots."""
+
+
+class Aim(IntEnum):
+    """What a sensor with a capacity is doing about a target."""
+
+    AWAY = 0
+    TURNING = 1
+    LOOKING = 2
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,7 @@ class Truth:
     group: Integers  # (tracks, steps) equal for stretches drawn from the same few rows; else -1
     report_labels: dict[str, Integers]  # by sensor, (reports,): the track's class when measured
     fates: dict[str, Integers]  # by sensor, (runs, FATES): every copy sent is counted once
+    aims: dict[str, Integers]  # by sensor with a capacity, (tracks,): an `Aim`
 
 
 @dataclass(frozen=True)
@@ -84,10 +95,16 @@ class Source(Protocol):
     """A batch of runs in progress."""
 
     tracks: int
-    takes_requests: bool  # whether some sensor must be told where to look
+    tasked: frozenset[str]  # the sensors that must be told where to look
 
     def schedule(self, stepwise: bool) -> Sequence[int]:
         """The ticks to advance to: those of every estimate, or as few as memory allows."""
+
+    def branch(self) -> "Source":
+        """Before the first scene: the same runs, in which sensors can be told otherwise.
+
+        Branches advance in step, and share the very reports of the sensors that are not tasked.
+        """
 
     def advance(self, until: int, urgency: Urgency | None = None) -> Scene:
         """What happens from the last scene until a tick. Without `urgency` sensors look at all."""

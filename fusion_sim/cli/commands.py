@@ -184,7 +184,7 @@ def check(scenario: options.ScenarioName) -> None:
     from fusion_sim.recordings import describe
 
     world = check(scenario)
-    subjects = f"{len(world.scenario.targets)} target(s)"
+    subjects = f"{len(world.targets)} target(s)"
     if world.episodes is not None:
         subjects = f"{len(world.episodes)} episodes"
     print(

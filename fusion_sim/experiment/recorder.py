@@ -22,7 +22,7 @@ NO_LABEL = ""
 
 class Recorder:
     def __init__(self, world: World) -> None:
-        self.world = world
+        self.world, self._run = world, 0
         self.fates = np.zeros((len(world.sensors), len(FATES)), np.int64)
         self._steps: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._evidence: dict[str, list[Evidence]] = defaultdict(list)
@@ -54,6 +54,7 @@ class Recorder:
             "sensor_gap": of_all_sensors(own_gaps),
         }.items():
             self._steps[name].append(values)
+        self._run = int(step.scene.truth.run[0])
         for sensor, evidence in step.evidence.items():
             self._evidence[sensor].append(evidence)
         self.fates += np.concatenate(list(step.scene.truth.fates.values()))
@@ -78,7 +79,7 @@ class Recorder:
                 truth=tuple(names[labels[track, present]]),
                 changes=tuple(changes[track]),
                 looks={s: _testimony(frame, e[e.track == track]) for s, e in heard.items()},
-                positions=world.positions(target.name, ticks[track, present]),
+                positions=world.positions(target.name, ticks[track, present], self._run),
                 **{name: values[track, present] for name, values in steps.items()},
             )
             for track, (target, present) in enumerate(zip(world.targets, active, strict=True))

@@ -39,7 +39,7 @@ def tabulate(
     counts = {name: _rows(records[order, s]) for s, name in enumerate(names)}
     units = {name: measured(rows, scenario, stretches=replay) for name, rows in counts.items()}
     samples = {name: _Sample(rows, scenario) for name, rows in units.items()}
-    targets = sorted(target.name for target in scenario.targets)
+    targets = [target.name for target in scenario.population]
 
     metrics, by_class, targeted, differences, verdicts = [], [], [], [], []
     for name, sample in samples.items():
@@ -97,7 +97,7 @@ def as_table(rows: Rows, scenario: Scenario) -> pd.DataFrame:
     """Measured rows with names for their numbers, and the metrics that apply to any of them."""
     labels = np.array([*scenario.classes, *scenario.unknown_classes], object)
     decisions = np.array([*scenario.classes, "(none of these)", "(tie)"], object)
-    targets = np.array(sorted(target.name for target in scenario.targets), object)
+    targets = np.array([target.name for target in scenario.population], object)
     metrics = {name: rows[name] for name in METRICS if not np.isnan(rows[name]).all()}
     who = {"run": rows["run"], "target": targets[rows["target"]], "truth": labels[rows["label"]]}
     decision = decisions[rows["decision"].astype(np.int64)]

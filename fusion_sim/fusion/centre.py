@@ -16,7 +16,7 @@ from fusion_sim.fusion.health import Health, Status
 from fusion_sim.fusion.memory import Retention, Total
 from fusion_sim.fusion.reliability import Reliability, trust
 from fusion_sim.fusion.set_rules import Calibrated
-from fusion_sim.fusion.tasking import Policy
+from fusion_sim.fusion.tasking import Tasking
 
 TOTAL_CONFLICT = 1 - 1e-9
 MAJORITY = 3  # it takes three sensors to outvote one
@@ -37,7 +37,7 @@ class Centre:
     combiner: Combiner = Dempster
     over_periods: Rule | None = None  # the rule over time, where sensors come first
     set_rule: Calibrated = field(default_factory=Calibrated)
-    tasking: Policy | None = None
+    tasking: Tasking | None = None  # if any of its sensors must be told where to look
     margins: Floats | None = None  # (views, classes) the gap past which a class is ruled out
     misfit_limits: Floats | float = np.inf  # (views,) past them it is "none of these classes"
     horizon: int = NEVER  # ticks from a track's first estimate within which classes may go

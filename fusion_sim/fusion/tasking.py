@@ -1,20 +1,38 @@
-"""Tasking policies: where a sensor that cannot look at every target should look next."""
+"""Tasking: where a sensor that cannot look at every target should look next.
 
-from collections.abc import Callable
+A policy never sees the calibrated margins, only a working margin that follows from the risk. So it
+acts in calibration runs just as it does afterwards, and the margins hold with the loop closed.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
-from fusion_sim.arrays import Floats
+from fusion_sim.arrays import Flags, Floats
+from fusion_sim.errors import InputError
+from fusion_sim.fusion.evidence import TIE
+
+ALLOWANCE = (
+    0.5  # calibrated margins are about this far above −ln(risk), as there are several rivals
+)
+LIKELIEST = 3  # classes that `informed` supposes to be the true one
+LAST_STEP = 1.5  # the log-plausibility that finishing is counted as, however small a gap is left
+AFTERTHOUGHT = 0.1  # the weight of doubt, which ranks the tracks that seem to be finished
 
 
 @dataclass(frozen=True)
 class Outlook:
     """What the centre knows when one sensor is about to look. It holds nothing of the truth."""
 
+    sensor: str
     gap: Floats  # (tracks, classes) how far each class trailed the leader at the latest estimate
+    margin: float  # roughly the gap past which a class is ruled out
+    contending: Flags  # (tracks, classes) the hypothesis set, as it would be with that margin
     overlap: Floats  # (classes, classes) Bhattacharyya coefficients of this sensor's looks
     waited: Floats  # (tracks,) seconds since this sensor last looked
+    turn: Floats  # (tracks,) the looks that it would lose in turning there
     lots: Floats  # (tracks,) uniform random numbers
 
 
@@ -22,11 +40,52 @@ Policy = Callable[[Outlook], Floats]
 """How much each track needs the look. The sensor takes the neediest of those that it can see."""
 
 
+@dataclass(frozen=True)
+class Tasking:
+    """A policy, and the sensors that it directs."""
+
+    policy: Policy
+    margin: float
+    mounts: Mapping[str, tuple[int, int]]  # by sensor: its capacity, and the looks lost in a turn
+
+    def contending(self, gap: Floats, before: Flags | bool = True) -> Flags:
+        """A class that has passed the working margin stays out until it leads."""
+        return (before & (gap <= self.margin)) | (gap <= TIE)
+
+    def need(self, outlook: Outlook) -> Floats:
+        count = len(outlook.lots)
+        wrong = InputError(f"a tasking policy must give a number for each of {count} tracks")
+        answer = self.policy(outlook)
+        try:
+            need = np.asarray(answer, float)
+        except (TypeError, ValueError):
+            raise wrong from None
+        if need.shape != (count,) or np.isnan(need).any():
+            raise wrong
+        return need
+
+
 def informed(outlook: Outlook) -> Floats:
-    """The doubt that one look can remove: Σ p_c · p_d · (1 − overlap of c and d)."""
-    odds = np.exp(-outlook.gap)
-    shares = odds / odds.sum(axis=1, keepdims=True)
-    return np.asarray(np.einsum("tc,cd,td->t", shares, 1 - outlook.overlap, shares))
+    """The share of a track's remaining gaps that one look is expected to close.
+
+    That is one over the looks that it still needs, and serving the shortest job first gives the
+    least mean wait.
+    """
+    gap, contending = outlook.gap, outlook.contending
+    shares = softmax(-gap, axis=1)
+    track, true = np.arange(len(gap))[:, None], np.argsort(gap, axis=1)[:, :LIKELIEST]
+    # Axes are now (tracks, the class supposed true, its rival). For normal looks, the expected
+    # log-likelihood ratio is −4 ln(overlap).
+    overlap = outlook.overlap[true]
+    drift = -4 * np.log(overlap.clip(1e-9, 1))
+    rivals = contending[:, None] | ~contending[track, true, None]
+    rivals &= true[..., None] != np.arange(gap.shape[1])
+    left = rivals * np.maximum(outlook.margin + gap[track, true, None] - gap[:, None], 0)
+    closed = np.minimum(drift, left).sum(axis=-1) / (left.sum(axis=-1) + LAST_STEP)
+    doubt = (shares[:, None] * (1 - overlap)).sum(axis=-1)
+    unfinished = contending.sum(axis=1, keepdims=True) > 1
+    rate = (shares[track, true] * (unfinished * closed + AFTERTHOUGHT * doubt)).sum(axis=1)
+    return np.asarray(rate / (1 + outlook.turn * np.abs(rate)))
 
 
 def round_robin(outlook: Outlook) -> Floats:

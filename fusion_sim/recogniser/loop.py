@@ -1,16 +1,15 @@
 """The one loop: a source gives a scene, nodes make evidence of it, and centres estimate."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import TICKS_PER_SECOND
-from fusion_sim.errors import InputError
-from fusion_sim.fusion import Centre, Evidence, Findings, Memory, Tracker
+from fusion_sim.fusion import Centre, Evidence, Findings, Forgetting, Memory, Tracker
 from fusion_sim.fusion.tasking import Outlook
 from fusion_sim.nodes import Classified, Node
 from fusion_sim.scene import Scene, Source
@@ -26,14 +25,6 @@ class Recogniser:
     centre: Centre
     overlaps: dict[str, Floats] = field(default_factory=dict)  # by sensor, for tasking
 
-    def urgency(self, gap: Floats, sensor: str, waited: Integers, lots: Floats) -> Floats:
-        assert self.centre.tasking is not None
-        outlook = Outlook(gap, self.overlaps[sensor], waited / TICKS_PER_SECOND, lots)
-        need = np.asarray(self.centre.tasking(outlook), float)
-        if need.shape != lots.shape or np.isnan(need).any():
-            raise InputError(f"a tasking policy must give a number for each of {len(lots)} tracks")
-        return need
-
 
 @dataclass(frozen=True)
 class Step(Generic[Key]):
@@ -45,50 +36,81 @@ class Step(Generic[Key]):
     findings: Findings
 
 
+class Guide:
+    """Tells a recogniser's sensors where to look, from its latest estimates."""
+
+    def __init__(self, recogniser: Recogniser, tracks: int) -> None:
+        centre = recogniser.centre
+        assert centre.tasking is not None
+        self.tasking, self.overlaps = centre.tasking, recogniser.overlaps
+        self.forgets = centre.forgetting != Forgetting()
+        self.gap = np.zeros((tracks, len(centre.frame)))
+        self.contending = np.ones(self.gap.shape, bool)
+
+    def learn(self, gap: Floats) -> None:
+        self.gap, self.contending = (
+            gap,
+            self.tasking.contending(gap, self.contending | self.forgets),
+        )
+
+    def urgency(self, sensor: str, waited: Integers, turn: Floats, lots: Floats) -> Floats:
+        tasking, seconds = self.tasking, waited / TICKS_PER_SECOND
+        if sensor not in tasking.mounts:  # nobody listens to it
+            return seconds
+        known = self.gap, tasking.margin, self.contending, self.overlaps[sensor]
+        return tasking.need(Outlook(sensor, *known, seconds, turn, lots))
+
+
 def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> Iterator[Step[Key]]:
     """Give recognisers the same runs. Each one's steps come in order of time.
 
-    Where sensors must be told where to look, each recogniser with a policy has the runs to itself,
-    with the same luck. Those without one watch with the first that has.
+    They share the work of any classifier, node and memory that they have in common. One that tells
+    sensors where to look has a branch of the runs to itself, with the same luck.
     """
     source = start()
-    guides = [key for key, each in recognisers.items() if each.centre.tasking is not None]
-    if not (source.takes_requests and guides):
-        yield from _steps(source, recognisers, None)
-        return
-    watchers = {key: each for key, each in recognisers.items() if key not in guides}
-    yield from _steps(source, {guides[0]: recognisers[guides[0]]} | watchers, guides[0])
-    for guide in guides[1:]:
-        yield from _steps(start(), {guide: recognisers[guide]}, guide)
-
-
-def _steps(
-    source: Source, recognisers: Mapping[Key, Recogniser], guide: Key | None
-) -> Iterator[Step[Key]]:
-    """Recognisers share the work of any classifier, node and memory that they have in common."""
-    nodes = {node: sensor for each in recognisers.values() for sensor, node in each.nodes.items()}
-    needs = {
-        key: {s: (each.nodes[s], each.centre.retention(s)) for s in each.centre.sensors}
+    guides = {key: Guide(r, source.tracks) for key, r in recognisers.items() if r.centre.tasking}
+    branches = {key: source.branch() for key in guides} or {next(iter(recognisers)): source}
+    branch_of = {key: key if key in branches else next(iter(branches)) for key in recognisers}
+    # A line is a node with the branch that it hears: the first, unless its sensor is tasked.
+    lines = {
+        key: {
+            sensor: (
+                node,
+                sensor,
+                branch_of[key] if sensor in source.tasked else next(iter(branches)),
+            )
+            for sensor, node in each.nodes.items()
+            if sensor in each.centre.sensors or sensor not in source.tasked
+        }
         for key, each in recognisers.items()
     }
+    needs = {
+        key: {s: (lines[key][s], each.centre.retention(s)) for s in each.centre.sensors}
+        for key, each in recognisers.items()
+    }
+    all_lines = dict.fromkeys(line for own in lines.values() for line in own.values())
     memories = {
-        (node, retention): Memory(node.frame, retention, source.tracks)
-        for node, retention in dict.fromkeys(n for own in needs.values() for n in own.values())
+        (line, retention): Memory(line[0].frame, retention, source.tracks)
+        for line, retention in dict.fromkeys(n for own in needs.values() for n in own.values())
     }
     trackers = {key: Tracker(each.centre, source.tracks) for key, each in recognisers.items()}
-    gap = np.zeros((source.tracks, len(next(iter(nodes)).frame)))
 
-    for until in source.schedule(stepwise=guide is not None):
-        urgency = None if guide is None else partial(recognisers[guide].urgency, gap)
-        scene = source.advance(until, urgency)
-        seen, classified = scene.observations, Classified()
-        evidence = {node: node.evidence(seen.reports[s], classified) for node, s in nodes.items()}
-        for (node, _), memory in memories.items():
-            memory.advance(evidence[node], seen.times)
+    for until in source.schedule(stepwise=bool(guides)):
+        scenes = {
+            key: branch.advance(until, guides[key].urgency if guides else None)
+            for key, branch in branches.items()
+        }
+        classified: dict[Key, Classified] = defaultdict(Classified)
+        evidence = {
+            (node, s, key): node.evidence(scenes[key].observations.reports[s], classified[key])
+            for node, s, key in all_lines
+        }
+        for (line, _), memory in memories.items():
+            memory.advance(evidence[line], scenes[line[2]].observations.times)
         for key, tracker in trackers.items():
-            own = {sensor: memories[need] for sensor, need in needs[key].items()}
+            scene = scenes[branch_of[key]]
+            seen, own = scene.observations, {s: memories[need] for s, need in needs[key].items()}
             findings = tracker.advance(own, seen.times, seen.active, seen.awaited)
-            if key == guide:
-                gap = findings.estimates.gap[:, -1]
-            heard = {sensor: evidence[node] for sensor, node in recognisers[key].nodes.items()}
-            yield Step(key, scene, heard, findings)
+            if key in guides:
+                guides[key].learn(findings.estimates.gap[:, -1])
+            yield Step(key, scene, {s: evidence[line] for s, line in lines[key].items()}, findings)

@@ -15,6 +15,7 @@ from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
 from fusion_sim.fusion.combiners import Combination, Combiner, Opinion
 from fusion_sim.fusion.evidence import Sets, singletons
 from fusion_sim.fusion.learning import Lessons
+from fusion_sim.fusion.tasking import ALLOWANCE, Tasking
 from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode
 from fusion_sim.scenario import Fusion, Sensor, Strategy
 from fusion_sim.scenario.classifiers import ORACLE, make_classifier
@@ -74,7 +75,7 @@ def resolve(
         combiner=_combiner(over_sensors),
         over_periods=None if time_first else extensions.load("rule", over_time),
         set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
-        tasking=extensions.load("tasking", str(strategy.tasking)),
+        tasking=_tasking(strategy, sensors, settings),
     )
     return Blueprint(
         tuple(plans.values()),
@@ -110,6 +111,13 @@ def _masses_plan(
     focal = tuple(named[name] for name in sensor.masses)
     node = MassesNode.of(frame, list(sensor.masses.values()), focal, kept_whole)
     return NodePlan(sensor.name, node.sets, node, (sensor.name, repr((focal, kept_whole))))
+
+
+def _tasking(strategy: Strategy, sensors: Sequence[Sensor], settings: Fusion) -> Tasking | None:
+    used = strategy.sensors if isinstance(strategy.sensors, list) else [s.name for s in sensors]
+    mounts = {s.name: (s.capacity, s.turn) for s in sensors if s.capacity and s.name in used}
+    policy = extensions.load("tasking", str(strategy.tasking))
+    return Tasking(policy, ALLOWANCE - float(np.log(settings.risk)), mounts) if mounts else None
 
 
 def _combiner(name: str) -> Combiner:

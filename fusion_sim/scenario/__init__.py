@@ -2,10 +2,11 @@
 
 from fusion_sim.problems import Problem, ScenarioError
 from fusion_sim.recordings import Table
+from fusion_sim.scenario.aims import Costs, Requirement, Zone
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
 from fusion_sim.scenario.manual import json_schema
 from fusion_sim.scenario.overrides import with_values
-from fusion_sim.scenario.schema import RANDOM, Change, Data, Scenario, Target, Waypoint
+from fusion_sim.scenario.schema import Data, Scenario
 from fusion_sim.scenario.sensor import (
     Burst,
     CustomFeatures,
@@ -32,14 +33,18 @@ from fusion_sim.scenario.strategy import (
     rule_names,
 )
 from fusion_sim.scenario.table import load_table, table_files
+from fusion_sim.scenario.target import RANDOM, Between, Change, Circle, Route, Target, Waypoint
 
 __all__ = [
     "NODES",
     "ORDER_FREE_RULES",
     "PRESETS",
     "RANDOM",
+    "Between",
     "Burst",
     "Change",
+    "Circle",
+    "Costs",
     "CustomFeatures",
     "Data",
     "Fault",
@@ -53,6 +58,8 @@ __all__ = [
     "Node",
     "Problem",
     "RangeNoise",
+    "Requirement",
+    "Route",
     "Scenario",
     "ScenarioError",
     "Sensor",
@@ -61,6 +68,7 @@ __all__ = [
     "Table",
     "Target",
     "Waypoint",
+    "Zone",
     "bundled_scenarios",
     "dump_scenario",
     "filled_in",

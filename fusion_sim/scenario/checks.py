@@ -1,26 +1,27 @@
-"""What must hold across the keys of a scenario: its classes, its targets and its size."""
-
-from collections.abc import Sequence
-from typing import Any
+"""What must hold across the keys of a scenario: its classes, its categories and its size."""
 
 from fusion_sim import limits
 from fusion_sim.clock import to_ticks
 from fusion_sim.problems import Findings, Key, listed
 from fusion_sim.recordings import Table
+from fusion_sim.scenario.aim_checks import check_aims
 from fusion_sim.scenario.categories import ANY, reached
-from fusion_sim.scenario.checking import among, check, distinct, left_out
-from fusion_sim.scenario.schema import RANDOM, Scenario, Target
+from fusion_sim.scenario.checking import among, check, distinct
+from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.sensor_checks import check_sensors
 from fusion_sim.scenario.strategy_checks import check_strategies
 from fusion_sim.scenario.table_checks import check_data, extent
+from fusion_sim.scenario.target import RANDOM
+from fusion_sim.scenario.target_checks import check_targets, is_estimated
 
 
 def check_scenario(scenario: Scenario, table: Table | None) -> Findings:
     """Everything that would fail, or be ignored, once the scenario runs."""
     yield from _classes(scenario)
     yield from _categories(scenario)
-    yield from _targets(scenario)
+    yield from check_targets(scenario)
+    yield from check_aims(scenario)
     yield from check_sensors(scenario, table)
     yield from check_strategies(scenario)
     yield from check_data(scenario, table)
@@ -59,55 +60,6 @@ def _categories(scenario: Scenario) -> Findings:
 
 
 @check
-def _targets(scenario: Scenario) -> Findings:
-    targets = list(enumerate(scenario.targets))
-    yield from distinct("target", ((("targets", i, "name"), t) for i, t in targets))
-    for index, target in targets:
-        key = ("targets", index)
-        yield from _labels(key, target, scenario)
-        yield from _stay(key, target)
-        yield from _route(key, target)
-        yield from _in_order(key, target, "changes")
-        yield from _in_order(key, target, "waypoints")
-    if scenario.is_replay and len(targets) > 1:
-        yield ("targets",), "a replay has one target, which the episode recorded"
-
-
-@check
-def _labels(key: Key, target: Target, scenario: Scenario) -> Findings:
-    if hasattr(scenario, "data") and scenario.is_replay:
-        reason = "in a replay, where the table gives the class"
-        yield from left_out(key, target, ("label", "changes"), reason)
-    elif scenario.classes:
-        valid = [*scenario.classes, *scenario.unknown_classes, RANDOM]
-        yield from among((*key, "class"), "class", target.label, valid)
-        for index, change in enumerate(target.changes):
-            yield from among((*key, "changes", index, "class"), "class", change.label, valid)
-
-
-@check
-def _stay(key: Key, target: Target) -> Findings:
-    if target.leaves is not None and target.leaves < target.appears:
-        yield (*key, "leaves"), f"expected a time after it appears, at {target.appears:g} s"
-
-
-@check
-def _route(key: Key, target: Target) -> Findings:
-    if target.waypoints:
-        yield from left_out(key, target, ("position", "velocity"), "together with 'waypoints'")
-    elif target.position is None:
-        yield from left_out(key, target, ["velocity"], "without a 'position' to start from")
-
-
-@check
-def _in_order(key: Key, target: Target, name: str) -> Findings:
-    events: Sequence[Any] = getattr(target, name)
-    for index in range(1, len(events)):
-        if to_ticks(events[index].time) <= to_ticks(before := events[index - 1].time):
-            yield (*key, name, index, "time"), f"expected a time after the one before, {before:g} s"
-
-
-@check
 def _timing(scenario: Scenario, table: Table | None) -> Findings:
     if scenario.is_replay:
         seconds, rows = extent(scenario, table)
@@ -138,7 +90,7 @@ def _too_many(count: int, what: str, most: int) -> str:
 def _estimates(scenario: Scenario, seconds: float, rows: int) -> Findings:
     period = scenario.fusion.period
     steps = _count(period, seconds, rows)
-    if (count := steps * len(scenario.targets)) > limits.ESTIMATES_PER_RUN:
+    if (count := steps * scenario.target_count) > limits.ESTIMATES_PER_RUN:
         yield ("duration",), _too_many(count, "estimates", limits.ESTIMATES_PER_RUN)
     if period is None or scenario.duration is None:
         return
@@ -149,23 +101,13 @@ def _estimates(scenario: Scenario, seconds: float, rows: int) -> Findings:
         )
         return
     for index, target in enumerate(scenario.targets):
-        yield from _is_estimated(("targets", index), target, period, seconds)
-
-
-@check
-def _is_estimated(key: Key, target: Target, period: float, seconds: float) -> Findings:
-    last = seconds if target.leaves is None else min(seconds, target.leaves)
-    final = to_ticks(last) // to_ticks(period) * to_ticks(period)
-    in_order = target.leaves is None or target.leaves >= target.appears
-    if in_order and final < max(1, to_ticks(target.appears)):
-        when = f"every {period:g} s until {seconds:g} s"
-        yield key, f"this target is not there for any estimate; they come {when}"
+        yield from is_estimated(("targets", index), target, period, seconds)
 
 
 @check
 def _reports(scenario: Scenario, seconds: float, rows: int) -> Findings:
     looks = sum(_count(sensor.period, seconds, rows) for sensor in scenario.sensors)
-    if (count := looks * len(scenario.targets)) > limits.REPORTS_PER_RUN:
+    if (count := looks * scenario.target_count) > limits.REPORTS_PER_RUN:
         yield ("duration",), _too_many(count, "reports", limits.REPORTS_PER_RUN)
 
 

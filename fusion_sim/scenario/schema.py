@@ -1,5 +1,6 @@
 """A scenario: the classes, the targets, the sensors and the fusion centre."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,14 +9,14 @@ from pydantic import AfterValidator, Field
 
 from fusion_sim import limits
 from fusion_sim.recordings.layout import TimeUnit
+from fusion_sim.scenario.aims import Costs, Requirement
 from fusion_sim.scenario.categories import reached
 from fusion_sim.scenario.fields import (
     ONE_OR_MORE,
     WHOLE,
     Many,
     Name,
-    Point,
-    Seconds,
+    Positive,
     Section,
     Some,
     Span,
@@ -23,50 +24,9 @@ from fusion_sim.scenario.fields import (
 )
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.strategy import Fusion, Strategy
+from fusion_sim.scenario.target import Target
 
-RANDOM = "random"
 Classes = Annotated[list[Name], Field(max_length=limits.CLASSES), ONE_OR_MORE]
-
-
-class Change(Section):
-    """A target becomes another class."""
-
-    time: Span
-    """Looks from this time on show the new class."""
-    label: Name = Field(default=RANDOM, alias="class")
-    """The new class, or `random`: any of `classes` but the present one."""
-
-
-class Waypoint(Section):
-    """A place that a target passes, moving in a straight line from the one before."""
-
-    time: Seconds
-    """When it is there."""
-    position: Point
-    """Where, as x (east) and y (north)."""
-
-
-class Target(Section):
-    """Something to recognise."""
-
-    shorthand = "name"
-
-    name: Name
-    """Its name, which also keys its random numbers."""
-    label: Name = Field(default=RANDOM, alias="class")
-    """One of `classes` or `unknown_classes`, or `random`: one of `classes`, drawn for each run."""
-    changes: list[Change] = Field(default_factory=list)
-    """Later classes, in order of time."""
-    appears: Seconds = 0
-    """When it comes into the scene."""
-    leaves: Span | None = None
-    """The last time that it is there. It stays, if left out."""
-    position: Point | None = None
-    """Where it is when it appears. With no position or waypoints, every sensor sees it clearly."""
-    velocity: Point = (0, 0)
-    """Distance per second, from `position`."""
-    waypoints: list[Waypoint] = Field(default_factory=list)
-    """A route in place of `position` and `velocity`. The target rests at either end."""
 
 
 Targets = Annotated[list[Target], Field(min_length=1, max_length=limits.TARGETS), ONE_OR_MORE]
@@ -151,6 +111,9 @@ class Scenario(Section):
     categories: dict[Name, Some[Name]] = Field(default_factory=dict, max_length=limits.CATEGORIES)
     """Named sets of `classes`, such as `hostile: [quad, fpv]`. They may overlap, and may name
     other categories."""
+    priors: dict[Name, Positive] = Field(default_factory=dict)
+    """How common each class is, in any unit: for drawn classes and for `costs`. All alike, if left
+    out."""
     targets: Targets = Field(default=[Target(name="target")])
     """What there is to recognise: one random target, if left out."""
     sensors: list[Sensor] = Field(min_length=1, max_length=limits.SENSORS)
@@ -161,6 +124,11 @@ class Scenario(Section):
     """When it estimates, and at what risk."""
     strategies: Many[Name | Strategy] = Field(default_factory=list)
     """Presets or compositions. `run` takes the first, and `compare` all of them."""
+    requirements: list[Requirement] = Field(default_factory=list, max_length=limits.REQUIREMENTS)
+    """What must be declared in time, and how surely."""
+    costs: Costs | None = None
+    """What decisions cost. With this or `priors`, results have the decision of least expected
+    cost."""
 
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -182,8 +150,32 @@ class Scenario(Section):
     @property
     def category_classes(self) -> dict[str, tuple[str, ...]]:
         """The classes of each category, in the order of `classes`."""
-        within = {name: reached(self.categories, name) for name in self.categories}
-        return {name: tuple(c for c in self.classes if c in within[name]) for name in within}
+        return {name: self.classes_of(name) for name in self.categories}
+
+    def classes_of(self, name: str) -> tuple[str, ...]:
+        """A category's classes, or a class alone."""
+        within = reached(self.categories, name)
+        return tuple(each for each in self.classes if each in within) or (name,)
+
+    def by_class(self, values: Mapping[str, float], default: float) -> list[float]:
+        """For `classes` and `unknown_classes`, the value of the narrowest name that holds each."""
+        widest_first = sorted(values, key=lambda n: (n in self.classes, -len(self.classes_of(n))))
+        own = {each: values[name] for name in widest_first for each in self.classes_of(name)}
+        return [own.get(each, default) for each in (*self.classes, *self.unknown_classes)]
+
+    @property
+    def population(self) -> tuple[Target, ...]:
+        """The targets one by one, with every `count` written out, in order of name."""
+        copies = (
+            target.model_copy(update={"name": name, "count": None})
+            for target in self.targets
+            for name in target.names
+        )
+        return tuple(sorted(copies, key=lambda target: target.name))
+
+    @property
+    def target_count(self) -> int:
+        return sum(target.count or 1 for target in self.targets)
 
     @property
     def is_replay(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Discriminator, Field, Tag
 
 from fusion_sim import extensions
+from fusion_sim.clock import to_ticks
 from fusion_sim.scenario.fields import (
     NUMBER,
     WHOLE,
@@ -228,13 +229,18 @@ class Sensor(Section):
     """How far it sees. Without limit, if left out."""
     field_of_view: FieldOfView | None = None
     """The sector that it sees. All round, if left out."""
-    detection: Probability = 1
-    """The chance that a look at a visible target gives a report."""
+    detection: Probability | dict[Name, Probability] = 1.0
+    """The chance that a look at a visible target gives a report; or that chance by class or
+    category, with 1 for those left out."""
     capacity: Count | None = None
     """How many targets one look can take in, as the strategy's `tasking` chooses. All, if left
     out."""
+    slew: Seconds = 0
+    """With a `capacity`: seconds that it takes to turn to another target, in which it sees none."""
     range_noise: RangeNoise | None = None
     """Noise that grows with distance."""
+    price: Annotated[float, Field(ge=0), NUMBER] | None = None
+    """For `design`, in any unit. A sensor without one is part of every suite."""
     node: Node = Node()
     """Its classifier."""
     faults: Many[Fault] = Field(default_factory=list)
@@ -246,3 +252,8 @@ class Sensor(Section):
     def reads(self) -> list[str] | None:
         """The columns that it reads, if it is fed by a table."""
         return self.columns or (list(self.masses.values()) if self.masses else None)
+
+    @property
+    def turn(self) -> int:
+        """The looks that it loses in turning to another target."""
+        return -(-to_ticks(self.slew) // to_ticks(self.period or 1))

@@ -52,6 +52,7 @@ def check_sensors(scenario: Scenario, table: Table | None) -> Findings:
         yield from _length((*key, "bias"), getattr(sensor, "bias", 0), width)
         yield from _faults((*key, "faults"), sensor, scenario, width)
         yield from _geometry(key, sensor, scenario)
+        yield from _attention(key, sensor, scenario)
         yield from _link((*key, "link"), sensor)
 
 
@@ -243,7 +244,7 @@ def _fault(key: Key, fault: Fault, scenario: Scenario) -> Findings:
         if is_needed and getattr(fault, name) is None:
             written = Fault.model_fields[name].alias or name
             yield (*key, written), f"missing; a fault of kind {quoted(fault.kind)} needs it"
-    if fault.kind == "wrong_target" and len(scenario.targets) < 2:
+    if fault.kind == "wrong_target" and scenario.target_count < 2:
         yield (*key, "kind"), "'wrong_target' needs at least two targets"
     if fault.kind == "spoof" and scenario.classes:
         classes = [*scenario.classes, *scenario.unknown_classes]
@@ -252,11 +253,21 @@ def _fault(key: Key, fault: Fault, scenario: Scenario) -> Findings:
 
 @check
 def _geometry(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
-    if all(target.position is None and not target.waypoints for target in scenario.targets):
+    if not any(target.has_place for target in scenario.targets):
         names = ["range", "field_of_view"]
         if isinstance(sensor.features, Gaussian | Mixture):
             names.append("range_noise")
-        yield from left_out(key, sensor, names, "unless a target has a 'position' or 'waypoints'")
+        reason = "unless a target has a 'position', 'waypoints' or a 'route'"
+        yield from left_out(key, sensor, names, reason)
+
+
+@check
+def _attention(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+    if sensor.capacity is None:
+        yield from left_out(key, sensor, ["slew"], "without a 'capacity'")
+    valid = [*scenario.classes, *scenario.unknown_classes, *scenario.categories]
+    for name in sensor.detection if isinstance(sensor.detection, dict) else ():
+        yield from among((*key, "detection", name), "class or category", name, valid)
 
 
 @check

@@ -21,6 +21,10 @@ class Instrument:
         self.classes = tuple(scenario.classes)
         names = (*scenario.classes, *scenario.unknown_classes)
         self.faults = Faults(sensor, names)
+        chances = sensor.detection
+        self.detection = np.array(  # by class
+            scenario.by_class(chances, 1) if isinstance(chances, dict) else [chances] * len(names)
+        )
         self.model: Parametric | Custom | Confusion | Folds
         if sensor.confusion is not None:
             self.model = Confusion(confusion_matrix(sensor, names, self.classes))

@@ -24,3 +24,14 @@ class Looks(Columns):
     scale: Floats  # the factor on the noise
     offset: Floats  # (..., features) bias and drift
     added: Floats  # (..., features) the variance of added noise
+
+
+@dataclass
+class Candidates(Looks):
+    """Every look that a sensor could take. All are drawn, so that its choice changes no luck."""
+
+    in_sight: Flags  # whether it can be chosen; `seen` also says whether it would be detected
+    lot: Floats  # uniform, to settle a tie
+
+    def looks(self) -> Looks:
+        return Looks(**{name: getattr(self, name) for name in Looks.__dataclass_fields__})

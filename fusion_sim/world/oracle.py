@@ -20,6 +20,8 @@ def obstacle(sensor: Sensor, model: object) -> str | None:
         return "has a custom feature model, whose likelihood is not known"
     if isinstance(model, Parametric) and sensor.correlation and not model.is_gaussian:
         return "has noise that is correlated but not Gaussian"
+    if isinstance(sensor.detection, dict):
+        return "detects some classes more often than others, so that its silence is evidence too"
     for fault in sensor.faults:
         if fault.kind not in STAGES:
             return f"has the custom fault {fault.kind!r}, whose likelihood is not known"

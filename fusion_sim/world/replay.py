@@ -94,7 +94,7 @@ class Replay(World):
         labels = padded([self._labels[rows] for rows in firsts], UNLABELLED)[:, None]
         rows = padded(episodes, -1)
         return Script(
-            self.targets,
+            self._courses(streams),
             np.array([self._end(each) for each in episodes]),
             padded([self._due(each) for each in episodes], NEVER),
             starts,

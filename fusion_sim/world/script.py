@@ -1,14 +1,14 @@
 """The script of a batch of runs: how long each lasts, and which class each target is when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fusion_sim.arrays import Flags, Integers
-from fusion_sim.clock import NEVER, to_ticks
-from fusion_sim.scenario.schema import Target
+from fusion_sim.clock import NEVER
 from fusion_sim.scene import UNLABELLED
-from fusion_sim.world import geometry
+from fusion_sim.world.course import Course
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Script:
     A *spell* is a time with one label. The arrays of spells are (runs, targets, spells).
     """
 
-    targets: tuple[Target, ...]  # in order of name
+    courses: tuple[Course, ...]  # of the targets, in order of name
     ends: Integers  # (runs,) the last tick at which a sensor may look
     due: Integers  # (runs, steps) when estimates are due, padded
     starts: Integers  # of the spells, from 0, padded
@@ -49,24 +49,22 @@ class Script:
 
     def present_at(self, ticks: Integers) -> Flags:
         """Whether each target is in the scene: (runs, n) gives (runs, targets, n)."""
-        there = np.stack([geometry.present(target, ticks) for target in self.targets], axis=1)
-        return there & (ticks < NEVER)[:, None]
+        appears, leaves = self._presence[..., :1], self._presence[..., 1:]
+        return (appears <= ticks[:, None]) & (ticks[:, None] <= np.minimum(leaves, NEVER - 1))
 
+    @property
     def stays(self) -> Integers:
         """(runs, targets, 2) when each target appears, and when it leaves or the run ends."""
-        stays = [
-            (t.appears, NEVER if t.leaves is None else to_ticks(t.leaves)) for t in self.targets
-        ]
-        ticks = np.array([(to_ticks(appears), leaves) for appears, leaves in stays])
-        return np.asarray(np.minimum(ticks, self.ends[:, None, None]))
+        return np.asarray(np.minimum(self._presence, self.ends[:, None, None]))
 
+    @cached_property
     def deadlines(self) -> Integers:
         """(runs, targets) each target's last estimate, or -1."""
-        last = [
-            np.where(geometry.present(target, self.due) & (self.due < NEVER), self.due, -1).max(1)
-            for target in self.targets
-        ]
-        return np.stack(last, axis=1)
+        return np.asarray(np.where(self.present_at(self.due), self.due[:, None], -1).max(axis=-1))
+
+    @cached_property
+    def _presence(self) -> Integers:
+        return np.stack([np.column_stack([c.appears, c.leaves]) for c in self.courses], axis=1)
 
 
 def periodic(period: int, end: int) -> Integers:

@@ -4,12 +4,11 @@ import numpy as np
 
 from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.clock import NEVER, to_ticks
-from fusion_sim.scene import Urgency
 from fusion_sim.world import geometry
 from fusion_sim.world.features import Confusion, Custom, Parametric, correlated
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
-from fusion_sim.world.looks import Looks
+from fusion_sim.world.looks import Candidates
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 
@@ -31,35 +30,53 @@ class Sensing:
         self.world, self.streams = world, world.of("sensor", self.sensor.name)
         self.fold, self.held_out, self.faulty = fold, held_out, faulty
         self._times, self._instants, self._rows = self._timetable()
-        self._made = 0
+        self._given = self._made = 0  # looks
         self._noise: Floats | None = None  # of the latest look
-        self._repeated: dict[int, Looks] = {}
-        self._looked = np.zeros(script.labels.shape[:2], np.int64)  # when each target last was
+        self._ahead: Candidates | None = None  # made, and not yet given
+        self._latest: tuple[int, Candidates] | None = None
 
-    def look(self, until: int, urgency: Urgency | None) -> Looks:
-        """The looks that are due by a tick. Phase and jitter may put some of them later."""
+    def candidates(self, until: int, ahead: int) -> Candidates:
+        """The looks that are due by a tick. Phase and jitter may put some of them later.
+
+        If more have to be drawn, that is done up to the tick `ahead`.
+        """
+        if self._latest is None or self._latest[0] != until:
+            due, wanted = self._instants[0].searchsorted([until, ahead], "right").tolist()
+            if self._ahead is None:
+                self._ahead = self._drawn(wanted)
+            elif due > self._made:
+                self._ahead = Candidates.joined([self._ahead, self._drawn(wanted)], axis=2)
+            count, self._given = due - self._given, due
+            self._latest, self._ahead = (
+                (until, self._ahead[:, :, :count]),
+                self._ahead[:, :, count:],
+            )
+        return self._latest[1]
+
+    def _drawn(self, stop: int) -> Candidates:
         sensor, script, faults = self.sensor, self.script, self.instrument.faults
-        span = slice(self._made, int(self._instants[0].searchsorted(until, "right")))
-        self._made, times = span.stop, self._times[:, span]
+        span = slice(self._made, stop)
+        self._made, times = stop, self._times[:, span]
         within = np.where(times < NEVER, times, 0)
-        views = [geometry.view(sensor, target, within) for target in script.targets]
+        views = [geometry.view(sensor, course, within) for course in script.courses]
         visible, scale = (np.stack(part, axis=1) for part in zip(*views, strict=True))
-        present = script.present_at(times)
-        seen = present & visible
-        if urgency is not None and sensor.capacity is not None:
-            seen = self._chosen(seen, within, sensor.capacity, urgency)
-        if sensor.detection < 1:
-            seen &= self.streams.of("detection").uniform(times.shape[1]) < sensor.detection
+        (labels,) = script.at(times, script.labels)
+        in_sight = script.present_at(times) & visible
+        seen, lot = in_sight.copy(), np.broadcast_to(0.0, in_sight.shape)
+        if (detection := self.instrument.detection).min() < 1:
+            chance = np.append(detection, detection.mean())[labels]  # the last, if unlabelled
+            seen &= self.streams.of("detection").uniform(times.shape[1]) < chance
+        if sensor.capacity:
+            lot = self.streams.of("lots").uniform(times.shape[1])
 
         strikes = list(faults.strikes(times, self.streams)) if self.faulty else []
         spoofed = np.repeat(faults.spoofed(times, strikes)[:, None], seen.shape[1], axis=1)
-        (labels,) = script.at(times, script.labels)
         features = np.zeros((*seen.shape, self._width))
         if seen.size:
             features = self._measure(span, np.where(spoofed < 0, labels, spoofed), spoofed, scale)
             seen &= ~np.isnan(features[..., 0])
         runs, targets, count = np.indices(seen.shape)
-        looks = Looks(
+        looks = Candidates(
             track=runs * seen.shape[1] + targets,
             measured=np.broadcast_to(times[:, None], seen.shape),
             arrived=np.broadcast_to(NEVER, seen.shape),
@@ -71,10 +88,10 @@ class Sensing:
             scale=scale,
             offset=np.zeros_like(features) + (0 if self._numbers_rows else sensor.bias),
             added=np.zeros_like(features),
+            in_sight=in_sight,
+            lot=lot,
         )
         looks.features += looks.offset
-        if seen.size:
-            faults.apply(looks, present, strikes, self._repeated)
         return looks
 
     @property
@@ -110,17 +127,6 @@ class Sensing:
             features = model.table.features[name][rows]
         features[(rows < 0) | ~model.complete[name][rows]] = np.nan
         return features
-
-    def _chosen(self, visible: Flags, times: Integers, capacity: int, urgency: Urgency) -> Flags:
-        """At each look, the most urgent of the visible targets. Lots settle a tie."""
-        lots = self.streams.of("lots").uniform(times.shape[1])
-        chosen = np.zeros_like(visible)
-        for look, now in enumerate(times.T[..., None]):
-            need = urgency(self.sensor.name, (now - self._looked).ravel(), lots[..., look].ravel())
-            keys = lots[..., look], need.reshape(self._looked.shape), visible[..., look]
-            np.put_along_axis(chosen[..., look], np.lexsort(keys)[:, -capacity:], True, axis=1)
-            self._looked = np.where(chosen[..., look] & visible[..., look], now, self._looked)
-        return chosen & visible
 
     def _timetable(self) -> tuple[Integers, Integers, Integers | None]:
         """(runs, looks): the times, the same before phase and jitter, and the rows of a replay."""

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Integers, padded
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import NEVER, to_ticks
-from fusion_sim.scenario import RANDOM, Scenario, Table, Target
+from fusion_sim.scenario import RANDOM, Change, Scenario, Table, Target
+from fusion_sim.scenario.target import bounds
 from fusion_sim.scene import Examples
+from fusion_sim.world.course import Course, Dice
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
@@ -27,13 +29,10 @@ class Simulation(World):
         self.reports_per_run = self._reports(self._end, None)
         self._cost = self._work(self._end, self._end // self._period, None)
         self.changes_class = any(target.changes for target in self.targets)
-        self._stays = [
-            (to_ticks(t.appears), min(to_ticks(t.leaves or scenario.duration or 0), self._end))
-            for t in self.targets
-        ]
+        self._stays = [self._longest_stay(target) for target in self.targets]
         self._changes = [  # all that training is told of them is how many there are to see
-            sum(first < to_ticks(change.time) <= last for change in target.changes)
-            for target, (first, last) in zip(self.targets, self._stays, strict=True)
+            sum(_may_come(change, *stay) for change in target.changes)
+            for target, stay in zip(self.targets, self._stays, strict=True)
         ]
         # Targets of one kind differ in nothing that training sees, and are calibrated together.
         routes = (t.model_dump_json(exclude={"name", "label", "changes"}) for t in self.targets)
@@ -96,7 +95,10 @@ class Simulation(World):
         return fusion.calibration_runs or math.ceil(count)
 
     def _script(self, streams: Streams, fold: int, evaluation: bool) -> Script:
-        starts, labels = self._as_declared(streams) if evaluation else self._in_turn(streams)
+        courses = self._courses(streams)
+        starts, labels = (
+            self._as_declared(streams) if evaluation else self._in_turn(streams, courses)
+        )
         before = np.concatenate([np.full_like(labels[..., :1], -1), labels[..., :-1]], axis=-1)
         situations = (before + 1) * len(self.targets) + self._kinds[:, None]
         groups = np.full(labels.shape, -1)
@@ -104,31 +106,43 @@ class Simulation(World):
             groups = pool.cells(labels, labels[..., :1], streams)
         due = np.broadcast_to(self.longest_times(), (len(labels), self._end // self._period))
         ends = np.full(len(labels), self._end)
-        return Script(self.targets, ends, due, starts, labels, situations, groups)
+        return Script(courses, ends, due, starts, labels, situations, groups)
 
     def _as_declared(self, streams: Streams) -> tuple[Integers, Integers]:
         """When each spell starts, and its class."""
-        names, known = [*self.classes, *self.scenario.unknown_classes], len(self.classes)
-        ticks = [np.array([0, *(to_ticks(c.time) for c in t.changes)]) for t in self.targets]
-        starts = padded(ticks, NEVER)
-        uniform = streams.of("class").uniform(starts.shape[1])
-        labels = np.zeros(uniform.shape, dtype=np.int64)
+        spells = 1 + max(len(target.changes) for target in self.targets)
+        uniform = streams.of("class").uniform(spells)
+        starts, labels = np.full(uniform.shape, NEVER), np.zeros(uniform.shape, np.int64)
+        starts[..., 0] = 0
         for index, target in enumerate(self.targets):
-            before = np.full(len(labels), known)
+            dice, label = Dice(target, streams), np.full(len(labels), -1)
+            for spell, change in enumerate(target.changes, start=1):
+                starts[:, index, spell] = dice.ticks(change.time, "change", spell)
             for spell, name in enumerate(_classes_of(target)):
-                if name == RANDOM:  # uniform over the known classes, stepping over the present one
-                    drawn = (uniform[:, index, spell] * (known - (before < known))).astype(np.int64)
-                    before = drawn + (drawn >= before)
-                else:
-                    before = np.full(len(labels), names.index(name))
-                labels[:, index, spell:] = before[:, None]
-        return np.broadcast_to(starts, labels.shape), labels
+                label = self._drawn_class(name, label, uniform[:, index, spell])
+                labels[:, index, spell:] = label[:, None]
+        return starts, labels
 
-    def _in_turn(self, streams: Streams) -> tuple[Integers, Integers]:
+    def _drawn_class(self, name: str, present: Integers, uniform: Floats) -> Integers:
+        """One of the classes that a name stands for, by their priors; a new one if there is any."""
+        scenario = self.scenario
+        names = [*self.classes, *scenario.unknown_classes]
+        members = self.classes if name == RANDOM else scenario.classes_of(name)
+        weights = np.isin(names, members) * scenario.by_class(scenario.priors, 1)
+        others = (np.arange(len(names)) != present[:, None]) | (len(members) == 1)
+        edges = (weights * others).cumsum(axis=1)
+        return np.asarray((uniform[:, None] * edges[:, -1:] >= edges).sum(axis=1))
+
+    def _longest_stay(self, target: Target) -> tuple[int, int]:
+        leaves = self._end if target.leaves is None else to_ticks(bounds(target.leaves)[1])
+        return to_ticks(bounds(target.appears)[0]), min(leaves, self._end)
+
+    def _in_turn(self, streams: Streams, courses: Sequence[Course]) -> tuple[Integers, Integers]:
         """The same for training: every class and change of class in turn, at random times."""
         classes, most = len(self.classes), max(self._changes)
         happens = np.arange(most) < np.array(self._changes)[:, None]
-        first, last = np.array(self._stays).T[..., None]
+        stays = np.minimum([(course.appears, course.leaves) for course in courses], self._end)
+        first, last = stays.transpose(1, 2, 0)[..., None]
         times = first + np.ceil(streams.of("change").uniform(most) * (last - first))
         starts = np.sort(np.where(happens, times.astype(np.int64), NEVER))
         by_kind = np.argsort(np.argsort(self._kinds, kind="stable"))
@@ -141,3 +155,8 @@ class Simulation(World):
 
 def _classes_of(target: Target) -> list[str]:
     return [target.label, *(change.label for change in target.changes)]
+
+
+def _may_come(change: Change, first: int, last: int) -> bool:
+    earliest, latest = map(to_ticks, bounds(change.time))
+    return first < latest and earliest <= last

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -13,7 +14,8 @@ from fusion_sim.clock import NEVER, to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.scenario import Scenario, Table
 from fusion_sim.scene import Batch, Examples, Library, Scene
-from fusion_sim.world import geometry
+from fusion_sim.world.course import Course
+from fusion_sim.world.feed import Feed
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.oracle import obstacle
@@ -38,7 +40,7 @@ class World(ABC):
     def __init__(self, scenario: Scenario, table: Table | None = None) -> None:
         self.scenario, self.table = scenario, table
         self.classes = tuple(scenario.classes)
-        self.targets = tuple(sorted(scenario.targets, key=lambda target: target.name))
+        self.targets = scenario.population
         self.folds = None if table is None else Folds(scenario, table)
         self.n_folds = 1 if self.folds is None else self.folds.count
         self._instruments = {
@@ -86,10 +88,16 @@ class World(ABC):
         """The labelled samples that a sensor's node learns from."""
         return self._instruments[sensor].library(fold)
 
-    def positions(self, target: str, ticks: ArrayLike) -> Floats | None:
-        """A target's x and y at each tick, (ticks, 2), or None if it has no position."""
+    def positions(self, target: str, ticks: ArrayLike, run: int = 0) -> Floats | None:
+        """A target's x and y at each tick of a run, (ticks, 2), or None if it has no position."""
         (named,) = (each for each in self.targets if each.name == target)
-        return geometry.positions(named, np.asarray(ticks))
+        course = Course.drawn(named, self._streams([run], "evaluation"))
+        places = course.positions(np.reshape(ticks, (1, -1)))
+        return None if places is None else places.reshape(*np.shape(ticks), 2)
+
+    def courses(self, runs: Sequence[int]) -> tuple[Course, ...]:
+        """When and where each target is in some evaluation runs."""
+        return self._courses(self._streams(runs, "evaluation"))
 
     def observe(
         self, runs: Sequence[int], purpose: Purpose, fold: int = 0, *, oracle: bool = False
@@ -110,21 +118,27 @@ class World(ABC):
             raise ValueError(f"not all of the runs are held out in fold {fold}")
         if oracle and self.oracle_obstacle:
             raise InputError(f"exact Bayes is not available: {self.oracle_obstacle}")
-        names = (self.scenario.seed, purpose), runs, tuple(target.name for target in self.targets)
-        script = self._script(Streams(*names), fold, evaluation)
+        streams = self._streams(runs, purpose)
+        script = self._script(streams, fold, evaluation)
         span = steps = script.due.shape[1]
         if len(runs) == 1:
             rows = None if script.rows is None else script.rows.size
             span = max(steps * SCENE_REPORTS // self._work(int(script.ends[0]), steps, rows), 1)
+        streams = replace(streams, opened={} if span < steps else None)
         in_spans = span < steps or any(sensor.capacity for sensor in self.scenario.sensors)
-        streams = Streams(*names, opened={} if in_spans else None)
-        sensors = {
-            name: Sensing(
-                each, script, streams, fold, held_out=evaluation, faulty=evaluation or oracle
-            )
-            for name, each in self._instruments.items()
-        }
-        return Runs(script, sensors, streams, span, oracle)
+        feeds = {}
+        for name, each in self._instruments.items():
+            faulty = evaluation or oracle
+            sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
+            feeds[name] = Feed(sensing, in_spans=in_spans, oracle=oracle)
+        return Runs(script, feeds, streams, span)
+
+    def _streams(self, runs: Sequence[int], purpose: Purpose) -> Streams:
+        names = tuple(target.name for target in self.targets)
+        return Streams((self.scenario.seed, purpose), tuple(map(int, runs)), names)
+
+    def _courses(self, streams: Streams) -> tuple[Course, ...]:
+        return tuple(Course.drawn(target, streams) for target in self.targets)
 
     def _batches(
         self, blocks: Sequence[Sequence[int]], purpose: Purpose, fold: int, oracle: bool

@@ -1,0 +1,70 @@
+"""One sensor's way to the centre: the looks that it takes, its faults, and its link."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+from fusion_sim.arrays import Integers
+from fusion_sim.clock import NEVER
+from fusion_sim.scene import Reports, Urgency
+from fusion_sim.world.aiming import Aiming
+from fusion_sim.world.links import Carrier
+from fusion_sim.world.looks import Looks
+from fusion_sim.world.oracle import Model, Oracle
+from fusion_sim.world.sensing import Sensing
+
+
+@dataclass(frozen=True)
+class Delivery:
+    until: int
+    reports: Reports
+    labels: Integers  # (reports,)
+    fates: Integers  # (runs, FATES)
+    awaited: int
+
+
+class Feed:
+    """Feeds on one `Sensing` have the same luck, wherever each is told to look."""
+
+    def __init__(self, sensing: Sensing, *, in_spans: bool, oracle: bool) -> None:
+        sensor, instrument = sensing.sensor, sensing.instrument
+        self.sensing, self.in_spans, self.oracle = sensing, in_spans, oracle
+        deadlines = sensing.script.deadlines
+        streams = replace(sensing.world, opened={} if in_spans else None)
+        self.aiming = Aiming(sensor, *deadlines.shape) if sensor.capacity else None
+        self._streams = streams.of("sensor", sensor.name)
+        self._link = Carrier(sensor.link, deadlines, streams.of("link", sensor.name))
+        self._oracle = None
+        if oracle and isinstance(model := instrument.model, Model):
+            self._oracle = Oracle(sensor, model, len(instrument.classes), deadlines.size)
+        self._repeated: dict[int, Looks] = {}
+        self._latest: Delivery | None = None
+
+    def branch(self) -> "Feed":
+        """One that can be told otherwise. A sensor that looks at all needs only the one."""
+        if self.aiming is None:
+            return self
+        return Feed(self.sensing, in_spans=self.in_spans, oracle=self.oracle)
+
+    def advance(self, until: int, ahead: int, urgency: Urgency | None) -> Delivery:
+        """What reaches the centre by a tick. Looks may be drawn up to the tick `ahead`."""
+        if self._latest is None or self._latest.until != until:
+            fates = self._link.send(self._taken(until, ahead, urgency))
+            news, on_the_way = self._link.deliver(until)
+            exact = self._oracle.log_likelihoods(news, on_the_way) if self._oracle else None
+            reports = Reports(news.track, news.measured, news.arrived, news.features, exact)
+            awaited = int(on_the_way.measured.min(initial=NEVER))
+            self._latest = Delivery(until, reports, news.label, fates, awaited)
+        return self._latest
+
+    def _taken(self, until: int, ahead: int, urgency: Urgency | None) -> Looks:
+        sensing, faults = self.sensing, self.sensing.instrument.faults
+        candidates = sensing.candidates(until, ahead)
+        looks, times = candidates.looks(), candidates.measured[:, 0]
+        if self.aiming is not None and urgency is not None:
+            taken = self.aiming.choose(candidates.in_sight, times, candidates.lot, urgency)
+            looks.seen = looks.seen & taken
+        if sensing.faulty and faults.faults and times.size:
+            looks = deepcopy(looks)  # faults act in place
+            strikes = list(faults.strikes(times, self._streams))
+            faults.apply(looks, sensing.script.present_at(times), strikes, self._repeated)
+        return looks
