@@ -19,7 +19,7 @@ from fusion_sim.fusion.steps import bounded_sum, first_step, latch
 
 SLACK = 0.75  # deviations of misfit that a look may have for nothing
 LEAST_LIMIT = 4.0
-FALSE_TRIPS = 0.02  # the share of sound tracks that may reach the limit
+FALSE_TRIPS = 0.01  # the share of sound tracks that may reach the limit
 
 
 class Status(IntEnum):
@@ -51,7 +51,7 @@ class Health:
         in_line = np.insert(health.surprise(misfit), firsts, -1e6)  # each track starts from zero
         levels = bounded_sum(in_line[None], np.zeros(1), 1e6)[0]
         peaks = np.maximum.reduceat(levels, firsts + np.arange(len(firsts)))
-        limit = max(float(np.quantile(peaks, 1 - FALSE_TRIPS)), LEAST_LIMIT)
+        limit = max(float(np.quantile(peaks, 1 - FALSE_TRIPS, method="higher")), LEAST_LIMIT)
         return replace(health, limit=limit, repeats=2 * int(places(np.cumsum(~same)).max()))
 
     def surprise(self, misfit: Floats) -> Floats:

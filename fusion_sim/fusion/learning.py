@@ -51,6 +51,11 @@ class Trial:
     def scores(self, centre: Centre) -> Floats:
         return Estimates(centre, self.totals).score
 
+    def boldness(self, centre: Centre) -> float:
+        """The sum of all gaps, before any discount."""
+        opinions = Estimates(centre, self.totals).opinions.values()
+        return float(gaps(np.sum([each.contour for each in opinions], axis=0)).sum())
+
     def step_accuracy(self, scores: Floats) -> float:
         return self._mean(at_label(leaders(scores), self.moments.label))
 
@@ -109,6 +114,17 @@ class Lessons:
             for (sensor, old), new in zip(centre.reliability.items(), learned, strict=True)
         }
         return replace(centre, reliability=reliability)
+
+    def without_part(self, centre: Centre, trial: Trial, part: int) -> Centre:
+        """The centre as the other parts would have taught it, to score this one with.
+
+        It is scaled to be as bold as the centre itself, which the margins are for.
+        """
+        refitted = self.refitted(centre, trial.only(trial.moments.part != part))
+        bold, other = (trial.boldness(each) for each in (centre, refitted))
+        factor = bold / other if other else 1.0
+        scaled = {s: replace(r, scale=r.scale * factor) for s, r in refitted.reliability.items()}
+        return replace(refitted, reliability=scaled)
 
     def _fitted(self, centre: Centre, trial: Trial) -> Centre:
         if self.best_sensor:

@@ -189,8 +189,8 @@ def _learn(
     lessons, blank, trials, parts = task
     centre = lessons.learn(blank, trials)
     trial = trials[centre.forgetting]
-    others = {part: trial.only(trial.moments.part != part) for part in parts - {None}}
-    return {None: centre} | {part: lessons.refitted(centre, each) for part, each in others.items()}
+    others = {p: lessons.without_part(centre, trial, p) for p in parts if p is not None}
+    return {None: centre, **others}
 
 
 def _score(
