@@ -1,0 +1,79 @@
+"""The monitor against the same test done one look at a time."""
+
+import numpy as np
+import pytest
+
+from fusion_sim.belief import Frame
+from fusion_sim.fusion import Centre, Evidence, Health, Reliability, Status
+from fusion_sim.fusion.health import FALSE_TRIPS, SLACK
+
+FRAME, SETS = Frame(["a", "b"]), (("a",), ("b",))
+HEALTH = Health((4.0, 4.0), limit=4, repeats=0)
+TIMES = np.arange(1, 61)[None] * 10**6
+
+
+def looks(misfit, seed=0):
+    weights = np.random.default_rng(seed).exponential(0.2, (60, 2))
+    return Evidence(SETS, np.zeros(60, int), TIMES[0], TIMES[0], weights, misfit)
+
+
+def sound(seed):
+    return np.random.default_rng(seed).uniform(-1, 0.5, (60, 2))
+
+
+def watching(*sensors):
+    return Centre(
+        FRAME, dict.fromkeys(sensors, Reliability()), health=dict.fromkeys(sensors, HEALTH)
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_erratic_sensor_is_set_aside_from_where_its_trouble_began(follow, seed):
+    jammed = (np.arange(60) // 12 % 2)[:, None]
+    bad = looks(np.random.default_rng(seed).normal(2 * jammed, 1, (60, 2)))
+    (found,) = follow(watching("bad", "good"), {"bad": bad, "good": looks(sound(9))}, times=TIMES)
+    level, erratic, cleared, on_trial, history = 0, False, 0, 0, []
+    for step in range(60):
+        level = min(max(level + bad.misfit[step].min() - SLACK, 0), 4)
+        erratic = level == 4 or (erratic and level > 0)
+        on_trial = 0 if erratic else on_trial + bad.weights[step]
+        if level == 0:
+            cleared, on_trial = cleared + on_trial, 0
+        history.append(erratic)
+        expected = np.zeros(2) + cleared + on_trial
+        assert found.estimates.opinions["bad"].weights[0, step] == pytest.approx(expected)
+    assert (found.estimates.status[0, :, 0] == Status.ERRATIC).tolist() == history
+    assert np.abs(np.diff(history)).sum() >= 2
+
+
+def test_repeats_count_once_and_the_sensor_is_called_stuck(follow):
+    stuck = looks(sound(1))
+    stuck.misfit[10:20] = stuck.misfit[9]
+    (found,) = follow(watching("s"), {"s": stuck}, times=TIMES)
+    assert np.flatnonzero(found.estimates.status[0]).tolist() == list(range(11, 20))
+    expected = np.delete(stuck.weights, range(10, 20), axis=0).sum(axis=0)
+    assert found.estimates.opinions["s"].weights[0, -1] == pytest.approx(expected)
+
+
+def test_when_most_sensors_are_erratic_none_is_set_aside(follow):
+    far = {name: looks(np.full((60, 2), 4.0), seed) for seed, name in enumerate("xy")}
+    (found,) = follow(watching(*"xyz"), far | {"z": looks(sound(2))}, times=TIMES)
+    assert not found.estimates.status.any()
+    assert found.estimates.opinions["x"].weights[0, -1] == pytest.approx(
+        far["x"].weights.sum(axis=0)
+    )
+
+
+def test_limits_are_learned_from_what_sound_tracks_do(follow):
+    rng, track = np.random.default_rng(0), np.repeat(np.arange(2000), 60)
+    misfit = rng.exponential(1, (2, len(track), 2))
+    health = Health.fitted(track, misfit[0], np.full(2, 9.0))
+    ticks = np.tile(TIMES[0], 2000)
+    fresh = Evidence(SETS, track, ticks, ticks, np.ones((len(track), 2)), misfit[1])
+    centre = Centre(FRAME, {"s": Reliability()}, health={"s": health})
+    (found,) = follow(centre, {"s": fresh}, times=np.tile(TIMES, (2000, 1)))
+    tripped = found.estimates.totals["s"].status.any(axis=1).mean()
+    assert health.repeats == 0 and tripped == pytest.approx(FALSE_TRIPS, abs=0.007)
+
+    coarse = np.repeat(misfit[0, ::3], 3, axis=0)  # a sensor that reads the same three times
+    assert Health.fitted(track, coarse, np.full(2, 9.0)).repeats == 4
