@@ -10,6 +10,7 @@ from fusion_sim.arrays import Columns, Floats, Integers, places
 from fusion_sim.belief import Frame
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
+    Correction,
     EvidentialClassifier,
     balanced_groups,
     held_out_folds,
@@ -25,6 +26,7 @@ from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, 
 from fusion_sim.scene import Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
+PLENTY_OF_LOOKS = 2000
 FEWEST_LOOKS = 2  # per set of classes; with fewer, a node goes uncorrected
 
 
@@ -131,7 +133,9 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
     for kind in recipe.corrections:
         node, weights, some = plain, raw, _teachers(labels, recipe)[: 0 if kind == "none" else None]
         if len(some):
-            correction = CORRECTIONS[kind]().fit(raw[some], labels[some], groups[some])
+            correction = _correction(kind, recipe, len(some)).fit(
+                raw[some], labels[some], groups[some]
+            )
             node = replace(plain, correction=correction)
             weights = node.corrected(raw)
             weights[some] = correction.held_out_weights_
@@ -160,7 +164,9 @@ def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
     for kind in recipe.corrections:
         node, weights, taught = plain, given, 0
         if kind != "none" and len(some) and not getattr(plain, "is_exact", False):
-            correction = CORRECTIONS[kind]().fit(raw[some], labels[some], groups[some])
+            correction = _correction(kind, recipe, len(some)).fit(
+                raw[some], labels[some], groups[some]
+            )
             held_out = correction.held_out_weights_
             del correction.held_out_weights_
             if improves(held_out, raw[some], labels[some], groups[some]):
@@ -172,6 +178,12 @@ def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
         overlap = _overlap(contour(node.frame, node.sets, weights))
         nodes[kind] = Trained(node, stand_in, health, overlap, taught)
     return nodes
+
+
+def _correction(kind: str, recipe: Recipe, looks: int) -> Correction:
+    """Unfitted. Many simulated looks are enough to learn from, even in a few long tracks."""
+    plenty = recipe.library.in_field is None and looks >= PLENTY_OF_LOOKS
+    return CORRECTIONS[kind](cautious=not plenty)
 
 
 def _teachers(labels: Integers, recipe: Recipe) -> Integers:

@@ -53,3 +53,16 @@ def test_redundant_sensors_outvote_a_liar(seed):
         "fusion": {"calibration_runs": 100},
     }
     assert accuracy(scenario, ["resilient"], runs=100, seed=seed)["resilient"] >= 0.8
+
+
+def test_a_few_long_simulated_runs_are_enough_for_a_correction(monkeypatch):
+    for budget in "QUICK_REPORTS", "PATIENT_REPORTS":  # leaves two field runs for each class
+        monkeypatch.setattr(f"fusion_sim.world.simulation.{budget}", 1000)
+    features = {"mean": {"common": [0.0], "rare": [0.5]}}
+    scenario = {
+        "classes": ["common", "rare"],
+        "duration": 2000,
+        "sensors": [{"name": "s", "features": features, "library": {"common": 270, "rare": 30}}],
+        "fusion": {"period": 500, "calibration_runs": 4},
+    }
+    assert accuracy(scenario, ["dempster"], runs=20)["dempster"] > 0.9
