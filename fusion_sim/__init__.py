@@ -16,9 +16,18 @@ if TYPE_CHECKING:
         ProbabilityAdapter,
     )
     from fusion_sim.errors import InputError
-    from fusion_sim.experiment import calibrate, compare, run, run_many, sweep, sweep_result
+    from fusion_sim.experiment import (
+        calibrate,
+        compare,
+        recognise,
+        run,
+        run_many,
+        sweep,
+        sweep_result,
+    )
     from fusion_sim.extensions import register
     from fusion_sim.fusion import LiveCentre
+    from fusion_sim.recogniser import LiveRecogniser, load_recogniser
     from fusion_sim.report import save, show
     from fusion_sim.scenario import (
         Scenario,
@@ -34,9 +43,10 @@ _HOMES = {
     "classify": "CorrectedEvidentialKNN EvidentialKNN EvidentialNeuralNetwork PooledEvidentialKNN "
     "ProbabilityAdapter",
     "errors": "InputError",
-    "experiment": "calibrate compare run run_many sweep sweep_result",
+    "experiment": "calibrate compare recognise run run_many sweep sweep_result",
     "extensions": "register",
     "fusion": "LiveCentre",
+    "recogniser": "LiveRecogniser load_recogniser",
     "report": "save show",
     "scenario": "Scenario ScenarioError Strategy bundled_scenarios load_scenario with_values",
 }
@@ -48,6 +58,7 @@ __all__ = [
     "Frame",
     "InputError",
     "LiveCentre",
+    "LiveRecogniser",
     "Mass",
     "PooledEvidentialKNN",
     "ProbabilityAdapter",
@@ -59,7 +70,9 @@ __all__ = [
     "calibrate",
     "combine",
     "compare",
+    "load_recogniser",
     "load_scenario",
+    "recognise",
     "register",
     "run",
     "run_many",

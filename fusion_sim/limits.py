@@ -19,3 +19,8 @@ LIBRARY_SAMPLES = 1_000_000  # per sensor
 TABLE_BYTES = 200_000_000  # unpacked
 TABLE_CELLS = 20_000_000
 TITLE_ROWS = 100  # above a table's header
+
+RECOGNISER_BYTES = 2_000_000_000  # unpacked
+LINE_BYTES = 1_000_000  # in a stream
+STREAM_TARGETS = 10_000  # at once
+WINDOW_SAMPLES = 1_000_000  # in a stream

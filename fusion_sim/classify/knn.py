@@ -97,7 +97,7 @@ class EvidentialKNN(EvidentialClassifier):
         learns_metric &= self.sufficiency_ >= METRIC_SUFFICIENCY
         tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
         library, self._shrinkage = tuner.best_metric() if learns_metric else (library, None)
-        self._library = library
+        self._library, self._labels = library, library.y
         self.metric_ = library.metric(self._shrinkage)
         self._search = NeighbourSearch(self.metric_(library.X))
         self.__dict__.pop("_reference", None)
@@ -164,7 +164,7 @@ class EvidentialKNN(EvidentialClassifier):
         with np.errstate():  # restores the buffer size
             np.setbufsize(256)  # NumPy copies what it broadcasts over lines shorter than this
             for rows, found in self._search.blocks(self.metric_(X), self._kernel.k):
-                weights[rows] = self._kernel.weights(found, self._library.y)
+                weights[rows] = self._kernel.weights(found, self._labels)
         return weights.take(self._column, axis=1)
 
 

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from typer import Argument, Exit, Option, Typer
 
-from fusion_sim.cli import options
+from fusion_sim.cli import options, recognisers
 from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.plugin_option import WithPlugins
 from fusion_sim.cli.progress import progress_bar
@@ -124,6 +124,10 @@ def sweep(
     work = partial(sweep_result, scenario, grid, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
     _carry_out("sweep", work, loaded, out, formats, overwrite, resume)
+
+
+app.command()(recognisers.train)
+app.command()(recognisers.recognise)
 
 
 @app.command()

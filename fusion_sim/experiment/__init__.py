@@ -4,6 +4,7 @@ from fusion_sim.experiment.choices import check
 from fusion_sim.experiment.comparison import compare
 from fusion_sim.experiment.metrics import METRICS, Metric
 from fusion_sim.experiment.one_run import run, run_many
+from fusion_sim.experiment.recognition import recognise
 from fusion_sim.experiment.results import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.experiment.sweeps import sweep, sweep_result
 from fusion_sim.experiment.training import calibrate
@@ -20,6 +21,7 @@ __all__ = [
     "calibrate",
     "check",
     "compare",
+    "recognise",
     "run",
     "run_many",
     "sweep",

@@ -11,7 +11,7 @@ from fusion_sim.errors import InputError
 from fusion_sim.experiment import choices
 from fusion_sim.experiment.evaluation import judged
 from fusion_sim.experiment.metrics import Judge, measured
-from fusion_sim.experiment.recorder import Recorder
+from fusion_sim.experiment.recorder import Recorder, in_world
 from fusion_sim.experiment.results import Run
 from fusion_sim.experiment.tabulation import accounts, as_table
 from fusion_sim.experiment.training import Training, train
@@ -82,7 +82,7 @@ def _runs(
 
 def _played(world: World, chosen: Strategy, training: Training, number: int) -> Run:
     loaded = world.scenario.model_copy(update={"run": number})
-    judge, recorder = Judge(loaded), Recorder(world)
+    judge, recorder = Judge(loaded), Recorder(world.classes, world.sensors)
     recogniser, oracle = training.fits[chosen.name].recogniser, choices.is_oracle(chosen)
     start = partial(world.start, [number], "evaluation", world.fold_of(number), oracle=oracle)
     for step in play(start, {chosen.name: recogniser}):
@@ -99,7 +99,7 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
         episode=None if world.episodes is None else world.episodes[loaded.run],
         classes=world.classes,
         sensors=world.sensors,
-        timelines=recorder.timelines(stretches),
+        timelines=in_world(recorder, world, number, stretches),
         thresholds=None if recogniser.centre.set_rule.expects_a_liar else margins[0],
         metrics=as_table(rows, loaded).drop(columns="run"),
         reports=accounts(world.sensors, recorder.fates),

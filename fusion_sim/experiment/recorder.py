@@ -1,6 +1,8 @@
 """Keeping every estimate of one run, as timelines."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,9 +23,9 @@ NO_LABEL = ""
 
 
 class Recorder:
-    def __init__(self, world: World) -> None:
-        self.world, self._run = world, 0
-        self.fates = np.zeros((len(world.sensors), len(FATES)), np.int64)
+    def __init__(self, classes: Sequence[str], sensors: Sequence[str]) -> None:
+        self.frame, self.sensors = Frame(classes), sensors
+        self.fates = np.zeros((len(sensors), len(FATES)), np.int64)
         self._steps: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._evidence: dict[str, list[Evidence]] = defaultdict(list)
 
@@ -33,9 +35,9 @@ class Recorder:
 
         def of_all_sensors(values: NDArray[Any]) -> NDArray[Any]:
             """Those that the strategy does not use have no trust and no say."""
-            shape = *values.shape[:2], len(self.world.sensors), *values.shape[3:]
+            shape = *values.shape[:2], len(self.sensors), *values.shape[3:]
             spread = np.zeros(shape, values.dtype)
-            spread[:, :, [self.world.sensors.index(s) for s in estimates.sensors]] = values
+            spread[:, :, [self.sensors.index(s) for s in estimates.sensors]] = values
             return spread
 
         for name, values in {
@@ -54,36 +56,48 @@ class Recorder:
             "sensor_gap": of_all_sensors(own_gaps),
         }.items():
             self._steps[name].append(values)
-        self._run = int(step.scene.truth.run[0])
         for sensor, evidence in step.evidence.items():
             self._evidence[sensor].append(evidence)
         self.fates += np.concatenate(list(step.scene.truth.fates.values()))
 
-    def timelines(self, stretches: Rows) -> tuple[Timeline, ...]:
-        world, frame = self.world, Frame(self.world.classes)
+    def timelines(self, targets: Sequence[str], labels: Sequence[str]) -> list[Timeline]:
+        """One for each track, given the names of the tracks and of the true labels."""
         steps = {name: np.concatenate(parts, axis=1) for name, parts in self._steps.items()}
-        ticks, active, labels = (steps.pop(name) for name in ("ticks", "active", "labels"))
-        names = np.array([*world.classes, *world.scenario.unknown_classes, NO_LABEL], object)
+        ticks, active, truth = (steps.pop(name) for name in ("ticks", "active", "labels"))
+        names = np.array([*labels, NO_LABEL], object)
         heard = {sensor: Evidence.joined(parts) for sensor, parts in self._evidence.items()}
-        changes: list[list[ClassChange]] = [[] for _ in world.targets]
-        for row in np.flatnonzero(np.diff(stretches["target"], prepend=-1) == 0):
-            start, led = (float(stretches[name][row]) for name in ("start", "led_at"))
-            delay = round(led - start, 6) if led < np.inf else None
-            changes[stretches["target"][row]].append(
-                ClassChange(start, names[stretches["label"][row]], delay)
-            )
-        return tuple(
+        return [
             Timeline(
-                target=target.name,
+                target=target,
                 times=ticks[track, present] / TICKS_PER_SECOND,
-                truth=tuple(names[labels[track, present]]),
-                changes=tuple(changes[track]),
-                looks={s: _testimony(frame, e[e.track == track]) for s, e in heard.items()},
-                positions=world.positions(target.name, ticks[track, present], self._run),
+                truth=tuple(names[truth[track, present]]),
+                changes=(),
+                looks={s: _testimony(self.frame, e[e.track == track]) for s, e in heard.items()},
+                positions=None,
                 **{name: values[track, present] for name, values in steps.items()},
             )
-            for track, (target, present) in enumerate(zip(world.targets, active, strict=True))
+            for track, (target, present) in enumerate(zip(targets, active, strict=True))
+        ]
+
+
+def in_world(recorder: Recorder, world: World, run: int, stretches: Rows) -> tuple[Timeline, ...]:
+    """The timelines with what only a world knows: changes of class, and positions."""
+    labels = [*world.classes, *world.scenario.unknown_classes]
+    changes: list[list[ClassChange]] = [[] for _ in world.targets]
+    for row in np.flatnonzero(np.diff(stretches["target"], prepend=-1) == 0):
+        start, led = (float(stretches[name][row]) for name in ("start", "led_at"))
+        delay = round(led - start, 6) if led < np.inf else None
+        changes[stretches["target"][row]].append(
+            ClassChange(start, labels[stretches["label"][row]], delay)
         )
+    timelines = []
+    for own, each in zip(
+        changes, recorder.timelines([t.name for t in world.targets], labels), strict=True
+    ):
+        ticks = np.rint(each.times * TICKS_PER_SECOND).astype(np.int64)
+        positions = world.positions(each.target, ticks, run)
+        timelines.append(replace(each, changes=tuple(own), positions=positions))
+    return tuple(timelines)
 
 
 def _testimony(frame: Frame, reports: Evidence) -> Testimony:

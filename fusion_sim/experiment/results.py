@@ -31,7 +31,7 @@ class Timeline:
 
     target: str
     times: Floats  # (steps,)
-    truth: tuple[str, ...]  # (steps,) the true class, which may be none of the scenario's classes
+    truth: tuple[str, ...]  # (steps,) the true class, which may be an unknown one; "" if not known
     changes: tuple[ClassChange, ...]
     belief: Floats  # (steps, classes)
     plausibility: Floats  # (steps, classes)
@@ -53,7 +53,7 @@ class Run:
 
     scenario: Scenario
     strategy: str
-    number: int  # with the scenario's seed, it identifies the run
+    number: int | None  # with the scenario's seed, it identifies the run; None from `recognise`
     episode: str | None  # for a replay
     classes: tuple[str, ...]
     sensors: tuple[str, ...]

@@ -9,6 +9,7 @@ from fusion_sim.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.errors import InputError
 from fusion_sim.experiment import choices, notes
 from fusion_sim.recogniser import Fit, LiveRecogniser, NodeCache, fit, resolve
+from fusion_sim.recogniser.provenance import Provenance, without_folders
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
@@ -46,7 +47,13 @@ def calibrate(
     with Workers(jobs, progress=progress, threads=True) as workers:
         training = train(world, [chosen], -1 if fold is None else fold, workers)
     recogniser = training.fits[chosen.name].recogniser
-    return LiveRecogniser(recogniser, loaded.fusion.period, training.notes)
+    provenance = Provenance(
+        without_folders(world.scenario),
+        chosen.name,
+        training.calibration[chosen.name],
+        world.table.layout if world.table else None,
+    )
+    return LiveRecogniser(recogniser, loaded.fusion.period, training.notes, provenance)
 
 
 def train(

@@ -2,8 +2,10 @@
 
 from array import array
 from bisect import bisect_left, bisect_right, insort
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +16,15 @@ from fusion_sim.fusion.evidence import Evidence, Sets
 REMEMBERED_TIMES = 2**18  # per sensor and target, to recognise duplicates
 
 
-@dataclass(frozen=True, order=True)
-class Report:
+class Report(NamedTuple):
     tick: int
     sensor: str
-    sets: Sets = field(compare=False)
-    weights: Floats = field(compare=False)
-    misfit: Floats = field(compare=False)
+    sets: Sets
+    weights: Floats
+    misfit: Floats
+
+
+_TICK = attrgetter("tick")
 
 
 class Inbox:
@@ -34,22 +38,28 @@ class Inbox:
         self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
         self._seen = {sensor: array("q") for sensor in sets}
 
-    def is_forgotten(self, report: Report) -> bool:
-        """Whether it is too old to tell from a duplicate."""
-        seen = self._seen[report.sensor]
-        return len(seen) >= REMEMBERED_TIMES and report.tick < seen[0]
+    def forgotten(self, sensor: str) -> int:
+        """Its reports from before this tick are too old to tell from duplicates."""
+        seen = self._seen[sensor]
+        return seen[0] if len(seen) >= REMEMBERED_TIMES else -NEVER
 
-    def put(self, report: Report) -> bool:
-        """Returns False for a duplicate."""
-        seen = self._seen[report.sensor]
-        place = bisect_left(seen, report.tick)
-        if place < len(seen) and seen[place] == report.tick:
-            return False
-        seen.insert(place, report.tick)
+    def put(self, reports: Sequence[Report]) -> list[bool]:
+        """Take one sensor's reports. Returns False for each that is, or may be, a duplicate."""
+        seen, oldest = self._seen[reports[0].sensor], self.forgotten(reports[0].sensor)
+        taken, fresh = [], []
+        for report in reports:
+            place = bisect_left(seen, tick := report.tick)
+            taken.append(tick >= oldest and (place == len(seen) or seen[place] != tick))
+            if taken[-1]:
+                seen.insert(place, tick)
+                fresh.append(report)
+                self._latest = tick
         del seen[:-REMEMBERED_TIMES]
-        insort(self.waiting, report)
-        self._latest = report.tick
-        return True
+        if len(fresh) == 1:
+            insort(self.waiting, fresh[0], key=_TICK)
+        elif fresh:
+            self.waiting = sorted(self.waiting + fresh, key=_TICK)
+        return taken
 
     def present(self) -> tuple[int, int]:
         """The tick that the stream has come to, and the latest that can be relied on.
@@ -75,7 +85,7 @@ class Inbox:
         self.clock = until
 
     def _count(self, until: int) -> int:
-        return bisect_right(self.waiting, until, key=lambda report: report.tick)
+        return bisect_right(self.waiting, until, key=_TICK)
 
     def _evidence(self, sensor: str, reports: list[Report]) -> Evidence:
         columns = self._columns[sensor]

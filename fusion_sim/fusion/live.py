@@ -18,6 +18,7 @@ from fusion_sim.fusion.health import Status
 from fusion_sim.fusion.inbox import Inbox, Report
 from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
+from fusion_sim.fusion.times import Time, tick_of
 from fusion_sim.fusion.tracker import Findings, Tracker
 
 DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
@@ -30,7 +31,7 @@ FADED = 5  # half-lives
 class Estimate:
     """What the centre makes of one target at one time."""
 
-    time: float
+    time: float  # seconds; since 1970 in UTC, if times are timestamps
     mass: Mass
     hypotheses: tuple[str, ...]  # the hypothesis set
     conflict: float
@@ -103,11 +104,11 @@ class LiveCentre:
         self,
         sensor: str,
         target: Hashable,
-        time: float,
+        time: Time,
         mass: Mass,
         misfit: ArrayLike | None = None,
     ) -> bool:
-        """Take a report measured at `time` seconds. Returns False if it was not counted.
+        """Take a report measured at `time`, seconds or a timestamp. Returns whether it counts.
 
         A second report with the same sensor, target and time is a duplicate. `misfit` (classes,)
         comes from a calibrated node; without it, the sensor's health is not watched, and the
@@ -131,16 +132,19 @@ class LiveCentre:
         if strangeness.shape != (len(frame),) or not np.isfinite(strangeness).all():
             raise InputError(f"misfit must be {len(frame)} finite numbers, one per class")
         sets = tuple(tuple(members) for members in focal)
-        return self._take(target, Report(self._tick(time), sensor, sets, weights, strangeness))
+        return self._take(target, [Report(tick_of(time), sensor, sets, weights, strangeness)])[0]
 
-    def estimate(self, target: Hashable, time: float | None = None) -> Estimate:
+    def estimate(
+        self, target: Hashable, time: Time | None = None, *, final: bool = True
+    ) -> Estimate:
         """The estimate at `time`, by default that of the target's latest report.
 
         It holds the reports measured by then. Time cannot go back past those already fused.
+        Unless it is `final`, more reports of that very time may come, and the set will heed them.
         """
         track = self._tracks.get(target) or self._new_track()
         now, certain = track.inbox.present()
-        tick = now if time is None else self._tick(time)
+        tick = now if time is None else tick_of(time)
         if tick < track.inbox.clock:
             raise InputError(
                 f"cannot estimate at {time} s: a report measured at "
@@ -149,13 +153,17 @@ class LiveCentre:
         if time is None and (ahead := track.inbox.waiting) and ahead[-1].tick > now:
             stamp = f"{ahead[-1].sensor!r} on {target!r} at {ahead[-1].tick / TICKS_PER_SECOND} s"
             warnings.warn(f"the report of {stamp} is far ahead, and waits till then", stacklevel=2)
+        if not final and tick > track.inbox.clock:
+            certain = min(certain, tick - 1)
         if tick <= certain:
             found = self._advance(track, tick)
         else:
             # Reports from before this time may be still to come, so the memory must not move on.
             if certain > track.inbox.clock:
                 self._advance(track, certain)
-            if tick - certain > self._leap:  # nor the set, on the word of one time stamp
+            if (
+                not final or tick - certain > self._leap
+            ):  # nor the set, on the word of one time stamp
                 track = replace(track, tracker=copy(track.tracker))
             found = self._find(track, tick, {s: each.fork() for s, each in track.memories.items()})
         last = Estimates(self.centre, {s: t[0, -1] for s, t in found.estimates.totals.items()})
@@ -179,12 +187,6 @@ class LiveCentre:
         if sensor not in self.sensors:
             raise InputError(f"unknown sensor {sensor!r}; expected one of {self.sensors}")
 
-    @staticmethod
-    def _tick(time: float) -> int:
-        if not abs(time) * TICKS_PER_SECOND < NEVER:
-            raise InputError(f"time must be a finite number of seconds, not {time}")
-        return to_ticks(time)
-
     def _new_track(self) -> _Track:
         centre = self.centre
         memories = {s: Memory(centre.frame, centre.retention(s), 1) for s in centre.sensors}
@@ -192,20 +194,23 @@ class LiveCentre:
             Inbox(self._sets, len(centre.frame), self._leap), memories, Tracker(centre, 1)
         )
 
-    def _take(self, target: Hashable, report: Report) -> bool:
-        if report.sensor not in self._sets:
-            return False
+    def _take(self, target: Hashable, reports: Sequence[Report]) -> list[bool]:
+        """Which of one sensor's reports are counted."""
+        if (sensor := reports[0].sensor) not in self._sets:
+            return [False] * len(reports)
         track = self._tracks[target] = self._tracks.get(target) or self._new_track()
-        inbox = track.inbox
-        faded = self.centre.forgetting != Forgetting() and inbox.clock - report.tick >= self._leap
-        if (forgotten := inbox.is_forgotten(report)) or faded:
-            late = f"reports of {report.sensor!r} on {target!r} are so far behind the others"
+        inbox, first = track.inbox, min(report.tick for report in reports)
+        faded = inbox.clock - first >= self._leap and self.centre.forgetting != Forgetting()
+        if faded or first < inbox.forgotten(sensor):
+            late = f"reports of {sensor!r} on {target!r} are so far behind the others"
             warnings.warn(f"{late} that they count for little or nothing", stacklevel=3)
-        if forgotten or not inbox.put(report):
-            return False
-        if len(inbox.waiting) % MOST_WAITING == 0 and (certain := inbox.present()[1]) > -NEVER:
-            self._advance(track, certain)
-        return True
+        before, taken = len(inbox.waiting), inbox.put(reports)
+        if len(inbox.waiting) // MOST_WAITING > before // MOST_WAITING:
+            # The other sensors' batches over the same time may be yet to come.
+            until = min(inbox.present()[1], first - 1 if len(reports) > 1 else NEVER)
+            if until > inbox.clock:
+                self._advance(track, until)
+        return taken
 
     def _advance(self, track: _Track, until: int) -> Findings:
         found = self._find(track, until, track.memories)
@@ -217,6 +222,8 @@ class LiveCentre:
         news = track.inbox.evidence(until)
         steps = np.concatenate([each.arrived for each in news.values()])
         if period := self._period:
+            if track.decided == -NEVER and steps.min(initial=NEVER) == 0:
+                track.decided = 0  # as in a replay, a look at 0 opens the first period
             begun = track.decided + 1 if track.decided > -NEVER else steps.min(initial=until + 1)
             first, last = -(-begun // period), until // period
             quiet = np.arange(first, min(first + QUIET_STEPS, last + 1))

@@ -1,85 +1,133 @@
 """A recogniser on looks of your own."""
 
-from collections.abc import Hashable, Mapping
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats
+from fusion_sim.arrays import Flags, Floats
 from fusion_sim.belief import Mass
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import LiveCentre
 from fusion_sim.fusion.inbox import Report
-from fusion_sim.nodes import ClassifierNode, DeclaredNode, GivenNode
+from fusion_sim.fusion.times import Time, tick_of, ticks_of
 from fusion_sim.problems import listed
+from fusion_sim.recogniser import saving
+from fusion_sim.recogniser.features import Features, Reader, many_rows, one_row
 from fusion_sim.recogniser.loop import Recogniser
-
-Features = ArrayLike | Mapping[str, float]
+from fusion_sim.recogniser.provenance import Provenance
+from fusion_sim.recogniser.recognition import Recognition, Recordings
 
 
 class LiveRecogniser(LiveCentre):
     """A live centre with the nodes that it was calibrated for: it takes looks as well as masses."""
 
     def __init__(
-        self, recogniser: Recogniser, period: float | None, notes: tuple[str, ...] = ()
+        self,
+        recogniser: Recogniser,
+        period: float | None,
+        notes: tuple[str, ...] = (),
+        provenance: Provenance | None = None,
     ) -> None:
         super().__init__(
             recogniser.centre, {s: n.sets for s, n in recogniser.nodes.items()}, period
         )
         self.recogniser, self.notes = recogniser, notes
+        self.period, self.provenance = period, provenance
 
     def classify(self, sensor: str, features: Features) -> tuple[Mass, Floats]:
         """A node's report on one look: its mass, and its misfit to each class."""
-        weights, misfit = self._read(sensor, features)
+        (weights,), (misfit,) = self._read(sensor, features, one_row)
         sets = self.recogniser.nodes[sensor].sets
         return Mass.from_weights(self.centre.frame, weights, sets), misfit
 
-    def observe(self, sensor: str, target: Hashable, time: float, features: Features) -> bool:
+    def observe(self, sensor: str, target: Hashable, time: Time, features: Features) -> bool:
         """Classify a look and push the report.
 
         `features` are numbers in the sensor's order. Those of a dict, a series or a data frame's
         one row are matched by name, and any that the sensor does not read are passed over. A
         sensor with `confusion` takes the name of the class that it declares.
         """
-        weights, misfit = self._read(sensor, features)
+        (weights,), (misfit,) = self._read(sensor, features, one_row)
         sets = self.recogniser.nodes[sensor].sets
-        return self._take(target, Report(self._tick(time), sensor, sets, weights, misfit))
+        return self._take(target, [Report(tick_of(time), sensor, sets, weights, misfit)])[0]
 
-    def _read(self, sensor: str, features: Features) -> tuple[Floats, Floats]:
+    def observe_many(
+        self, sensor: str, targets: Iterable[Hashable], times: Iterable[Time], features: Features
+    ) -> Flags:
+        """`observe` for n looks of one sensor, classified at once. Returns which were counted.
+
+        `targets` and `times` are (n,). `features` are (n, features), or by name a data frame, a
+        dict of columns or a list of dicts. If any look is refused, none is taken.
+        """
+        weights, misfit = self._read(sensor, features, many_rows)
+        ticks, rows_of = ticks_of(times), defaultdict(list)
+        if isinstance(targets, str) or not isinstance(targets, Iterable):
+            raise InputError(f"targets must name one for each look, not be {targets!r}")
+        targets = targets.tolist() if isinstance(targets, np.ndarray) else list(targets)
+        if not len(targets) == len(ticks) == len(weights):
+            counts = f"{len(targets)} targets, {len(ticks)} times and {len(weights)} rows"
+            raise InputError(f"each look needs a target, a time and features; found {counts}")
+        sets = self.recogniser.nodes[sensor].sets
+        reports = list(map(Report, ticks, repeat(sensor), repeat(sets), weights, misfit))
+        for row, target in enumerate(targets):
+            rows_of[target].append(row)
+        counted = np.zeros(len(reports), bool)
+        for target, rows in rows_of.items():
+            counted[rows] = self._take(target, [reports[row] for row in rows])
+        return counted
+
+    def recognise(self, recordings: Recordings) -> pd.DataFrame:
+        """The timeline of new recordings, with the columns of timeline.csv. An episode is a target.
+
+        Give a path, a pattern or a data frame; a list of them; or a dict of them by sensor. They
+        are read as those for training were, and need no labels. Live targets are not touched.
+        """
+        recognition = self.read(recordings)
+        for note in recognition.notes:
+            warnings.warn(note, stacklevel=2)
+        return recognition.timeline()
+
+    def read(self, recordings: Recordings) -> Recognition:
+        """Recordings as episodes that are ready to be played."""
+        if self.provenance is None:
+            raise InputError("only a recogniser from `calibrate` knows how to read recordings")
+        return Recognition.of(self.recogniser, self.provenance, recordings)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the file that `load_recogniser` reads, without the live targets.
+
+        An earlier recogniser there is replaced, but never any other file.
+        """
+        return saving.write(
+            Path(path),
+            recogniser=self.recogniser,
+            period=self.period,
+            notes=self.notes,
+            provenance=self.provenance,
+        )
+
+    def __repr__(self) -> str:
+        classes = listed(self.centre.frame.classes, 6)
+        return f"<LiveRecogniser of {classes}, from the sensors {listed(self.sensors, 6)}>"
+
+    def _read(
+        self, sensor: str, features: Features, rows: Callable[[Features, Reader], Floats]
+    ) -> tuple[Floats, Floats]:
         self._require(sensor)
         node = self.recogniser.nodes[sensor]
-        assert isinstance(node, ClassifierNode | GivenNode)
-        if isinstance(node, DeclaredNode) and isinstance(features, str):
-            features = node.number_of(features)
+        assert isinstance(node, Reader)
         try:
-            row = np.asarray(_in_order(features, node.names), float).reshape(1, -1)
-            weights, misfit = node.classify(row, {})
+            return node.classify(rows(features, node), {})
         except (TypeError, ValueError) as error:
             raise InputError(f"sensor {sensor!r}: {error}") from None
-        return weights[0], misfit[0]
 
 
-def _in_order(features: Features, names: tuple[str, ...]) -> object:
-    if isinstance(features, pd.DataFrame):
-        if len(features) != 1:
-            raise ValueError(f"a look is one row, not {len(features)}")
-        features = features.iloc[0]
-    if (
-        isinstance(features, pd.Series)
-        and names
-        and any(isinstance(k, str) for k in features.index)
-    ):
-        features = features.to_dict()
-    if not isinstance(features, Mapping):
-        return features
-    if not names:
-        raise ValueError("its features have no names; give a list, or name them in the scenario")
-    # As in a table's header, spaces around a name do not count, nor does case where it need not.
-    given = {str(key).strip().casefold(): value for key, value in features.items()} | dict(features)
-    keys = [name if name in given else name.casefold() for name in names]
-    if missing := [name for name, key in zip(names, keys, strict=True) if key not in given]:
-        raise ValueError(
-            f"the features lack {listed(missing)}; found {listed(list(map(str, features)))}"
-        )
-    return [given[key] for key in keys]
+def load_recogniser(path: str | os.PathLike[str]) -> LiveRecogniser:
+    """The recogniser that `save` or `fusion-sim train` wrote. No code in the file is ever run."""
+    return saving.read(Path(path), LiveRecogniser)

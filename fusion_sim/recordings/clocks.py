@@ -14,7 +14,7 @@ from fusion_sim.recordings.cells import NUMBER, read_numbers
 from fusion_sim.recordings.layout import Layout
 from fusion_sim.recordings.sheet import Sheet
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "day": 86_400}
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "day": 86_400}
 _TIME_OF_DAY = r"(?:\d+ days?,? )?-?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?"
 _ZONED = r".*:\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)"
 # A stray time lies beyond both of these from the bulk of its episode.
@@ -31,7 +31,7 @@ def read_ticks(sheet: Sheet, column: int, mark: str, layout: Layout) -> Integers
     """Each row's time on the file's own clock."""
     if not holds_numbers(sheet, column, layout):
         return _timestamps(sheet, column, layout.time_format)
-    numbers, unit = read_numbers(sheet, column, mark), _SECONDS[layout.time_unit or "s"]
+    numbers, unit = read_numbers(sheet, column, mark), SECONDS[layout.time_unit or "s"]
     for row in np.flatnonzero(~(np.abs(numbers) * unit <= limits.SECONDS))[:1].tolist():
         found = quoted(sheet.cell(column, row))
         if np.isnan(numbers[row]):

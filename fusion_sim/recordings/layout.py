@@ -69,6 +69,13 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
         by_column = self.missing if isinstance(self.missing, dict) else {"*": self.missing}
         return [code for name in by_column if names(name, column) for code in by_column[name]]
 
+    def is_empty(self, value: object, column: str) -> bool:
+        """Whether a number or a text from a stream stands for no measurement."""
+        if isinstance(value, int | float):
+            spellings = {str(value), f"{value:.15g}", str(float(value))}
+            return value != value or not spellings.isdisjoint(self.codes(column))
+        return str(value).lower() in {*NOT_AVAILABLE, "none"} or value in self.codes(column)
+
     def is_no_label(self, cell: str) -> bool:
         """Whether a cell of the label column leaves its row without a label."""
         is_empty = cell.lower() in NOT_AVAILABLE or cell in self.codes(self.label or "")

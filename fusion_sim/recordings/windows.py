@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from fusion_sim import extensions
+from fusion_sim import extensions, limits
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.problems import quoted, refuse
@@ -78,3 +78,33 @@ def _extension(
     except (TypeError, ValueError) as error:
         refuse(quoted(name), f"must give one number for each feature: {error}", setting=key)
     return table.where(np.isfinite(table))
+
+
+class OpenWindow:
+    """One sensor's samples of one target in a stream, until their window is over."""
+
+    def __init__(self, feed: Feed) -> None:
+        self.feed, self.length = feed, to_ticks(feed.window or 0)
+        self._samples: dict[int, Floats] = {}  # by tick
+        self._place = 0  # which window they are in, or else which is the first still to come
+        self._usual = 0
+
+    def add(self, tick: int, values: Floats) -> None:
+        """Take a sample, after `close` for its tick. One whose window is over comes too late."""
+        if len(self._samples) >= limits.WINDOW_SAMPLES:
+            refuse(self.feed.name, f"a window has more than {limits.WINDOW_SAMPLES:,} samples")
+        if tick // self.length >= self._place:
+            self._place, self._samples[tick] = tick // self.length, values
+
+    def close(self, tick: int | None) -> tuple[float, Floats] | None:
+        """The time and features of a look, if a full window is over by `tick`, or at the end."""
+        if not self._samples or (tick is not None and tick // self.length <= self._place):
+            return None
+        ticks, samples, count = sorted(self._samples), self._samples, len(self._samples)
+        self._samples, self._place, self._usual = {}, self._place + 1, max(self._usual, count)
+        if count + 1 <= _FULL * self._usual:
+            return None
+        values, seconds = np.array([samples[t] for t in ticks]), np.divide(ticks, TICKS_PER_SECOND)
+        extract = _extension if self.feed.window_features else _built_in
+        look = extract(self.feed, values, seconds, np.array([0]), np.array([count]))
+        return None if look.isna().any(axis=None) else (seconds[-1], look.to_numpy()[0])

@@ -39,7 +39,9 @@ class TextTable:
 
 def subtitle(result: Run | Comparison | Sweep) -> str:
     """What was run."""
-    if isinstance(result, Run):
+    if isinstance(result, Run) and result.number is None:
+        what = f"strategy {result.strategy}, {counted(len(result.timelines), 'new episode')}"
+    elif isinstance(result, Run):
         episode = "" if result.episode is None else f", episode {result.episode}"
         what = f"strategy {result.strategy}, run {result.number}{episode}"
     elif isinstance(result, Comparison):

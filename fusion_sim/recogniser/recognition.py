@@ -1,0 +1,101 @@
+"""A trained recogniser on whole recordings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fusion_sim.clock import TICKS_PER_SECOND
+from fusion_sim.errors import InputError
+from fusion_sim.problems import listed, quoted
+from fusion_sim.recogniser.loop import Recogniser, Step, play
+from fusion_sim.recogniser.playback import Playback, playbacks
+from fusion_sim.recogniser.provenance import Provenance
+from fusion_sim.recordings import Feed, Layout, Table
+from fusion_sim.recordings.unlabelled import Recording, read_unlabelled
+
+Recordings: TypeAlias = Recording | Sequence[Recording] | Mapping[str, Recording]
+
+OVERLONG = 1.5  # times the horizon, past which an episode is not just a little longer
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """Recordings that have been read, and what the reader should know about them."""
+
+    recogniser: Recogniser
+    episodes: list[Playback]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, recogniser: Recogniser, provenance: Provenance, recordings: Recordings
+    ) -> "Recognition":
+        scenario, period = provenance.scenario, provenance.scenario.fusion.period
+        layout = provenance.layout or _simulated_layout(recogniser)
+        table = read_unlabelled(layout, recordings, period or 1)
+        paces = {sensor.name: sensor.period for sensor in scenario.sensors if scenario.is_replay}
+        episodes = list(playbacks(table, recogniser.centre.sensors, period, paces))
+        if not (heard := [each for each in episodes if len(each.due)]):
+            sensors = listed(recogniser.centre.sensors)
+            raise InputError(f"the recordings have no look of the sensors in use: {sensors}")
+        return cls(recogniser, heard, tuple(_notes(table, episodes, recogniser.centre.horizon)))
+
+    def steps(self, episode: Playback) -> Iterator[Step[str]]:
+        return play(partial(copy, episode), {episode.name: self.recogniser})
+
+    def timeline(self) -> pd.DataFrame:
+        """A row for each target, time and class."""
+        episodes = sorted(self.episodes, key=lambda each: each.name)
+        parts = [self._rows(step) for each in episodes for step in self.steps(each)]
+        return pd.concat(parts, ignore_index=True)
+
+    def _rows(self, step: Step[str]) -> pd.DataFrame:
+        findings, estimates = step.findings, step.findings.estimates
+        times, classes = step.scene.observations.times, self.recogniser.centre.frame.classes
+        return pd.DataFrame(
+            {
+                "time": times.repeat(len(classes)) / TICKS_PER_SECOND,
+                "target": step.key,
+                "class": np.tile(classes, times.size),
+                "belief": estimates.mass.belief().ravel(),
+                "plausibility": estimates.mass.plausibility().ravel(),
+                "probability": estimates.probability.ravel(),
+                "in_set": findings.in_set.ravel(),
+                "conflict": estimates.conflict.repeat(len(classes)),
+                "truth": "",
+                "unknown": findings.unknown.repeat(len(classes)),
+            }
+        )
+
+
+def _simulated_layout(recogniser: Recogniser) -> Layout:
+    """With no recordings to go by, the columns are `time`, `episode` and the features' names."""
+    feeds = []
+    for sensor, node in recogniser.nodes.items():
+        if not (names := getattr(node, "names", ())):
+            raise InputError(
+                f"the features of {quoted(sensor)} have no names to match columns by; give them "
+                "`names` in the scenario, and train again"
+            )
+        feeds.append(Feed(name=sensor, columns=names, marks=(sensor.casefold(),)))
+    return Layout(sensors=tuple(feeds), time="time", episode="episode")
+
+
+def _notes(table: Table, episodes: Sequence[Playback], horizon: int) -> Iterator[str]:
+    for sensor, reasons in table.unused.items():
+        if silent := [each.name for each in episodes if not len(each.looks[sensor][0])]:
+            yield f"Sensor {sensor!r} has no look in {listed(silent, 4)}."
+        if repeats := reasons.get("repeating another"):
+            yield f"Sensor {sensor!r} leaves out {repeats:,} row(s) that repeat another."
+    lengths = {each.name: int(np.ptp(each.due)) for each in episodes if len(each.due)}
+    if long := [name for name, ticks in lengths.items() if ticks > OVERLONG * max(horizon, 1)]:
+        yield (
+            f"This recogniser was calibrated on {round(horizon / TICKS_PER_SECOND, 3):g} s of one "
+            f"class at a time, and rules nothing out after that in {listed(long, 4)}. To follow "
+            "changes of class, train it on episodes that have some, with a fusion.grace."
+        )

@@ -1,0 +1,91 @@
+"""Writing and reading the archive, and refusing what is none."""
+
+import io
+import json
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+from fusion_sim import limits
+from fusion_sim.errors import InputError
+from fusion_sim.recogniser.saving.values import UnknownPartError, decode, encode
+from fusion_sim.storage import write_whole
+from fusion_sim.versions import versions
+
+FORMAT = 1
+INDEX = "recogniser.json"
+
+Made = TypeVar("Made")
+
+
+def write(path: Path, **parts: object) -> Path:
+    """The same parts give the same bytes. Only another recogniser's file is replaced."""
+    require_replaceable(path)
+    members = {INDEX: b""}
+
+    def attach(suffix: str, data: bytes) -> str:
+        members[name := f"{len(members)}.{suffix}"] = data
+        return name
+
+    try:
+        encoded = {name: encode(part, attach) for name, part in parts.items()}
+    except InputError as error:
+        raise InputError(f"this recogniser cannot be saved: {error}") from None
+    index = {"format": FORMAT, "versions": versions(), "parts": encoded}
+    members[INDEX] = json.dumps(index, indent=1, allow_nan=False).encode()
+    if sum(map(len, members.values())) > limits.RECOGNISER_BYTES:
+        raise InputError(f"this recogniser cannot be saved: {_TOO_LARGE}")
+    with ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
+    return write_whole(path, [buffer.getvalue()])
+
+
+def require_replaceable(path: Path) -> None:
+    """Refuse a place that has no folder, or that holds anything but a recogniser."""
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not (path.is_file() and _begins_as_one(path)):
+        raise InputError(f"{path} is there already, and is no recogniser; choose another name")
+
+
+def read(path: Path, make: Callable[..., Made]) -> Made:
+    """What `make` makes of the parts that were written."""
+    try:
+        if not _begins_as_one(path):
+            raise InputError(f"{path} is not a recogniser; `fusion-sim train` makes one")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        with ZipFile(path) as archive:
+            return make(**_parts(archive))
+    except InputError as error:
+        raise InputError(f"{path} cannot be loaded: {error}") from None
+    except Exception as error:  # damage can show in any reader or constructor, and in any way
+        cause = "it is cut short or garbled" if isinstance(error, _GARBLED) else f"{error!r:.200}"
+        raise InputError(f"{path} is damaged: {cause}. Copy or train it again") from error
+
+
+_GARBLED = BadZipFile | zlib.error | EOFError | OSError
+_TOO_LARGE = f"it unpacks to more than {limits.RECOGNISER_BYTES:,} bytes"
+
+
+def _parts(archive: ZipFile) -> dict[str, Any]:
+    if sum(each.file_size for each in archive.infolist()) > limits.RECOGNISER_BYTES:
+        raise InputError(_TOO_LARGE)
+    index = json.loads(archive.read(INDEX))
+    try:
+        if index["format"] > FORMAT:
+            raise UnknownPartError(f"format {index['format']}")
+        return {name: decode(part, archive.read) for name, part in index["parts"].items()}
+    except UnknownPartError as error:
+        raise InputError(f"it is from a newer release, with {error}; upgrade fusion-sim") from None
+
+
+def _begins_as_one(path: Path) -> bool:
+    """The index comes first, and a zip archive's first name is at byte 30."""
+    with path.open("rb") as file:
+        start = file.read(30 + len(INDEX))
+    return start.startswith(b"PK") and start.endswith(INDEX.encode())
