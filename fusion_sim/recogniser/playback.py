@@ -17,7 +17,7 @@ Looks = tuple[Integers, Floats]  # ticks in order, and features
 class Playback:
     """One episode's looks, each of which arrives as it is made."""
 
-    tracks, takes_requests = 1, False
+    tracks, tasked = 1, frozenset[str]()
 
     def __init__(self, name: str, looks: Mapping[str, Looks], due: Integers) -> None:
         self.name, self.looks, self.due = name, looks, due
@@ -26,6 +26,9 @@ class Playback:
     def schedule(self, stepwise: bool) -> Sequence[int]:
         steps = 1 if stepwise else SPAN
         return [*self.due[steps - 1 : -1 : steps].tolist(), int(self.due[-1])]
+
+    def branch(self) -> "Playback":
+        return Playback(self.name, self.looks, self.due)
 
     def advance(self, until: int, urgency: Urgency | None = None) -> Scene:
         reports, labels, fates = {}, {}, {}
@@ -40,7 +43,7 @@ class Playback:
         who = np.zeros(1, np.int64), (self.name,), np.array([[0, self.due[-1]]])
         return Scene(
             Observations(times, np.ones(times.shape, bool), reports, NEVER),
-            Truth(*who, unknown, unknown, unknown, unknown, labels, fates),
+            Truth(*who, unknown, unknown, unknown, unknown, labels, fates, aims={}),
         )
 
 
@@ -63,7 +66,8 @@ def playbacks(
                 newest = (np.diff(times, append=NEVER) > 0) & (times <= ticks[rows[-1]])
                 own, times = own[newest], times[newest]
             looks[sensor] = times, features[own]
-            moments += [recorded, times[-1:]] if sensor in heard else []
+            if sensor in heard:  # a paced look may come after the last row
+                moments += [recorded, times[times > recorded.max(initial=0)]]
         due = np.unique(_ends(np.concatenate(moments), period))
         if period and len(due):
             due = np.arange(due[0], due[-1] + 1, to_ticks(period))

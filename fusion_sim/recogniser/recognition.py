@@ -1,9 +1,7 @@
 """A trained recogniser on whole recordings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -46,7 +44,8 @@ class Recognition:
         return cls(recogniser, heard, tuple(_notes(table, episodes, recogniser.centre.horizon)))
 
     def steps(self, episode: Playback) -> Iterator[Step[str]]:
-        return play(partial(copy, episode), {episode.name: self.recogniser})
+        centre = replace(self.recogniser.centre, tasking=None)  # the looks are already made
+        return play(episode.branch, {episode.name: replace(self.recogniser, centre=centre)})
 
     def timeline(self) -> pd.DataFrame:
         """A row for each target, time and class."""

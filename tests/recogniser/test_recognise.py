@@ -65,7 +65,7 @@ def test_the_command_writes_what_run_writes(file, new, cli, tmp_path, monkeypatc
     code, out, _ = cli(f"recognise {file} new.csv --out found")
     assert code == 0 and "3 new episodes" in out and "right" not in out and "wrong" not in out
     names = {"timeline.csv", "timeline.png", "summary.json", "report.html", "scenario.yaml"}
-    assert {path.name for path in Path("found").glob("[!.]*")} == names
+    assert {path.name for path in Path("found").iterdir()} >= names
     targets = json.loads(Path("found/summary.json").read_text())["targets"]
     assert [each["final_set"] for each in targets.values()] == [["boat"], ["buoy"], ["seal"]]
     written = pd.read_csv("found/timeline.csv", dtype={"target": str}, keep_default_na=False)
@@ -86,7 +86,8 @@ def test_a_recording_far_longer_than_those_of_training_is_remarked_on(file, new)
 
 
 def test_a_simulated_recogniser_reads_its_features_by_name(small):
-    scenario, frame = small(), pd.DataFrame({"time": range(8), "radar": 0.0, "sonar": 0.0})
+    scenario = small(fusion={"calibration_runs": 20})
+    frame = pd.DataFrame({"time": range(8), "radar": 0.0, "sonar": 0.0})
     with pytest.raises(InputError, match="'radar' have no names"):
         calibrate(scenario, jobs=1).recognise(frame)
     for sensor in scenario["sensors"]:

@@ -11,14 +11,14 @@ import skops.io
 import yaml
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
-from threadpoolctl import threadpool_limits
 
 from fusion_sim import InputError, LiveRecogniser, calibrate, combine, extensions, load_recogniser
 from fusion_sim.classify.corrected import CORRECTIONS
+from fusion_sim.fusion.tasking import round_robin
 from fusion_sim.nodes import Node
 from fusion_sim.recogniser.saving import estimators
 from fusion_sim.recogniser.saving.forms import FORMS
-from fusion_sim.scenario.strategy import PRESETS
+from fusion_sim.scenario.strategy import PRESETS, Strategy
 
 QUICK = {"calibration_runs": 40, "risk": 0.2}
 SMALL = {"random_forest": {"n_estimators": 3}, "enn": {"max_iter": 5}}
@@ -29,7 +29,8 @@ STRATEGIES = {
         f"node {name}": {"node": {"classifier": name, "parameters": SMALL.get(name, {})}}
         for name in extensions.BUILT_IN["node"]
     },
-    "forgetting": {"forgetting": {"window": 3}, "tasking": "round_robin"},
+    "another rule": {"preset": "dubois_prade"},
+    "forgetting": {"forgetting": {"window": 3}},
 }
 
 
@@ -59,8 +60,8 @@ def centre_of(index):
 
 
 @pytest.fixture(scope="module")
-def trained(small):
-    return calibrate(small(fusion=QUICK), jobs=1)
+def trained(recorded):
+    return calibrate(recorded(), jobs=1)
 
 
 @pytest.fixture
@@ -69,11 +70,9 @@ def file(trained, tmp_path):
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
-def test_a_loaded_recogniser_answers_as_the_saved_one(small, name, tmp_path, monkeypatch):
+def test_a_loaded_recogniser_answers_as_the_saved_one(recorded, name, tmp_path, monkeypatch):
     mine = {"name": "mine", **STRATEGIES[name]}
-    scenario = small({"library": 12}, QUICK, strategies=[mine], duration=4)
-    with threadpool_limits(1):
-        live = calibrate(scenario, jobs=1)
+    live = calibrate(recorded(), Strategy(**mine), jobs=1)
     path = live.save(tmp_path / "first.fsim")
     for reader in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, reader, None)
@@ -95,6 +94,13 @@ def test_a_sensor_that_declares_classes_is_saved_and_takes_their_names(small, pr
     loaded.observe_many("iff", ["p", "p"], [1, 2], ["kite", "jet"])
     found, expected = (each.estimate("p").mass.probability() for each in (loaded, live))
     assert found == pytest.approx(expected) and found.argmin() == 1
+
+
+def test_a_tasking_policy_is_saved_by_name(small, tmp_path):
+    sensors = [{"name": "iff", "confusion": 0.7, "capacity": 1}]
+    scenario = small(fusion=QUICK, sensors=sensors, targets=["one", "two"])
+    live = calibrate(scenario, Strategy(name="mine", tasking="round_robin"), jobs=1)
+    assert load_recogniser(live.save(tmp_path / "iff.fsim")).centre.tasking.policy is round_robin
 
 
 def test_a_sensor_that_gives_masses_is_saved(recorded, tmp_path):
@@ -162,10 +168,12 @@ class Homemade(GaussianNB):
     pass
 
 
-def test_an_estimator_outside_the_allow_list_is_neither_saved_nor_loaded(small, tmp_path, request):
+def test_an_estimator_outside_the_allow_list_is_neither_saved_nor_loaded(
+    recorded, tmp_path, request
+):
     extensions.register("node", "homemade", Homemade)
     request.addfinalizer(lambda: extensions.unregister("node", "homemade"))
-    live = calibrate(small({"node": "homemade"}, QUICK), jobs=1)
+    live = calibrate(recorded({"node": "homemade"}), jobs=1)
     with pytest.raises(InputError, match=r"cannot be saved.*Homemade"):
         live.save(tmp_path / "own.fsim")
     assert not list(tmp_path.iterdir())
@@ -181,21 +189,21 @@ def test_a_tree_that_points_outside_itself_is_not_loaded(part):
         estimators.loads(skops.io.dumps([tree]))
 
 
-def test_a_rule_of_the_users_is_saved_by_name(small, trained, tmp_path):
+def test_a_rule_of_the_users_is_saved_by_name(recorded, trained, tmp_path):
     def sceptical(masses):
         return combine([mass.discount(0.9) for mass in masses])
 
     extensions.register("rule", "sceptical", sceptical)
     try:
         mine = {"name": "mine", "over_sensors": "sceptical"}
-        live = calibrate(small(fusion=QUICK, strategies=[mine]), jobs=1)
+        live = calibrate(recorded(), Strategy(**mine), jobs=1)
         path = live.save(tmp_path / "own.fsim")
         assert answers(load_recogniser(path)) == answers(live)
     finally:
         extensions.unregister("rule", "sceptical")
     with pytest.raises(InputError, match="needs the rule 'sceptical'"):
         load_recogniser(path)
-    nameless = replace(trained.recogniser, centre=replace(trained.centre, tasking=sceptical))
+    nameless = replace(trained.recogniser, centre=replace(trained.centre, combiner=sceptical))
     with pytest.raises(InputError, match="cannot be saved: it holds 'sceptical'"):
         LiveRecogniser(nameless, 1).save(path)
 

@@ -19,6 +19,7 @@ from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.pooled import _Space
 from fusion_sim.classify.spaces import Ranks
 from fusion_sim.fusion import Centre, Forgetting, Health, Reliability
+from fusion_sim.fusion.tasking import Tasking
 from fusion_sim.nodes import ClassifierNode, DeclaredNode, MassesNode
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.recogniser.loop import Recogniser
@@ -76,6 +77,7 @@ FORMS: dict[str, Built | Fitted] = {
     "reliability": Built(Reliability),
     "forgetting": Built(Forgetting),
     "health": Built(Health),
+    "directions": Built(Tasking),
     "classifier_node": Built(ClassifierNode),
     "declared_node": Built(DeclaredNode),
     "masses_node": Built(MassesNode),
