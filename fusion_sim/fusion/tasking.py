@@ -14,9 +14,7 @@ from fusion_sim.arrays import Flags, Floats
 from fusion_sim.errors import InputError
 from fusion_sim.fusion.evidence import TIE
 
-ALLOWANCE = (
-    0.5  # calibrated margins are about this far above −ln(risk), as there are several rivals
-)
+ALLOWANCE = 0.5  # with several rivals, margins come out about this far above −ln(risk)
 LIKELIEST = 3  # classes that `informed` supposes to be the true one
 LAST_STEP = 1.5  # the log-plausibility that finishing is counted as, however small a gap is left
 AFTERTHOUGHT = 0.1  # the weight of doubt, which ranks the tracks that seem to be finished

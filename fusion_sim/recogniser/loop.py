@@ -68,7 +68,8 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
     sensors where to look has a branch of the runs to itself, with the same luck.
     """
     source = start()
-    guides = {key: Guide(r, source.tracks) for key, r in recognisers.items() if r.centre.tasking}
+    directing = (key for key, each in recognisers.items() if each.centre.tasking and source.tasked)
+    guides = {key: Guide(recognisers[key], source.tracks) for key in directing}
     branches = {key: source.branch() for key in guides} or {next(iter(recognisers)): source}
     branch_of = {key: key if key in branches else next(iter(branches)) for key in recognisers}
     # A line is a node with the branch that it hears: the first, unless its sensor is tasked.
