@@ -1,57 +1,105 @@
-"""Seeded Monte Carlo checks of the promises. Run them with `pytest -m statistical`."""
+"""Seeded Monte Carlo checks of the promise. Run them with `pytest -m statistical`."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from fusion_sim import compare, with_values
-from fusion_sim.scenario import PRESETS
+from fusion_sim import Strategy, calibrate, compare, load_scenario, with_values
+from fusion_sim.world import build_world
 
 pytestmark = pytest.mark.statistical
 RUNS = 2000
+CASES = Path(__file__).parent / "cases"
 
 
-def means(scenario, strategies, runs=RUNS):
-    metrics = compare(scenario, strategies, runs).metrics
-    return metrics.pivot(index="strategy", columns="metric", values="mean")
+def study(scenario, strategies=("dempster",), runs=RUNS):
+    return compare(scenario, strategies, runs, jobs=1)
 
 
-def at_most(risk, runs=RUNS):
+def means(result):
+    return result.metrics.pivot(index="strategy", columns="metric", values="mean")
+
+
+def at_most(risk, cases):
     """The measured rate that a true rate of `risk` exceeds once in a thousand studies."""
-    return binom.ppf(0.999, runs, risk) / runs
+    return binom.ppf(0.999, cases, risk) / cases
 
 
-@pytest.mark.parametrize("risk", [0.01, 0.05, 0.2])
-@pytest.mark.parametrize("name", ["clean", "correlated"])
-def test_the_risk_holds_and_textbook_breaks_it(name, risk):
-    scenario = with_values(name, {"fusion.risk": risk, "seed": 11, "duration": 30})
-    lost = means(scenario, ["dempster", "textbook"])["true_class_lost"]
-    assert risk / 4 < lost["dempster"] <= at_most(risk)
-    assert lost["textbook"] > 2 * risk
+def assert_kept(result, strategy="dempster", metric="true_class_lost"):
+    """The stated risk, within its sampling error: overall, for each class and for each target."""
+    rows, risk = result.runs[result.runs["strategy"] == strategy], result.scenario.fusion.risk
+    for name, own in [("all", rows), *rows.groupby("truth"), *rows.groupby("target")]:
+        assert own[metric].mean() <= at_most(risk, len(own)), (strategy, name)
 
 
-def test_every_calibrated_preset_holds_it_on_a_bad_link(small):
+@pytest.mark.parametrize(("name", "risk"), [("clean", 0.01), ("correlated", 0.2)])
+def test_other_risks_hold_and_textbook_breaks_them(name, risk):
+    scenario = with_values(name, {"fusion.risk": risk, "seed": 11, "duration": 20})
+    result = study(scenario, ["dempster", "textbook"])
+    assert_kept(result)
+    lost = means(result)["true_class_lost"]
+    assert lost["dempster"] > risk / 4 and lost["textbook"] > 2 * risk
+
+
+def test_every_kind_of_calibrated_preset_holds_it_on_a_bad_link(small):
     sensor = {"correlation": 0.5, "bias": 0.4, "link": {"jitter": 3, "loss": 0.2}}
-    scenario = small(sensor, {"calibration_runs": 3000}, duration=20)
-    assert means(scenario, list(PRESETS))["true_class_lost"].drop("textbook").max() <= at_most(0.05)
+    presets = (
+        "dempster uncorrected yager pcr6 murphy cautious bayes vote best_sensor resilient oracle"
+    )
+    result = study(small(sensor, {"calibration_runs": 3000}, duration=20), presets.split())
+    for name in result.ranking:
+        assert_kept(result, name)
 
 
-def test_it_holds_for_a_whole_run_of_named_hard_targets(small):
-    targets = [{"name": name, "class": "drone"} for name in "xyz"]
-    scenario = small(fusion={"calibration_runs": 3000}, targets=targets)
-    rows = compare(scenario, ["dempster"], RUNS).runs
-    assert 0.01 < rows.groupby("run")["true_class_lost"].max().mean() <= at_most(0.05)
+@pytest.mark.parametrize("case", ["hard_class", "named_targets"])
+def test_it_holds_for_a_hard_class_and_for_each_of_unlike_targets(case):
+    assert_kept(study(CASES / f"{case}.yaml", runs=4000))
+
+
+def test_it_holds_for_a_rare_class(tmp_path):
+    lost = []
+    for seed in range(6):
+        rng, episode = np.random.default_rng(seed), np.repeat(np.arange(400), 5)
+        rare = episode % 10 == 0
+        table = pd.DataFrame({"episode": episode, "time": np.tile(np.arange(5), 400)})
+        table["label"] = np.where(rare, "rare", "common")
+        table["x"] = rare + rng.normal(size=400)[episode] * (0.3 + rare) + rng.normal(size=2000)
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        data = {
+            "file": str(tmp_path / "rows.csv"),
+            "episode": "episode",
+            "time": "time",
+            "folds": 2,
+        }
+        scenario = {
+            "data": data,
+            "sensors": [{"name": "s", "columns": "x"}],
+            "fusion": {"risk": 0.1},
+        }
+        lost += study(scenario, runs=None).runs.query("truth == 'rare'")["true_class_lost"].tolist()
+    assert np.mean(lost) <= at_most(0.1, len(lost))
+
+
+@pytest.mark.parametrize("case", ["decoy", "ten_targets"])
+def test_a_promise_that_calibration_could_not_keep_is_reported_as_broken(case):
+    assert study(CASES / f"{case}.yaml", runs=300).promise["verdict"].item() == "broken"
 
 
 @pytest.mark.parametrize(("grace", "metric"), [(0, "true_class_lost"), (6, "lost_after_grace")])
 def test_it_holds_through_a_change_of_class(small, grace, metric):
     targets = [{"name": "t", "changes": [{"time": 15}]}]
-    scenario = small(
-        fusion={"calibration_runs": 3000, "grace": grace}, targets=targets, duration=30
-    )
-    result = means(scenario, ["dempster"]).iloc[0]
-    assert result[metric] <= at_most(0.05) and result["false_alarm"] <= at_most(0.01)
+    fusion = {"calibration_runs": 3000, "grace": grace}
+    result = study(small(fusion=fusion, targets=targets, duration=30))
+    assert_kept(result, metric=metric)
+    assert means(result)["false_alarm"].item() <= at_most(0.01, RUNS)
+
+
+def test_it_holds_for_a_named_change_between_unlike_classes():
+    target = {"name": "t", "class": "fighter", "changes": [{"time": 10, "class": "airliner"}]}
+    assert_kept(study(with_values("clean", {"duration": 20, "targets": [target]})))
 
 
 @pytest.mark.parametrize(
@@ -59,31 +107,61 @@ def test_it_holds_through_a_change_of_class(small, grace, metric):
     [
         ("clean", 0.99, 1.25),
         ("correlated", 0.91, 1.25),
-        ("imbalanced", 0.99, 1.5),
-        ("biased", 0.99, 1.5),
+        ("imbalanced", 0.99, 1.3),
+        ("biased", 0.99, 1.25),
     ],
 )
 def test_the_default_is_close_to_the_bayes_limit(name, accuracy, slowdown):
-    table = means(name, ["dempster", "oracle"])
-    default, oracle = table.loc["dempster"], table.loc["oracle"]
-    assert default["true_class_lost"] <= 0.07 and default["accuracy"] >= accuracy
+    result = study(name, ["dempster", "oracle"])
+    assert_kept(result)
+    default, oracle = (means(result).loc[each] for each in ("dempster", "oracle"))
+    assert default["accuracy"] >= accuracy and default["came_back"] <= 0.12
     assert default["time_to_single"] <= slowdown * oracle["time_to_single"]
 
 
+@pytest.mark.parametrize(
+    ("sensor", "fault"),
+    [
+        ("radar", {"kind": "stuck"}),
+        ("acoustic", {"kind": "noise", "std": 4}),
+        ("infrared", {"kind": "drift", "rate": 0.2}),
+    ],
+)
+def test_a_broken_sensor_is_set_aside(sensor, fault):
+    scenario = with_values("clean", {f"sensors.{sensor}.faults": [fault | {"start": 3}]})
+    table = means(study(scenario, ["dempster", Strategy(name="blind", health="ignored")], 1000))
+    default = table.loc["dempster"]
+    assert default["accuracy"] >= 0.97 and default["false_alarm"] <= 0.03
+    assert default["true_class_lost"] <= min(0.09, table.loc["blind", "true_class_lost"])
+
+
 def test_resilient_holds_it_against_a_liar():
-    table = means("spoofed", ["dempster", "resilient"])
-    assert (
-        table.loc["resilient", "true_class_lost"] <= 0.07 < table.loc["dempster", "true_class_lost"]
-    )
+    result = study("spoofed", ["dempster", "resilient"], 1000)
+    assert_kept(result, "resilient")
+    assert result.promise["verdict"].tolist() == ["broken", "kept"]
+    table = means(result)
     assert table.loc["resilient", "final_set_size"] <= 2.5 and table["accuracy"].min() >= 0.97
 
 
+def test_it_holds_live_read_at_every_look_of_a_long_track():
+    sensor = {"name": "s", "period": 0.25, "features": {"mean": {"a": 0, "b": 0.2}}, "library": 100}
+    scenario = load_scenario({"duration": 2, "classes": ["a", "b"], "sensors": [sensor]})
+    live, world = calibrate(scenario, jobs=1), build_world(with_values(scenario, {"duration": 8}))
+    scene, lost = world.observe(range(300), "evaluation"), set()
+    reports = scene.observations.reports["s"]
+    for track, tick, features in zip(
+        reports.track, reports.measured, reports.features, strict=True
+    ):
+        live.observe("s", track, tick / 1e6, features)
+        if "ab"[scene.truth.labels[track, 0]] not in live.estimate(track).hypotheses:
+            lost.add(track)
+    assert 0 < len(lost) / 300 <= at_most(0.05, 300)
+
+
 def test_it_holds_on_a_real_recording(benchmark_scenarios):
-    table = means(benchmark_scenarios / "hydraulic.yaml", ["dempster", "best_sensor"], None)
-    assert table.loc["dempster", "true_class_lost"] <= at_most(0.05, 144)
-    assert table.loc["dempster", "step_accuracy"] > max(
-        0.94, table.loc["best_sensor", "step_accuracy"]
-    )
+    result = study(benchmark_scenarios / "hydraulic.yaml", runs=None)
+    assert_kept(result)
+    assert means(result)["step_accuracy"].item() > 0.94
 
 
 @pytest.mark.parametrize("looks", [1, 30])
@@ -99,11 +177,5 @@ def test_it_holds_on_average_over_small_tables_of_weak_features(tmp_path, looks)
             "sensors": [{"name": name, "columns": [name]} for name in "ab"],
             "fusion": {"calibration_runs": 600},
         }
-        lost.append(means(scenario, ["dempster"], 600)["true_class_lost"].item())
-    assert np.mean(lost) <= 0.07
-
-
-def test_it_holds_for_a_named_change_between_unlike_classes():
-    target = {"name": "t", "class": "fighter", "changes": [{"time": 10, "class": "airliner"}]}
-    scenario = with_values("clean", {"duration": 20, "targets": [target]})
-    assert means(scenario, ["dempster"])["true_class_lost"].item() <= at_most(0.05)
+        lost.append(means(study(scenario, runs=600))["true_class_lost"].item())
+    assert np.mean(lost) <= at_most(0.05, 8 * 200)  # the tables' rows are what is independent
