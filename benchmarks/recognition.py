@@ -2,12 +2,13 @@
 
     uv run python benchmarks/recognition.py [SCENARIO ...]
 
-With no argument it takes the five bundled benchmarks; otherwise scenario files on real data.
+With no argument it takes the bundled benchmarks, also with faults and with fewer field looks;
+otherwise scenario files on real data.
 """
 
 import sys
 
-from fusion_sim import compare
+from fusion_sim import Strategy, compare, with_values
 
 RUNS = 2000
 SYNTHETIC = {
@@ -23,7 +24,14 @@ DIGITS = {
     "true_class_lost": 3,
     "time_to_single": 1,
     "final_set_size": 2,
+    "came_back": 3,
 }
+FAULTS = {
+    "stuck": {"kind": "stuck"},
+    "noise of 4": {"kind": "noise", "std": 4},
+    "drift of 0.2 a second": {"kind": "drift", "rate": 0.2},
+}
+FIELD_LOOKS = (0, 60, 600, 6000, 20_000)
 
 
 def rows(scenario, strategies):
@@ -37,9 +45,53 @@ def rows(scenario, strategies):
         yield [result.scenario.name, f"`{strategy}`", *cells]
 
 
+def means(scenario, values, strategies, runs=RUNS // 2):
+    result = compare(with_values(scenario, values), strategies, runs)
+    return result.metrics.set_index(["strategy", "metric"])["mean"]
+
+
+def faults():
+    """The worst of the three sensors to break, watched and not."""
+    strategies = ["dempster", Strategy(name="ignored", health="ignored")]
+    worst = {"accuracy": min, "true_class_lost": max, "false_alarm": max, "time_to_single": max}
+    yield ["fault", *worst]
+    for title, fault in {"none": None, **FAULTS}.items():
+        keys = [f"sensors.{name}.faults" for name in ("radar", "infrared", "acoustic")]
+        cases = [{key: [fault | {"start": 3}]} for key in keys] if fault else [{}]
+        tables = [means("clean", case, strategies) for case in cases]
+        cells = (
+            [pick(table[name, metric] for table in tables) for name in ("dempster", "ignored")]
+            for metric, pick in worst.items()
+        )
+        yield [title, *("{:.3f} ({:.3f})".format(*pair) for pair in cells)]
+
+
+def field_looks():
+    """Seconds to one class, and accuracy. The library is the field's own, and has no bias."""
+    yield [
+        "labelled field looks per sensor",
+        "correct `clean`",
+        "correct `biased`",
+        "are the library",
+    ]
+    for looks in FIELD_LOOKS:
+        studies = [(name, {"fusion.field_looks": looks}) for name in ("clean", "biased")]
+        if looks:
+            studies.append(("clean", {"fusion.field_looks": 0, "sensors.*.library": looks // 6}))
+        tables = [means(*study, ["dempster"])["dempster"] for study in studies]
+        yield [f"{looks:,}", *(f"{t.time_to_single:.1f} s, {t.accuracy:.3f}" for t in tables)]
+
+
+def show(header, *lines):
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    for line in lines:
+        print("|", " | ".join(line), "|")
+    print(flush=True)
+
+
 if __name__ == "__main__":
     studies = dict.fromkeys(sys.argv[1:], ("dempster", "best_sensor")) or SYNTHETIC
-    print("| scenario | strategy |", " | ".join(DIGITS), "|\n" + "|---" * (len(DIGITS) + 2) + "|")
-    for study in studies.items():
-        for row in rows(*study):
-            print("|", " | ".join(row), "|", flush=True)
+    show(["scenario", "strategy", *DIGITS], *(r for study in studies.items() for r in rows(*study)))
+    if not sys.argv[1:]:
+        show(*faults())
+        show(*field_looks())

@@ -14,6 +14,7 @@ from functools import reduce
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyds
 import simpy
 from scipy.spatial import cKDTree
@@ -145,8 +146,29 @@ def scaling():
             show("peak memory for ten times the runs", memory / base_memory)
 
 
+def streaming():
+    """With few runs, since each is long."""
+    long = [with_values(CLEAN, {"duration": d, "fusion.calibration_runs": 4}) for d in (5e3, 5e4)]
+    short, ten_times = (command(each, 2)[1] for each in long)
+    show("peak memory for ten times the duration, from 5,000 s", ten_times / short)
+    even, ragged = (replay(lengths) for lengths in ([40] * 200, [20] * 199 + [4000]))
+    show("peak memory with one long episode, over even ones", ragged / even)
+
+
+def replay(lengths):
+    rng, episode = np.random.default_rng(0), np.repeat(np.arange(len(lengths)), lengths)
+    table = pd.DataFrame({"episode": episode, "label": episode % 3})
+    table["time"] = table.groupby("episode").cumcount()
+    table["u"], table["v"] = episode % 3 + rng.normal(size=(2, len(episode)))
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(file := Path(folder, "rows.csv"), index=False)
+        data = {"file": str(file), "episode": "episode", "time": "time"}
+        sensors = [{"name": name, "columns": name} for name in "uv"]
+        return command(load_scenario({"data": data, "sensors": sensors}), len(lengths))[1]
+
+
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (throughput, strategies, cores, scaling)}
+    sections = {each.__name__: each for each in (throughput, strategies, cores, scaling, streaming)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or sections:
             sections[name]()

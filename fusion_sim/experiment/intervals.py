@@ -54,12 +54,12 @@ def paired(differences: Floats, metric: Metric) -> tuple[float, float, float]:
     return mean, min(low, mean), max(high, mean)
 
 
-def exact_bounds(shares: Floats, error: float) -> tuple[float, float]:
+def exact_bounds(shares: Floats, error: float, independent: float = np.inf) -> tuple[float, float]:
     """Clopper and Pearson's bounds on the mean of shares, each wrong with a chance of `error`."""
     mean = shares.mean()
     with np.errstate(divide="ignore", invalid="ignore"):
         size = _as_yes_or_no(np.array(len(shares)), mean * (1 - mean), shares.var())
-    hits, misses = mean * size, (1 - mean) * size
+    hits, misses = np.array([mean, 1 - mean]) * min(float(size), independent)
     low = betaincinv(hits, misses + 1, error) if hits else 0.0
     return float(low), float(betaincinv(hits + 1, misses, 1 - error) if misses else 1.0)
 

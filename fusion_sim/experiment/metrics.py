@@ -92,6 +92,7 @@ class Judge:
                 "last_at": seconds,
                 "end": ends,
                 "size": sizes,
+                "group": truth.group,
                 "decision": np.where(findings.unknown, NONE_OF_THESE, decision),
             }
         self.tally.add(scene, **{name: values.astype(float) for name, values in counts.items()})
@@ -132,7 +133,7 @@ def measured(rows: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
     run = np.unique(rows["run"], return_inverse=True)[1]
     never = np.isinf(rows["single_at"])
     return {
-        **{name: rows[name] for name in ("run", "target", "label", "decision", "start")},
+        **{name: rows[name] for name in ("run", "target", "label", "decision", "start", "group")},
         **accuracies(rows, classes),
         "true_class_lost": known * (rows["lost"] > 0),
         "time_to_single": known * np.where(never, stay, rows["single_at"] - rows["start"]),

@@ -1,5 +1,6 @@
 """The verdict on a strategy's promise, from what was measured and from nothing else."""
 
+import math
 from collections.abc import Mapping
 
 from fusion_sim.arrays import Floats
@@ -10,16 +11,20 @@ ERROR = 0.025  # the chance of calling a kept promise broken: overall, and again
 TOLERANCE = 1.5  # times the risk: what the runs must exclude for a promise to count as kept
 
 
-def verdict(lost: Floats, parts: Mapping[str, Floats], risk: float) -> tuple[str, str]:
+def verdict(
+    lost: Floats, parts: Mapping[str, Floats], risk: float, groups: int = 0
+) -> tuple[str, str]:
     """`kept`, `broken` or `unproven`, and why.
 
     `lost` has each run's share of targets that lost their class, and `parts` the same for each
-    class and each target.
+    class and each target. If the runs were drawn from so many `groups` of a table, each with one
+    class, they prove no more than that many would.
     """
     if not len(lost):
         return "unproven", "no target had a known class"
     worst_first = sorted((p for p in parts if len(parts[p])), key=lambda p: -parts[p].mean())
-    overall, (low, high) = f"{lost.mean():.1%} lost", exact_bounds(lost, ERROR)
+    overall, low = f"{lost.mean():.1%} lost", exact_bounds(lost, ERROR)[0]
+    high = exact_bounds(lost, ERROR, groups or math.inf)[1]
 
     def above(error: float) -> list[str]:
         found = [p for p in worst_first if exact_bounds(parts[p], error)[0] > risk]

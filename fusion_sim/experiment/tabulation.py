@@ -53,7 +53,8 @@ def tabulate(
         targeted += [(name, t, *row) for t, own in each_target.items() for row in own.intervals()]
         parts = {f"class {label}": own.lost for label, own in classes.items()}
         parts |= {f"target {t}": own.lost for t, own in each_target.items() if len(targets) > 1}
-        verdicts.append((name, *promise.verdict(sample.lost, parts, scenario.fusion.risk)))
+        groups = np.unique(spells["group"][spells["group"] >= 0]).size
+        verdicts.append((name, *promise.verdict(sample.lost, parts, scenario.fusion.risk, groups)))
         for key, values in sample.values.items() if name != baseline else ():
             mean, low, high = paired(values - samples[baseline].values[key], METRICS[key])
             differences.append((name, key, mean, low, high, not (low > 0 or high < 0)))

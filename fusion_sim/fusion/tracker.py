@@ -63,6 +63,10 @@ class Tracker:
         self._out, self._unknown = out[:, -1], unknown[:, -1]
         return Findings(estimates, ~out, came_back, unknown)
 
+    def in_time(self, times: Integers) -> Flags:
+        """Whether a class may still be ruled out at `times`, (tracks, steps)."""
+        return times - self._began[:, None] < self.centre.horizon
+
     def _ruled_out(
         self, estimates: Estimates, margins: Floats, times: Integers, active: Flags
     ) -> Flags:
@@ -71,7 +75,7 @@ class Tracker:
         leads = estimates.gap <= TIE
         behind = (estimates.view_gaps > margins + TIE).all(axis=-2) & ~leads
         self._began = np.minimum(self._began, np.where(active, times, NEVER).min(axis=1))
-        in_time = active & (times - self._began[:, None] < centre.horizon)
+        in_time = active & self.in_time(times)
         # When a sensor is set aside, classes that went on its word are heard again.
         erratic = latch(counts & (estimates.status == Status.ERRATIC), counts, self._erratic)
         retrial = (erratic & ~_before(erratic, self._erratic)).any(axis=-1, keepdims=True)

@@ -103,7 +103,7 @@ class Simulation(World):
         situations = (before + 1) * len(self.targets) + self._kinds[:, None]
         groups = np.full(labels.shape, -1)
         if self.folds is not None and (pool := self.folds.pool(fold, evaluation)).grouped:
-            groups = pool.cells(labels, labels[..., :1], streams)
+            groups = pool.keys[pool.cells(labels, labels[..., :1], streams)]
         due = np.broadcast_to(self.longest_times(), (len(labels), self._end // self._period))
         ends = np.full(len(labels), self._end)
         return Script(courses, ends, due, starts, labels, situations, groups)

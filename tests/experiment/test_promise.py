@@ -151,3 +151,8 @@ def test_a_study_is_the_same_in_scenes_of_any_length(small, monkeypatch):
     cut = compare(scenario, strategies, 6, jobs=1)
     for table in ("runs", "curves", "reports"):
         pd.testing.assert_frame_equal(getattr(cut, table), getattr(whole, table), atol=1e-6)
+
+
+def test_many_runs_of_a_few_people_prove_no_more_than_the_people_do():
+    assert verdict(lost(10, 1000), {}, 0.05)[0] == "kept"
+    assert verdict(lost(10, 1000), {}, 0.05, groups=30)[0] == "unproven"
