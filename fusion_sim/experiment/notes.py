@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusion_sim.fusion.thresholds import scores_needed
+from fusion_sim.fusion.thresholds import cases_needed
 from fusion_sim.problems import listed
 from fusion_sim.recogniser import Fit
 from fusion_sim.recogniser.fitting import unlearned_classes
@@ -66,14 +66,14 @@ def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Itera
     if world.scenario.unknown_classes and np.isinf(centre.misfit_limits).any():
         yield (
             f"'None of these classes' is never given: a false alarm rate of {fusion.false_alarm:g} "
-            f"needs {scores_needed(fusion.false_alarm / examples.stretches)} {_unit(world, fit)}."
+            f"needs {cases_needed(fusion.false_alarm / examples.stretches)} {_unit(world, fit)}."
         )
 
 
 def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
     """Which promise is left where there is too little to calibrate on."""
-    risk, scores, unit = world.scenario.fusion.risk, fit.scores, _unit(world, fit)
-    needed, counts = scores_needed(risk / examples.stretches), scores.counts(len(world.classes))
+    risk, cases, unit = world.scenario.fusion.risk, fit.cases, _unit(world, fit)
+    needed, counts = cases_needed(risk / examples.stretches), cases.counts(len(world.classes))
     if counts.sum() < needed:
         yield (
             f"The hypothesis set stays wide: a risk of {risk:g} needs at least {needed} {unit}, "
@@ -86,8 +86,7 @@ def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
             "the risk holds on average over the classes, and a hard or rare one may be lost more."
         )
     elif (
-        np.unique(np.c_[scores.label, scores.situation], axis=0, return_counts=True)[1].min()
-        < needed
+        np.unique(np.c_[cases.label, cases.situation], axis=0, return_counts=True)[1].min() < needed
     ):
         yield (
             "The risk holds for each class on average over the targets and their changes of class. "
@@ -98,5 +97,5 @@ def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
 def _unit(world: World, fit: Fit) -> str:
     if world.scenario.is_replay:
         unit = "stretches of one class" if world.changes_class else "episodes"
-        return f"training {unit}" + ("" if len(fit.scores.label) else ", from two groups or more")
-    return "training groups" if (fit.scores.group >= 0).any() else "calibration targets"
+        return f"training {unit}" + ("" if len(fit.cases.label) else ", from two groups or more")
+    return "training groups" if (fit.cases.group >= 0).any() else "calibration targets"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from fusion_sim.arrays import Floats
 from fusion_sim.experiment.intervals import exact_bounds
-from fusion_sim.fusion.thresholds import scores_needed
+from fusion_sim.fusion.thresholds import cases_needed
 
 ERROR = 0.025  # the chance of calling a kept promise broken: overall, and again among its parts
 TOLERANCE = 1.5  # times the risk: what the runs must exclude for a promise to count as kept
@@ -36,7 +36,7 @@ def verdict(
         return "unproven", f"{overall}, but {', '.join(doubtful)}, which may be chance"
     if lost.mean() > risk or high > TOLERANCE * risk:
         return "unproven", f"{overall}, and these runs allow up to {high:.1%}"
-    if rare := [part for part in worst_first if len(parts[part]) < scores_needed(risk)]:
+    if rare := [part for part in worst_first if len(parts[part]) < cases_needed(risk)]:
         return "unproven", f"{overall}, but {rare[0]} has only {len(parts[rare[0]])} to judge by"
     most = [f"at most {parts[part].mean():.1%}, for {part}" for part in worst_first[:1]]
     return "kept", "; ".join([overall, *most])

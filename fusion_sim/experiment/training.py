@@ -93,7 +93,7 @@ def _numbers(fitted: Fit) -> dict[str, object]:
         if health := centre.health.get(sensor):
             sensors[sensor] |= {"health_limit": health.limit, "repeats": health.repeats}
     return {
-        "runs": len(fitted.scores.label),
+        "runs": len(fitted.cases.label),
         "over_sensors": fitted.blueprint.over_sensors,
         "forgetting": asdict(centre.forgetting),
         "margins": np.asarray(centre.margins).tolist(),

@@ -38,6 +38,9 @@ class Estimate:
     unknown: bool  # "none of these classes"
     trust: dict[str, float]  # by sensor
     set_aside: dict[str, str]  # the sensors that are, and why: "stuck" or "erratic"
+    past_horizon: (
+        bool  # the track is older than any calibrated on, so no more classes are ruled out
+    )
 
 
 @dataclass
@@ -177,6 +180,7 @@ class LiveCentre:
             bool(found.unknown[0, -1]),
             dict(zip(last.sensors, last.trust.tolist(), strict=True)),
             {sensor: Status(status).name.lower() for sensor, status in statuses if status},
+            not track.tracker.in_time(np.array([[tick]])).item(),
         )
 
     def drop(self, target: Hashable) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fusion_sim.arrays import Floats
-from fusion_sim.fusion.thresholds import Scores
+from fusion_sim.fusion.thresholds import WorstCases
 
 
 class Calibrated:
@@ -16,9 +16,9 @@ class Calibrated:
         """Groups of sensors. A class goes only if each of them, on its own, would rule it out."""
         return [sensors]
 
-    def margins(self, scores: Scores, classes: int, risk: float) -> Floats:
+    def margins(self, cases: WorstCases, classes: int, risk: float) -> Floats:
         """(views, classes) how far behind a class may be."""
-        return scores.margins(classes, risk)
+        return cases.margins(classes, risk)
 
 
 class LeaveOneOut(Calibrated):
@@ -35,5 +35,5 @@ class Fixed(Calibrated):
 
     promises = False
 
-    def margins(self, scores: Scores, classes: int, risk: float) -> Floats:
+    def margins(self, cases: WorstCases, classes: int, risk: float) -> Floats:
         return np.full((1, classes), -np.log(risk))

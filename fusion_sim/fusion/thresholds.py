@@ -1,8 +1,8 @@
 """Split-conformal thresholds: the hypothesis set's, and that of "none of these classes".
 
-A stretch's score is the worst it ever gets. A new one that is exchangeable with n others exceeds
-their k-th largest score with a chance of k / (n + 1), on average over calibrations. A user has
-only one calibration, whose own chance is Beta(k, n + 1 - k). So where scores are plenty, and it
+A stretch is a *case*, with the worst value that it ever has. A new one that is exchangeable with n others exceeds
+their k-th largest with a chance of k / (n + 1), on average over calibrations. A user has
+only one calibration, whose own chance is Beta(k, n + 1 - k). So where cases are plenty, and it
 costs little, k is lowered until that chance is within `risk` too, with `CONFIDENCE`.
 """
 
@@ -18,15 +18,15 @@ CONFIDENCE = 0.9
 PLENTY = 10  # k, from which confidence is asked for
 
 
-def conformal_quantile(scores: Floats, risk: float, units: Integers | None = None) -> float:
-    """The threshold for `risk`: infinite if there are too few scores to promise it.
+def conformal_quantile(cases: Floats, risk: float, units: Integers | None = None) -> float:
+    """The threshold for `risk`: infinite if there are too few cases to promise it.
 
-    Scores with the same value of `units` are not independent, and together count as one.
+    Cases with the same value of `units` are not independent, and together count as one.
 
     >>> conformal_quantile(np.arange(1.0, 20), 0.05), conformal_quantile(np.arange(1.0, 19), 0.05)
     (19.0, inf)
     """
-    units = np.arange(len(scores)) if units is None else units
+    units = np.arange(len(cases)) if units is None else units
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     rank = (len(sizes) + 1) * risk + 1e-9
     if rank < 1:
@@ -34,17 +34,17 @@ def conformal_quantile(scores: Floats, risk: float, units: Integers | None = Non
     if rank >= PLENTY:
         ranks = np.arange(1, int(rank) + 1)
         rank = np.sum(betainc(ranks, len(sizes) + 1 - ranks, risk) >= CONFIDENCE) + 1e-9
-    order = np.argsort(-scores)
-    return float(scores[order[np.argmax(np.cumsum(1 / sizes[unit[order]]) > rank - 1)]])
+    order = np.argsort(-cases)
+    return float(cases[order[np.argmax(np.cumsum(1 / sizes[unit[order]]) > rank - 1)]])
 
 
-def scores_needed(risk: float) -> int:
+def cases_needed(risk: float) -> int:
     """The fewest that give a finite threshold."""
     return math.ceil(1 / risk - 1e-9) - 1
 
 
 @dataclass(frozen=True)
-class Scores(Columns):
+class WorstCases(Columns):
     """The worst moments of calibration stretches."""
 
     label: Integers  # (stretches,)
@@ -58,7 +58,7 @@ class Scores(Columns):
         return np.where(self.group < 0, -1 - np.arange(len(self.group)), self.group)
 
     def counts(self, classes: int) -> Integers:
-        """How many independent scores each class has."""
+        """How many independent cases each class has."""
         return np.bincount(
             self.label[np.unique(self.units, return_index=True)[1]], minlength=classes
         )
@@ -66,9 +66,9 @@ class Scores(Columns):
     def margins(self, classes: int, risk: float) -> Floats:
         """(views, classes) margins that hold for each class, in the hardest of its situations.
 
-        Classes with too few scores share a margin: that of all, or their own together if higher.
+        Classes with too few cases share a margin: that of all, or their own together if higher.
         """
-        scarce = self.counts(classes) < scores_needed(risk)
+        scarce = self.counts(classes) < cases_needed(risk)
         margins = np.empty((self.gap.shape[1], classes))
         for label in np.flatnonzero(~scarce):
             own = self[self.label == label]
@@ -83,7 +83,7 @@ class Scores(Columns):
         return np.array([conformal_quantile(v, false_alarm, self.units) for v in self.misfit.T])
 
     def _at_least(self, parts: list[Flags], risk: float) -> Floats:
-        """(views,) the threshold of all these scores, raised to that of any part that has one."""
+        """(views,) the threshold of all these cases, raised to that of any part that has one."""
         whole, *of_parts = (
             np.array([conformal_quantile(view, risk, each.units) for view in each.gap.T])
             for each in (self, *(self[part] for part in parts))

@@ -12,7 +12,7 @@ from fusion_sim.fusion import Centre, Forgetting
 from fusion_sim.fusion.centre import with_sensors
 from fusion_sim.fusion.learning import Lessons, Trial
 from fusion_sim.fusion.reliability import Reliability
-from fusion_sim.fusion.thresholds import Scores
+from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import Recipe, Trained, fit_node
 from fusion_sim.nodes.fitting import FIELD_LOOKS
 from fusion_sim.recogniser import sampling
@@ -49,7 +49,7 @@ class Fit:
     blueprint: Blueprint
     nodes: Nodes
     trial: Trial
-    scores: Scores
+    cases: WorstCases
 
 
 def fit(
@@ -83,14 +83,16 @@ def fit(
         for part in parts
     }
     shared = examples, by_part, to_ticks(settings.grace)
-    scored = workers.map("Calibrating the risk", _score, shared, range(len(examples.calibration)))
+    found = workers.map(
+        "Calibrating the risk", _find_worst, shared, range(len(examples.calibration))
+    )
     fits = {}
     for name, blueprint in blueprints.items():
         centre = learned[name][None]
-        scores = Scores.joined([each[name] for each in scored] or [_no_scores(centre)])
-        centre = _with_thresholds(centre, scores, examples, settings)
+        cases = WorstCases.joined([each[name] for each in found] or [_no_cases(centre)])
+        centre = _with_thresholds(centre, cases, examples, settings)
         fitted = recogniser(name, centre, in_training=False)
-        fits[name] = Fit(fitted, blueprint, nodes[name], trials[name][centre.forgetting], scores)
+        fits[name] = Fit(fitted, blueprint, nodes[name], trials[name][centre.forgetting], cases)
     return fits
 
 
@@ -193,31 +195,31 @@ def _learn(
     return {None: centre, **others}
 
 
-def _score(
+def _find_worst(
     shared: tuple[Examples, dict[int | None, dict[str, Recogniser]], int], index: int
-) -> dict[str, Scores]:
+) -> dict[str, WorstCases]:
     examples, by_part, grace = shared
     batch = examples.calibration[index]
-    return sampling.scores(batch, by_part[batch.part], grace)
+    return sampling.worst_cases(batch, by_part[batch.part], grace)
 
 
-def _no_scores(centre: Centre) -> Scores:
+def _no_cases(centre: Centre) -> WorstCases:
     none, views = np.zeros(0, np.int64), len(centre.set_rule.views(centre.sensors))
-    return Scores(none, none, none, np.zeros((0, views)), np.zeros((0, 1)))
+    return WorstCases(none, none, none, np.zeros((0, views)), np.zeros((0, 1)))
 
 
 def _with_thresholds(
-    centre: Centre, scores: Scores, examples: Examples, settings: Fusion
+    centre: Centre, cases: WorstCases, examples: Examples, settings: Fusion
 ) -> Centre:
     rule, stretches = centre.set_rule, examples.stretches if centre.set_rule.promises else 1
-    margins = rule.margins(scores, len(examples.classes), settings.risk / stretches)
+    margins = rule.margins(cases, len(examples.classes), settings.risk / stretches)
     if rule.promises:
         margins[:, unlearned_classes(examples)] = np.inf
     forgets = centre.forgetting != Forgetting() or examples.lifetime is not None
     return replace(
         centre,
         margins=margins,
-        misfit_limits=scores.misfit_limits(settings.false_alarm / examples.stretches),
+        misfit_limits=cases.misfit_limits(settings.false_alarm / examples.stretches),
         horizon=examples.horizon if rule.promises else NEVER,
         reopens=forgets or not rule.promises,
     )

@@ -9,7 +9,7 @@ from fusion_sim.arrays import Integers, places
 from fusion_sim.fusion.evidence import at_label
 from fusion_sim.fusion.learning import Moments, Trial
 from fusion_sim.fusion.memory import Total
-from fusion_sim.fusion.thresholds import Scores
+from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import FieldLooks
 from fusion_sim.recogniser.loop import Key, Recogniser, play
 from fusion_sim.scene import Batch, Examples, Scene
@@ -108,7 +108,9 @@ class _Ages:
         return grids[0], grids[1]
 
 
-def scores(batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int) -> dict[Key, Scores]:
+def worst_cases(
+    batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int
+) -> dict[Key, WorstCases]:
     """The worst moments of each stretch in a batch, outside the grace after a change."""
     tallies = {key: Tally({"gap": np.maximum, "misfit": np.maximum}) for key in recognisers}
     for step in play(batch.start, recognisers):
@@ -123,5 +125,7 @@ def scores(batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int) -> d
             gap=at_label(estimates.view_gaps, truth.labels[..., None]),
             misfit=estimates.misfit,
         )
-    columns = Scores.__dataclass_fields__
-    return {key: Scores(*(tally.rows[name] for name in columns)) for key, tally in tallies.items()}
+    columns = WorstCases.__dataclass_fields__
+    return {
+        key: WorstCases(*(tally.rows[name] for name in columns)) for key, tally in tallies.items()
+    }

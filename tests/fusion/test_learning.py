@@ -5,7 +5,7 @@ from scipy.stats import binom
 
 from fusion_sim.fusion import Reliability
 from fusion_sim.fusion.reliability import learn_reliability
-from fusion_sim.fusion.thresholds import Scores, conformal_quantile
+from fusion_sim.fusion.thresholds import WorstCases, conformal_quantile
 
 
 def test_novelty_gives_the_information_in_ar1_looks():
@@ -40,7 +40,7 @@ def test_the_threshold_is_the_lowest_that_keeps_the_risk_nine_times_in_ten(n, ri
 
 def scores_of(label, gap, situation=0, group=-1):
     label, gap = np.array(label), np.array(gap, float)[:, None]
-    return Scores(label, situation + 0 * label, group + 0 * label, gap, gap)
+    return WorstCases(label, situation + 0 * label, group + 0 * label, gap, gap)
 
 
 def test_each_class_has_the_margin_of_its_hardest_situation():

@@ -84,6 +84,9 @@ def test_a_class_is_out_until_it_leads_and_none_goes_past_the_horizon():
         centre.push("radar", "t", time, for_(label, 0.4))
         sets.append(centre.estimate("t").hypotheses)
     assert sets == [FRAME.classes, ("tank",), ("tank",), *[("tank", "car")] * 4]
+    assert (
+        centre.estimate("t").past_horizon and not calibrated(horizon=9).estimate("t").past_horizon
+    )
 
 
 @pytest.mark.parametrize("forgetting", [{"window": 30}, {"half_life": 30}])

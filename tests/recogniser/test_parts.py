@@ -12,7 +12,7 @@ from fusion_sim.fusion.set_rules import Calibrated
 
 
 class Strict(Calibrated):
-    def margins(self, scores, classes, risk):
+    def margins(self, cases, classes, risk):
         return np.zeros((1, classes))
 
 
