@@ -215,14 +215,14 @@ def confusion(comparison: Comparison, strategy: str) -> TextTable:
     return TextTable(f"Confusion of {strategy}", ["Truth", *map(str, counts)], rows, caption)
 
 
-def worst(comparison: Comparison) -> TextTable:
-    """The worst runs, with the commands that replay them."""
-    columns = ["strategy", "run", "seed", "target", "truth", "decision", "command"]
+def worst(comparison: Comparison, *, commands: bool = True) -> TextTable:
+    """The worst runs, with the commands that replay them unless those take too much room."""
+    columns = ["strategy", "run", "seed", "target", "truth", "decision", *["command"] * commands]
     rows = [
         [*(str(row[key]) for key in columns), wording.amount("step_accuracy", row["step_accuracy"])]
         for row in comparison.worst.to_dict("records")
     ]
-    caption = "Each command replays its run, from the folder that holds these results."
+    caption = "Each command replays its run, from the folder that holds these results." * commands
     header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
     return TextTable("The worst runs", header, rows, caption, names=len(columns))
 
@@ -274,7 +274,7 @@ def for_print(result: Run | Comparison | Sweep) -> list[TextTable]:
             differences(result),
             *narrowed(sensors(result), 2),
             *(part for name in result.confusion for part in narrowed(confusion(result, name), 8)),
-            worst(result),
+            worst(result, commands=False),
             reports(result),
         ]
     return [table for table in [*found, composition(result)] if table.rows]
