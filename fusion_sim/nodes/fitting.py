@@ -20,7 +20,7 @@ from fusion_sim.errors import InputError
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, contour
 from fusion_sim.nodes.given import GivenNode
-from fusion_sim.nodes.given_fitting import improves, tolerant_health
+from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
 from fusion_sim.scene import Library
@@ -164,15 +164,10 @@ def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
     for kind in recipe.corrections:
         node, weights, taught = plain, given, 0
         if kind != "none" and len(some) and not getattr(plain, "is_exact", False):
-            correction = _correction(kind, recipe, len(some)).fit(
-                raw[some], labels[some], groups[some]
-            )
-            held_out = correction.held_out_weights_
-            del correction.held_out_weights_
-            if improves(held_out, raw[some], labels[some], groups[some]):
-                node, taught = replace(plain, correction=correction), len(some)
-                weights = node.classify(features, {})[0]
-                weights[some] = node.on_sets(held_out)
+            blank = _correction(kind, recipe, len(some))
+            node, held_out = best_corrected(plain, blank, given[some], labels[some], groups[some])
+            weights, taught = node.classify(features, {})[0], len(some) * (node is not plain)
+            weights[some] = held_out
         by_number = HeldOutNode(node.frame, node.sets, weights, misfit)
         stand_in = node if library.in_field is None else by_number
         overlap = _overlap(contour(node.frame, node.sets, weights))

@@ -14,7 +14,9 @@ from fusion_sim.nodes.node import Classified, Node
 from fusion_sim.scene import Reports
 
 DOUBT = 1e-12  # is left of what a sensor is certain of, so that total conflict is survived
-STRONGEST = np.log(1e6)  # the most weight that a correction is shown
+# The most weight that a correction is shown. A forest's zeros need a low cap, and the fine grades
+# of an overconfident network a high one.
+CAPS = tuple(np.log([1e6, 400, 50]).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class GivenNode(Node):
 
     names: tuple[str, ...]  # of the features
     correction: Correction | None = field(default=None, kw_only=True)
+    cap: float = field(default=CAPS[0], kw_only=True)
     strangeness: Misfit | None = field(default=None, kw_only=True)
 
     @abstractmethod
@@ -36,10 +39,10 @@ class GivenNode(Node):
         if not len(features):
             return np.zeros((0, len(self.sets))), np.zeros((0, len(self.frame)))
         weights = self.given(features)
-        by_class = self.by_class(weights)
+        misfit = self.misfit(self.by_class(weights))
         if self.correction is not None:
-            weights = self.on_sets(self.correction.transform(by_class))
-        return weights, self.misfit(by_class)
+            weights = self.on_sets(self.correction.transform(self.by_class(weights, self.cap)))
+        return weights, misfit
 
     def misfit(self, by_class: Floats) -> Floats:
         """A look that favours nothing is strange to no class."""
@@ -48,10 +51,10 @@ class GivenNode(Node):
         telling = np.ptp(by_class, axis=1, keepdims=True) > 0
         return np.asarray(self.strangeness(softmax(by_class, axis=1)) * telling)
 
-    def by_class(self, weights: Floats) -> Floats:
-        """Weights on the classes alone with the same ratios of plausibility, up to `STRONGEST`."""
+    def by_class(self, weights: Floats, cap: float = CAPS[0]) -> Floats:
+        """Weights on the classes alone with the same ratios of plausibility, up to a `cap`."""
         scores = contour(self.frame, self.sets, weights)
-        excess = np.maximum(scores.max(axis=1, keepdims=True) - STRONGEST, 0)
+        excess = np.maximum(scores.max(axis=1, keepdims=True) - cap, 0)
         return np.asarray(np.maximum(scores - excess, 0))
 
     def on_sets(self, by_class: Floats) -> Floats:

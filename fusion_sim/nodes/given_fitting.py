@@ -4,23 +4,41 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import log_softmax
+from sklearn.base import clone
 
 from fusion_sim.arrays import Floats, Integers
+from fusion_sim.classify import Correction
 from fusion_sim.classify.correction import row_shares
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import at_label, leaders
+from fusion_sim.nodes.given import CAPS, GivenNode
 
 FALSE_STICKING = 1e-6  # the chance that a sound sensor's next looks all repeat for long enough
 
 
-def improves(corrected: Floats, given: Floats, labels: Integers, groups: Integers) -> bool:
-    """Whether held-out corrected weights are as accurate, with a clearly lower log-loss."""
+def best_corrected(
+    plain: GivenNode, blank: Correction, given: Floats, labels: Integers, groups: Integers
+) -> tuple[GivenNode, Floats]:
+    """The node with the correction that gains most, if any does, and its held-out weights."""
+    best, most = (plain, given), 0.0
+    for cap in CAPS:
+        correction = clone(blank).fit(plain.by_class(given, cap), labels, groups)
+        held_out = correction.held_out_weights_
+        del correction.held_out_weights_  # a node is sent along with every task
+        if (gain := _sure_gain(held_out, plain.by_class(given), labels, groups)) > most:
+            best = replace(plain, correction=correction, cap=cap), plain.on_sets(held_out)
+            most = gain
+    return best
+
+
+def _sure_gain(corrected: Floats, given: Floats, labels: Integers, groups: Integers) -> float:
+    """The fall in log-loss, less two standard errors; nothing if any accuracy is lost."""
     shares = row_shares(labels, balanced=True)
     gains = at_label(log_softmax(corrected, axis=1) - log_softmax(given, axis=1), labels)
     gain = shares @ gains
     error = np.linalg.norm(np.bincount(groups, shares * (gains - gain)))
     hits = shares @ at_label(leaders(corrected) - leaders(given), labels)
-    return bool(gain > 2 * error and hits > -1e-12)
+    return float(gain - 2 * error) if hits > -1e-12 else 0.0
 
 
 def tolerant_health(track: Integers, labels: Integers, misfit: Floats) -> Health:

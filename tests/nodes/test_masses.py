@@ -111,3 +111,16 @@ def test_what_is_no_mass_is_refused(recorded, problems, row, masses, cause):
     rows[2] = row
     (problem,) = problems(recorded(rows, masses))
     assert cause in str(problem)
+
+
+def test_drawn_rows_mix_with_a_knn_sensor_under_a_spoof_and_a_lossy_link(recorded):
+    scenario = recorded(posteriors(), duration=6, fusion={"calibration_runs": 100})
+    scenario["data"] = {"file": scenario["data"]["file"], "folds": 2}
+    scenario["targets"] = [{"name": "t", "class": "a"}]
+    spoof = {"kind": "spoof", "as": "c"}
+    scenario["sensors"][0] |= {"faults": [spoof], "link": {"loss": 0.5}}
+    scenario["sensors"].append({"name": "knn", "columns": ["a", "b"], "node": "textbook"})
+    result = compare(scenario, ["dempster", "oracle"], 60, jobs=1)
+    alone = result.sensors.query("case == 'alone' and metric == 'accuracy'").set_index("sensor")
+    assert alone.loc["net", "mean"] < 0.1 and alone.loc["knn", "mean"] > 0.9
+    assert result.reports.loc["net", "lost"] > 100 and "oracle is left out" in result.notes[0]
