@@ -1,7 +1,7 @@
 """Split-conformal thresholds: the hypothesis set's, and that of "none of these classes".
 
-A stretch is a *case*, with the worst value that it ever has. A new one that is exchangeable with n others exceeds
-their k-th largest with a chance of k / (n + 1), on average over calibrations. A user has
+A *case* is the worst that one stretch ever gets. A new case that is exchangeable with n others
+exceeds their k-th largest with a chance of k / (n + 1), on average over calibrations. A user has
 only one calibration, whose own chance is Beta(k, n + 1 - k). So where cases are plenty, and it
 costs little, k is lowered until that chance is within `risk` too, with `CONFIDENCE`.
 """

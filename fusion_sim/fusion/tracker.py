@@ -65,7 +65,7 @@ class Tracker:
 
     def in_time(self, times: Integers) -> Flags:
         """Whether a class may still be ruled out at `times`, (tracks, steps)."""
-        return times - self._began[:, None] < self.centre.horizon
+        return np.asarray(times - self._began[:, None] < self.centre.horizon)
 
     def _ruled_out(
         self, estimates: Estimates, margins: Floats, times: Integers, active: Flags

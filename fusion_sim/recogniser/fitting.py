@@ -191,8 +191,10 @@ def _learn(
     lessons, blank, trials, parts = task
     centre = lessons.learn(blank, trials)
     trial = trials[centre.forgetting]
-    others = {p: lessons.without_part(centre, trial, p) for p in parts if p is not None}
-    return {None: centre, **others}
+    return {
+        part: centre if part is None else lessons.without_part(centre, trial, part)
+        for part in {None, *parts}
+    }
 
 
 def _find_worst(
