@@ -10,7 +10,7 @@ from fusion_sim.classify import CorrectedEvidentialKNN
 from fusion_sim.paper import methods
 from fusion_sim.paper.datasets import DataSet, Rows
 
-WorstCases = Iterator[tuple[str, str, float]]
+Scores = Iterator[tuple[str, str, float]]
 
 BEFORE, AFTER = "Before P", "After P"
 FITTED_ROWS, TEST_ROWS = "fitted rows", "test rows"
@@ -50,19 +50,19 @@ def measure(
         ]
 
 
-def accuracy(train: Rows, test: Rows) -> WorstCases:
+def accuracy(train: Rows, test: Rows) -> Scores:
     """The paper's table 2."""
     for name, model in methods.classifiers(train.X.shape[1]).items():
         yield "", name, model.fit(*train).score(*test)
 
 
-def correction(train: Rows, test: Rows) -> WorstCases:
+def correction(train: Rows, test: Rows) -> Scores:
     """Every reading of the correction, on the same rule and the same rows."""
     for name, model in ({BEFORE: methods.uncorrected()} | methods.corrections()).items():
         yield "", name, model.fit(*train).score(*test)
 
 
-def clusters(train: Rows, test: Rows) -> WorstCases:
+def clusters(train: Rows, test: Rows) -> Scores:
     """The paper's table 1 and figure 2, on the test rows and on the rows that P was fitted to."""
     for n_clusters in CLUSTERS:
         model = CorrectedEvidentialKNN.paper(n_clusters, methods.K).fit(*train)
@@ -75,7 +75,7 @@ def clusters(train: Rows, test: Rows) -> WorstCases:
                 yield str(n_clusters), f"{stage}, {name}", right.mean()
 
 
-def shift(train: Rows, test: Rows, random: np.random.Generator) -> WorstCases:
+def shift(train: Rows, test: Rows, random: np.random.Generator) -> Scores:
     """The library differs from the field. Half of the field rows calibrate, and half are scored."""
     offset = OFFSET * random.choice([-1, 1], train.X.shape[1])
     halves = np.array_split(random.permutation(len(test.y)), 2)
