@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
 from fusion_sim.report.wording import printable
 from fusion_sim.results_folder import Contents
 
 _LONGEST_LINE = 40
+_PAGE_ROWS = 30  # a float cannot break across pages
+_WAITING_FLOATS = 12  # LaTeX stops with an error when too many wait for a page
 _LATEX = {
     **{each: f"\\{each}" for each in "#$%&_{}"},
     **{each: f"{{{each}}}" for each in "[]*"},  # the `\\` of the row above would take these
@@ -39,7 +42,14 @@ def files(stem: str, tables: Sequence[TextTable]) -> Contents:
 def latex(tables: Iterable[TextTable]) -> bytes:
     r"""A `table` environment for each, to `\input` in a document that loads booktabs."""
     lines = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
+    parts = [
+        replace(table, rows=table.rows[start : start + _PAGE_ROWS])
+        for table in tables
+        for start in range(0, len(table.rows) or 1, _PAGE_ROWS)
+    ]
+    for index, table in enumerate(parts):
+        if index and index % _WAITING_FLOATS == 0:
+            lines.append(r"\clearpage")
         header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_text))
         lines += [
             r"\begin{table}[htbp]",
@@ -70,7 +80,7 @@ def _columns(table: TextTable) -> str:
     """Names to the left, in a paragraph if they are long, and numbers to the right."""
     columns = list(zip(*_rows(table, str), strict=True))
     longest = [max(map(len, column)) for column in columns[: table.names]]
-    names = [r"p{0.5\linewidth}" if length > _LONGEST_LINE else "l" for length in longest]
+    names = [r"p{0.45\linewidth}" if length > _LONGEST_LINE else "l" for length in longest]
     return "".join(names) + "r" * (len(columns) - table.names)
 
 

@@ -34,3 +34,11 @@ def test_markdown():
         "",
         r"\#1",
     ]
+
+
+def test_a_long_table_comes_in_parts_that_latex_can_place():
+    text = latex([TextTable("T", ["name"], [[f"row{n}"] for n in range(400)])]).decode()
+    assert text.count(r"\begin{table}") == 14 and text.count(r"\clearpage") == 1
+    assert [line for line in text.splitlines() if line.startswith("row")] == [
+        rf"row{n} \\" for n in range(400)
+    ]
