@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.experiment.display import Brief, Pictured
+from fusion_sim.problems import listed
 from fusion_sim.scenario import Scenario
 
 
@@ -25,8 +27,8 @@ class ClassChange:
     delay: float | None  # until it led, or was "none of these classes" if unknown; None if never
 
 
-@dataclass(frozen=True)
-class Timeline:
+@dataclass(frozen=True, repr=False)
+class Timeline(Brief):
     """The estimates for one target, over the steps at which it was present."""
 
     target: str
@@ -46,9 +48,12 @@ class Timeline:
     looks: dict[str, Testimony]  # by sensor
     positions: Floats | None  # (steps, 2), if the target has a place
 
+    def _about(self) -> str:
+        return f"{self.target!r}, {len(self.times):,} estimates"
 
-@dataclass(frozen=True)
-class Run:
+
+@dataclass(frozen=True, repr=False)
+class Run(Pictured):
     """One run under one strategy."""
 
     scenario: Scenario
@@ -64,9 +69,13 @@ class Run:
     calibration: dict[str, object]  # what was learned, ready for JSON
     notes: tuple[str, ...]  # sentences that the reader should see
 
+    def _about(self) -> str:
+        targets = listed([each.target for each in self.timelines], 3)
+        return f"{self.scenario.name!r} under {self.strategy!r}, with {targets}"
 
-@dataclass(frozen=True)
-class Comparison:
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Pictured):
     """Several strategies on the same runs. `low` and `high` bound a 95% interval.
 
     The metrics are the keys of `fusion_sim.experiment.METRICS`; those that do not apply to the
@@ -97,12 +106,18 @@ class Comparison:
     notes: tuple[str, ...]
     timelines: pd.DataFrame | None = None  # strategy, run and timeline.csv's columns, if asked for
 
+    def _about(self) -> str:
+        return f"{listed(self.ranking, 4)} on {self.n_runs:,} runs of {self.scenario.name!r}"
 
-@dataclass(frozen=True)
-class Sweep:
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Pictured):
     """A comparison at each point of a grid."""
 
     scenario: Scenario
     keys: tuple[str, ...]
     table: pd.DataFrame  # a column per key, then strategy, metric, mean, low, high, runs
     notes: tuple[str, ...]
+
+    def _about(self) -> str:
+        return f"{self.scenario.name!r} over {listed(self.keys, 3)}"

@@ -18,7 +18,7 @@ _EVENTS = 150  # per target
 def run_page(run: Run) -> bytes:
     """A time slider tied to the map, the beliefs, the set and each sensor's evidence."""
     stories = [(story.heading(each), *story.story(run, each, _EVENTS)) for each in run.timelines]
-    return _render(
+    return render(
         "run.html",
         run,
         page_data.of_run(run),
@@ -36,7 +36,7 @@ def comparison_page(comparison: Comparison) -> bytes:
     """The ranking, curves with strategies to toggle, and how to replay the worst runs."""
     metrics = wording.in_order(comparison.metrics["metric"])
     of_classes = [name for name in metrics if name != "any_lost"]
-    return _render(
+    return render(
         "comparison.html",
         comparison,
         page_data.of_comparison(comparison),
@@ -56,7 +56,7 @@ def comparison_page(comparison: Comparison) -> bytes:
 
 def sweep_page(sweep: Sweep, heat_maps: bytes | None) -> bytes:
     """Curves with strategies to toggle, a PNG of the heat maps if there are any, and the table."""
-    return _render(
+    return render(
         "sweep.html",
         sweep,
         page_data.of_sweep(sweep),
@@ -65,7 +65,7 @@ def sweep_page(sweep: Sweep, heat_maps: bytes | None) -> bytes:
     )
 
 
-def _render(
+def render(
     template: str, result: Run | Comparison | Sweep, data: dict[str, object], **parts: object
 ) -> bytes:
     page = _environment().get_template(template)

@@ -88,6 +88,7 @@ def targets(run: Run) -> TextTable:
     rows = [
         [row["target"], row["truth"], *(cell(name, row) for name in metrics)]
         for row in run.metrics.to_dict("records")
+        if row["truth"]
     ]
     return TextTable("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
 
