@@ -1,7 +1,7 @@
 """A trained recogniser on whole recordings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -44,8 +44,7 @@ class Recognition:
         return cls(recogniser, heard, tuple(_notes(table, episodes, recogniser.centre.horizon)))
 
     def steps(self, episode: Playback) -> Iterator[Step[str]]:
-        centre = replace(self.recogniser.centre, tasking=None)  # the looks are already made
-        return play(episode.branch, {episode.name: replace(self.recogniser, centre=centre)})
+        return play(episode.branch, {episode.name: self.recogniser})
 
     def timeline(self) -> pd.DataFrame:
         """A row for each target, time and class."""

@@ -152,6 +152,7 @@ class Follower:
             **dict(zip(("probability", "belief", "plausibility"), by_class, strict=True)),
             "conflict": estimate.conflict,
             "set_aside": estimate.set_aside,
+            "past_horizon": estimate.past_horizon,
         }
 
 
