@@ -88,6 +88,11 @@ def _notes(table: Table, episodes: Sequence[Playback], horizon: int) -> Iterator
     for sensor, reasons in table.unused.items():
         if silent := [each.name for each in episodes if not len(each.looks[sensor][0])]:
             yield f"Sensor {sensor!r} has no look in {listed(silent, 4)}."
+        if tied := [each.name for each in episodes if not np.diff(each.looks[sensor][0]).all()]:
+            yield (
+                f"Sensor {sensor!r} has several looks at one time in {listed(tied, 4)}. All count; "
+                "if they are of different targets, tell them apart in the episode column."
+            )
         if repeats := reasons.get("repeating another"):
             yield f"Sensor {sensor!r} leaves out {repeats:,} row(s) that repeat another."
     lengths = {each.name: int(np.ptp(each.due)) for each in episodes if len(each.due)}

@@ -1,7 +1,7 @@
 """New recordings, read as those for training were. They need no labels, and none are read."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -41,7 +41,7 @@ def read_unlabelled(
     or else a file, together with those of the other sensors whose paths differ only in such words.
     Where the layout has no time column, rows are `period` seconds apart.
     """
-    if isinstance(recordings, str | os.PathLike | pd.DataFrame):
+    if isinstance(recordings, str) or not isinstance(recordings, Sequence | Mapping | Iterator):
         recordings = [recordings]
     given = (
         recordings.items() if isinstance(recordings, Mapping) else [(None, r) for r in recordings]
@@ -71,6 +71,8 @@ def read_unlabelled(
 def _tables(recording: Recording) -> list[Path] | list[pd.DataFrame]:
     if isinstance(recording, pd.DataFrame):
         return [recording]
+    if not isinstance(recording, str | os.PathLike):
+        refuse("the recordings", f"expected paths or data frames, not {type(recording).__name__}")
     return list(expand(Path(recording))) or refuse(recording, "matches no file")
 
 

@@ -85,6 +85,13 @@ def test_a_recording_far_longer_than_those_of_training_is_remarked_on(file, new)
         load_recogniser(file).recognise(new.assign(take=0, ms=new.index * 200))
 
 
+def test_targets_that_no_column_tells_apart_are_remarked_on(file, new):
+    with pytest.warns(match="several looks at one time"):
+        load_recogniser(file).recognise(new.drop(columns="take"))
+    with pytest.raises(InputError, match="expected paths or data frames, not ndarray"):
+        load_recogniser(file).recognise(new.to_numpy())
+
+
 def test_a_simulated_recogniser_reads_its_features_by_name(small):
     scenario = small(fusion={"calibration_runs": 20})
     frame = pd.DataFrame({"time": range(8), "radar": 0.0, "sonar": 0.0})

@@ -60,6 +60,19 @@ def test_the_slider_moves_the_set_the_cursor_and_the_evidence(opened, run):
     assert row(page, "#classes", "tank").startswith("tank in 0.81–0.98")
 
 
+def test_targets_may_have_times_of_their_own_and_no_known_truth(opened, run):
+    (first,) = run.timelines
+    times, truth = first.times + 0.5, ("",) * len(first.times)
+    page = opened(
+        replace(run, timelines=(replace(first, target="b", times=times, truth=truth), first))
+    )
+    for place, time, kept in [("4", "2.5 s", "3 of 3"), ("5", "3.5 s", "1 of 3")]:
+        page.locator("#slider").fill(place)
+        expect(page.locator("#as-of")).to_have_text(f"at {time}")
+        assert page.locator("#status").inner_text().startswith(f"Hypothesis set ({kept})")
+    assert page.locator("#timeline .truth").get_attribute("d") == ""
+
+
 def test_the_page_says_why_a_class_was_ruled_out(opened, run):
     page = opened(run)
     page.locator("#slider").fill("4")
