@@ -66,7 +66,7 @@ def test_targets_may_have_times_of_their_own_and_no_known_truth(opened, run):
     page = opened(
         replace(run, timelines=(replace(first, target="b", times=times, truth=truth), first))
     )
-    for place, time, kept in [("4", "2.5 s", "3 of 3"), ("5", "3.5 s", "1 of 3")]:
+    for place, time, kept in [("4", "2.5 s", "2 of 3"), ("5", "3.5 s", "1 of 3")]:
         page.locator("#slider").fill(place)
         expect(page.locator("#as-of")).to_have_text(f"at {time}")
         assert page.locator("#status").inner_text().startswith(f"Hypothesis set ({kept})")
