@@ -41,7 +41,7 @@ def encode(value: Any, attach: Callable[[str, bytes], str]) -> Any:
             return {"float": str(value)}
         case None | bool() | int() | float() | str():
             return value
-        case list() | tuple():
+        case list() | tuple() if not hasattr(value, "_fields"):  # which would lose its names
             return list(map(inner, value))
         case Mapping() if all(isinstance(key, str) for key in value):
             return {"map": {key: inner(item) for key, item in value.items()}}
