@@ -16,6 +16,7 @@ from fusion_sim.classify.scales import reference_distances
 from fusion_sim.classify.sufficiency import sufficiency
 from fusion_sim.classify.tuning import TrainingSet, Tuner
 from fusion_sim.classify.validation import require, require_count, require_one_of, require_up_to
+from fusion_sim.classify.whole import WholeLibrary
 
 METRIC_SUFFICIENCY = 0.4  # with fewer groups, a standard error cannot tell which metric is better
 
@@ -103,8 +104,10 @@ class EvidentialKNN(EvidentialClassifier):
         self.__dict__.pop("_reference", None)
         scales = self._reference if self.gamma is None else None
         tuner = replace(tuner, library=library, gamma=self._given_gamma())
-        kernel = tuner.best_kernel(self._shrinkage, scales)
+        kernel = tuner.best_kernel(self._shrinkage, scales, may_take_all=self.sufficiency_ == 1)
         self._kernel = kernel.drawn_to_textbook(self.sufficiency_)
+        self.__dict__.pop("_whole", None)
+        _ = self._whole  # made now, since predicting may change no attribute
         self.n_neighbors_ = min(self._kernel.k, len(y))
         self.power_ = self._kernel.power
         self.alpha_ = self._kernel.alpha
@@ -159,7 +162,14 @@ class EvidentialKNN(EvidentialClassifier):
             weights[rows] = self._kernel.weights(found, y)
         return weights[np.ix_(self._place, self._column)]
 
+    @cached_property
+    def _whole(self) -> WholeLibrary | None:
+        parts = self._search.library, self._labels, self._kernel
+        return WholeLibrary(*parts) if WholeLibrary.serves(*parts) else None
+
     def _weights(self, X: Floats) -> Floats:
+        if self._whole is not None:
+            return self._whole.weights(self.metric_(X)).take(self._column, axis=1)
         weights = np.empty((len(X), len(self.classes_)))
         with np.errstate():  # restores the buffer size
             np.setbufsize(256)  # NumPy copies what it broadcasts over lines shorter than this

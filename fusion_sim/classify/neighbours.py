@@ -9,6 +9,7 @@ from operator import iadd
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from fusion_sim.arrays import Floats, Integers
 
@@ -115,7 +116,12 @@ class NeighbourSearch:
 
     def _scan(self, queries: Floats, k: int, leave_out: Integers | None) -> Neighbours:
         """Short-list by one single-precision matrix product, allowing for its rounding."""
-        features = self.library.shape[1]
+        n, features = self.library.shape
+        if k == n:
+            squared = cdist(queries, self.library, "sqeuclidean")
+            if leave_out is not None:
+                squared[self.groups == leave_out[:, None]] = np.inf
+            return Neighbours(np.broadcast_to(np.arange(n), squared.shape), squared)
         # Past the clip, the slack below lists the whole library.
         unit = np.clip(queries - self._centre, -1e12 * self._reach, 1e12 * self._reach)
         unit /= self._reach

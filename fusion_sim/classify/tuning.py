@@ -21,6 +21,8 @@ from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
 
 K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
+WHOLE_ROWS = 4000  # up to here, to take every row costs a query no more than to search for 300
+WHOLE_PAIRS = 600_000  # of a held-out row and a neighbour, as many as the ladder's last rung has
 SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
 SCREENING_LADDER = (8, 80)
 SCREENING_ROWS = 800
@@ -128,11 +130,16 @@ class Tuner:
         best = best if self._clearly_worse(losses[0], losses[best], rows) else 0
         return shrinkages[best], losses[best]
 
-    def best_kernel(self, shrinkage: float | None, scales: Floats | None) -> Kernel:
+    def best_kernel(
+        self, shrinkage: float | None, scales: Floats | None, may_take_all: bool
+    ) -> Kernel:
         """The fitted kernel at the largest K that is not clearly worse than the best.
 
         On weak features no K is clearly better than another for one look, but fusion sums many
         looks, and with them the library's noise, which a large K averages out.
+
+        The last rung stands for no cut at all, if the library is small and we `may_take_all`. The
+        two are not compared: the whole library shows class shares more, which a correction undoes.
         """
         n = len(self.library.y)
         rows = self.library.scorable(n if self.loss is squared_loss else SCORED_ROWS)
@@ -154,6 +161,10 @@ class Tuner:
             for fit, each in zip(fits[::-1], losses[::-1], strict=True)
             if not self._clearly_worse(each, losses[best], rows)
         )
+        if may_take_all and self.k is None and chosen.k == K_LADDER[-1] and n <= WHOLE_ROWS:
+            far, some = chosen.far, rows[:: -(-len(rows) * n // WHOLE_PAIRS)]
+            chosen, _ = next(self._trials(shrinkage, [n], some))
+            chosen.far = far  # evidence must die away as fast as it would have
         return chosen.best(self.alpha, self.gamma, self.loss, scales)
 
     def _ladder(self, rungs: tuple[int, ...]) -> list[int]:

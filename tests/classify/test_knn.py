@@ -122,6 +122,24 @@ def test_k_above_the_library_size_uses_every_row():
     assert EvidentialKNN(50).fit(X, y).n_neighbors_ == 9
 
 
+def test_the_whole_library_gives_the_rule_whatever_the_batch_and_nothing_far_away():
+    X, y = blobs(500)
+    y[:90] = 0  # classes of unequal sizes
+    gamma, queries = np.array([0.1, 0.3, 0.2]), blobs(300, seed=1)[0]
+    knn = EvidentialKNN(500, 0.05, gamma, standardize=False).fit(X + 1e3, y)
+    each = -np.log1p(-0.05 * np.exp(-gamma[y] * cdist(queries, X, "sqeuclidean")))
+    weights = knn.predict_weights(queries + 1e3)
+    assert_allclose(weights, each @ np.eye(3)[y], rtol=1e-10)
+    alone = [knn.predict_weights(query[None] + 1e3)[0] for query in queries[::15]]
+    assert_allclose(alone, weights[::15], rtol=1e-13)
+    assert not knn.predict_weights([[0, 0, 0], [1e300, -1e300, 0]]).any()
+
+
+def test_the_whole_library_keeps_its_digits_beside_a_wild_row():
+    knn = EvidentialKNN(4, 0.5, 1.0, standardize=False).fit([[0], [1], [2], [1e9]], [0, 0, 0, 1])
+    assert_allclose(knn.predict_weights([[1e9 + 1]]), [[0, -np.log(1 - 0.5 / np.e)]])
+
+
 @pytest.mark.parametrize("grouped", [False, True])
 def test_held_out_weights_are_those_of_a_library_without_the_row_or_its_group(grouped):
     X, y = blobs(30)
@@ -194,4 +212,4 @@ def test_ranks_are_used_for_skewed_features_only_and_far_queries_stay_far():
 def test_weak_features_get_many_neighbours(seed):
     y = np.arange(1200) % 4
     X = np.random.default_rng(seed).normal(size=(1200, 4)) + 0.2 * np.eye(4)[y]
-    assert EvidentialKNN().fit(X, y).n_neighbors_ == 300
+    assert EvidentialKNN().fit(X, y).n_neighbors_ == 1200
