@@ -60,7 +60,7 @@ def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Itera
     if centre.set_rule.promises:
         yield from _on_margins(world, examples, fit)
     else:
-        yield f"{name} cuts at a fixed plausibility, which does not keep the risk."
+        yield f"{name} cuts at a fixed plausibility, which is not calibrated to the risk."
     if centre.set_rule.expects_a_liar and len(centre.sensors) == 1:
         yield f"{name} rules nothing out, as its only sensor may be the one that lies."
     if world.scenario.unknown_classes and np.isinf(centre.misfit_limits).any():
