@@ -12,7 +12,7 @@ from fusion_sim.belief import Frame, Mass
 from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.fusion.accumulation import Forgetting
-from fusion_sim.fusion.centre import Centre, Estimates
+from fusion_sim.fusion.centre import Centre
 from fusion_sim.fusion.evidence import Sets, singletons
 from fusion_sim.fusion.health import Status
 from fusion_sim.fusion.inbox import Inbox, Report
@@ -169,16 +169,16 @@ class LiveCentre:
             ):  # nor the set, on the word of one time stamp
                 track = replace(track, tracker=copy(track.tracker))
             found = self._find(track, tick, {s: each.fork() for s, each in track.memories.items()})
-        last = Estimates(self.centre, {s: t[0, -1] for s, t in found.estimates.totals.items()})
+        last = found.estimates
         kept = zip(self.centre.frame.classes, found.in_set[0, -1], strict=True)
-        statuses = zip(last.sensors, last.status.tolist(), strict=True)
+        statuses = zip(last.sensors, last.status[0, -1].tolist(), strict=True)
         return Estimate(
             tick / TICKS_PER_SECOND,
-            last.mass,
+            last.mass[0, -1],
             tuple(str(label) for label, is_in in kept if is_in),
-            float(last.conflict),
+            float(last.conflict[0, -1]),
             bool(found.unknown[0, -1]),
-            dict(zip(last.sensors, last.trust.tolist(), strict=True)),
+            dict(zip(last.sensors, last.trust[0, -1].tolist(), strict=True)),
             {sensor: Status(status).name.lower() for sensor, status in statuses if status},
             not track.tracker.in_time(np.array([[tick]])).item(),
         )

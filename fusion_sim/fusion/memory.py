@@ -53,10 +53,14 @@ class Memory:
         self._largest = Accumulator(retention.forgetting, adds=False)
         self._monitor = Monitor(retention.health, tracks) if retention.health else None
         self._suspects = False
+        self._is_at_rest = False  # whether the total would stay as it is without news
 
     def advance(self, news: Evidence, times: Integers) -> None:
         """Go on to `times`, (tracks, steps), by the last of which the `news` have arrived."""
         news, status = self.accumulation.keep(self.frame, news), np.zeros(times.shape, np.int64)
+        if self._is_at_rest and not len(news.track):
+            self.news, self.total = news, self.total[:, np.full(times.shape[1], -1)]
+            return
         suspect = np.broadcast_to(0.0, (*times.shape, 1 + len(news.sets)))
         if self._monitor is not None:
             news, withdrawn, status = self._monitor.screen(news, times)
@@ -67,7 +71,7 @@ class Memory:
         looks, misfit, weights = np.split(sums, [1, 1 + len(self.frame)], axis=-1)
         if not self.accumulation.adds:
             weights = self._largest.advance(news, news.weights, times)
-        self.news = news
+        self.news, self._is_at_rest = news, self._sums.forgetting == Forgetting()
         self.total = Total(news.sets, weights, looks[..., 0], misfit, status, suspect)
 
     def fork(self) -> Self:

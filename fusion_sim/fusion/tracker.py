@@ -50,11 +50,10 @@ class Tracker:
         news = {sensor: memory.news for sensor, memory in memories.items()}
         folded = {view: each.advance(news, times, awaited) for view, each in self._periods.items()}
         estimates = Estimates(centre, totals, folded.__getitem__ if folded else None)
-        if centre.margins is None:
-            never = np.zeros_like(active)
-            return Findings(
-                estimates, np.ones((*active.shape, len(centre.frame)), bool), never, never
-            )
+        if centre.margins is None or not active.any():
+            steps = np.zeros(times.shape[1], np.int64)
+            in_set, unknown = ~self._out[:, None][:, steps], self._unknown[:, None][:, steps]
+            return Findings(estimates, in_set, np.zeros_like(active), unknown)
 
         out = self._ruled_out(estimates, centre.margins, times, active)
         came_back = np.logical_or.reduce(_before(out, self._out) & ~out, axis=-1)
