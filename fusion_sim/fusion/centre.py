@@ -42,6 +42,7 @@ class Centre:
     misfit_limits: Floats | float = np.inf  # (views,) past them it is "none of these classes"
     horizon: int = NEVER  # ticks from a track's first estimate within which classes may go
     reopens: bool = False  # whether a class returns within its margin, or only when it leads
+    prompt: Sensors = ()  # those that every field track had heard from by its first estimate
 
     @property
     def sensors(self) -> Sensors:
@@ -160,6 +161,4 @@ class Estimates:
 
 def with_sensors(centre: Centre, reliability: dict[str, Reliability]) -> Centre:
     """The centre on other terms, for which its thresholds no longer hold."""
-    return replace(
-        centre, reliability=reliability, margins=None, misfit_limits=np.inf, tasking=None
-    )
+    return replace(centre, reliability=reliability, margins=None, tasking=None, prompt=())

@@ -232,9 +232,12 @@ class LiveCentre:
             first, last = -(-begun // period), until // period
             quiet = np.arange(first, min(first + QUIET_STEPS, last + 1))
             steps = period * np.concatenate([-(-steps // period), quiet, quiet[:1] * 0 + last])
-        steps = np.unique(steps[(track.decided < steps) & (steps <= until)])
+        steps = np.unique(
+            steps[(max(track.decided + 1, track.inbox.clock) <= steps) & (steps <= until)]
+        )
         times = np.append(steps[steps < until], until)[None]
         for sensor, memory in memories.items():
             memory.advance(news[sensor], times)
-        track.decided = int(steps.max(initial=track.decided))
-        return track.tracker.advance(memories, times, (np.arange(times.size) < len(steps))[None])
+        found = track.tracker.advance(memories, times, (np.arange(times.size) < len(steps))[None])
+        track.decided = max(track.decided, int(track.tracker.decided[0]))
+        return found

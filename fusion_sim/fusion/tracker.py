@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusion_sim.arrays import Flags, Floats, Integers
-from fusion_sim.clock import NEVER
+from fusion_sim.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.fusion.centre import Centre, Estimates
 from fusion_sim.fusion.evidence import TIE
 from fusion_sim.fusion.health import Status
 from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.periods import Periods
 from fusion_sim.fusion.steps import latch
+
+PATIENCE = TICKS_PER_SECOND  # with a prompt sensor that has not reported yet
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Tracker:
 
     def __init__(self, centre: Centre, tracks: int) -> None:
         self.centre = centre
-        self._began = np.full(tracks, NEVER)
+        self.decided = np.full(tracks, -NEVER)  # each track's latest decision
+        self._began = np.full(tracks, NEVER)  # and its first
+        self._asked = np.full(tracks, NEVER)  # its first active step
         self._out = np.zeros((tracks, len(centre.frame)), bool)
         self._unknown = np.zeros(tracks, bool)
         self._erratic = np.zeros((tracks, len(centre.sensors)), bool)
@@ -50,6 +54,11 @@ class Tracker:
         news = {sensor: memory.news for sensor, memory in memories.items()}
         folded = {view: each.advance(news, times, awaited) for view, each in self._periods.items()}
         estimates = Estimates(centre, totals, folded.__getitem__ if folded else None)
+        # Margins that were set on all the sensors' first looks are too tight for a few of them.
+        self._asked = np.minimum(self._asked, np.where(active, times, NEVER).min(axis=1))
+        incomplete = np.any([totals[sensor].looks == 0 for sensor in centre.prompt], axis=0)
+        active = active & ~(incomplete & (times - self._asked[:, None] < PATIENCE))
+        self.decided = np.maximum(self.decided, np.where(active, times, -NEVER).max(axis=1))
         if centre.margins is None or not active.any():
             steps = np.zeros(times.shape[1], np.int64)
             in_set, unknown = ~self._out[:, None][:, steps], self._unknown[:, None][:, steps]

@@ -90,9 +90,13 @@ def fit(
     for name, blueprint in blueprints.items():
         centre = learned[name][None]
         cases = WorstCases.joined([each[name] for each in found] or [_no_cases(centre)])
+        trial = trials[name][centre.forgetting]
         centre = _with_thresholds(centre, cases, examples, settings)
+        centre = replace(
+            centre, prompt=tuple(s for s in centre.sensors if trial.totals[s].looks.all())
+        )
         fitted = recogniser(name, centre, in_training=False)
-        fits[name] = Fit(fitted, blueprint, nodes[name], trials[name][centre.forgetting], cases)
+        fits[name] = Fit(fitted, blueprint, nodes[name], trial, cases)
     return fits
 
 

@@ -133,3 +133,18 @@ def test_a_look_into_the_future_leaves_the_present_as_it_was():
     assert centre.estimate("t", 11.5).mass.belief("tank") == pytest.approx(0.2)
     centre.push("radar", "t", 3, for_("tank"))
     assert centre.estimate("t").mass.belief("tank") == pytest.approx(1 - 0.8**3)
+
+
+@pytest.mark.parametrize(("period", "skew"), [(1, 0), (None, 0), (None, 0.001)])
+def test_a_read_between_the_sensors_first_looks_rules_nothing_out(period, skew):
+    worth, both = dict.fromkeys(["poor", "sharp"], Reliability()), ("poor", "sharp")
+    centre = LiveCentre(
+        Centre(FRAME, worth, margins=np.zeros((1, 3)), horizon=1, prompt=both), None, period
+    )
+    centre.push("poor", "t", 1, for_("car"))
+    assert centre.estimate("t").hypotheses == centre.estimate("t", 1).hypotheses == FRAME.classes
+    centre.push("sharp", "t", 1 + skew, for_("tank", 0.9))
+    assert centre.estimate("t").hypotheses == ("tank",)
+    for time in (1, 2):  # a sensor that never reports is not waited for
+        centre.push("poor", "alone", time, for_("car"))
+    assert centre.estimate("alone").hypotheses == ("car",)
