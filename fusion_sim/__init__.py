@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fusion_sim.experiment import (
         calibrate,
         compare,
+        design,
         recognise,
         run,
         run_many,
@@ -43,7 +44,7 @@ _HOMES = {
     "classify": "CorrectedEvidentialKNN EvidentialKNN EvidentialNeuralNetwork PooledEvidentialKNN "
     "ProbabilityAdapter",
     "errors": "InputError",
-    "experiment": "calibrate compare recognise run run_many sweep sweep_result",
+    "experiment": "calibrate compare design recognise run run_many sweep sweep_result",
     "extensions": "register",
     "fusion": "LiveCentre",
     "recogniser": "LiveRecogniser load_recogniser",
@@ -70,6 +71,7 @@ __all__ = [
     "calibrate",
     "combine",
     "compare",
+    "design",
     "load_recogniser",
     "load_scenario",
     "recognise",

@@ -4,12 +4,12 @@ Simulated and recorded runs look alike here. A *track* is one target in one run;
 by run and then by target name. Times are ticks of `fusion_sim.clock`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.arrays import Columns, Flags, Floats, Integers
 
 FATES = ("fused", "lost", "dropped", "duplicate", "in_transit")
 UNLABELLED = -1
@@ -41,7 +41,7 @@ class Library:
 
 
 @dataclass(frozen=True)
-class Reports:
+class Reports(Columns):
     """One sensor's reports that have just reached the centre, each once, by track and time."""
 
     track: Integers  # (reports,) the track that it is credited to
@@ -100,8 +100,8 @@ class Source(Protocol):
     def schedule(self, stepwise: bool) -> Sequence[int]:
         """The ticks to advance to: those of every estimate, or as few as memory allows."""
 
-    def branch(self) -> "Source":
-        """Before the first scene: the same runs, in which sensors can be told otherwise.
+    def branch(self, sensors: Collection[str]) -> "Source":
+        """Before the first scene: the same runs with some sensors, which can be told otherwise.
 
         Branches advance in step, and share the very reports of the sensors that are not tasked.
         """

@@ -19,7 +19,7 @@ from fusion_sim.cli.progress import progress_bar
 from fusion_sim.errors import InputError
 
 if TYPE_CHECKING:
-    from fusion_sim.experiment import Comparison, Run, Sweep
+    from fusion_sim.report.files import Result
     from fusion_sim.scenario import Scenario
 
 app = Typer(
@@ -128,6 +128,31 @@ def sweep(
 
 app.command()(recognisers.train)
 app.command()(recognisers.recognise)
+
+
+@app.command()
+def design(
+    scenario: options.ScenarioName,
+    strategy: Annotated[
+        str | None, Option(metavar="NAME", help="By default the scenario's first, or dempster.")
+    ] = None,
+    runs: Annotated[
+        int | None, Option(min=1, help="How many to choose on, and again to confirm on: 1000.")
+    ] = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    formats: options.Formats = "",
+) -> None:
+    """Find the cheapest suite of sensors that meets the requirements."""
+    loaded = _load(scenario)
+    _start_workers(jobs, scheduler)
+    from fusion_sim.experiment import design
+
+    work = partial(design, loaded, strategy, runs, seed, jobs=jobs, scheduler=scheduler)
+    _carry_out("design", work, loaded, out, formats, overwrite)
 
 
 @app.command()
@@ -249,7 +274,7 @@ def _start_workers(jobs: int | None, scheduler: str | None) -> None:
 
 def _carry_out(
     command: str,
-    work: Callable[..., "Run | Comparison | Sweep"],
+    work: Callable[..., "Result"],
     scenario: "Scenario",
     out: Path | None,
     formats: str,
@@ -264,7 +289,7 @@ def _carry_out(
     with results_folder(
         out, title, RESULT_FILES, inputs=inputs_of(scenario), overwrite=overwrite, resume=resume
     ) as folder:
-        if command != "run":
+        if command in ("compare", "sweep"):
             work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)
         with progress_bar() as bar:
             result = work(progress=bar)

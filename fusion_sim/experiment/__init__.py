@@ -2,6 +2,7 @@
 
 from fusion_sim.experiment.choices import check
 from fusion_sim.experiment.comparison import compare
+from fusion_sim.experiment.designs import Design, design
 from fusion_sim.experiment.metrics import METRICS, Metric
 from fusion_sim.experiment.one_run import run, run_many
 from fusion_sim.experiment.recognition import recognise
@@ -13,6 +14,7 @@ __all__ = [
     "METRICS",
     "ClassChange",
     "Comparison",
+    "Design",
     "Metric",
     "Run",
     "Sweep",
@@ -21,6 +23,7 @@ __all__ = [
     "calibrate",
     "check",
     "compare",
+    "design",
     "recognise",
     "run",
     "run_many",

@@ -12,7 +12,7 @@ from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import Checkpoint, open_checkpoint
 from fusion_sim.experiment.choices import DEFAULT
 from fusion_sim.experiment.curves import curve_times
-from fusion_sim.experiment.evaluation import Evaluator, Outcomes, ablations
+from fusion_sim.experiment.evaluation import Evaluator, Outcomes
 from fusion_sim.experiment.identity import Identity
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.tabulation import tabulate
@@ -114,11 +114,11 @@ class Study:
             to_do = [i for i, (f, _) in enumerate(self.blocks) if f == fold and i not in outcomes]
             record = store.load_json(f"fold-{fold}")
             if to_do or record is None:
-                training = train(self.world, self.strategies, fold, workers, cache)
+                training = train(self.world, self.strategies, fold, workers, cache, self.baseline)
                 record = {"calibration": training.calibration, "notes": training.notes}
                 store.save_json(f"fold-{fold}", record)
                 recognisers = {name: fit.recogniser for name, fit in training.fits.items()}
-                ablated = ablations(training.fits[self.baseline], workers)
+                ablated = training.fits[self.baseline].ablations
                 del training
                 evaluator = Evaluator(
                     self.world,

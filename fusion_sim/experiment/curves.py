@@ -9,6 +9,7 @@ from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import TICKS_PER_SECOND
 from fusion_sim.experiment.intervals import from_moments
 from fusion_sim.fusion import Findings
+from fusion_sim.fusion.evidence import at_label
 from fusion_sim.fusion.steps import first_step
 from fusion_sim.scene import Scene
 from fusion_sim.world import World
@@ -34,27 +35,33 @@ class Curves:
         self.times, self.runs, self.classes = times, runs, len(world.classes)
         self.values = np.zeros((len(CURVES), runs * len(world.targets), len(times)))
         self.shown = np.zeros(self.values.shape[1:], bool)
-        self.last = np.zeros((0, 1), np.int64)
+        self.from_appearance = world.scenario.curves_from == "appearance"
+        self.last = np.full((len(self.shown), 1), -1)  # each track's latest estimate so far
+        self.carried = np.zeros((len(CURVES) + 1, len(self.shown), 1))  # and what it showed
 
     def add(self, scene: Scene, findings: Findings, credit: Floats) -> None:
-        ticks, estimates = scene.observations.times, findings.estimates
-        track, point = np.nonzero(self.times >= ticks[:, :1])
-        step = first_step(ticks, track, self.times[point] + 1) - 1
-        step = first_step(ticks, track, ticks[track, step])  # not the padding that repeats it
-        labels = scene.truth.labels[track, step]
+        estimates, labels = findings.estimates, scene.truth.labels
         known = (labels >= 0) & (labels < self.classes)
-        self.shown[track, point] = known & scene.observations.active[track, step]
         of_classes = estimates.probability, estimates.mass.belief(), estimates.mass.plausibility()
-        self.values[:, track, point] = [
-            credit[track, step],
-            findings.in_set.sum(axis=-1)[track, step],
-            *(each[track, step, labels * known] for each in of_classes),
+        new = [
+            known & scene.observations.active,
+            credit,
+            findings.in_set.sum(axis=-1),
+            *(at_label(each, labels * known) for each in of_classes),
         ]
-        self.last = ticks[:, -1:]
+        values = np.concatenate([self.carried, new], axis=2)
+        ticks = np.hstack([self.last, scene.observations.times])
+        wanted = self.times + self.from_appearance * scene.truth.stay[:, :1]
+        track, point = np.nonzero((self.last < wanted) & (wanted <= ticks[:, -1:]))
+        step = first_step(ticks, track, wanted[track, point] + 1) - 1
+        step = first_step(ticks, track, ticks[track, step])  # not the padding that repeats it
+        self.shown[track, point] = values[0, track, step]
+        self.values[:, track, point] = values[1:, track, step]
+        self.last, self.carried = ticks[:, -1:], values[..., -1:]
 
     def moments(self) -> Floats:
         """(3, CURVES, times). A run's value at a time is the mean over the targets there."""
-        shown = (self.shown & (self.times <= self.last)).reshape(self.runs, -1, len(self.times))
+        shown = self.shown.reshape(self.runs, -1, len(self.times))
         present = shown.sum(axis=1)
         totals = (self.values.reshape(-1, *shown.shape) * shown).sum(axis=2)
         means = totals / np.maximum(present, 1)

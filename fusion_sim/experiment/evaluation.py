@@ -14,16 +14,12 @@ from fusion_sim.experiment.curves import Curves
 from fusion_sim.experiment.metrics import Judge
 from fusion_sim.experiment.timelines import estimates_of
 from fusion_sim.fusion import Centre
-from fusion_sim.fusion.centre import with_sensors
-from fusion_sim.fusion.learning import Lessons, Trial, alone
 from fusion_sim.nodes import ExactNode
-from fusion_sim.recogniser import Fit, Recogniser, play
+from fusion_sim.recogniser import Recogniser, play
+from fusion_sim.recogniser.ablation import CASES
 from fusion_sim.scene import Scene
 from fusion_sim.tally import Rows
-from fusion_sim.workers import Workers
 from fusion_sim.world import World
-
-CASES = ("alone", "without")
 
 
 @dataclass(frozen=True)
@@ -55,28 +51,9 @@ class Outcomes(UserDict[int, Outcome]):
             self.data[self._summed] = replace(following, curves=done.curves + following.curves)
 
 
-def ablations(fit: Fit, workers: Workers) -> dict[tuple[str, str], Centre]:
-    """The centre with each sensor alone, and without it with the others' reliability refitted."""
-    centre = fit.recogniser.centre
-    sensors = centre.sensors if len(centre.sensors) > 1 else ()
-    shared = fit.blueprint.lessons, centre, fit.trial
-    without = workers.map("Weighing sensors", _without, shared, sensors)
-    return {
-        (sensor, case): each
-        for sensor, others in zip(sensors, without, strict=True)
-        for case, each in zip(CASES, (alone(centre, sensor), others), strict=True)
-    }
-
-
-def _without(shared: tuple[Lessons, Centre, Trial], sensor: str) -> Centre:
-    lessons, centre, trial = shared
-    others = {name: worth for name, worth in centre.reliability.items() if name != sensor}
-    return lessons.refitted(with_sensors(centre, others), trial)
-
-
 def judged(judge: Judge, scene: Scene, world: World) -> Rows:
     """A judge's rows, with the run and the target of each. `track` is unique within a study."""
-    rows, targets = judge.tally.rows, len(world.targets)
+    rows, targets = judge.rows(), len(world.targets)
     run, target = scene.truth.run[rows["track"]], rows["track"] % targets
     return rows | {"run": run, "target": target, "track": run * targets + target}
 
@@ -100,7 +77,10 @@ class Evaluator:
         world, baseline = self.world, self.recognisers[self.baseline]
         players: dict[Any, Recogniser] = {self.baseline: baseline} | self.recognisers
         players |= {key: replace(baseline, centre=each) for key, each in self.ablations.items()}
-        judges = {key: Judge(world.scenario, brief=key in self.ablations) for key in players}
+        courses = world.courses(runs)
+        judges = {
+            key: Judge(world.scenario, courses, brief=key in self.ablations) for key in players
+        }
         curves = {name: Curves(self.times, len(runs), world) for name in self.recognisers}
         fates, kept = np.zeros((len(world.sensors), 1), np.int64), []
         exact = any(isinstance(n, ExactNode) for r in players.values() for n in r.nodes.values())

@@ -4,18 +4,22 @@ A `Judge` counts what happens in each stretch of one class, as the scenes go by.
 metrics of those counts, for each stretch or for each target.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
+from fusion_sim.arrays import Flags, Floats
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.experiment.declarations import Declarations
 from fusion_sim.fusion import TOTAL_CONFLICT, Findings
 from fusion_sim.fusion.evidence import at_label, leaders
+from fusion_sim.recogniser.decision import Decider
 from fusion_sim.scenario import Scenario
 from fusion_sim.scene import Scene
 from fusion_sim.tally import Rows, Tally, reduced
+from fusion_sim.world.course import Course
 
 TIED, NONE_OF_THESE = -1, -2  # decisions that are no class
 
@@ -44,7 +48,17 @@ METRICS = {
     "unknown_detected": Metric("unknown detected", "share", higher_is_better=True, yes_or_no=True),
     "change_delay": Metric("delay in following a change", "seconds"),
     "lost_after_grace": Metric("true class lost after grace", "share", yes_or_no=True),
+    "cost": Metric("cost of the decision", "number"),
 }
+MEETS = "requirement:"  # with a requirement's name, the share of its targets that meet it
+
+
+def metric_of(name: str) -> Metric:
+    """One of `METRICS`, or a requirement."""
+    if name.startswith(MEETS):
+        return Metric(f"meets {name.removeprefix(MEETS)}", "share", True, yes_or_no=True)
+    return METRICS[name]
+
 
 _SUMS = ("steps", "credit", "brier", "conflicts", "settled", "lost", "lost_settled", "alarms")
 _REDUCTIONS = {
@@ -54,11 +68,15 @@ _REDUCTIONS = {
 
 
 class Judge:
-    """Follows one recogniser through a batch of runs. A `brief` one counts only its accuracy."""
+    """Follows one recogniser through a batch of runs. A `brief` one counts only the headlines."""
 
-    def __init__(self, scenario: Scenario, *, brief: bool = False) -> None:
+    def __init__(
+        self, scenario: Scenario, courses: Sequence[Course], *, brief: bool = False
+    ) -> None:
         self.classes, self.grace = len(scenario.classes), to_ticks(scenario.fusion.grace)
         self.brief, self.tally = brief, Tally(_REDUCTIONS)
+        self.decider = Decider.of(scenario) if scenario.costs or scenario.priors else None
+        self.declarations = [Declarations(r, scenario, courses) for r in scenario.requirements]
 
     def add(self, scene: Scene, findings: Findings) -> Floats:
         """Returns the credit, (tracks, steps): 1 where the true class leads; a tie shares it."""
@@ -66,45 +84,53 @@ class Judge:
         known = (truth.labels >= 0) & (truth.labels < self.classes)
         labels, shares = np.where(known, truth.labels, 0), leaders(estimates.score)
         credit: Floats = at_label(shares, labels) * known
-        counts = {"steps": known, "credit": credit, "last_credit": credit}
+        seconds = scene.observations.times / TICKS_PER_SECOND
+        appears, ends = truth.stay.T[..., None] / TICKS_PER_SECOND + 0 * seconds
+        sizes, lost = findings.in_set.sum(axis=-1), known & ~at_label(findings.in_set, labels)
+        settled = known & scene.settled(self.grace)
+        counts = {
+            "steps": known,
+            "credit": credit,
+            "last_credit": credit,
+            "lost": lost,
+            "start": np.maximum(appears, truth.changed / TICKS_PER_SECOND),
+            "single_at": np.where(sizes == 1, seconds, np.inf),
+            "alone_at": np.where((sizes == 1) & ~lost, seconds, np.inf),
+            "end": ends,
+        }
         if not self.brief:
-            seconds = scene.observations.times / TICKS_PER_SECOND
-            appears, ends = truth.stay.T[..., None] / TICKS_PER_SECOND + 0 * seconds
-            sizes, probability = findings.in_set.sum(axis=-1), estimates.probability
-            lost, settled = (
-                known & ~at_label(findings.in_set, labels),
-                known & scene.settled(self.grace),
-            )
+            probability = estimates.probability
             squares = np.einsum("...c,...c->...", probability, probability)
             decision = np.where(shares.max(axis=-1) == 1, shares.argmax(axis=-1), TIED)
             counts |= {
                 "brier": known * (squares - 2 * at_label(probability, labels) + 1),
                 "conflicts": estimates.conflict >= TOTAL_CONFLICT,
                 "settled": settled,
-                "lost": lost,
                 "lost_settled": lost & settled,
                 "alarms": findings.unknown & settled,
                 "returns": findings.came_back,
-                "start": np.maximum(appears, truth.changed / TICKS_PER_SECOND),
-                "single_at": np.where(sizes == 1, seconds, np.inf),
-                "alone_at": np.where((sizes == 1) & ~lost, seconds, np.inf),
                 "led_at": np.where(np.where(known, credit == 1, findings.unknown), seconds, np.inf),
                 "last_at": seconds,
-                "end": ends,
                 "size": sizes,
                 "group": truth.group,
                 "decision": np.where(findings.unknown, NONE_OF_THESE, decision),
             }
+            if self.decider:
+                action = self.decider.decide(estimates.mass, findings.unknown)
+                counts |= {"action": action, "cost": self.decider.costs[truth.labels, action]}
         self.tally.add(scene, **{name: values.astype(float) for name, values in counts.items()})
+        for each in self.declarations:
+            each.add(scene, findings.in_set)
         return credit
 
-
-def accuracies(rows: Rows, classes: int) -> Rows:
-    """From a brief judge's rows, or any."""
-    return {
-        "accuracy": np.where(rows["label"] < classes, rows["last_credit"], np.nan),
-        "step_accuracy": _mean(rows["credit"], rows["steps"]),
-    }
+    def rows(self) -> Rows:
+        """One for each stretch. Its track's declarations are in columns such as `in_time:0`."""
+        rows = self.tally.rows
+        return rows | {
+            f"{name}:{index}": column[rows["track"]]
+            for index, each in enumerate(self.declarations)
+            for name, column in each.columns().items()
+        }
 
 
 def by_target(rows: Rows) -> Rows:
@@ -112,33 +138,28 @@ def by_target(rows: Rows) -> Rows:
     return reduced(rows, ["track"], _REDUCTIONS)
 
 
-def measured(rows: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
-    """Metrics for each of the `stretches`, or else for each target. NaN does not apply.
-
-    `time_to_single` is the whole stay where there never was a single class.
-    """
+def briefly_measured(rows: Rows, scenario: Scenario) -> Rows:
+    """`run` and the headline metrics of a brief judge's rows: by target, in a replay by stretch."""
     classes = len(scenario.classes)
-    changed = (np.diff(rows["track"], prepend=-1) == 0) & (rows["label"] < classes)
+    return _headlines(_units(rows, classes, stretches=scenario.is_replay), classes)
+
+
+def measured(rows: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
+    """Metrics for each of the `stretches`, or else for each target. NaN does not apply."""
+    classes = len(scenario.classes)
+    changed = _follows_a_change(rows, classes)
     waited = np.minimum(rows["led_at"], rows["last_at"]) - rows["start"]
     rows = rows | {"changes": changed * 1.0, "delays": changed * waited}
-    if stretches:
-        # Just after a change the set still holds the old class alone, which recognises nothing.
-        rows["single_at"] = np.where(changed, rows["alone_at"], rows["single_at"])
-        is_last = np.append(np.diff(rows["track"]) != 0, True)
-        rows["end"] = np.where(is_last, rows["end"], np.roll(rows["start"], -1))
-    else:
-        rows = by_target(rows)
+    rows = _units(rows, classes, stretches=stretches)
     known, ends_known = np.where(rows["steps"], 1, np.nan), rows["label"] < classes
-    settled, stay = np.where(rows["settled"], 1, np.nan), rows["end"] - rows["start"]
+    settled = np.where(rows["settled"], 1, np.nan)
     run = np.unique(rows["run"], return_inverse=True)[1]
-    never = np.isinf(rows["single_at"])
     return {
-        **{name: rows[name] for name in ("run", "target", "label", "decision", "start", "group")},
-        **accuracies(rows, classes),
-        "true_class_lost": known * (rows["lost"] > 0),
-        "time_to_single": known * np.where(never, stay, rows["single_at"] - rows["start"]),
+        **{name: rows[name] for name in ("target", "label", "decision", "start", "group")},
+        **{name: rows.get(name, np.nan * known) for name in ("action", "cost")},
+        **_headlines(rows, classes),
         "final_set_size": np.where(ends_known, rows["size"], np.nan),
-        "never_single": known * never,
+        "never_single": known * np.isinf(rows["single_at"]),
         "any_lost": known * (np.bincount(run, rows["lost"]) > 0)[run],
         "came_back": known * (rows["returns"] > 0),
         "brier": _mean(rows["brier"], rows["steps"]),
@@ -149,6 +170,36 @@ def measured(rows: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
         "lost_after_grace": settled
         * (rows["lost_settled"] > 0)
         * (1 if scenario.fusion.grace else np.nan),
+    }
+
+
+def _follows_a_change(rows: Rows, classes: int) -> Flags:
+    return np.asarray((np.diff(rows["track"], prepend=-1) == 0) & (rows["label"] < classes))
+
+
+def _units(rows: Rows, classes: int, *, stretches: bool) -> Rows:
+    if not stretches:
+        return by_target(rows)
+    is_last = np.append(np.diff(rows["track"]) != 0, True)
+    return rows | {
+        # Just after a change the set still holds the old class alone, which recognises nothing.
+        "single_at": np.where(
+            _follows_a_change(rows, classes), rows["alone_at"], rows["single_at"]
+        ),
+        "end": np.where(is_last, rows["end"], np.roll(rows["start"], -1)),
+    }
+
+
+def _headlines(rows: Rows, classes: int) -> Rows:
+    """`time_to_single` is the whole stay where there never was a single class."""
+    known = np.where(rows["steps"], 1, np.nan)
+    single_at = np.where(np.isinf(rows["single_at"]), rows["end"], rows["single_at"])
+    return {
+        "run": rows["run"],
+        "accuracy": np.where(rows["label"] < classes, rows["last_credit"], np.nan),
+        "step_accuracy": _mean(rows["credit"], rows["steps"]),
+        "true_class_lost": known * (rows["lost"] > 0),
+        "time_to_single": known * (single_at - rows["start"]),
     }
 
 

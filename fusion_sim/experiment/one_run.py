@@ -12,6 +12,7 @@ from fusion_sim.experiment import choices
 from fusion_sim.experiment.evaluation import judged
 from fusion_sim.experiment.metrics import Judge, measured
 from fusion_sim.experiment.recorder import Recorder, in_world
+from fusion_sim.experiment.requirements import declarations_table
 from fusion_sim.experiment.results import Run
 from fusion_sim.experiment.tabulation import accounts, as_table
 from fusion_sim.experiment.training import Training, train
@@ -82,7 +83,8 @@ def _runs(
 
 def _played(world: World, chosen: Strategy, training: Training, number: int) -> Run:
     loaded = world.scenario.model_copy(update={"run": number})
-    judge, recorder = Judge(loaded), Recorder(world.classes, world.sensors)
+    judge = Judge(loaded, world.courses([number]))
+    recorder = Recorder(world.classes, world.sensors, loaded.category_classes)
     recogniser, oracle = training.fits[chosen.name].recogniser, choices.is_oracle(chosen)
     start = partial(world.start, [number], "evaluation", world.fold_of(number), oracle=oracle)
     for step in play(start, {chosen.name: recogniser}):
@@ -105,6 +107,7 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
         reports=accounts(world.sensors, recorder.fates),
         calibration=training.calibration[chosen.name],
         notes=training.notes,
+        declarations=declarations_table(stretches, loaded),
     )
 
 

@@ -19,7 +19,7 @@ def recognise(live: LiveRecogniser, recordings: Recordings) -> Run:
     timelines: list[Timeline] = []
     fates = []
     for episode in recognition.episodes:
-        recorder = Recorder(classes, sensors)
+        recorder = Recorder(classes, sensors, trained.scenario.category_classes)
         for step in recognition.steps(episode):
             recorder.add(step)
         timelines += recorder.timelines([episode.name], classes)

@@ -1,7 +1,7 @@
 """Keeping every estimate of one run, as timelines."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.clock import TICKS_PER_SECOND
 from fusion_sim.experiment.results import ClassChange, Testimony, Timeline
@@ -23,10 +24,17 @@ NO_LABEL = ""
 
 
 class Recorder:
-    def __init__(self, classes: Sequence[str], sensors: Sequence[str]) -> None:
-        self.frame, self.sensors = Frame(classes), sensors
+    def __init__(
+        self,
+        classes: Sequence[str],
+        sensors: Sequence[str],
+        categories: Mapping[str, tuple[str, ...]],
+    ) -> None:
+        self.frame, self.sensors, self.categories = Frame(classes), sensors, categories
         self.fates = np.zeros((len(sensors), len(FATES)), np.int64)
         self._steps: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._of_categories: dict[str, list[Floats]] = defaultdict(list)
+        self._aims: dict[str, list[Integers]] = defaultdict(list)
         self._evidence: dict[str, list[Evidence]] = defaultdict(list)
 
     def add(self, step: Step[Any]) -> None:
@@ -56,6 +64,12 @@ class Recorder:
             "sensor_gap": of_all_sensors(own_gaps),
         }.items():
             self._steps[name].append(values)
+        for name, members in self.categories.items():
+            bounds = estimates.mass.belief(members), estimates.mass.plausibility(members)
+            self._of_categories[name].append(np.stack(bounds, axis=-1))
+        for sensor, aim in step.scene.truth.aims.items():
+            if sensor in estimates.sensors:
+                self._aims[sensor].append(aim)
         for sensor, evidence in step.evidence.items():
             self._evidence[sensor].append(evidence)
         self.fates += np.concatenate(list(step.scene.truth.fates.values()))
@@ -66,6 +80,8 @@ class Recorder:
         ticks, active, truth = (steps.pop(name) for name in ("ticks", "active", "labels"))
         names = np.array([*labels, NO_LABEL], object)
         heard = {sensor: Evidence.joined(parts) for sensor, parts in self._evidence.items()}
+        categories = {name: np.hstack(parts) for name, parts in self._of_categories.items()}
+        aims = {sensor: np.column_stack(parts) for sensor, parts in self._aims.items()}
         return [
             Timeline(
                 target=target,
@@ -74,6 +90,8 @@ class Recorder:
                 changes=(),
                 looks={s: _testimony(self.frame, e[e.track == track]) for s, e in heard.items()},
                 positions=None,
+                categories={name: each[track, present] for name, each in categories.items()},
+                aims={sensor: each[track, present] for sensor, each in aims.items()},
                 **{name: values[track, present] for name, values in steps.items()},
             )
             for track, (target, present) in enumerate(zip(targets, active, strict=True))

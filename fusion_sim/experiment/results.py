@@ -1,6 +1,6 @@
 """What experiments return, and what reports are drawn from. Times are seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -47,6 +47,8 @@ class Timeline(Brief):
     sensor_gap: Floats  # (steps, sensors, classes) `gap` in each sensor's accumulated evidence
     looks: dict[str, Testimony]  # by sensor
     positions: Floats | None  # (steps, 2), if the target has a place
+    categories: dict[str, Floats] = field(default_factory=dict)  # (steps, 2) belief, plausibility
+    aims: dict[str, Integers] = field(default_factory=dict)  # by tasked sensor: (steps,) an `Aim`
 
     def _about(self) -> str:
         return f"{self.target!r}, {len(self.times):,} estimates"
@@ -68,6 +70,7 @@ class Run(Pictured):
     reports: pd.DataFrame  # indexed by sensor: sent, fused, lost, dropped, duplicate, in_transit
     calibration: dict[str, object]  # what was learned, ready for JSON
     notes: tuple[str, ...]  # sentences that the reader should see
+    declarations: pd.DataFrame = field(default_factory=pd.DataFrame)  # as a comparison's
 
     def _about(self) -> str:
         targets = listed([each.target for each in self.timelines], 3)
@@ -97,7 +100,7 @@ class Comparison(Pictured):
     differences: pd.DataFrame  # strategy, metric, mean, low, high, within_noise; minus `baseline`
     curves: pd.DataFrame  # strategy, time, metric (one of `curves.CURVES`), mean, low, high
     confusion: dict[str, pd.DataFrame]  # by strategy: counts, true class by final decision
-    # sensor, case (alone or without), metric (accuracy or step_accuracy), mean, low, high, and
+    # sensor, case (alone or without), metric (see `worth`), mean, low, high, and
     # change, change_low, change_high: the paired difference from `baseline` with all its sensors
     sensors: pd.DataFrame
     worst: pd.DataFrame  # strategy, run, target, truth, decision, step_accuracy, seed, command
@@ -105,6 +108,10 @@ class Comparison(Pictured):
     calibration: dict[str, dict[str, object]]  # by strategy
     notes: tuple[str, ...]
     timelines: pd.DataFrame | None = None  # strategy, run and timeline.csv's columns, if asked for
+    # strategy, requirement, and `requirements.RESULTS`
+    requirements: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # strategy, requirement, run, target, truth, belongs, in_time, reached, time, range, x, y
+    declarations: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def _about(self) -> str:
         return f"{listed(self.ranking, 4)} on {self.n_runs:,} runs of {self.scenario.name!r}"
@@ -118,6 +125,7 @@ class Sweep(Pictured):
     keys: tuple[str, ...]
     table: pd.DataFrame  # a column per key, then strategy, metric, mean, low, high, runs
     notes: tuple[str, ...]
+    requirements: pd.DataFrame = field(default_factory=pd.DataFrame)  # the keys, and a comparison's
 
     def _about(self) -> str:
         return f"{self.scenario.name!r} over {listed(self.keys, 3)}"

@@ -13,6 +13,7 @@ from fusion_sim.errors import InputError
 from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import open_checkpoint
 from fusion_sim.experiment.comparison import Study
+from fusion_sim.experiment.metrics import MEETS
 from fusion_sim.experiment.results import Sweep
 from fusion_sim.problems import listed
 from fusion_sim.recogniser import NodeCache
@@ -68,7 +69,7 @@ def sweep_result(
                 "overrides another, or sets a strategy that is not run"
             )
 
-    cache, tables = NodeCache(), []
+    cache, tables, verdicts = NodeCache(), [], []
     notes: dict[str, list[str]] = {}  # each with the points that it holds at
     with (
         Workers(jobs, scheduler, progress) as workers,
@@ -77,24 +78,32 @@ def sweep_result(
         for index, (point, study) in enumerate(zip(points, studies, strict=True)):
             workers.progress("Points", index, len(points))
             result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
-            rows = result.metrics.assign(runs=result.n_runs).to_dict("records")
+            met = result.requirements.assign(metric=MEETS + result.requirements["requirement"])
+            metrics = pd.concat(
+                [result.metrics, met[result.metrics.columns]] if len(met) else [result.metrics]
+            )
+            rows = metrics.assign(runs=result.n_runs).to_dict("records")
             as_text = {key: str(value) for key, value in point.items()}  # None would become NaN
             tables.append(pd.DataFrame([as_text | row for row in rows]))
+            verdicts += [as_text | row for row in result.requirements.to_dict("records")]
             broken = result.promise.query("verdict == 'broken'")["strategy"]
             for note in (*result.notes, *(f"{name} breaks the risk." for name in broken)):
                 notes.setdefault(note, []).append(_described(point))
         workers.progress("Points", len(points), len(points))
 
     table = pd.concat(tables, ignore_index=True)
+    requirements = pd.DataFrame(verdicts, columns=[*grid, *result.requirements])
     for key in grid:
-        table[key] = _tidy(table[key])
+        table[key], requirements[key] = _tidy(table[key]), _tidy(requirements[key])
     asked = choices.strategies_named(base, strategies or base.strategies or default)
     filled = choices.amended(base, strategies=asked, seed=seed, runs=runs)
     remarks = [
         note if len(at) == len(points) else f"At {listed(at, 4)}: {note}"
         for note, at in notes.items()
     ]
-    return Sweep(filled, tuple(grid), _with_promise(table, list(grid)), tuple(remarks))
+    return Sweep(
+        filled, tuple(grid), _with_promise(table, list(grid)), tuple(remarks), requirements
+    )
 
 
 def _described(point: dict[str, Any]) -> str:

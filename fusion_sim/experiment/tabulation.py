@@ -13,10 +13,19 @@ from fusion_sim import plugins
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.experiment import promise
 from fusion_sim.experiment.curves import curves_table
-from fusion_sim.experiment.evaluation import CASES, Outcome
+from fusion_sim.experiment.evaluation import Outcome
 from fusion_sim.experiment.intervals import interval, paired
-from fusion_sim.experiment.metrics import METRICS, accuracies, by_target, measured
+from fusion_sim.experiment.metrics import METRICS, measured
+from fusion_sim.experiment.requirements import (
+    declarations_table,
+    on_requirements,
+    requirements_table,
+    stacked,
+)
 from fusion_sim.experiment.results import Comparison
+from fusion_sim.experiment.worth import worth_table
+from fusion_sim.recogniser.ablation import CASES, Ablation
+from fusion_sim.recogniser.decision import Decider
 from fusion_sim.scenario import Scenario
 from fusion_sim.scene import FATES
 from fusion_sim.tally import Rows
@@ -65,6 +74,10 @@ def tabulate(
     broken = {name for name, verdict, _ in verdicts if verdict == "broken"}
     sensors = sorted(sensor.name for sensor in scenario.sensors)
     moments = np.asarray(sum(each.curves for each in outcomes))
+    declared = {name: declarations_table(rows, scenario) for name, rows in counts.items()}
+    requirements = stacked(
+        {n: requirements_table(declared[n], scenario) for n in names}, "strategy"
+    )
     return Comparison(
         scenario=scenario,
         classes=tuple(scenario.classes),
@@ -79,11 +92,13 @@ def tabulate(
         differences=pd.DataFrame(differences, columns=["strategy", *columns, "within_noise"]),
         curves=curves_table(names, times, moments, len(scenario.classes)),
         confusion={name: _confusion(scenario, runs[runs["strategy"] == name]) for name in names},
-        sensors=_sensors(sensors, outcomes, order, samples[baseline], scenario),
+        sensors=worth_table(_ablations(sensors, outcomes, order), counts[baseline], scenario),
         worst=_worst(runs, scenario.seed),
         reports=accounts(sensors, np.sum([each.fates for each in outcomes], axis=0)),
         calibration=calibration,
-        notes=notes,
+        notes=(*notes, *on_requirements(requirements)),
+        requirements=requirements,
+        declarations=stacked(declared, "strategy"),
     )
 
 
@@ -102,7 +117,10 @@ def as_table(rows: Rows, scenario: Scenario) -> pd.DataFrame:
     metrics = {name: rows[name] for name in METRICS if not np.isnan(rows[name]).all()}
     who = {"run": rows["run"], "target": targets[rows["target"]], "truth": labels[rows["label"]]}
     decision = decisions[rows["decision"].astype(np.int64)]
-    return pd.DataFrame(who | {"decision": decision, **metrics, "start": rows["start"]})
+    table = pd.DataFrame(who | {"decision": decision, **metrics, "start": rows["start"]})
+    if "cost" in metrics:
+        table["action"] = np.array(Decider.of(scenario).actions, object)[rows["action"].astype(int)]
+    return table
 
 
 class _Sample:
@@ -152,24 +170,14 @@ def _means(values: Floats, unit: Integers) -> Floats:
     return np.bincount(unit, np.nan_to_num(values)) / np.where(counts, counts, np.nan)
 
 
-def _sensors(
-    sensors: list[str],
-    outcomes: Sequence[Outcome],
-    order: Integers,
-    baseline: _Sample,
-    scenario: Scenario,
-) -> pd.DataFrame:
-    records, rows = np.concatenate([each.ablations for each in outcomes])[order], []
-    for (s, sensor), (c, case) in product(enumerate(outcomes[0].weighed), enumerate(CASES)):
-        counts = _rows(records[:, s, c])
-        counts = counts if scenario.is_replay else by_target(counts)
-        for key, values in accuracies(counts, len(scenario.classes)).items():
-            if key in baseline.values:
-                means, metric = _means(values, baseline.unit), METRICS[key]
-                change = paired(means - baseline.values[key], metric)
-                rows.append((sensors[sensor], case, key, *interval(means, metric), *change))
-    changes = ["change", "change_low", "change_high"]
-    return pd.DataFrame(rows, columns=["sensor", "case", "metric", *_INTERVAL, *changes])
+def _ablations(
+    sensors: list[str], outcomes: Sequence[Outcome], order: Integers
+) -> dict[Ablation, Rows]:
+    records = np.concatenate([each.ablations for each in outcomes])[order]
+    return {
+        (sensors[sensor], case): _rows(records[:, s, c])
+        for (s, sensor), (c, case) in product(enumerate(outcomes[0].weighed), enumerate(CASES))
+    }
 
 
 def _confusion(scenario: Scenario, runs: pd.DataFrame) -> pd.DataFrame:

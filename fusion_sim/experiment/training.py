@@ -62,6 +62,7 @@ def train(
     fold: int,
     workers: Workers,
     cache: NodeCache | None = None,
+    weighed: str = "",
 ) -> Training:
     """Fit each strategy with one fold held out, or none for -1."""
     scenario, remarks = world.scenario, list(notes.on_scenario(world))
@@ -75,7 +76,7 @@ def train(
             for each in alike
         }
         examples = world.examples(fold, oracle=oracle)
-        fits |= fit(blueprints, examples, scenario.fusion, workers, cache)
+        fits |= fit(blueprints, examples, scenario.fusion, workers, cache, weighed)
         for each in alike:
             remarks += notes.on_fit(world, examples, each, fits[each.name])
     fits = {each.name: fits[each.name] for each in strategies}

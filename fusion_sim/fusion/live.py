@@ -145,30 +145,7 @@ class LiveCentre:
         It holds the reports measured by then. Time cannot go back past those already fused.
         Unless it is `final`, more reports of that very time may come, and the set will heed them.
         """
-        track = self._tracks.get(target) or self._new_track()
-        now, certain = track.inbox.present()
-        tick = now if time is None else tick_of(time)
-        if tick < track.inbox.clock:
-            raise InputError(
-                f"cannot estimate at {time} s: a report measured at "
-                f"{track.inbox.clock / TICKS_PER_SECOND} s is already fused"
-            )
-        if time is None and (ahead := track.inbox.waiting) and ahead[-1].tick > now:
-            stamp = f"{ahead[-1].sensor!r} on {target!r} at {ahead[-1].tick / TICKS_PER_SECOND} s"
-            warnings.warn(f"the report of {stamp} is far ahead, and waits till then", stacklevel=2)
-        if not final and tick > track.inbox.clock:
-            certain = min(certain, tick - 1)
-        if tick <= certain:
-            found = self._advance(track, tick)
-        else:
-            # Reports from before this time may be still to come, so the memory must not move on.
-            if certain > track.inbox.clock:
-                self._advance(track, certain)
-            if (
-                not final or tick - certain > self._leap
-            ):  # nor the set, on the word of one time stamp
-                track = replace(track, tracker=copy(track.tracker))
-            found = self._find(track, tick, {s: each.fork() for s, each in track.memories.items()})
+        tick, track, found = self._findings(target, time, final=final)
         last = found.estimates
         kept = zip(self.centre.frame.classes, found.in_set[0, -1], strict=True)
         statuses = zip(last.sensors, last.status[0, -1].tolist(), strict=True)
@@ -186,6 +163,35 @@ class LiveCentre:
     def drop(self, target: Hashable) -> None:
         """Free all that is held about a target that has gone."""
         self._tracks.pop(target, None)
+
+    def _findings(
+        self, target: Hashable, time: Time | None, *, final: bool
+    ) -> tuple[int, _Track, Findings]:
+        track = self._tracks.get(target) or self._new_track()
+        now, certain = track.inbox.present()
+        tick = now if time is None else tick_of(time)
+        if tick < track.inbox.clock:
+            raise InputError(
+                f"cannot estimate at {time} s: a report measured at "
+                f"{track.inbox.clock / TICKS_PER_SECOND} s is already fused"
+            )
+        if time is None and (ahead := track.inbox.waiting) and ahead[-1].tick > now:
+            stamp = f"{ahead[-1].sensor!r} on {target!r} at {ahead[-1].tick / TICKS_PER_SECOND} s"
+            warnings.warn(f"the report of {stamp} is far ahead, and waits till then", stacklevel=3)
+        if not final and tick > track.inbox.clock:
+            certain = min(certain, tick - 1)
+        if tick <= certain:
+            found = self._advance(track, tick)
+        else:
+            # Reports from before this time may be still to come, so the memory must not move on.
+            if certain > track.inbox.clock:
+                self._advance(track, certain)
+            if (
+                not final or tick - certain > self._leap
+            ):  # nor the set, on the word of one time stamp
+                track = replace(track, tracker=copy(track.tracker))
+            found = self._find(track, tick, {s: each.fork() for s, each in track.memories.items()})
+        return tick, track, found
 
     def _require(self, sensor: str) -> None:
         if sensor not in self.sensors:

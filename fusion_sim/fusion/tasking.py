@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from fusion_sim.arrays import Flags, Floats
 from fusion_sim.errors import InputError
+from fusion_sim.fusion.aiming import Mount
 from fusion_sim.fusion.evidence import TIE
 
 ALLOWANCE = 0.5  # with several rivals, margins come out about this far above −ln(risk)
@@ -44,7 +45,7 @@ class Tasking:
 
     policy: Policy
     margin: float
-    mounts: Mapping[str, tuple[int, int]]  # by sensor: its capacity, and the looks lost in a turn
+    mounts: Mapping[str, Mount]  # by sensor
 
     def contending(self, gap: Floats, before: Flags | bool = True) -> Flags:
         """A class that has passed the working margin stays out until it leads."""

@@ -1,6 +1,6 @@
 """Learning in three stages, none of which sees an evaluation run: nodes, centres, thresholds."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
 import joblib
@@ -16,6 +16,7 @@ from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import Recipe, Trained, fit_node
 from fusion_sim.nodes.fitting import FIELD_LOOKS
 from fusion_sim.recogniser import sampling
+from fusion_sim.recogniser.ablation import Ablation, ablated
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.parts import Blueprint
 from fusion_sim.scenario import Fusion
@@ -50,6 +51,7 @@ class Fit:
     nodes: Nodes
     trial: Trial
     cases: WorstCases
+    ablations: dict[Ablation, Centre]  # if it was weighed; those `without` a sensor are calibrated
 
 
 def fit(
@@ -58,8 +60,12 @@ def fit(
     settings: Fusion,
     workers: Workers,
     cache: NodeCache | None = None,
+    weighed: str = "",
 ) -> dict[str, Fit]:
-    """Recognisers that share whatever their blueprints have in common."""
+    """Recognisers that share whatever their blueprints have in common.
+
+    The one that is `weighed` comes with its ablations.
+    """
     nodes = _fit_nodes(blueprints, examples, settings, workers, cache or NodeCache())
     blanks = {
         name: replace(each.centre, health={s: n.health for s, n in nodes[name].items()})
@@ -78,25 +84,38 @@ def fit(
         own = {s: each.stand_in if in_training else each.node for s, each in nodes[name].items()}
         return Recogniser(own, centre, {s: each.overlap for s, each in nodes[name].items()})
 
-    by_part = {
-        part: {name: recogniser(name, learned[name][part], in_training=True) for name in learned}
+    ablations: dict[Ablation, Centre] = {}
+    if weighed in blueprints:
+        whole = learned[weighed][None]
+        trial = trials[weighed][whole.forgetting]
+        ablations = ablated(blueprints[weighed].lessons, whole, trial, workers)
+    without = {key: centre for key, centre in ablations.items() if key[1] == "without"}
+    by_part: dict[int | None, dict[Hashable, Recogniser]] = {
+        part: {
+            **{name: recogniser(name, learned[name][part], in_training=True) for name in learned},
+            **{key: recogniser(weighed, each, in_training=True) for key, each in without.items()},
+        }
         for part in parts
     }
     shared = examples, by_part, to_ticks(settings.grace)
     found = workers.map(
         "Calibrating the risk", _find_worst, shared, range(len(examples.calibration))
     )
+
+    def calibrated(key: Hashable, centre: Centre) -> tuple[Centre, WorstCases]:
+        cases = WorstCases.joined([each[key] for each in found] or [_no_cases(centre)])
+        return _with_thresholds(centre, cases, examples, settings), cases
+
+    ablations |= {key: calibrated(key, centre)[0] for key, centre in without.items()}
     fits = {}
     for name, blueprint in blueprints.items():
-        centre = learned[name][None]
-        cases = WorstCases.joined([each[name] for each in found] or [_no_cases(centre)])
+        centre, cases = calibrated(name, learned[name][None])
         trial = trials[name][centre.forgetting]
-        centre = _with_thresholds(centre, cases, examples, settings)
-        centre = replace(
-            centre, prompt=tuple(s for s in centre.sensors if trial.totals[s].looks.all())
-        )
-        fitted = recogniser(name, centre, in_training=False)
-        fits[name] = Fit(fitted, blueprint, nodes[name], trial, cases)
+        tasked = centre.tasking.mounts if centre.tasking else ()  # in field runs they saw all
+        prompt = (s for s in centre.sensors if trial.totals[s].looks.all() and s not in tasked)
+        fitted = recogniser(name, replace(centre, prompt=tuple(prompt)), in_training=False)
+        own = ablations if name == weighed else {}
+        fits[name] = Fit(fitted, blueprint, nodes[name], trial, cases, own)
     return fits
 
 
@@ -202,8 +221,8 @@ def _learn(
 
 
 def _find_worst(
-    shared: tuple[Examples, dict[int | None, dict[str, Recogniser]], int], index: int
-) -> dict[str, WorstCases]:
+    shared: tuple[Examples, dict[int | None, dict[Hashable, Recogniser]], int], index: int
+) -> dict[Hashable, WorstCases]:
     examples, by_part, grace = shared
     batch = examples.calibration[index]
     return sampling.worst_cases(batch, by_part[batch.part], grace)

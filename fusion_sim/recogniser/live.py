@@ -12,12 +12,15 @@ import pandas as pd
 
 from fusion_sim.arrays import Flags, Floats
 from fusion_sim.belief import Mass
+from fusion_sim.clock import TICKS_PER_SECOND
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import LiveCentre
 from fusion_sim.fusion.inbox import Report
 from fusion_sim.fusion.times import Time, tick_of, ticks_of
 from fusion_sim.problems import listed
 from fusion_sim.recogniser import saving
+from fusion_sim.recogniser.decision import Decider
+from fusion_sim.recogniser.dispatcher import Dispatcher
 from fusion_sim.recogniser.features import Features, Reader, many_rows, one_row
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.provenance import Provenance
@@ -39,6 +42,7 @@ class LiveRecogniser(LiveCentre):
         )
         self.recogniser, self.notes = recogniser, notes
         self.period, self.provenance = period, provenance
+        self._dispatcher = Dispatcher(recogniser)
 
     def classify(self, sensor: str, features: Features) -> tuple[Mass, Floats]:
         """A node's report on one look: its mass, and its misfit to each class."""
@@ -81,6 +85,42 @@ class LiveRecogniser(LiveCentre):
         for target, rows in rows_of.items():
             counted[rows] = self._take(target, [reports[row] for row in rows])
         return counted
+
+    def next_look(self, sensor: str, targets: Iterable[Hashable], time: Time) -> list[Hashable]:
+        """Where should this sensor look at `time`? Of the `targets` in its sight, the most urgent.
+
+        It gets as many as its capacity, and is taken to obey. Ask before each look. A target
+        may be one that no sensor has reported yet.
+        """
+        self._require(sensor)
+        if self.centre.tasking is None or sensor not in self.centre.tasking.mounts:
+            raise InputError(
+                f"sensor {sensor!r} has no `capacity`, or the strategy does not use it"
+            )
+        if isinstance(targets, str) or not isinstance(targets, Iterable):
+            raise InputError(f"targets must be a list of those in sight, not {targets!r}")
+        tick = tick_of(time)
+        return self._dispatcher.choose(sensor, {t: self._gap(t, tick) for t in targets}, tick)
+
+    def decide(self, target: Hashable, time: Time | None = None) -> str:
+        """The decision of least expected cost, under the scenario's `costs` and `priors`."""
+        if self.provenance is None:
+            raise InputError("only a recogniser from `calibrate` knows the costs")
+        decider, estimate = Decider.of(self.provenance.scenario), self.estimate(target, time)
+        return decider.actions[int(decider.decide(estimate.mass, np.array(estimate.unknown)))]
+
+    def drop(self, target: Hashable) -> None:
+        super().drop(target)
+        self._dispatcher.drop(target)
+
+    def _gap(self, target: Hashable, tick: int) -> Floats:
+        """At the last estimate before a tick, which is what directed sensors in calibration."""
+        if target not in self._tracks:
+            return np.zeros(len(self.centre.frame))
+        period = self._period or 1
+        latest = max((tick - 1) // period * period, self._tracks[target].inbox.clock)
+        *_, found = self._findings(target, latest / TICKS_PER_SECOND, final=False)
+        return np.asarray(found.estimates.gap[0, -1])
 
     def recognise(self, recordings: Recordings) -> pd.DataFrame:
         """The timeline of new recordings, with the columns of timeline.csv. An episode is a target.

@@ -1,9 +1,9 @@
 """The one loop: a source gives a scene, nodes make evidence of it, and centres estimate."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fusion_sim.clock import TICKS_PER_SECOND
 from fusion_sim.fusion import Centre, Evidence, Findings, Forgetting, Memory, Tracker
 from fusion_sim.fusion.tasking import Outlook
 from fusion_sim.nodes import Classified, Node
-from fusion_sim.scene import Scene, Source
+from fusion_sim.scene import Reports, Scene, Source
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -68,18 +68,13 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
     sensors where to look has a branch of the runs to itself, with the same luck.
     """
     source = start()
-    directing = (key for key, each in recognisers.items() if each.centre.tasking and source.tasked)
+    directing = [key for key, each in recognisers.items() if each.centre.tasking and source.tasked]
     guides = {key: Guide(recognisers[key], source.tracks) for key in directing}
-    branches = {key: source.branch() for key in guides} or {next(iter(recognisers)): source}
-    branch_of = {key: key if key in branches else next(iter(branches)) for key in recognisers}
-    # A line is a node with the branch that it hears: the first, unless its sensor is tasked.
+    trunk, *others = directing or list(recognisers)[:1]
+    branches = {trunk: source} | {k: source.branch(recognisers[k].centre.sensors) for k in others}
     lines = {
         key: {
-            sensor: (
-                node,
-                sensor,
-                branch_of[key] if sensor in source.tasked else next(iter(branches)),
-            )
+            sensor: _Line(node, sensor, key if key in guides and sensor in source.tasked else trunk)
             for sensor, node in each.nodes.items()
             if sensor in each.centre.sensors or sensor not in source.tasked
         }
@@ -89,29 +84,48 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
         key: {s: (lines[key][s], each.centre.retention(s)) for s in each.centre.sensors}
         for key, each in recognisers.items()
     }
-    all_lines = dict.fromkeys(line for own in lines.values() for line in own.values())
     memories = {
-        (line, retention): Memory(line[0].frame, retention, source.tracks)
+        (line, retention): Memory(line.node.frame, retention, source.tracks)
         for line, retention in dict.fromkeys(n for own in needs.values() for n in own.values())
     }
     trackers = {key: Tracker(each.centre, source.tracks) for key, each in recognisers.items()}
 
     for until in source.schedule(stepwise=bool(guides)):
-        scenes = {
+        scenes: dict[Hashable, Scene] = {
             key: branch.advance(until, guides[key].urgency if guides else None)
             for key, branch in branches.items()
         }
-        classified: dict[Key, Classified] = defaultdict(Classified)
-        evidence = {
-            (node, s, key): node.evidence(scenes[key].observations.reports[s], classified[key])
-            for node, s, key in all_lines
-        }
+        evidence = _evidence((line for own in lines.values() for line in own.values()), scenes)
         for (line, _), memory in memories.items():
-            memory.advance(evidence[line], scenes[line[2]].observations.times)
+            memory.advance(evidence[line], scenes[trunk].observations.times)
         for key, tracker in trackers.items():
-            scene = scenes[branch_of[key]]
+            scene = scenes.get(key, scenes[trunk])
             seen, own = scene.observations, {s: memories[need] for s, need in needs[key].items()}
             findings = tracker.advance(own, seen.times, seen.active, seen.awaited)
             if key in guides:
                 guides[key].learn(findings.estimates.gap[:, -1])
             yield Step(key, scene, {s: evidence[line] for s, line in lines[key].items()}, findings)
+
+
+class _Line(NamedTuple):
+    """A node that hears a sensor in one branch."""
+
+    node: Node
+    sensor: str
+    branch: Hashable
+
+
+def _evidence(lines: Iterable[_Line], scenes: Mapping[Hashable, Scene]) -> dict[_Line, Evidence]:
+    """A node reads all of its branches at once, as a step brings few reports in each."""
+    by_node: dict[Node, list[_Line]] = defaultdict(list)
+    for line in dict.fromkeys(lines):
+        by_node[line.node].append(line)
+    classified: dict[Hashable, Classified] = defaultdict(Classified)
+    evidence = {}
+    for node, own in by_node.items():
+        parts = [scenes[line.branch].observations.reports[line.sensor] for line in own]
+        whole = node.evidence(Reports.joined(parts), classified[tuple(e.branch for e in own)])
+        ends = np.cumsum([len(part.track) for part in parts])
+        for line, part, end in zip(own, parts, ends, strict=True):
+            evidence[line] = whole[end - len(part.track) : end]
+    return evidence

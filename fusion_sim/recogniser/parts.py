@@ -115,7 +115,7 @@ def _masses_plan(
 
 def _tasking(strategy: Strategy, sensors: Sequence[Sensor], settings: Fusion) -> Tasking | None:
     used = strategy.sensors if isinstance(strategy.sensors, list) else [s.name for s in sensors]
-    mounts = {s.name: (s.capacity, s.turn) for s in sensors if s.capacity and s.name in used}
+    mounts = {s.name: s.mount for s in sensors if s.mount and s.name in used}
     policy = extensions.load("tasking", str(strategy.tasking))
     return Tasking(policy, ALLOWANCE - float(np.log(settings.risk)), mounts) if mounts else None
 

@@ -1,6 +1,6 @@
 """New recordings as sources for the loop: an episode is a track, and its truth is unknown."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -27,8 +27,8 @@ class Playback:
         steps = 1 if stepwise else SPAN
         return [*self.due[steps - 1 : -1 : steps].tolist(), int(self.due[-1])]
 
-    def branch(self) -> "Playback":
-        return Playback(self.name, self.looks, self.due)
+    def branch(self, sensors: Collection[str]) -> "Playback":
+        return Playback(self.name, {sensor: self.looks[sensor] for sensor in sensors}, self.due)
 
     def advance(self, until: int, urgency: Urgency | None = None) -> Scene:
         reports, labels, fates = {}, {}, {}

@@ -44,7 +44,7 @@ class Recognition:
         return cls(recogniser, heard, tuple(_notes(table, episodes, recogniser.centre.horizon)))
 
     def steps(self, episode: Playback) -> Iterator[Step[str]]:
-        return play(episode.branch, {episode.name: self.recogniser})
+        return play(lambda: episode.branch(episode.looks), {episode.name: self.recogniser})
 
     def timeline(self) -> pd.DataFrame:
         """A row for each target, time and class."""

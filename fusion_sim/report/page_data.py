@@ -17,6 +17,7 @@ from fusion_sim.fusion import Status
 from fusion_sim.report import story, tables, wording
 from fusion_sim.report.comparison_plots import CURVES, curve
 from fusion_sim.report.sweep_plots import axis_of
+from fusion_sim.scene import Aim
 
 BUDGET = 5_000_000  # bytes
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000
@@ -26,7 +27,7 @@ def of_run(run: Run) -> dict[str, object]:
     """What run.js draws."""
     times = np.unique(np.concatenate([[], *(timeline.times for timeline in run.timelines)]))
     classes, sensors = len(run.classes), len(run.sensors)
-    frame_bytes = 16 * classes + 4 * sensors * (classes + 3) + 16
+    frame_bytes = 16 * classes + 4 * sensors * (classes + 3) + 16 + 6 * len(run.scenario.categories)
     frames = BUDGET // (frame_bytes * max(len(run.timelines), 1))
     frames = min(max(frames, _FEWEST_FRAMES), _MOST_FRAMES)
     places = {
@@ -36,6 +37,10 @@ def of_run(run: Run) -> dict[str, object]:
     return {
         "times": times,
         "classes": run.classes,
+        "categories": [
+            {"name": name, "classes": members}
+            for name, members in run.scenario.category_classes.items()
+        ],
         "thresholds": run.thresholds,
         "sensors": [{"name": name, **places[name]} for name in run.sensors],
         "targets": [_of_target(run, timeline, times, frames) for timeline in run.timelines],
@@ -80,8 +85,12 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             ignorance[heard, column] = looks.ignorance[latest]
     fused = ("belief", "plausibility", "probability", "gap", "conflict", "trust")
     places = np.searchsorted(times, timeline.times)
+    aims = np.zeros(timeline.status.shape, np.int64)
+    for sensor, own in timeline.aims.items():
+        aims[:, run.sensors.index(sensor)] = own
     return {
         "name": timeline.target,
+        "tasked": [sensor in timeline.aims for sensor in run.sensors],
         "first": places[:1].sum(),
         "steps": len(timeline.times),
         "truth": story.truth_spells(timeline),
@@ -91,6 +100,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             "inSet": _bits(timeline.in_set),
             "unknown": _bits(timeline.unknown),
             "distrusted": _bits(story.unheeded(timeline)),
+            **{aim.name.lower(): _bits(aims == aim) for aim in Aim if aim and timeline.aims},
             "stuck": _bits(timeline.status == Status.STUCK),
             "erratic": _bits(timeline.status == Status.ERRATIC),
         },
@@ -103,6 +113,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             ),
         },
         "halves": {
+            "categories": _floats([each[frames] for each in timeline.categories.values()], "<f2"),
             "support": _floats(support, "<f2"),
             "ignorance": _floats(ignorance, "<f2"),
             "sensorGap": _floats(timeline.sensor_gap[frames], "<f2"),

@@ -7,15 +7,23 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fusion_sim.experiment import Comparison, Run, Sweep
-from fusion_sim.report import page_data, story, style, tables, wording
+from fusion_sim.experiment import Comparison, Design, Run, Sweep
+from fusion_sim.report import (
+    design_words,
+    page_data,
+    requirement_tables,
+    story,
+    style,
+    tables,
+    wording,
+)
 from fusion_sim.report.summary_json import jsonable
 from fusion_sim.scenario.strategy import filled_in
 
 _EVENTS = 150  # per target
 
 
-def run_page(run: Run) -> bytes:
+def run_page(run: Run, tasking: bytes | None = None) -> bytes:
     """A time slider tied to the map, the beliefs, the set and each sensor's evidence."""
     stories = [(story.heading(each), *story.story(run, each, _EVENTS)) for each in run.timelines]
     return render(
@@ -23,6 +31,7 @@ def run_page(run: Run) -> bytes:
         run,
         page_data.of_run(run),
         stories=stories,
+        tasking=tasking,
         leaves_one_out=any(
             each.name == run.strategy and each.set_rule == "leave_one_out"
             for each in map(filled_in, run.scenario.strategies)
@@ -32,7 +41,7 @@ def run_page(run: Run) -> bytes:
     )
 
 
-def comparison_page(comparison: Comparison) -> bytes:
+def comparison_page(comparison: Comparison, declared: bytes | None = None) -> bytes:
     """The ranking, curves with strategies to toggle, and how to replay the worst runs."""
     metrics = wording.in_order(comparison.metrics["metric"])
     of_classes = [name for name in metrics if name != "any_lost"]
@@ -40,6 +49,7 @@ def comparison_page(comparison: Comparison) -> bytes:
         "comparison.html",
         comparison,
         page_data.of_comparison(comparison),
+        declared=declared,
         ranking=tables.ranking(comparison, metrics),
         promise=tables.promise(comparison),
         classes=[tables.by_class(comparison, name, of_classes) for name in comparison.ranking],
@@ -60,20 +70,43 @@ def sweep_page(sweep: Sweep, heat_maps: bytes | None) -> bytes:
         "sweep.html",
         sweep,
         page_data.of_sweep(sweep),
-        heat_maps=heat_maps and base64.b64encode(heat_maps).decode(),
+        heat_maps=heat_maps,
         points=tables.points(sweep, wording.in_order(sweep.table["metric"])),
     )
 
 
+def design_page(design: Design, pictures: dict[str, bytes]) -> bytes:
+    """The recommendation, then the PNG `pictures` and the tables behind it."""
+    return render(
+        "design.html",
+        design,
+        {},
+        passed=design.best is not None,
+        recommendation=design_words.recommendation(design),
+        reasons=list(design_words.reasons(design)),
+        pictures=pictures,
+        tables=design_words.tables(design),
+    )
+
+
 def render(
-    template: str, result: Run | Comparison | Sweep, data: dict[str, object], **parts: object
+    template: str,
+    result: Run | Comparison | Sweep | Design,
+    data: dict[str, object],
+    **parts: object,
 ) -> bytes:
+    if isinstance(result, Design):
+        parts["subtitle"] = design_words.subtitle(result)
+    else:
+        parts["subtitle"], parts["composition"] = (
+            tables.subtitle(result),
+            tables.composition(result),
+        )
+        parts["requirements"] = requirement_tables.of_result(result)
     page = _environment().get_template(template)
     return page.render(
         name=result.scenario.name,
         description=result.scenario.description,
-        subtitle=tables.subtitle(result),
-        composition=tables.composition(result),
         notes=result.notes,
         version=version("fusion-sim"),
         data=jsonable({**data, "colours": style.COLOURS, "markers": style.MARKERS}),
@@ -89,5 +122,6 @@ def _environment() -> Environment:
     )
     environment.globals["inline"] = lambda name: Markup(loader.get_source(environment, name)[0])
     environment.filters.update(seconds=wording.seconds, counted=wording.counted)
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

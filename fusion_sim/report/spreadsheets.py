@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fusion_sim.experiment import Run
+from fusion_sim.report import story
 
 TIMELINE_COLUMNS = (
     *("time", "target", "class", "belief", "plausibility", "probability"),
@@ -63,6 +64,18 @@ def timeline_csv(run: Run) -> Iterator[bytes]:
             end = f"{conflict:.12g},{truths[truth]},{unknown}\n"
             rows = start + (end + start).join(middles) + end
             yield (rows % tuple(numbers[step].ravel().tolist())).encode()
+
+
+def categories_csv(run: Run) -> Iterator[bytes]:
+    """A run's belief in each category, by target, category and time."""
+    columns = ["time", "target", "category", "belief", "plausibility", "declared"]
+    yield (header := table_csv(pd.DataFrame(columns=columns)))
+    for timeline in run.timelines:
+        for name, bounds in timeline.categories.items():
+            declared = story.declared(run, timeline, name).astype(int)
+            values = timeline.times, timeline.target, name, *bounds.round(12).T, declared
+            table = pd.DataFrame(dict(zip(columns, values, strict=True)))
+            yield table_csv(table).removeprefix(header)
 
 
 def _field(name: str) -> str:

@@ -1,7 +1,7 @@
 """The story of a run: what happened to each target's hypothesis set, and when."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -31,7 +31,7 @@ class Event:
 
     time: float
     kind: str
-    label: str | None = None  # the class that it is about
+    label: str | None = None  # the class or category that it is about
     sensor: str | None = None  # for `ruled_out`, the one that spoke most against the class
     right: bool | None = None  # judged by the truth at that time, if that is known
     delay: float | None = None  # for `class_changed`, until the new class led
@@ -63,6 +63,12 @@ def unheeded(timeline: Timeline) -> Flags:
     return distrusted(timeline) | (timeline.status > 0)
 
 
+def declared(run: Run, timeline: Timeline, category: str) -> Flags:
+    """Where the whole hypothesis set lies in a category, shape (steps,)."""
+    outside = ~np.isin(run.classes, run.scenario.classes_of(category))
+    return np.asarray(~timeline.in_set[:, outside].any(axis=1))
+
+
 def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
     """The first step, the step after the last, and the class of each spell of one true class.
 
@@ -81,7 +87,14 @@ def turns(flags: Flags, before: bool) -> Flags:
 
 def events(run: Run, timeline: Timeline) -> list[Event]:
     """Everything that happened to one target, in order of time."""
-    sources = (_class_changes, _health_changes, _trust_changes, _set_changes, _outcomes)
+    sources = (
+        _class_changes,
+        _health_changes,
+        _trust_changes,
+        _set_changes,
+        _declarations,
+        _outcomes,
+    )
     found = [event for source in sources for event in source(run, timeline)]
     return sorted(found, key=lambda event: event.time)
 
@@ -119,6 +132,17 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
             witness = run.sensors[weights.argmax()] if weights.max() > 0 else None
             truth = timeline.truth[step]
             yield Event(time, "ruled_out", name, witness, right=name != truth if truth else None)
+
+
+def _declarations(run: Run, timeline: Timeline) -> Iterator[Event]:
+    for name in timeline.categories:
+        members, flags = run.scenario.classes_of(name), declared(run, timeline, name)
+        for step in np.flatnonzero(turns(flags, before=len(members) == len(run.classes))).tolist():
+            time, truth = float(timeline.times[step]), timeline.truth[step]
+            if flags[step]:
+                yield Event(time, "declared", name, right=truth in members if truth else None)
+            else:
+                yield Event(time, "withdrawn", name)
 
 
 def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
@@ -177,6 +201,10 @@ def _sentence(group: Sequence[Event]) -> tuple[str, str]:
             return f"ruled out {names}, the true class{reason}", "wrong"
         case "came_back":
             return f"{names} came back", ""
+        case "declared":
+            return f"declared {names}{verdict}", judged
+        case "withdrawn":
+            return f"no longer declared {names}", "warning"
         case "single":
             return f"one class left: {names}{verdict}", judged
         case "unknown":
@@ -228,11 +256,20 @@ def ending(run: Run, timeline: Timeline) -> Line:
     return Line(time, f"ends with {outcome}: wrong, it is {truth}", "wrong")
 
 
+def _with_action(line: Line, run: Run, timeline: Timeline) -> Line:
+    own = run.metrics[run.metrics["target"] == timeline.target]
+    if "action" not in own or own.empty:
+        return line
+    return replace(
+        line, text=f"{line.text}; the decision of least cost is {own['action'].iloc[-1]}"
+    )
+
+
 def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
     """One target's story from at most `limit` events, and how many events it leaves out."""
     found = events(run, timeline)
     told = highlights(found, limit)
-    return [*tell(told), ending(run, timeline)], len(found) - len(told)
+    return [*tell(told), _with_action(ending(run, timeline), run, timeline)], len(found) - len(told)
 
 
 def total_conflicts(run: Run) -> int:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fusion_sim.experiment import Comparison, Run, Timeline
-from fusion_sim.report import story
+from fusion_sim.experiment import Comparison, Design, Run, Timeline
+from fusion_sim.experiment.requirements import RESULTS
+from fusion_sim.report import design_words, story
 from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import in_order
 from fusion_sim.versions import versions
@@ -18,8 +19,8 @@ FORMAT = 1
 _INTERVAL = ("mean", "low", "high")
 
 
-def summary_json(result: Run | Comparison) -> bytes:
-    """The summary of a run or a comparison."""
+def summary_json(result: Run | Comparison | Design) -> bytes:
+    """The summary of a run, a comparison or a design."""
     libraries = versions()
     summary = {
         "format": FORMAT,
@@ -28,11 +29,8 @@ def summary_json(result: Run | Comparison) -> bytes:
         "scenario": result.scenario.name,
         "seed": result.scenario.seed,
         "risk": result.scenario.fusion.risk,
-        "classes": result.classes,
-        **(_of_run(result) if isinstance(result, Run) else _of_comparison(result)),
-        "made_of": made_of(result),
-        "reports": result.reports.to_dict("index"),
-        "calibration": result.calibration,
+        "classes": result.scenario.classes,
+        **(_of_design(result) if isinstance(result, Design) else _of_runs(result)),
         "notes": result.notes,
     }
     text = json.dumps(jsonable(summary), indent=2, ensure_ascii=False, allow_nan=False)
@@ -54,6 +52,30 @@ def jsonable(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def _of_design(design: Design) -> dict[str, object]:
+    shown = {"sensors": design.shown, "price": design_words.price_of(design)}
+    return {
+        "best": design.best and shown,
+        "closest": None if design.best else shown,
+        "recommendation": design_words.recommendation(design),
+        "requirements": _nested(design.requirements, ["requirement"], RESULTS),
+        "strategy": design.strategy,
+        "runs": design.n_runs,
+        "fresh_runs": design.n_fresh,
+        "suites": len(design.suites),
+        "searched": design.searched,
+    }
+
+
+def _of_runs(result: Run | Comparison) -> dict[str, object]:
+    return {
+        **(_of_run(result) if isinstance(result, Run) else _of_comparison(result)),
+        "made_of": made_of(result),
+        "reports": result.reports.to_dict("index"),
+        "calibration": result.calibration,
+    }
+
+
 def _of_run(run: Run) -> dict[str, object]:
     return {
         "strategy": run.strategy,
@@ -61,6 +83,7 @@ def _of_run(run: Run) -> dict[str, object]:
         "episode": run.episode,
         "thresholds": run.thresholds,
         "targets": {timeline.target: _of_target(run, timeline) for timeline in run.timelines},
+        "declarations": run.declarations.to_dict("records"),
         "total_conflicts": story.total_conflicts(run),
     }
 
@@ -96,6 +119,7 @@ def _of_comparison(comparison: Comparison) -> dict[str, object]:
         "by_target": _nested(comparison.by_target, ("strategy", "target", "metric"), _INTERVAL),
         "promise": comparison.promise.set_index("strategy")["verdict"].to_dict(),
         "promise_reasons": comparison.promise.set_index("strategy")["reason"].to_dict(),
+        "requirements": _nested(comparison.requirements, ("strategy", "requirement"), RESULTS),
         "ranking": comparison.ranking,
         "baseline": comparison.baseline,
         "differences": _nested(comparison.differences, by_metric, (*_INTERVAL, "within_noise")),

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from fusion_sim.arrays import Floats
-from fusion_sim.experiment import METRICS, Sweep
+from fusion_sim.experiment import Sweep
+from fusion_sim.experiment.metrics import MEETS, metric_of
 from fusion_sim.report import style, tables, wording
 from fusion_sim.report.comparison_plots import draw_band, frame_strategies
 from fusion_sim.report.style import INK, MUTED, finish, literal
@@ -53,7 +54,7 @@ def plot_sweep(
         ax.minorticks_off()
     if scale != "linear":
         _name_ticks(ax, "x", places, values)
-    ax.set(xlabel=literal(key, 44), ylabel=wording.label_with_unit(metric))
+    ax.set(xlabel=literal(key, 44), ylabel=literal(wording.label_with_unit(metric), 44))
     return finish(ax)
 
 
@@ -79,7 +80,7 @@ def plot_heat_map(
         origin="lower",
         aspect="auto",
         interpolation="nearest",
-        cmap="viridis" if METRICS[metric].higher_is_better else "viridis_r",
+        cmap="viridis" if metric_of(metric).higher_is_better else "viridis_r",
         vmin=rows["mean"].min() * factor,
         vmax=rows["mean"].max() * factor,
     )
@@ -94,7 +95,7 @@ def plot_heat_map(
     _name_ticks(ax, "x", np.arange(len(xs)), xs)
     _name_ticks(ax, "y", np.arange(len(ys)), ys)
     ax.set(xlabel=literal(across, 40), ylabel=literal(up, 36))
-    ax.set_title(f"{literal(strategy)}\n{wording.label_with_unit(metric)}")
+    ax.set_title(f"{literal(strategy)}\n{literal(wording.label_with_unit(metric), 44)}")
     return finish(ax)
 
 
@@ -115,7 +116,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
         for ax in axes.flat[len(metrics) :]:
             ax.remove()
         return frame_strategies(figure, f"{title}; 95% bands", strategies)
-    metrics = wording.brief(metrics)
+    metrics = list(dict.fromkeys([*wording.brief(metrics), *(m for m in metrics if MEETS in m)]))
     if len(sweep.keys) == 2:
         figure, axes = _grid(len(strategies), len(metrics))
         for (row, column), ax in np.ndenumerate(axes):

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
+from fusion_sim.experiment.metrics import MEETS, metric_of
 from fusion_sim.report import wording
 from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import counted
@@ -177,7 +178,14 @@ def differences(comparison: Comparison) -> TextTable:
 def sensors(comparison: Comparison) -> TextTable:
     """Each sensor alone, and the change when it is left out."""
     found = {(row.sensor, row.case, row.metric): row for row in comparison.sensors.itertuples()}
-    metrics = wording.in_order(metric for _, _, metric in found)
+    alone, without = (
+        wording.in_order(metric for _, case, metric in found if case == wanted)
+        for wanted in ("alone", "without")
+    )
+    if any(name.startswith(MEETS) for name in without):  # they need the room, and matter more
+        alone, without = (
+            [name for name in each if name != "step_accuracy"] for each in (alone, without)
+        )
 
     def cost(metric: str, row: Any) -> Cell:
         if row is None:
@@ -186,20 +194,23 @@ def sensors(comparison: Comparison) -> TextTable:
             wording.digits(metric, value, "+")
             for value in (row.change, row.change_low, row.change_high)
         )
+        unit = "s" if metric == "time_to_single" else "points"
         clear = row.change_low > 0 or row.change_high < 0
-        return MeanCell(f"{mean} {'points' if clear else '(noise)'}", f"{low} to {high}")
+        return MeanCell(f"{mean} {unit if clear else '(noise)'}", f"{low} to {high}")
 
     rows = [
         [
             sensor,
-            *(_estimate(metric, found.get((sensor, "alone", metric))) for metric in metrics),
-            *(cost(metric, found.get((sensor, "without", metric))) for metric in metrics),
+            *(_estimate(metric, found.get((sensor, "alone", metric))) for metric in alone),
+            *(cost(metric, found.get((sensor, "without", metric))) for metric in without),
         ]
         for sensor in dict.fromkeys(sensor for sensor, _, _ in found)
     ]
-    header = [f"{case}: {METRICS[m].label}" for case in ("Alone", "Left out") for m in metrics]
+    cases = {"Alone": alone, "Left out": without}
+    header = [f"{case}: {metric_of(m).label}" for case, metrics in cases.items() for m in metrics]
     caption = (
-        f"Left out: the change from {comparison.baseline} with all its sensors. "
+        f"Left out: the change from {comparison.baseline} with all its sensors, once the rest are "
+        "calibrated anew. A target that never has one class counts for as long as it was there. "
         "(noise): the change is within the noise."
     )
     return TextTable("What each sensor is worth", ["Sensor", *header], rows, caption)

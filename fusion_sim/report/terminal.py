@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fusion_sim.experiment import Comparison, Run, Sweep
-from fusion_sim.report import story, tables
+from fusion_sim.experiment import Comparison, Design, Run, Sweep
+from fusion_sim.report import design_words, requirement_tables, story, tables
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
 from fusion_sim.report.wording import HEADLINE, brief, counted, in_order, printable, seconds
 
@@ -20,10 +20,16 @@ _SWEEP_ROWS = 40
 _CLASS_ROWS = 10
 
 
-def show(result: Run | Comparison | Sweep, console: Console) -> None:
-    """Print a run's story, a comparison's ranking or a sweep's table."""
+def show(result: Run | Comparison | Sweep | Design, console: Console) -> None:
+    """Print a run's story, a comparison's ranking, a sweep's table or a design's answer."""
     name = _text(result.scenario.name, "bold")
+    if isinstance(result, Design):
+        console.print(name + _text(f": {design_words.subtitle(result)}"))
+        _show_design(result, console)
+        return
     console.print(name + _text(f": {tables.subtitle(result)}"))
+    for table in requirement_tables.of_result(result):
+        print_table(table, console)
     if isinstance(result, Run):
         _show_run(result, console)
     elif isinstance(result, Comparison):
@@ -75,7 +81,8 @@ def _show_comparison(comparison: Comparison, console: Console) -> None:
         table = tables.ranking(comparison, others[start : start + len(HEADLINE)])
         print_table(replace(table, title="More metrics", caption=""), console)
     print_table(tables.differences(comparison), console)
-    print_table(tables.sensors(comparison), console)
+    for table in tables.narrowed(tables.sensors(comparison), len(HEADLINE)):
+        print_table(table, console)
     if comparison.baseline in comparison.confusion:
         confusion = tables.confusion(comparison, comparison.baseline)
         columns = zip(confusion.header, *confusion.rows, strict=True)
@@ -91,6 +98,22 @@ def _show_sweep(sweep: Sweep, console: Console) -> None:
         means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
         table = replace(table, rows=means, caption="Intervals are in sweep.csv.")
     print_table(table, console)
+
+
+def _show_design(design: Design, console: Console) -> None:
+    console.print()
+    console.print(
+        _text(design_words.recommendation(design), _TONES["right" if design.best else "wrong"])
+    )
+    for reason in design_words.reasons(design):
+        console.print(_text(reason))
+    for table in design_words.tables(design):
+        if len(table.rows) > _SWEEP_ROWS:
+            table = replace(
+                table, rows=table.rows[:_SWEEP_ROWS], caption="The rest are in suites.csv."
+            )
+        print_table(table, console)
+    print_notes(design.notes, console)
 
 
 def print_table(table: TextTable, console: Console) -> None:

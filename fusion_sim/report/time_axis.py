@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Timeline
 from fusion_sim.report import story
 
@@ -55,3 +55,11 @@ class TimeAxis:
         label = "Time (s, logarithmic)" if self.logarithmic else "Time (s)"
         ax.set(xlim=(self.start, self.edges[-1]), xlabel=label)
         return ax
+
+
+def bars(flags: Flags, edges: Floats, half: float) -> tuple[list[Floats], list[int]]:
+    """A rectangle for each spell in each column of `flags`, and that column."""
+    columns, steps = np.nonzero(np.diff(flags.T, axis=1, prepend=False, append=False))
+    rows, start, end = columns[::2], edges[steps[::2]], edges[steps[1::2]]
+    corners = [[start, rows - half], [start, rows + half], [end, rows + half], [end, rows - half]]
+    return list(np.moveaxis(np.array(corners), -1, 0)), rows.tolist()

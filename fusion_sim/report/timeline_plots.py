@@ -1,4 +1,4 @@
-"""The timeline picture and its four panels."""
+"""The timeline picture and its panels."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,9 @@ from fusion_sim.experiment import Run, Testimony, Timeline
 from fusion_sim.fusion import Status
 from fusion_sim.report import story, style, tables
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
-from fusion_sim.report.time_axis import TimeAxis
+from fusion_sim.report.suite_plots import AIMS, draw_aims, draw_categories
+from fusion_sim.report.time_axis import TimeAxis, bars
+from fusion_sim.scene import Aim
 
 MOST_TARGETS = 24
 _POINTS = 1000  # along a curve
@@ -73,10 +75,10 @@ def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     names, edges = _set_rows(run, timeline), axis.edges
     flags = np.column_stack([timeline.in_set, timeline.unknown])[:, : len(names)]
     colours = [*(colour(index) for index in range(len(run.classes))), MUTED]
-    bars, rows = _bars(flags, edges, 0.36)
+    spells, rows = bars(flags, edges, 0.36)
     shades = [colours[row] for row in rows]
     # The outline keeps a spell visible when it is shorter than a pixel.
-    ax.add_collection(PolyCollection(bars, color=shades, alpha=0.6, linewidths=0.2))
+    ax.add_collection(PolyCollection(spells, color=shades, alpha=0.6, linewidths=0.2))
     for index in range(len(run.classes)):
         _key(ax, index)
     path: list[tuple[float, float]] = []
@@ -89,6 +91,14 @@ def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     _name_rows(ax, names, "Hypothesis set", pad=12)
     for label, name in zip(ax.get_yticklabels(), names, strict=True):
         label.set_fontweight("bold" if name in timeline.truth else "normal")
+    return finish(axis.apply(ax))
+
+
+def plot_categories(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """Each category's belief (dark) and plausibility (light), underlined while it is declared."""
+    timeline, axis = _chosen(run, target)
+    draw_categories(ax, run, timeline, axis)
+    _name_rows(ax, list(timeline.categories), "Belief in")
     return finish(axis.apply(ax))
 
 
@@ -107,8 +117,9 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """The class that each report favoured, larger when surer, and when a sensor was doubted."""
     timeline, axis = _chosen(run, target)
     for name, flags in _doubts(timeline).items():
-        bars, _ = _bars(flags, axis.edges, 0.46)
-        ax.add_collection(PolyCollection(bars, linewidths=0, **_DOUBTS[name]))
+        spells, _ = bars(flags, axis.edges, 0.46)
+        ax.add_collection(PolyCollection(spells, linewidths=0, **_DOUBTS[name]))
+    draw_aims(ax, run, timeline)
     said = [np.empty((0, 4))]
     for row, (sensor, unused) in enumerate(zip(run.sensors, story.unused(timeline), strict=True)):
         if unused:
@@ -138,22 +149,29 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
-    """The four panels for each of `targets`: by default all, up to `MOST_TARGETS`."""
+    """The panels for each of `targets`: by default all, up to `MOST_TARGETS`."""
     chosen = [_chosen(run, name)[0] for name in targets or ()] or run.timelines[:MOST_TARGETS]
     # Sizes are inches, worked out here because a layout engine would double the time to draw.
     set_rows = [_set_rows(run, timeline) for timeline in chosen] or [run.classes]
     names = [*max(set_rows, key=len), *run.sensors]
-    left = 0.65 + 0.072 * max(cell_len(literal(name)) for name in names)
+    categories = list(chosen[0].categories) if chosen else []
+    left = 0.65 + 0.072 * max(cell_len(literal(name)) for name in [*names, *categories])
     rows_high = [max(0.17 * n, 0.95) for n in (len(names) - len(run.sensors), len(run.sensors))]
     heights, gap = [1.7, rows_high[0], 0.5, rows_high[1]], 0.13
+    panels = [plot_beliefs, plot_hypothesis_set, plot_conflict, plot_sensors]
+    if categories:
+        panels.insert(2, plot_categories)
+        heights.insert(2, max(0.3 * len(categories), 0.65))
     plot_width, above, below, head, foot = 5.6, 0.35, 0.4, 0.3, 0.3
-    cell_width, cell_height = left + plot_width + 0.3, above + sum(heights) + 4 * gap + below
+    cell_width, cell_height = (
+        left + plot_width + 0.3,
+        above + sum(heights) + len(panels) * gap + below,
+    )
     rows = max(math.isqrt(len(chosen)), 1)
     columns = max(math.ceil(len(chosen) / rows), 1)
     width, height = columns * cell_width, head + rows * cell_height + foot
     figure = Figure(figsize=(width, height))
     figure.set_layout_engine("none")
-    panels = (plot_beliefs, plot_hypothesis_set, plot_conflict, plot_sensors)
     for place, timeline in enumerate(chosen):
         x = (place % columns * cell_width + left) / width
         top = height - head - place // columns * cell_height - above
@@ -181,7 +199,18 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     for name, look in _DOUBTS.items():
         if any(_doubts(timeline)[name].any() for timeline in chosen):
             keys[name] = Patch(linewidth=0, **look)
-    style.legend(figure, list(keys.values()), list(keys), loc="lower center", ncols=len(keys))
+    if categories:
+        keys["declared"] = Line2D([], [], color=INK, linewidth=2.5)
+    for name, look in AIMS.items():
+        if any((a == Aim[name.upper()]).any() for each in chosen for a in each.aims.values()):
+            keys[name] = Patch(linewidth=0, **look)
+    style.legend(
+        figure,
+        list(keys.values()),
+        list(keys),
+        loc="lower center",
+        ncols=min(len(keys), 5 * columns),
+    )
     return figure
 
 
@@ -201,14 +230,6 @@ def _doubts(timeline: Timeline) -> dict[str, Flags]:
 def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:
     strange = timeline.unknown.any() or not set(timeline.truth) <= {*run.classes, ""}
     return (*run.classes, _NONE) if strange else run.classes
-
-
-def _bars(flags: Flags, edges: Floats, half: float) -> tuple[list[Floats], list[int]]:
-    """A rectangle for each spell in each column of `flags`, and that column."""
-    columns, steps = np.nonzero(np.diff(flags.T, axis=1, prepend=False, append=False))
-    rows, start, end = columns[::2], edges[steps[::2]], edges[steps[1::2]]
-    corners = [[start, rows - half], [start, rows + half], [end, rows + half], [end, rows - half]]
-    return list(np.moveaxis(np.array(corners), -1, 0)), rows.tolist()
 
 
 def _key(ax: Axes, index: int) -> None:

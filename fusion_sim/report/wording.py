@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from fusion_sim.experiment import METRICS
+from fusion_sim.experiment.metrics import MEETS, metric_of
 
 HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
 NOT_MEASURED = "n/a"
@@ -40,9 +41,10 @@ def counted(count: int, noun: str) -> str:
 
 def in_order(metrics: Iterable[str]) -> list[str]:
     """The metrics among these names, the headline ones first."""
-    present = set(metrics)
+    present = dict.fromkeys(metrics)
     headline = [promised(present) if name == "true_class_lost" else name for name in HEADLINE]
-    return [name for name in dict.fromkeys([*headline, *METRICS]) if name in present]
+    requirements = [name for name in present if name.startswith(MEETS)]
+    return [name for name in dict.fromkeys([*headline, *METRICS, *requirements]) if name in present]
 
 
 def brief(metrics: Iterable[str]) -> list[str]:
@@ -57,18 +59,20 @@ def promised(metrics: Iterable[str]) -> str:
 
 def label(metric: str) -> str:
     """A metric's name as a heading."""
-    text = METRICS[metric].label
+    text = metric_of(metric).label
     return text[:1].upper() + text[1:]
 
 
 def label_with_unit(metric: str) -> str:
     """A metric's name on an axis."""
-    return label(metric) + {"share": " (%)", "seconds": " (s)", "number": ""}[METRICS[metric].kind]
+    return (
+        label(metric) + {"share": " (%)", "seconds": " (s)", "number": ""}[metric_of(metric).kind]
+    )
 
 
 def scale(metric: str) -> int:
     """The factor from a metric's stored value to the one that is shown."""
-    return 100 if METRICS[metric].kind == "share" else 1
+    return 100 if metric_of(metric).kind == "share" else 1
 
 
 def digits(metric: str, value: float, sign: str = "") -> str:
@@ -77,7 +81,7 @@ def digits(metric: str, value: float, sign: str = "") -> str:
         return NOT_MEASURED
     small = abs(value) < 1
     places = {"share": 1, "seconds": 2 if small else 1, "number": 3 if small else 2}
-    return f"{value * scale(metric):{sign}z.{places[METRICS[metric].kind]}f}"
+    return f"{value * scale(metric):{sign}z.{places[metric_of(metric).kind]}f}"
 
 
 def amount(metric: str, value: float) -> str:
@@ -86,7 +90,7 @@ def amount(metric: str, value: float) -> str:
     >>> amount("accuracy", 0.9512), amount("time_to_single", 6.04)
     ('95.1%', '6.0 s')
     """
-    unit = {"share": "%", "seconds": " s", "number": ""}[METRICS[metric].kind]
+    unit = {"share": "%", "seconds": " s", "number": ""}[metric_of(metric).kind]
     return digits(metric, value) + (unit if math.isfinite(value) else "")
 
 
@@ -96,6 +100,6 @@ def difference(metric: str, mean: float, low: float, high: float) -> str:
     >>> difference("accuracy", -0.031, -0.04, -0.022)
     '-3.1 points (-4.0 to -2.2)'
     """
-    unit = {"share": " points", "seconds": " s", "number": ""}[METRICS[metric].kind]
+    unit = {"share": " points", "seconds": " s", "number": ""}[metric_of(metric).kind]
     middle, start, end = (digits(metric, value, "+") for value in (mean, low, high))
     return f"{middle}{unit} ({start} to {end})"

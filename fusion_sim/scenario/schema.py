@@ -129,6 +129,9 @@ class Scenario(Section):
     costs: Costs | None = None
     """What decisions cost. With this or `priors`, results have the decision of least expected
     cost."""
+    curves_from: Literal["start", "appearance"] = "start"
+    """Whether a comparison's curves count time from the start of a run, or from when each target
+    appears."""
 
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:

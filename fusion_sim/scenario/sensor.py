@@ -254,6 +254,8 @@ class Sensor(Section):
         return self.columns or (list(self.masses.values()) if self.masses else None)
 
     @property
-    def turn(self) -> int:
-        """The looks that it loses in turning to another target."""
-        return -(-to_ticks(self.slew) // to_ticks(self.period or 1))
+    def mount(self) -> tuple[int, int, int] | None:
+        """Its capacity if it has one, and the ticks and the looks that it takes to turn."""
+        ticks = to_ticks(self.slew)
+        looks = -(-ticks // to_ticks(self.period or 1))
+        return (self.capacity, ticks, looks) if self.capacity else None

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from fusion_sim.arrays import Integers
 from fusion_sim.clock import NEVER
+from fusion_sim.fusion.aiming import Aiming
 from fusion_sim.scene import Reports, Urgency
-from fusion_sim.world.aiming import Aiming
 from fusion_sim.world.links import Carrier
 from fusion_sim.world.looks import Looks
 from fusion_sim.world.oracle import Model, Oracle
@@ -30,7 +30,7 @@ class Feed:
         self.sensing, self.in_spans, self.oracle = sensing, in_spans, oracle
         deadlines = sensing.script.deadlines
         streams = replace(sensing.world, opened={} if in_spans else None)
-        self.aiming = Aiming(sensor, *deadlines.shape) if sensor.capacity else None
+        self.aiming = Aiming(sensor.name, sensor.mount, deadlines.shape) if sensor.mount else None
         self._streams = streams.of("sensor", sensor.name)
         self._link = Carrier(sensor.link, deadlines, streams.of("link", sensor.name))
         self._oracle = None

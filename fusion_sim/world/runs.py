@@ -1,6 +1,6 @@
 """A batch of runs in progress: sensors look, links deliver, and a scene is handed on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 
 import numpy as np
@@ -28,9 +28,9 @@ class Runs:
         steps = 1 if stepwise else self.span
         return [*self.script.due[0, steps - 1 : -1 : steps].tolist(), NEVER]
 
-    def branch(self) -> "Runs":
+    def branch(self, sensors: Collection[str]) -> "Runs":
         other = copy(self)
-        other.feeds = {name: feed.branch() for name, feed in self.feeds.items()}
+        other.feeds = {name: self.feeds[name].branch() for name in sensors}
         return other
 
     def advance(self, until: int, urgency: Urgency | None = None) -> Scene:

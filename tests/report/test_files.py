@@ -45,7 +45,8 @@ def test_each_result_writes_its_files_in_every_format(run, comparison, make_swee
             assert (folder / f"{stem}.{kind}").read_bytes().startswith(signature)
         assert load_scenario(folder / "scenario.yaml").classes == ["tank", "truck", "car"]
         everything |= names
-    assert everything == RESULT_FILES
+    of_suites = {"categories", "declarations", "design", "requirements", "suites", "tasking"}
+    assert everything == {name for name in RESULT_FILES if name.split(".")[0] not in of_suites}
 
 
 def test_timeline_csv_holds_every_estimate(make_run, tmp_path):

@@ -24,10 +24,17 @@ function mapOf(targets, choose) {
   return (chosen, place) => {
     const real = placed.includes(chosen);
     const spots = real ? sites : ring;
-    const where = (target) => (real ? project(target.position(target.frameAt(target.stepAt(place)))) : centre);
-    const present = (real ? placed : [chosen]).filter((target) => target.stepAt(place) !== null);
+    // In the diagram, sensors that choose among the targets need them all in view.
+    const shown = real ? placed : chosen.tasked.includes(true) ? targets : [chosen];
+    const seat = (target) => {
+      const angle = (2 * Math.PI * shown.indexOf(target)) / shown.length;
+      return shown.length > 1 ? [centre[0] + 75 * Math.sin(angle), centre[1] - 60 * Math.cos(angle)] : centre;
+    };
+    const where = (target) => (real ? project(target.position(target.frameAt(target.stepAt(place)))) : seat(target));
+    const present = shown.filter((target) => target.stepAt(place) !== null);
     const step = chosen.stepAt(place);
     const links = step === null ? [] : SENSORS.map((s) => link(chosen, step, s, spots[s], where(chosen)));
+    const beams = present.map((target) => SENSORS.map((s) => beam(target, target.stepAt(place), s, spots[s], where(target))));
     const others = present.filter((target) => target !== chosen);
     const marks = [...others, ...present.filter((target) => target === chosen)].map((target) => {
       const [x, y] = where(target);
@@ -41,9 +48,10 @@ function mapOf(targets, choose) {
     });
     byId("map-caption").textContent =
       (real ? "North is up. " : "This target has no position, so this is a diagram. ") +
-      "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust.";
+      "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust." +
+      (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "");
     const attributes = { viewBox: `0 0 ${MAP.width} ${MAP.height}`, role: "img", "aria-label": "Map" };
-    return svg("svg", attributes, real ? ground : [], links, sensorMarks(spots), marks);
+    return svg("svg", attributes, real ? ground : [], beams, links, sensorMarks(spots), marks);
   };
 }
 
@@ -75,9 +83,16 @@ function scaleBar(zoom) {
   return [svg("path", { d: `M4 ${y}h${length * zoom}`, stroke: "#666" }), tick(String(length), 4, y - 9, "start")];
 }
 
+function beam(target, step, s, [x1, y1], [x2, y2]) {
+  const aim = target.aim(step, s);
+  if (!aim) return [];
+  const look = { class: "beam", stroke: "#b5d9f0", "stroke-width": 7, "stroke-dasharray": aim === "turning" ? "3 5" : "none" };
+  return svg("line", { x1, y1, x2, y2, ...look }, svg("title", {}, `${DATA.sensors[s].name} is ${aim}: ${target.name}`));
+}
+
 function link(target, step, s, [x1, y1], [x2, y2]) {
   const said = target.favoured(target.frameAt(step), s);
-  if (!said) return [];
+  if (!said || (target.tasked[s] && target.aim(step, s) !== "looking")) return [];
   const dashes = target.distrusted(step, s) ? "4 4" : "none";
   const along = 0.3 + 0.12 * (s % 4); // sensors at one site keep their marks apart
   return [

@@ -51,6 +51,9 @@ class Target {
   unknown(step) { return step >= 0 && this.flag("unknown", step); }
   distrusted(step, s) { return this.flag("distrusted", step * SENSORS.length + s); }
   setAside(step, s) { return ["stuck", "erratic"].find((why) => this.flag(why, step * SENSORS.length + s)); }
+  aim(step, s) { return this.tasked[s] && ["looking", "turning"].find((aim) => this.flag(aim, step * SENSORS.length + s)); }
+  declared(step, k) { return CLASSES.every((c) => !this.inSet(step, c) || DATA.categories[k].classes.includes(DATA.classes[c])); }
+  ofCategory(frame, k) { return [0, 1].map((end) => fromHalf(this.halves.categories[2 * (k * this.frames.length + frame) + end])); }
 
   changesAt(step) {
     const moved = CLASSES.some((c) => this.inSet(step, c) !== this.inSet(step - 1, c));

@@ -5,7 +5,7 @@
 function roomForNames() {
   const ruler = html("canvas").getContext("2d");
   ruler.font = `bold 12px ${getComputedStyle(document.body).fontFamily}`;
-  const names = [...DATA.classes, ...DATA.sensors.map((sensor) => sensor.name), "none of these"];
+  const names = [...DATA.classes, ...[...DATA.sensors, ...DATA.categories].map((each) => each.name), "none of these"];
   return 26 + Math.max(...names.map((name) => ruler.measureText(shortened(name, 20)).width));
 }
 
@@ -73,6 +73,19 @@ function timelineOf(target, from, to, goToTime) {
     return [rows, clipped(svg("path", { class: "truth", d: truth.join("") }))];
   }
 
+  function categories(top) {
+    return DATA.categories.map(({ name }, k) => {
+      const floor = top + (2 * k + 1.5) * row;
+      const area = (end, fill) => {
+        const tops = target.frames.map((step, frame) => `H${edge(step)}V${floor - 1.4 * row * target.ofCategory(frame, k)[end]}`);
+        return svg("path", { d: `M${edge(0)} ${floor}${tops.join("")}H${edge(target.steps)}V${floor}Z`, fill });
+      };
+      const underline = { transform: `translate(0 ${floor + 3.5}) scale(1 0.25)`, class: "declared" };
+      const declared = spells((step) => target.declared(step, k), 0, underline);
+      return [rowName(name, floor - 0.6 * row, 10, false), clipped(area(1, "#e4e4e4"), area(0, "#8c8c8c")), declared];
+    });
+  }
+
   function conflict(top, height) {
     const y = linear(0, 1, top + height, top);
     const points = target.frames.map((step, frame) => [edge(step), y(target.floats.conflict[frame])]);
@@ -97,7 +110,10 @@ function timelineOf(target, from, to, goToTime) {
         shade.append(svg("title", {}, `set aside: ${why}`));
         return shade;
       });
-      return [rowName(sensor.name, middle, 10, false), distrust, aside, marks];
+      const aims = Object.entries({ looking: 1, turning: 0.35 }).map(([aim, opacity]) =>
+        filled(spells((step) => target.aim(step, s) === aim, middle, { fill: "#b5d9f0", opacity }), {}, [svg("title", {}, aim)]),
+      );
+      return [rowName(sensor.name, middle, 10, false), aims, distrust, aside, marks];
     });
   }
 
@@ -105,9 +121,10 @@ function timelineOf(target, from, to, goToTime) {
   const panels = [
     ["Belief to plausibility", 170, beliefs],
     ["Hypothesis set", (CLASSES.length + rowOfNone) * row, hypothesisSet],
+    ["Belief (dark) and plausibility of categories, underlined while declared", 2 * DATA.categories.length * row, categories],
     ["Conflict", 40, conflict],
-    ["Reports", SENSORS.length * row, reports],
-  ].map(([title, height, draw]) => {
+    [target.tasked.includes(true) ? "Reports, on blue while the sensor is on this target" : "Reports", SENSORS.length * row, reports],
+  ].filter(([, height]) => height).map(([title, height, draw]) => {
     const top = bottom + gap;
     bottom = top + height;
     return [tick(title, left, top - 10, "start"), draw(top, height)];
