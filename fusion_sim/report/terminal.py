@@ -18,6 +18,7 @@ _EVENTS = 60  # shared between the targets
 _FEWEST_EVENTS = 3
 _SWEEP_ROWS = 40
 _CLASS_ROWS = 10
+_WORTH_COLUMNS = 3
 
 
 def show(result: Run | Comparison | Sweep | Design, console: Console) -> None:
@@ -81,8 +82,9 @@ def _show_comparison(comparison: Comparison, console: Console) -> None:
         table = tables.ranking(comparison, others[start : start + len(HEADLINE)])
         print_table(replace(table, title="More metrics", caption=""), console)
     print_table(tables.differences(comparison), console)
-    for table in tables.narrowed(tables.sensors(comparison), len(HEADLINE)):
-        print_table(table, console)
+    worth = tables.narrowed(tables.sensors(comparison), _WORTH_COLUMNS)
+    for table in worth:
+        print_table(table if table is worth[-1] else replace(table, caption=""), console)
     if comparison.baseline in comparison.confusion:
         confusion = tables.confusion(comparison, comparison.baseline)
         columns = zip(confusion.header, *confusion.rows, strict=True)
