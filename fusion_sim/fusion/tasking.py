@@ -19,6 +19,7 @@ ALLOWANCE = 0.5  # with several rivals, margins come out about this far above âˆ
 LIKELIEST = 3  # classes that `informed` supposes to be the true one
 LAST_STEP = 1.5  # the log-plausibility that finishing is counted as, however small a gap is left
 AFTERTHOUGHT = 0.1  # the weight of doubt, which ranks the tracks that seem to be finished
+TURNS = 4  # that one is counted as: leaving a track unfinished means coming back, perhaps often
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Outlook:
     margin: float  # roughly the gap past which a class is ruled out
     contending: Flags  # (tracks, classes) the hypothesis set, as it would be with that margin
     overlap: Floats  # (classes, classes) Bhattacharyya coefficients of this sensor's looks
+    others: Floats  # (classes, classes) the same for a look by each other sensor with a capacity
     waited: Floats  # (tracks,) seconds since this sensor last looked
     turn: Floats  # (tracks,) the looks that it would lose in turning there
     lots: Floats  # (tracks,) uniform random numbers
@@ -68,23 +70,27 @@ def informed(outlook: Outlook) -> Floats:
     """The share of a track's remaining gaps that one look is expected to close.
 
     That is one over the looks that it still needs, and serving the shortest job first gives the
-    least mean wait.
+    least mean wait. A track counts for less as far as other tasked sensors would serve it better.
     """
     gap, contending = outlook.gap, outlook.contending
     shares = softmax(-gap, axis=1)
     track, true = np.arange(len(gap))[:, None], np.argsort(gap, axis=1)[:, :LIKELIEST]
-    # Axes are now (tracks, the class supposed true, its rival). For normal looks, the expected
-    # log-likelihood ratio is âˆ’4 ln(overlap).
-    overlap = outlook.overlap[true]
-    drift = -4 * np.log(overlap.clip(1e-9, 1))
+    # Axes are now (tracks, the class supposed true, its rival).
     rivals = contending[:, None] | ~contending[track, true, None]
     rivals &= true[..., None] != np.arange(gap.shape[1])
     left = rivals * np.maximum(outlook.margin + gap[track, true, None] - gap[:, None], 0)
-    closed = np.minimum(drift, left).sum(axis=-1) / (left.sum(axis=-1) + LAST_STEP)
-    doubt = (shares[:, None] * (1 - overlap)).sum(axis=-1)
     unfinished = contending.sum(axis=1, keepdims=True) > 1
-    rate = (shares[track, true] * (unfinished * closed + AFTERTHOUGHT * doubt)).sum(axis=1)
-    return np.asarray(rate / (1 + outlook.turn * np.abs(rate)))
+    weights = unfinished * shares[track, true] / (np.einsum("tcd->tc", left) + LAST_STEP)
+
+    def rate(overlap: Floats) -> Floats:
+        overlap = overlap.clip(1e-9, 1)
+        drift = -4 * np.log(overlap)  # the expected log-likelihood ratio, for normal looks
+        closed = np.einsum("tc,tcd->t", weights, np.minimum(drift[true], left))
+        doubt = np.einsum("tc,tc->t", shares @ (1 - overlap), shares)
+        return np.asarray(closed + AFTERTHOUGHT * doubt + 1e-300)
+
+    own, others = rate(outlook.overlap), rate(outlook.others)
+    return own / (1 + TURNS * outlook.turn * own) * (own / (own + others)) ** 2
 
 
 def round_robin(outlook: Outlook) -> Floats:

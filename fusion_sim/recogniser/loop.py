@@ -57,7 +57,11 @@ class Guide:
         tasking, seconds = self.tasking, waited / TICKS_PER_SECOND
         if sensor not in tasking.mounts:  # nobody listens to it
             return seconds
-        known = self.gap, tasking.margin, self.contending, self.overlaps[sensor]
+        own = self.overlaps[sensor]
+        others = np.prod(
+            [np.ones_like(own), *(self.overlaps[s] for s in tasking.mounts if s != sensor)], 0
+        )
+        known = self.gap, tasking.margin, self.contending, own, others
         return tasking.need(Outlook(sensor, *known, seconds, turn, lots))
 
 

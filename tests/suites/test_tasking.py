@@ -73,9 +73,13 @@ def test_branches_have_the_same_luck_wherever_they_look(small):
 def test_informed_goes_where_this_sensor_helps_and_minds_the_turn():
     gap = np.array([[0.0, 9, 9], [0, 0, 9], [0, 9, 0], [0, 9, 1]])
     overlap = np.array([[1, 1, 0.7], [1, 1, 0.7], [0.7, 0.7, 1]])  # it cannot tell 0 from 1
-    outlook = Outlook("s", gap, 3.5, gap < 3.5, overlap, *np.zeros((3, 4)))
+    outlook = Outlook("s", gap, 3.5, gap < 3.5, overlap, np.ones((3, 3)), *np.zeros((3, 4)))
     assert np.argsort(informed(outlook))[2:].tolist() == [2, 3]
     assert informed(replace(outlook, turn=np.array([0, 0, 0, 2.0]))).argmax() == 2
+    twins = replace(outlook, overlap=0.7 + 0.3 * np.eye(3), gap=gap[[0, 1, 2, 2]])
+    twins = replace(twins, contending=twins.gap < 3.5)
+    alone, helped = informed(twins), informed(replace(twins, others=overlap))
+    assert alone[1] == pytest.approx(alone[2]) and helped[1] > 3 * helped[2]
 
 
 def test_a_policy_of_your_own_and_a_wrong_one(spotters, monkeypatch):
