@@ -23,7 +23,7 @@ def test_every_classifier_on_a_recording():
     assert recognise(live, FOLDER / "new.csv").scenario.name == "recorded"
 
 
-def test_declared_classes_under_another_rule():
+def test_declared_classes_tasking_and_costs_under_another_rule():
     live = load_recogniser(FOLDER / "simulated.fsim")
     for step in json.loads((FOLDER / "looks.json").read_text()):
         for sensor, features in step["looks"].items():
@@ -31,3 +31,5 @@ def test_declared_classes_under_another_rule():
         estimate = live.estimate("one")
         assert list(estimate.hypotheses) == step["hypotheses"]
         assert estimate.mass.belief() == pytest.approx(step["belief"], abs=1e-6)
+        assert live.decide("one") == step["decision"]
+    assert len(live.next_look("eye", ["one", "two"], 6)) == 1  # its capacity
