@@ -10,6 +10,7 @@ from fusion_sim.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.fusion import Status
 from fusion_sim.report.wording import counted, seconds
+from fusion_sim.scenario import Fault
 
 DISTRUSTED_BELOW = 0.5
 _ROUTINE = {
@@ -46,6 +47,33 @@ class Line:
     text: str
     tone: str = ""
     label: str | None = None  # the first class that it names
+
+
+@dataclass(frozen=True)
+class FaultSpell:
+    """When the scenario injects a fault. The recogniser is never told."""
+
+    start: float
+    end: float  # infinite if it never ends
+    label: str  # such as "spoof as tank" or "outage, 30% of looks"
+
+
+def faults(run: Run) -> dict[str, list[FaultSpell]]:
+    """The injected faults of each sensor that has any, in order of time."""
+    if run.number is None:  # new recordings, into which nothing was injected
+        return {}
+    return {
+        sensor.name: [_spell(fault) for fault in sorted(struck, key=lambda fault: fault.start)]
+        for sensor in run.scenario.sensors
+        if (struck := [fault for fault in sensor.faults if fault.probability > 0])
+    }
+
+
+def _spell(fault: Fault) -> FaultSpell:
+    label = f"{fault.kind} as {fault.shown}" if fault.shown else fault.kind
+    if fault.probability < 1:
+        label += f", {fault.probability * 100:g}% of looks"
+    return FaultSpell(fault.start, np.inf if fault.end is None else fault.end, label)
 
 
 def unused(timeline: Timeline) -> Flags:

@@ -1,10 +1,11 @@
 """The look of the figures, set on each artist so that Matplotlib's settings stay the user's."""
 
 import logging
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager
@@ -26,19 +27,54 @@ SMALL, NORMAL = 8, 9  # points
 _LONGEST_NAME = 28
 
 
+class Pen(NamedTuple):
+    """How a series is drawn."""
+
+    colour: str
+    marker: str
+
+
+# The strategies that are compared by default have colours that no other strategy takes.
+_USUAL = ("dempster", "uncorrected", "textbook", "vote", "best_sensor", "resilient")
+_OTHERS = ("yager", "pcr6", "murphy", "cautious", "bayes")
+_SPARE = (*COLOURS[6:], "#117733", "#8C510A", "#AA4499", "#44AA99", "#CC6677", "#7F7FE0")
+_PRESET_PENS = {
+    **dict(zip(_USUAL, map(Pen, _OKABE_ITO, MARKERS), strict=True)),
+    **dict(zip(_OTHERS, map(Pen, _SPARE, "X<>hs"), strict=False)),
+    "oracle": Pen(MUTED, "h"),
+}
+
+
 def default_settings() -> AbstractContextManager[None]:
     """Set aside the user's Matplotlib settings, which may need LaTeX or hide our colours."""
     return matplotlib.style.context("default")
 
 
 def colour(index: int) -> str:
-    """The colour of a class or a strategy."""
+    """The colour of a class or a sensor."""
     return COLOURS[index % len(COLOURS)]
 
 
 def marker(index: int) -> str:
-    """The marker of a class or a strategy."""
+    """The marker of a class or a sensor."""
     return MARKERS[index % len(MARKERS)]
+
+
+def strategy_pens(strategies: Iterable[str]) -> dict[str, Pen]:
+    """Each strategy's colour and marker, in the order given.
+
+    They follow from its name, and so stay the same between studies. Only a name that would share
+    a colour with another in this study moves on to the next free one.
+    """
+    names = list(strategies)
+    pens = {name: _PRESET_PENS[name] for name in names if name in _PRESET_PENS}
+    for name in sorted(set(names) - set(pens)):
+        start, taken = zlib.crc32(name.encode(errors="replace")), list(pens.values())
+        steps = range(start, start + len(_SPARE) * len(MARKERS))
+        choices = [Pen(_SPARE[step % len(_SPARE)], marker(step)) for step in steps]
+        colours = [pen.colour for pen in taken]
+        pens[name] = min(choices, key=lambda pen: (pen in taken, colours.count(pen.colour)))
+    return {name: pens[name] for name in names}
 
 
 def literal(name: object, longest: int = _LONGEST_NAME) -> str:

@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
+from fusion_sim.experiment.choices import is_oracle
 from fusion_sim.experiment.metrics import MEETS, metric_of
 from fusion_sim.report import wording
 from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import counted
+from fusion_sim.scenario import filled_in
 
 _INTERVALS = "Each mean has its 95% interval."
 NEVER = "never"
@@ -55,6 +57,49 @@ def subtitle(result: Run | Comparison | Sweep) -> str:
     }
     swept = result.keys if isinstance(result, Sweep) else ()
     return ", ".join([what, *(text for key, text in fixed.items() if key not in swept)])
+
+
+def limits(result: Comparison | Sweep) -> list[str]:
+    """The strategies that read the simulator's own model: a limit, which nobody can choose."""
+    return [each.name for each in map(filled_in, result.scenario.strategies) if is_oracle(each)]
+
+
+def contenders(comparison: Comparison) -> list[str]:
+    """The strategies that can be chosen, best first."""
+    return [name for name in comparison.ranking if name not in limits(comparison)]
+
+
+def verdict(comparison: Comparison) -> str:
+    """Which strategy comes first and how far that can be trusted, in a sentence."""
+    names = contenders(comparison) or list(comparison.ranking)
+    promises = comparison.promise.set_index("strategy")["verdict"]
+    best, table = names[0], comparison.metrics
+    (time,) = _estimates(table[table["strategy"] == best], ["time_to_single"])
+    if time == wording.NOT_MEASURED:
+        return "No target had a known class, so there is nothing to rank by."
+    pace = "never comes down to one class"
+    if isinstance(time, MeanCell):
+        pace = f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
+    promise = f"the promised risk of {comparison.scenario.fusion.risk * 100:g}%"
+    outcome = {
+        "kept": f"and keeps {promise}",
+        "unproven": f"but these runs do not prove {promise}",
+        "broken": f"but breaks {promise}" + ", as all the ranked strategies do" * (len(names) > 1),
+    }[promises[best]]
+    if len(names) == 1:
+        return f"{best} {pace}, {outcome}."
+    rivals = [name for name in names[1:] if promises[name] != "broken"]
+    level = _level_with(comparison, best, rivals)
+    tie = f", within the noise of {' and '.join(level)}" if level else ""
+    return f"{best} ranks first{tie}: it {pace}, {outcome}."
+
+
+def _level_with(comparison: Comparison, best: str, rivals: Sequence[str]) -> list[str]:
+    """The rivals whose time cannot be told from the best's. Only the baseline is paired."""
+    table = comparison.differences.dropna()
+    close = table[(table["metric"] == "time_to_single") & table["within_noise"]]["strategy"]
+    pairs = [{name, comparison.baseline} for name in close]
+    return [name for name in rivals if {name, best} in pairs]
 
 
 def _estimate(metric: str, row: Any) -> Cell:

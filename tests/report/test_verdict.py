@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fusion_sim import with_values
+from fusion_sim.report import story, style, tables
+
+
+def test_a_strategy_keeps_its_pen_between_studies():
+    few = style.strategy_pens(["mine", "vote"])
+    many = style.strategy_pens(["oracle", "vote", "dempster", "resilient", "textbook", "mine"])
+    assert few == {name: many[name] for name in few}
+
+
+@pytest.mark.parametrize("count", [4, 60])
+def test_no_two_strategies_of_a_study_look_alike(count):
+    names = ["dempster", "yager", "bayes", "oracle", *(f"rule {i}" for i in range(count))]
+    pens = style.strategy_pens(names).values()
+    assert len(set(pens)) == len(names)
+    assert len({pen.colour for pen in pens}) == min(len(names), 11)
+
+
+def test_the_verdict_passes_over_the_oracle(make_comparison):
+    comparison = make_comparison(("oracle", "dempster", "vote"))
+    scenario = with_values(comparison.scenario, {"strategies": list(comparison.ranking)})
+    assert tables.verdict(replace(comparison, scenario=scenario)) == (
+        "dempster ranks first: it comes down to one class in 14.0 s on average, and keeps the "
+        "promised risk of 5%."
+    )
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "said"),
+    [
+        ("kept kept kept", "dempster ranks first, within the noise of yager: it"),
+        ("unproven broken broken", "first: it comes down to one class in 12.0 s on average, but"),
+        ("broken broken broken", "breaks the promised risk of 5%, as all the ranked strategies do"),
+    ],
+)
+def test_the_verdict_claims_no_more_than_was_measured(comparison, verdicts, said):
+    promise = comparison.promise.assign(verdict=verdicts.split())
+    assert said in tables.verdict(replace(comparison, promise=promise))
+
+
+def test_injected_faults_are_listed_by_sensor(run):
+    faults = [
+        {"kind": "spoof", "as": "car", "start": 5},
+        {"kind": "outage", "start": 1, "end": 3, "probability": 0.3},
+    ]
+    run = replace(run, scenario=with_values(run.scenario, {"sensors.camera.faults": faults}))
+    assert story.faults(run) == {
+        "camera": [
+            story.FaultSpell(1, 3, "outage, 30% of looks"),
+            story.FaultSpell(5, np.inf, "spoof as car"),
+        ]
+    }
+    assert story.faults(replace(run, number=None)) == {}
