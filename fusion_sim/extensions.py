@@ -73,7 +73,14 @@ _registered: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in ge
 
 
 def register(kind: Kind, name: str, extension: Callable[..., Any]) -> None:
-    """Make `extension` available to scenarios under `name`. Built-in names keep their meaning."""
+    """Make a part of your own available to scenarios.
+
+    Parameters
+    ----------
+    kind : what sort of part it is, such as "rule" or "node".
+    name : what scenarios call it. Built-in names keep their meaning.
+    extension : the function or class.
+    """
     if kind not in _registered:
         raise ValueError(f"unknown kind of extension {kind!r}; expected one of {get_args(Kind)}")
     _registered[kind][name] = extension

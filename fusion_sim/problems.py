@@ -34,7 +34,12 @@ class Problem:
 
 
 class ScenarioError(InputError):
-    """A scenario cannot be used. `problems` holds every reason that was found."""
+    """A scenario cannot be used.
+
+    Parameters
+    ----------
+    problems : every reason that was found; kept as the attribute of this name.
+    """
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(dict.fromkeys(problems))

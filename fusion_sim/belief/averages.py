@@ -71,8 +71,15 @@ def sun(tables: Sequence[LogTable]) -> LogTable:
 
 
 def weighted_average(masses: Iterable[Mass], weights: Sequence[ArrayLike]) -> Mass:
-    """The mean, with a weight for each source: a number, or an array for a batch.
+    """The weighted mean of the sources.
 
+    Parameters
+    ----------
+    masses : the sources, on one frame.
+    weights : one for each: a number, or an array for a batch.
+
+    Examples
+    --------
     >>> from fusion_sim.belief import Frame
     >>> frame = Frame(["a", "b"])
     >>> weighted_average([Mass(frame, {"a": 1}), Mass(frame, {"b": 1})], [3, 1])

@@ -14,10 +14,14 @@ def learn_contextual_discount(
 ) -> dict[Label, Floats]:
     """The reliabilities for `discount_by_context` that bring plausibilities nearest the truth.
 
-    `masses` has shape (n, ...) for n true classes, and each reliability has shape (...). This is
-    the least-squares fit of Mercier, Quost and Denœux (2008): with u = 1 − pl(k), discounting
-    gives pl'(k) = 1 − β·u, so β = Σ u·[truth ≠ k] / Σ u², clipped to [0, 1]. `shares`, (n,),
-    says how much each item counts in these sums.
+    This is the least-squares fit of Mercier, Quost and Denœux (2008): with u = 1 − pl(k),
+    discounting gives pl'(k) = 1 − β·u, so β = Σ u·[truth ≠ k] / Σ u², clipped to [0, 1].
+
+    Parameters
+    ----------
+    masses : a batch of shape (n, ...). Each reliability then has shape (...).
+    truth : the n true classes.
+    shares : (n,) how much each item counts in the sums.
     """
     if not len(truth) or masses.shape[:1] != (len(truth),):
         raise ValueError(

@@ -13,10 +13,15 @@ _TIE = 1e-9  # relative; closer scores differ by the rounding of a long fusion, 
 
 
 def decide(mass: Mass, by: str = "pignistic") -> Any:
-    """The label with the largest "belief", "plausibility" or "pignistic" probability.
+    """The label with the largest score. A tie goes to the class that is first in the frame.
 
-    A batch gives an object array of labels. A tie goes to the class that is first in the frame.
+    Parameters
+    ----------
+    mass : one, or a batch, which gives an object array of labels.
+    by : the score: "belief", "plausibility" or "pignistic" probability.
 
+    Examples
+    --------
     >>> from fusion_sim.belief import Frame
     >>> m = Mass(Frame(["a", "b", "c"]), {"a": 0.4, ("b", "c"): 0.6})
     >>> decide(m, by="belief"), decide(m, by="plausibility")
@@ -34,17 +39,26 @@ def decide(mass: Mass, by: str = "pignistic") -> Any:
 
 
 def undominated(mass: Mass) -> Flags:
-    """Interval dominance: the classes whose plausibility no belief exceeds, shape (..., C)."""
+    """Interval dominance: the classes whose plausibility no belief exceeds, shape (..., C).
+
+    Parameters
+    ----------
+    mass : one, or a batch.
+    """
     mass = mass.normalize()
     best_belief: Floats = mass.belief().max(axis=-1, keepdims=True)
     return mass.plausibility() >= best_belief * (1 - _TIE)
 
 
 def expected_loss(mass: Mass, costs: ArrayLike, bound: str = "pignistic") -> Floats:
-    """The expected loss of each action, shape (..., A); `costs[i, j]` is for truth i, action j.
+    """The expected loss of each action, shape (..., A).
 
-    Within a focal set the truth is taken to be uniform ("pignistic"), the costliest class
-    ("upper") or the cheapest ("lower").
+    Parameters
+    ----------
+    mass : one, or a batch.
+    costs : (C, A), by true class and action.
+    bound : within a focal set the truth is taken to be uniform ("pignistic"), the costliest class
+        ("upper") or the cheapest ("lower").
     """
     costs = np.asarray(costs, dtype=float)
     if costs.ndim != 2 or len(costs) != len(mass.frame):
@@ -66,7 +80,11 @@ def least_loss(
 ) -> Any:
     """The label to declare at the least expected loss, or None where rejecting costs less.
 
-    `costs[i, j]` is the cost of declaring class j when the truth is class i.
+    Parameters
+    ----------
+    mass, bound : as for `expected_loss`.
+    costs : (C, C), by true class and declared class.
+    reject_cost : of declaring nothing; if left out, a class is always declared.
     """
     losses = expected_loss(mass, costs, bound)
     if losses.shape[-1] != len(mass.frame):

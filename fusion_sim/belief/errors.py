@@ -9,7 +9,9 @@ _ITEMS_SHOWN = 10
 class TotalConflictError(ValueError):
     """No class is plausible to every source, so the result cannot be normalised.
 
-    `where` is a boolean array of the batch shape and `items` lists the indices where it is true.
+    Parameters
+    ----------
+    where : true for the items of the batch at fault. The attribute `items` lists their indices.
     """
 
     def __init__(self, where: ArrayLike = True) -> None:
@@ -28,7 +30,13 @@ class TotalConflictError(ValueError):
 
 
 class TooLargeError(ValueError):
-    """The exact result needs too many focal sets. `alternative` names a rule to use instead."""
+    """The exact result needs too many focal sets.
+
+    Parameters
+    ----------
+    reason : which limit was passed.
+    alternative : a rule to use instead, if there is one; kept as the attribute of this name.
+    """
 
     def __init__(self, reason: str, alternative: str | None = None) -> None:
         super().__init__(reason, alternative)

@@ -14,6 +14,12 @@ Hypothesis: TypeAlias = Label | Iterable[Label]
 class Frame:
     """An ordered list of mutually exclusive classes.
 
+    Parameters
+    ----------
+    classes : distinct labels, which are strings or numbers.
+
+    Examples
+    --------
     >>> frame = Frame(["tank", "truck", "car"])
     >>> len(frame), frame.index("car"), frame.all
     (3, 2, ('tank', 'truck', 'car'))
@@ -44,24 +50,44 @@ class Frame:
         return self._classes
 
     def index(self, label: Label) -> int:
-        """The position of a class."""
+        """The position of a class.
+
+        Parameters
+        ----------
+        label : one of the classes.
+        """
         if label not in self._positions:
             known = reprlib.repr(list(self._classes)) if len(self) > 30 else list(self._classes)
             raise ValueError(f"unknown class {label!r}; the frame has {known}")
         return self._positions[label]
 
     def to_bitmask(self, hypothesis: Hypothesis) -> int:
-        """One label, or a collection of labels, as an integer whose bit i is class i."""
+        """A set as an integer whose bit i is class i.
+
+        Parameters
+        ----------
+        hypothesis : a class, or a collection of classes.
+        """
         if isinstance(hypothesis, str | bytes) or not isinstance(hypothesis, Iterable):
             return 1 << self.index(hypothesis)
         return sum({1 << self.index(label) for label in hypothesis})
 
     def from_bitmask(self, bitmask: int) -> tuple[Label, ...]:
-        """The labels of the set bits."""
+        """The labels of the set bits.
+
+        Parameters
+        ----------
+        bitmask : bit i is class i.
+        """
         return tuple(label for i, label in enumerate(self._classes) if bitmask >> i & 1)
 
     def partition(self, groups: Iterable[Hypothesis]) -> list[int]:
-        """The bitmasks of non-empty groups that hold each class exactly once."""
+        """The bitmasks of non-empty groups that hold each class exactly once.
+
+        Parameters
+        ----------
+        groups : each a class, or a collection of classes.
+        """
         parts = [self.to_bitmask(group) for group in groups]
         if 0 in parts:
             raise ValueError("a group must hold at least one class")

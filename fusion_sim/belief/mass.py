@@ -28,8 +28,14 @@ from fusion_sim.belief.products import intersect, unite
 class Mass:
     """An immutable mass function on a frame, or a batch of them.
 
-    Keys are a class or a tuple of classes. Values are numbers, or arrays that make a batch.
+    Parameters
+    ----------
+    frame : the classes.
+    masses : by class or tuple of classes: numbers, or arrays that make a batch. They must be
+        finite, not negative, and sum to 1 within 1e-6.
 
+    Examples
+    --------
     >>> frame = Frame(["tank", "truck", "car"])
     >>> m = Mass(frame, {"tank": 0.6, ("tank", "truck"): 0.1, frame.all: 0.3})
     >>> m & m
@@ -58,12 +64,24 @@ class Mass:
 
     @staticmethod
     def vacuous(frame: Frame, shape: int | tuple[int, ...] = ()) -> "Mass":
-        """Total ignorance: all the mass on the frame."""
+        """Total ignorance: all the mass on the frame.
+
+        Parameters
+        ----------
+        frame : the classes.
+        shape : of the batch.
+        """
         return Mass(checks.is_frame(frame), {frame.all: np.ones(shape)})
 
     @staticmethod
     def from_dense(frame: Frame, masses: ArrayLike) -> "Mass":
-        """From shape (..., 2**C), indexed by bitmask: bit i is class i, index 0 the empty set."""
+        """From the masses of all sets.
+
+        Parameters
+        ----------
+        frame : the C classes.
+        masses : (..., 2**C), indexed by bitmask: bit i is class i, and index 0 the empty set.
+        """
         count = checks.dense_size(checks.is_frame(frame))
         rows = checks.masses(checks.columns(masses, count, "dense masses"))
         return Mass._of(frame, LogTable(len(frame), tuple(range(count)), log(rows)).pruned())
@@ -74,7 +92,13 @@ class Mass:
 
     @staticmethod
     def from_singletons(frame: Frame, masses: ArrayLike) -> "Mass":
-        """From shape (..., C + 1): the mass of each class, then that of the frame."""
+        """From masses on the single classes and the frame.
+
+        Parameters
+        ----------
+        frame : the C classes.
+        masses : (..., C + 1), the mass of each class, then that of the frame.
+        """
         classes = len(checks.is_frame(frame))
         rows = checks.masses(checks.columns(masses, classes + 1, "singleton masses"))
         table = LogTable(classes, (*singletons(classes), (1 << classes) - 1), log(rows))
@@ -101,10 +125,16 @@ class Mass:
     def from_weights(
         frame: Frame, weights: ArrayLike, sets: Sequence[Hypothesis] | None = None
     ) -> "Mass":
-        """Dempster's combination of the simple masses m(sets[j]) = 1 − exp(−weights[..., j]).
+        """Dempster's combination of the simple masses `m(sets[j]) = 1 − exp(−weights[..., j])`.
 
-        `sets` defaults to the classes. Negative weights are allowed if the result is a mass.
+        Parameters
+        ----------
+        frame : the classes.
+        weights : (..., sets). Negative ones are allowed if the result is a mass.
+        sets : by default the single classes.
 
+        Examples
+        --------
         >>> Mass.from_weights(Frame(["a", "b"]), [np.log(4), 0])
         Mass({a}: 0.75, Ω: 0.25)
         """
@@ -113,7 +143,12 @@ class Mass:
         return Mass._of(frame, decomposition.compose(rows, bitmasks, len(frame)))
 
     def to_weights(self, sets: Sequence[Hypothesis] | None = None) -> Floats:
-        """The inverse of `from_weights`; an error if the mass is dogmatic or needs other sets."""
+        """The inverse of `from_weights`; an error if the mass is dogmatic or needs other sets.
+
+        Parameters
+        ----------
+        sets : those to give weights for; by default the single classes.
+        """
         bitmasks = checks.weight_sets(self.frame, sets)
         checks.distinct(self.frame, bitmasks)
         weights = decomposition.decompose(self._table, bitmasks)
@@ -131,7 +166,12 @@ class Mass:
     # Set functions
 
     def mass(self, hypothesis: Hypothesis) -> Floats:
-        """The mass of exactly this set; `()` is the empty set."""
+        """The mass of exactly this set.
+
+        Parameters
+        ----------
+        hypothesis : a class, or a collection of classes; `()` is the empty set.
+        """
         return np.exp(self._table.row(self.frame.to_bitmask(hypothesis)))
 
     def ignorance(self) -> Floats:
@@ -139,7 +179,12 @@ class Mass:
         return np.exp(self._table.row(self._table.omega))
 
     def belief(self, hypothesis: Hypothesis | None = None) -> Floats:
-        """The mass that implies the hypothesis; without one, that of each class, shape (..., C)."""
+        """The mass that implies the hypothesis.
+
+        Parameters
+        ----------
+        hypothesis : a class or a collection of them; if left out, each class, giving (..., C).
+        """
         if hypothesis is None:
             classes, sets, logs = self._table
             return _trailing(np.exp(singleton_values(logs, sets, classes, -np.inf)))
@@ -147,7 +192,12 @@ class Mass:
         return self._total(lambda b: b != 0 and a & b == b)
 
     def plausibility(self, hypothesis: Hypothesis | None = None) -> Floats:
-        """The mass that allows the hypothesis; without one, that of each class, shape (..., C)."""
+        """The mass that allows the hypothesis.
+
+        Parameters
+        ----------
+        hypothesis : a class or a collection of them; if left out, each class, giving (..., C).
+        """
         if hypothesis is None:
             classes, sets, logs = self._table
             return _trailing(np.minimum(sum_per_class(np.exp(logs), sets, classes, LINEAR), 1.0))
@@ -155,7 +205,12 @@ class Mass:
         return self._total(lambda b: a & b != 0)
 
     def commonality(self, hypothesis: Hypothesis | None = None) -> Floats:
-        """The mass of the sets that hold the hypothesis; without one, that of each class."""
+        """The mass of the sets that hold the hypothesis.
+
+        Parameters
+        ----------
+        hypothesis : a class or a collection of them; if left out, each class, giving (..., C).
+        """
         if hypothesis is None:
             return self.plausibility()
         a = self.frame.to_bitmask(hypothesis)
@@ -171,8 +226,10 @@ class Mass:
     def probability(self, transform: str = "pignistic") -> Floats:
         """Class probabilities, shape (..., C).
 
-        "pignistic" shares each mass equally among its classes; "plausibility" rescales the
-        plausibilities, and is the transform that commutes with Dempster's rule.
+        Parameters
+        ----------
+        transform : "pignistic" shares each mass equally among its classes; "plausibility" rescales
+            the plausibilities, and is the transform that commutes with Dempster's rule.
         """
         if transform not in ("pignistic", "plausibility"):
             raise ValueError(f"unknown transform {transform!r}; use 'pignistic' or 'plausibility'")
@@ -196,23 +253,43 @@ class Mass:
         return Mass._of(self.frame, self._table.normalised())
 
     def condition(self, hypothesis: Hypothesis) -> "Mass":
-        """Dempster's conditioning on the news that the truth is in `hypothesis`."""
+        """Dempster's conditioning on the news that the truth is in `hypothesis`.
+
+        Parameters
+        ----------
+        hypothesis : a class, or a collection of classes.
+        """
         a = self.frame.to_bitmask(hypothesis)
         return Mass._of(
             self.frame, self._table.relabel([a & b for b in self._table.sets])
         ).normalize()
 
     def discount(self, reliability: ArrayLike) -> "Mass":
-        """Keep the share `reliability` of every mass and move the rest to the frame."""
+        """Keep a share of every mass and move the rest to the frame.
+
+        Parameters
+        ----------
+        reliability : that share, from 0 to 1. It broadcasts against the batch.
+        """
         table = discounting.discount(self._table, checks.reliability(reliability))
         return Mass._of(self.frame, table)
 
     def discount_by_age(self, age: ArrayLike, half_life: ArrayLike) -> "Mass":
-        """Discount with a reliability that halves every `half_life`."""
+        """Discount with the reliability 2^(−age / half_life).
+
+        Parameters
+        ----------
+        age, half_life : in the same unit. Both broadcast against the batch.
+        """
         return self.discount(discounting.reliability_at(age, half_life))
 
     def discount_by_context(self, reliabilities: Mapping[Hypothesis, ArrayLike]) -> "Mass":
-        """Discount by the source's reliability given that the truth is in each class or set."""
+        """Discount by the source's reliability given that the truth is in each class or set.
+
+        Parameters
+        ----------
+        reliabilities : r by class or set A. With weight 1 − r, A joins every focal set.
+        """
         contexts = [
             (self.frame.to_bitmask(context), checks.reliability(reliability))
             for context, reliability in reliabilities.items()
@@ -222,13 +299,24 @@ class Mass:
         return Mass._of(self.frame, discounting.discount_contexts(self._table, contexts))
 
     def coarsen(self, groups: Mapping[Label, Hypothesis]) -> "Mass":
-        """Move to the frame of the keys of `groups`; a set becomes the groups that it meets."""
+        """Move to a frame of groups; a set becomes the groups that it meets.
+
+        Parameters
+        ----------
+        groups : the classes of each group, by its name. Each class is in exactly one.
+        """
         parts = self.frame.partition(groups.values())
         sets = [sum(1 << i for i, p in enumerate(parts) if p & s) for s in self._table.sets]
         return Mass._of(Frame(groups), self._table.relabel(sets)._replace(classes=len(parts)))
 
     def refine(self, frame: Frame, groups: Mapping[Label, Hypothesis]) -> "Mass":
-        """Move to a finer `frame`; `groups` gives the finer classes of each present class."""
+        """Move to a finer frame; a set becomes the union of its finer classes.
+
+        Parameters
+        ----------
+        frame : the finer classes.
+        groups : the finer classes of each present class.
+        """
         if set(groups) != set(self.frame):
             raise ValueError(f"groups must have the keys {list(self.frame)}, not {list(groups)}")
         parts = checks.is_frame(frame).partition(groups[label] for label in self.frame)
@@ -252,12 +340,24 @@ class Mass:
         return Mass._of(frame, unite(tables))
 
     def combine_along(self, axis: int = 0, rule: str = "dempster") -> "Mass":
-        """Combine the items along a batch axis, which disappears."""
+        """Combine the items along a batch axis, which disappears.
+
+        Parameters
+        ----------
+        axis : of the batch.
+        rule : a name in `RULES`.
+        """
         table = series.combine_along(self._table, axis, rule, self._on_tables(rule))
         return Mass._of(self.frame, table)
 
     def accumulate(self, axis: int = 0, rule: str = "dempster") -> "Mass":
-        """Item k along the axis becomes the combination of items 0 to k."""
+        """Item k along the axis becomes the combination of items 0 to k.
+
+        Parameters
+        ----------
+        axis : of the batch.
+        rule : a name in `RULES`.
+        """
         table = series.accumulate(self._table, axis, rule, self._on_tables(rule))
         return Mass._of(self.frame, table)
 
@@ -274,13 +374,24 @@ class Mass:
 
     @staticmethod
     def stack(masses: Iterable["Mass"], axis: int = 0) -> "Mass":
-        """Join masses, whose shapes broadcast, along a new batch axis."""
+        """Join masses along a new batch axis.
+
+        Parameters
+        ----------
+        masses : on one frame, with shapes that broadcast.
+        axis : where the new axis goes.
+        """
         frame, tables = unpack(masses)
         axis = normalize_axis_index(axis, len(tables[0].shape) + 1)
         return Mass._of(frame, stack(tables, axis))
 
     def reshape(self, *shape: Any) -> "Mass":
-        """The same items in another batch shape."""
+        """The same items in another batch shape.
+
+        Parameters
+        ----------
+        *shape : as in NumPy.
+        """
         new = np.empty(self.shape, dtype=bool).reshape(*shape).shape
         logs = self._table.logs.reshape(len(self._table.sets), *new)
         return Mass._of(self.frame, self._table._replace(logs=logs))

@@ -16,12 +16,22 @@ _MAX_SIMILARITIES = 1 << 24  # all pairs of sets of 12 classes
 
 
 def conflict(masses: Iterable[Mass]) -> Floats:
-    """The mass that the conjunctive combination of the sources puts on the empty set."""
+    """The mass that the conjunctive combination of the sources puts on the empty set.
+
+    Parameters
+    ----------
+    masses : the sources, on one frame.
+    """
     return np.exp(log_conflict(intersect(unpack(masses)[1], normalise=False)))
 
 
 def jousselme_distance(first: Mass, second: Mass) -> Floats:
-    """√(½ dᵀ D d), where d is the difference of the masses and D the Jaccard index of the sets."""
+    """√(½ dᵀ D d), where d is the difference of the masses and D the Jaccard index of the sets.
+
+    Parameters
+    ----------
+    first, second : on one frame, with batch shapes that broadcast.
+    """
     distance: Floats = distance_sums(unpack((first, second))[1])[0]
     return distance
 
@@ -70,14 +80,24 @@ def divergence_sums(tables: Sequence[LogTable]) -> Floats:
 
 
 def nonspecificity(mass: Mass) -> Floats:
-    """Σ m(A) log₂|A|, in bits: 0 for a probability, log₂ C for ignorance."""
+    """Σ m(A) log₂|A|, in bits: 0 for a probability, log₂ C for ignorance.
+
+    Parameters
+    ----------
+    mass : one, or a batch.
+    """
     _, sets, logs = unpack([mass])[1][0].nonempty()
     bits: Floats = np.moveaxis(np.exp(logs), 0, -1) @ np.log2([s.bit_count() for s in sets])
     return bits
 
 
 def deng_entropy(mass: Mass) -> Floats:
-    """−Σ m(A) log₂(m(A) / (2^|A| − 1)), in bits: Shannon's entropy for a probability."""
+    """−Σ m(A) log₂(m(A) / (2^|A| − 1)), in bits: Shannon's entropy for a probability.
+
+    Parameters
+    ----------
+    mass : one, or a batch.
+    """
     _, sets, logs = unpack([mass])[1][0].nonempty()
     logs = np.moveaxis(logs, 0, -1)
     subsets = np.array([math.log2(2 ** s.bit_count() - 1) for s in sets])

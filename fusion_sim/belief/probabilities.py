@@ -16,6 +16,13 @@ def dsmp(mass: Mass, epsilon: float = 0.001) -> Floats:
 
     Each set's mass is shared among its classes in proportion to m({x}) + ε.
 
+    Parameters
+    ----------
+    mass : one, or a batch.
+    epsilon : ε, which gives a share to classes with no mass of their own.
+
+    Examples
+    --------
     >>> frame = Frame(["a", "b"])
     >>> dsmp(Mass(frame, {"a": 0.3, "b": 0.1, frame.all: 0.6}), epsilon=0)
     array([0.75, 0.25])
@@ -33,10 +40,17 @@ def dsmp(mass: Mass, epsilon: float = 0.001) -> Floats:
 
 
 def generalised_bayes(frame: Frame, likelihoods: ArrayLike) -> Mass:
-    """The mass on the classes after an observation x, from l_k = pl(x | k), shape (..., C).
+    """The mass on the classes after an observation x.
 
     By Smets (1993), m(A) ∝ Π_{k ∈ A} l_k · Π_{k ∉ A} (1 − l_k).
 
+    Parameters
+    ----------
+    frame : the C classes.
+    likelihoods : (..., C), l_k = pl(x | k), each from 0 to 1.
+
+    Examples
+    --------
     >>> generalised_bayes(Frame(["a", "b"]), [1, 0.25])
     Mass({a}: 0.75, Ω: 0.25)
     """

@@ -17,10 +17,19 @@ def evidential_reasoning(
     weights: Sequence[ArrayLike] | None = None,
     reliabilities: Sequence[ArrayLike] | None = None,
 ) -> Mass:
-    """Combine sources that each have a weight w and a reliability r between 0 and 1.
+    """Yang and Xu's rule, for sources that each have a weight and a reliability.
 
-    Each may be an array that broadcasts against the batch. By default w = 1 / n and r = w.
+    It scales each source by w / (1 + w − r), and leaves the rest to the other sources, not to the
+    frame.
 
+    Parameters
+    ----------
+    masses : the n sources.
+    weights : w from 0 to 1 for each: a number, or an array for a batch. By default 1 / n.
+    reliabilities : r, in the same form. By default w.
+
+    Examples
+    --------
     >>> from fusion_sim.belief import Frame
     >>> frame = Frame(["a", "b"])
     >>> evidential_reasoning([Mass(frame, {"a": 1}), Mass(frame, {"b": 1})], [0.75, 0.25])

@@ -7,8 +7,15 @@ from fusion_sim.belief.mass import Mass, Rule
 
 
 def combine(masses: Iterable[Mass], rule: str = "dempster") -> Mass:
-    """Combine any number of sources, whose batch shapes broadcast, by a rule of `RULES`.
+    """Combine any number of sources.
 
+    Parameters
+    ----------
+    masses : on one frame, with batch shapes that broadcast.
+    rule : a name in `RULES`.
+
+    Examples
+    --------
     >>> from fusion_sim.belief import Frame
     >>> frame = Frame(["a", "b"])
     >>> combine([Mass(frame, {"a": 1}), Mass(frame, {"a": 0.2, "b": 0.8})], rule="yager")
@@ -19,7 +26,13 @@ def combine(masses: Iterable[Mass], rule: str = "dempster") -> Mass:
 
 
 def register_rule(name: str, function: Rule) -> None:
-    """Make a function of a sequence of masses available wherever a rule is named."""
+    """Make a rule of your own available wherever a rule is named.
+
+    Parameters
+    ----------
+    name : any that is not built in.
+    function : from a sequence of masses to one. It may be written for single masses.
+    """
     if not isinstance(name, str) or not callable(function):
         raise TypeError("register_rule takes a name and a function of a sequence of masses")
     if name in extensions.BUILT_IN["rule"]:

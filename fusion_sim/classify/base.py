@@ -51,9 +51,14 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         """Weights of evidence (n, C) for finite rows."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn from rows `X` (n, features) with labels `y` (n,).
+        """Learn from labelled rows.
 
-        Rows that share a value of `groups` (n,), such as a recording, are held out together.
+        Parameters
+        ----------
+        X : (n, features) finite numbers.
+        y : (n,) the labels.
+        groups : (n,) rows that share a value, such as a recording, are held out together. A single
+            group counts as none.
         """
         rows, labels = validate_data(
             self, X, y, dtype=np.float64, order="C", copy=True, ensure_all_finite=False
@@ -82,12 +87,22 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         return weights
 
     def predict_weights(self, X: ArrayLike) -> Floats:
-        """Weights of evidence, (n, C)."""
+        """Weights of evidence, (n, C), in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : (n, features) the queries.
+        """
         rows = self._checked(X)
         return self._weights(rows)
 
     def predict_mass(self, X: ArrayLike) -> Mass:
-        """A batch of n masses on the singletons and the frame."""
+        """A batch of n masses on the singletons and the frame.
+
+        Parameters
+        ----------
+        X : (n, features) the queries.
+        """
         weights = self.predict_weights(X)
         return Mass.from_weights(self.frame_, weights)
 
@@ -96,12 +111,21 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
 
         These are the probabilities that Dempster's rule multiplies, and that fitting scores. For
         pignistic ones, use `predict_mass(X).probability()`.
+
+        Parameters
+        ----------
+        X : (n, features) the queries.
         """
         probabilities: Floats = softmax(self.predict_weights(X), axis=1)
         return probabilities
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The label with the most evidence, (n,)."""
+        """The label with the most evidence, (n,). A vacuous mass gives the first label.
+
+        Parameters
+        ----------
+        X : (n, features) the queries.
+        """
         leaders = self.predict_weights(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[leaders]
         return labels

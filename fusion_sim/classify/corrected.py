@@ -87,7 +87,13 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
 
     @classmethod
     def paper(cls, n_clusters: int = 10, n_neighbors: int = 5) -> Self:
-        """The published method: 0.95·exp(−d / reference distance), then αP in each cluster."""
+        """The published method: 0.95·exp(−d / reference distance), then αP in each cluster.
+
+        Parameters
+        ----------
+        n_clusters : k-means clusters, each with its own P.
+        n_neighbors : K.
+        """
         return cls(
             n_neighbors,
             alpha=0.95,
@@ -99,7 +105,12 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         )
 
     def fit_correction(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Refit the matrices on labelled field rows, none of them in the library, which stays."""
+        """Refit the matrices on labelled field rows, none of them in the library, which stays.
+
+        Parameters
+        ----------
+        X, y, groups : the field rows, as for `fit`.
+        """
         rows, labels = self._checked(X), column_or_1d(y).tolist()
         check_consistent_length(rows, labels)
         column = {label: c for c, label in enumerate(self.classes_.tolist())}
@@ -110,7 +121,13 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         return self
 
     def correct(self, X: ArrayLike, weights: ArrayLike) -> Floats:
-        """Apply to each row of `weights` (n, C) the matrix of the cluster in which `X` lies."""
+        """Apply to each row's weights the matrix of the cluster in which the row lies.
+
+        Parameters
+        ----------
+        X : (n, features) the rows.
+        weights : (n, C) their weights before correction.
+        """
         rows = self._checked(X)
         check_consistent_length(rows, weights)
         return self._corrected(rows, np.array(weights, dtype=np.float64))

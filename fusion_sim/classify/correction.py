@@ -49,10 +49,14 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn from `weights` (n, C) and the column of each row's true class, (n,).
+        """Learn from labelled weights.
 
-        The weights must be of rows that their classifier has not seen. Not every class need occur.
-        `sample_weight` (n,) says how much each row counts, in place of what `balanced` would say.
+        Parameters
+        ----------
+        weights : (n, C), of rows that their classifier has not seen.
+        y_index : (n,) the column of each row's true class. Not every class need occur.
+        groups : (n,) rows that share a value are held out together.
+        sample_weight : (n,) how much each row counts, in place of what `balanced` would say.
         """
         checked, y = _checked(weights), np.asarray(y_index)
         if checked.ndim != 2 or len(checked) == 0:
@@ -82,7 +86,12 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def transform(self, weights: ArrayLike) -> Floats:
-        """Corrected weights, (..., C)."""
+        """Corrected weights, (..., C).
+
+        Parameters
+        ----------
+        weights : (..., C) as the node gave them.
+        """
         check_is_fitted(self)
         checked = _checked(weights)
         if checked.shape[-1:] != (self.n_classes_,):

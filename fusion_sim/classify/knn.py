@@ -73,12 +73,24 @@ class EvidentialKNN(EvidentialClassifier):
 
     @classmethod
     def textbook(cls, n_neighbors: int = 5, standardize: bool = True) -> Self:
-        """Equation 3 of Guan, Zhao and Liu: a neighbour gives 0.95·exp(−d)."""
+        """Equation 3 of Guan, Zhao and Liu: a neighbour gives 0.95·exp(−d).
+
+        Parameters
+        ----------
+        n_neighbors : K.
+        standardize : z-score the features.
+        """
         return cls(n_neighbors, alpha=0.95, gamma=1.0, standardize=standardize, power=1)
 
     @classmethod
     def zouhal(cls, n_neighbors: int = 5, standardize: bool = True) -> Self:
-        """Zouhal and Denœux's rule: 0.95·exp(−γ_class·d²), with γ fitted by squared error."""
+        """Zouhal and Denœux's rule: 0.95·exp(−γ_class·d²), with γ fitted by squared error.
+
+        Parameters
+        ----------
+        n_neighbors : K.
+        standardize : z-score the features.
+        """
         return cls(n_neighbors, alpha=0.95, standardize=standardize, loss="squared")
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:

@@ -14,6 +14,10 @@ class LinearCorrection(Correction):
     The rows of P are probabilities, so the mass on the frame stays as it is. See `Correction` for
     the interface.
 
+    Parameters
+    ----------
+    balanced, cautious : as for `Correction`.
+
     Attributes
     ----------
     matrix_ : (C, C) P; entry (i, j) is the part of class i's mass that goes to class j.

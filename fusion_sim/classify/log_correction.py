@@ -22,6 +22,10 @@ class LogCorrection(Correction):
     like the rest is zero for vacuous evidence. The matrix is drawn towards one that only rescales
     the evidence, as strongly as cross-validation asks. See `Correction` for the interface.
 
+    Parameters
+    ----------
+    balanced, cautious : as for `Correction`.
+
     Attributes
     ----------
     matrix_ : (2C + 1, C)

@@ -13,6 +13,13 @@ def reference_distances(points: Floats, y: Integers, groups: Integers | None = N
     is any row of its group. A class that gives no distance, having one row or only duplicates,
     gets the median of the other classes' thresholds.
 
+    Parameters
+    ----------
+    points : (n, features) in a space where distances are Euclidean.
+    y, groups : as for `dealt`.
+
+    Examples
+    --------
     >>> points = np.array([[0.0], [1.0], [2.0], [7.0], [10.0]])
     >>> reference_distances(points, np.array([0, 0, 0, 1, 1]))
     array([3., 4.])

@@ -10,6 +10,12 @@ def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:
 
     Groups, or rows if there are none, are lined up by class and dealt out like cards. That
     stratifies without randomness, and unlike scikit-learn's splitters allows a class of one row.
+
+    Parameters
+    ----------
+    y : (n,) each row's class, as a number from 0.
+    groups : (n,) each row's group, as a number from 0; or None.
+    n_parts : how many parts to deal.
     """
     units = np.arange(len(y)) if groups is None else groups
     _, first_row, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
@@ -22,6 +28,10 @@ def balanced_groups(y: Integers, groups: Integers | None) -> Integers:
 
     With only itself or its recording left out, a row finds its own class short of neighbours and no
     other. A correction reads the label from that, which no new row will show.
+
+    Parameters
+    ----------
+    y, groups : as for `dealt`.
     """
     return dealt(y, groups, 10)
 
@@ -29,6 +39,11 @@ def balanced_groups(y: Integers, groups: Integers | None) -> Integers:
 def held_out_folds(
     y: Integers, groups: Integers | None, n_parts: int = 5
 ) -> list[tuple[Integers, Integers]]:
-    """The (train, test) row indices of each part."""
+    """The (train, test) row indices of each part.
+
+    Parameters
+    ----------
+    y, groups, n_parts : as for `dealt`.
+    """
     part = dealt(y, groups, n_parts)
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]

@@ -45,11 +45,20 @@ def compare(
 ) -> Comparison:
     """Give several strategies the same runs, and measure them.
 
-    `strategies` are names or `Strategy` objects: by default the scenario's own, or else a handful
-    of presets. The result does not depend on `jobs` (every core by default), on `scheduler` (the
-    address of a Dask cluster) or on `chunk_size` (runs per task). Finished chunks are kept in the
-    folder `checkpoint`, and a later call with the same folder goes on from them, unless
-    `resume` is false. With `timelines` every estimate of every run is kept, which takes memory.
+    Parameters
+    ----------
+    scenario : a path, a bundled name, a dict with the keys of a file, or a loaded `Scenario`.
+    strategies : names or `Strategy` objects; by default the scenario's own, or else a handful of
+        presets.
+    runs : how many; by default the scenario's, or else 1,000 or every episode of a replay.
+    seed : in place of the scenario's.
+    jobs : how many cores to use; by default all. The result does not depend on it.
+    scheduler : the address of a Dask cluster to compute on.
+    chunk_size : runs per task. The result does not depend on it.
+    checkpoint : a folder to keep finished chunks in.
+    resume : go on from the chunks that `checkpoint` already holds.
+    timelines : keep every estimate of every run, which takes memory.
+    progress : called with a stage, how much of it is done, and of how much.
     """
     study = Study(scenario, strategies, runs, seed, timelines=timelines)
     with (

@@ -60,7 +60,14 @@ def design(
     """Try subsets of the priced sensors, and name the cheapest that meets every requirement.
 
     The cheapest of many to pass may only have been lucky, so it must pass again on fresh runs. If
-    it does not, the next has its turn. `strategy` is by default the scenario's first.
+    it does not, the next has its turn.
+
+    Parameters
+    ----------
+    scenario : as for `run`. It needs `requirements`, and sensors with a `price`.
+    strategy : a name or a `Strategy`; by default the scenario's first.
+    runs : how many to choose on, and how many fresh ones to confirm on.
+    seed, jobs, scheduler, progress : as for `compare`.
     """
     loaded = load_scenario(scenario)
     chosen = choices.one_strategy(loaded, strategy)

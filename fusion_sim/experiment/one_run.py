@@ -33,10 +33,17 @@ def run(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    """Train, calibrate and make one run, by default under the scenario's first strategy.
+    """Train, calibrate and make one run.
 
-    `number` picks the run that has that number in a comparison with the same seed; in a replay,
-    `episode` picks one by name.
+    Parameters
+    ----------
+    scenario : a path, a bundled name, a dict with the keys of a file, or a loaded `Scenario`.
+    strategy : a name or a `Strategy`; by default the scenario's first.
+    seed : in place of the scenario's.
+    number : picks the run that has this number in a comparison with the same seed.
+    episode : in a replay, picks one by name instead.
+    jobs : how many cores to use; by default all.
+    progress : called with a stage, how much of it is done, and of how much.
     """
     loaded = load_scenario(scenario)
     chosen = choices.one_strategy(loaded, strategy)
@@ -58,7 +65,13 @@ def run_many(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Run]:
-    """What `run` gives for each of `numbers`, such as `range(100)`, from one training a fold."""
+    """What `run` gives for several runs, from one training a fold.
+
+    Parameters
+    ----------
+    scenario, strategy, seed, jobs, progress : as for `run`.
+    numbers : which runs, such as `range(100)`.
+    """
     asked = list(numbers) if isinstance(numbers, Iterable) else []
     if not asked or not all(isinstance(each, Integral) and int(each) >= 0 for each in asked):
         raise InputError("numbers must be one or more whole numbers from 0, such as range(100)")

@@ -12,7 +12,13 @@ from fusion_sim.recogniser.recognition import Recordings
 
 
 def recognise(live: LiveRecogniser, recordings: Recordings) -> Run:
-    """What `live.recognise` finds, as a result to `show` and to `save`."""
+    """What `live.recognise` finds, as a result to `show` and to `save`.
+
+    Parameters
+    ----------
+    live : from `calibrate` or `load_recogniser`.
+    recordings : a path, a pattern or a data frame; a list of them; or a dict of them by sensor.
+    """
     recognition, centre, trained = live.read(recordings), live.centre, live.provenance
     assert trained is not None
     classes, sensors = tuple(centre.frame.classes), tuple(live.sensors)

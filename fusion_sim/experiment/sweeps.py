@@ -29,8 +29,10 @@ def sweep(
 ) -> pd.DataFrame:
     """`compare` at every combination of values, as a tidy data frame.
 
-    `vary` maps dotted keys, such as `sensors.*.link.loss`, to their values. The other arguments
-    are those of `compare`, but without strategies only the default one runs.
+    Parameters
+    ----------
+    scenario, vary : as for `sweep_result`.
+    *args, **options : its other arguments.
     """
     return sweep_result(scenario, vary, *args, **options).table
 
@@ -49,7 +51,15 @@ def sweep_result(
     resume: bool = True,
     progress: Progress | None = None,
 ) -> Sweep:
-    """As `sweep`, with the table wrapped for `save` and `show`."""
+    """As `sweep`, with the table wrapped for `save` and `show`.
+
+    Parameters
+    ----------
+    scenario : a path, a bundled name, a dict with the keys of a file, or a loaded `Scenario`.
+    vary : dotted keys, such as `sensors.*.link.loss`, each with its values.
+    strategies : names or `Strategy` objects; by default the scenario's own, or else `dempster`.
+    runs, seed, jobs, scheduler, chunk_size, checkpoint, resume, progress : as for `compare`.
+    """
     grid = {
         key: [values] if isinstance(values, str) else list(values) for key, values in vary.items()
     }

@@ -35,7 +35,10 @@ def calibrate(
 ) -> LiveRecogniser:
     """Train and calibrate as `run` does, and return the result ready for reports of your own.
 
-    With a table it learns from all the rows, or from all but those of `fold`.
+    Parameters
+    ----------
+    scenario, strategy, jobs, progress : as for `run`.
+    fold : with a table, a fold to hold out. Without one it learns from all the rows.
     """
     loaded = load_scenario(scenario)
     chosen = choices.one_strategy(loaded, strategy)

@@ -59,6 +59,15 @@ class LiveCentre:
     `calibrate(scenario)` gives one with a calibrated hypothesis set. `LiveCentre.plain`
     gives Dempster's rule alone, whose set is always the whole frame.
 
+    Parameters
+    ----------
+    centre : the fitted parts that fuse.
+    sets : by sensor, the sets of classes that it mostly speaks of. It may name more sensors than
+        the centre uses, whose reports are passed over.
+    period : seconds between changes of the set. Without one, it changes at each time of a report.
+
+    Examples
+    --------
     >>> frame = Frame(["tank", "truck"])
     >>> centre = LiveCentre.plain(frame, ["radar", "camera"])
     >>> report = Mass(frame, {"tank": 0.5, frame.all: 0.5})
@@ -71,10 +80,6 @@ class LiveCentre:
     def __init__(
         self, centre: Centre, sets: Mapping[str, Sets] | None = None, period: float | None = None
     ) -> None:
-        """`sets` are those that each sensor mostly speaks of. It may name more sensors than the
-        centre uses, whose reports are passed over. The set changes every `period` seconds, or
-        without one at each time of a report.
-        """
         if centre.over_periods is not None:
             raise InputError("a live centre needs `order: time_first`: a fold keeps all its past")
         self.centre, self.sensors = centre, sorted({*(sets or ()), *centre.sensors})
@@ -96,7 +101,15 @@ class LiveCentre:
         half_life: float | None = None,
         window: float | None = None,
     ) -> "LiveCentre":
-        """Dempster's rule on the masses as they are given, with forgetting if asked for."""
+        """Dempster's rule on the masses as they are given, with forgetting if asked for.
+
+        Parameters
+        ----------
+        frame : the classes.
+        sensors : the names of those that will report.
+        half_life : seconds in which a report's weight of evidence halves.
+        window : seconds after which a report no longer counts.
+        """
         for name, seconds in {"half_life": half_life, "window": window}.items():
             if seconds is not None and not 0 < seconds < NEVER / TICKS_PER_SECOND:
                 raise InputError(f"{name} must be a number of seconds above 0, not {seconds}")
@@ -111,11 +124,18 @@ class LiveCentre:
         mass: Mass,
         misfit: ArrayLike | None = None,
     ) -> bool:
-        """Take a report measured at `time`, seconds or a timestamp. Returns whether it counts.
+        """Take a report, and return whether it counts.
 
-        A second report with the same sensor, target and time is a duplicate. `misfit` (classes,)
-        comes from a calibrated node; without it, the sensor's health is not watched, and the
-        outcome is never "none of these classes".
+        A second report with the same sensor, target and time is a duplicate, and does not.
+
+        Parameters
+        ----------
+        sensor : the sensor's name.
+        target : any hashable name of a target.
+        time : when it was measured: seconds, or a timestamp.
+        mass : one mass on the centre's frame.
+        misfit : (classes,) from a calibrated node. Without it, the sensor's health is not watched,
+            and the outcome is never "none of these classes".
         """
         centre, frame = self.centre, self.centre.frame
         self._require(sensor)
@@ -140,10 +160,14 @@ class LiveCentre:
     def estimate(
         self, target: Hashable, time: Time | None = None, *, final: bool = True
     ) -> Estimate:
-        """The estimate at `time`, by default that of the target's latest report.
+        """What the reports measured by a time say of a target.
 
-        It holds the reports measured by then. Time cannot go back past those already fused.
-        Unless it is `final`, more reports of that very time may come, and the set will heed them.
+        Parameters
+        ----------
+        target : any hashable name of a target.
+        time : by default that of the target's latest report. It cannot go back past reports that
+            are already fused.
+        final : if false, more reports of that very time may come, and the set will heed them.
         """
         tick, track, found = self._findings(target, time, final=final)
         last = found.estimates
@@ -161,7 +185,12 @@ class LiveCentre:
         )
 
     def drop(self, target: Hashable) -> None:
-        """Free all that is held about a target that has gone."""
+        """Free all that is held about a target that has gone.
+
+        Parameters
+        ----------
+        target : its name.
+        """
         self._tracks.pop(target, None)
 
     def _findings(

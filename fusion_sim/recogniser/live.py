@@ -28,7 +28,17 @@ from fusion_sim.recogniser.recognition import Recognition, Recordings
 
 
 class LiveRecogniser(LiveCentre):
-    """A live centre with the nodes that it was calibrated for: it takes looks as well as masses."""
+    """A live centre with the nodes that it was calibrated for: it takes looks as well as masses.
+
+    Get one from `calibrate` or `load_recogniser`.
+
+    Parameters
+    ----------
+    recogniser : the fitted nodes and centre.
+    period : as for `LiveCentre`.
+    notes : remarks from training, for the user to read.
+    provenance : the scenario that it was trained on, which says how to read recordings.
+    """
 
     def __init__(
         self,
@@ -45,17 +55,25 @@ class LiveRecogniser(LiveCentre):
         self._dispatcher = Dispatcher(recogniser)
 
     def classify(self, sensor: str, features: Features) -> tuple[Mass, Floats]:
-        """A node's report on one look: its mass, and its misfit to each class."""
+        """A node's report on one look: its mass, and its misfit to each class.
+
+        Parameters
+        ----------
+        sensor, features : as for `observe`.
+        """
         (weights,), (misfit,) = self._read(sensor, features, one_row)
         sets = self.recogniser.nodes[sensor].sets
         return Mass.from_weights(self.centre.frame, weights, sets), misfit
 
     def observe(self, sensor: str, target: Hashable, time: Time, features: Features) -> bool:
-        """Classify a look and push the report.
+        """Classify a look and push the report. Returns whether it counts.
 
-        `features` are numbers in the sensor's order. Those of a dict, a series or a data frame's
-        one row are matched by name, and any that the sensor does not read are passed over. A
-        sensor with `confusion` takes the name of the class that it declares.
+        Parameters
+        ----------
+        sensor, target, time : as for `push`.
+        features : numbers in the sensor's order. Those of a dict, a series or a data frame's one
+            row are matched by name, and any that the sensor does not read are passed over. A sensor
+            with `confusion` takes the name of the class that it declares.
         """
         (weights,), (misfit,) = self._read(sensor, features, one_row)
         sets = self.recogniser.nodes[sensor].sets
@@ -66,8 +84,13 @@ class LiveRecogniser(LiveCentre):
     ) -> Flags:
         """`observe` for n looks of one sensor, classified at once. Returns which were counted.
 
-        `targets` and `times` are (n,). `features` are (n, features), or by name a data frame, a
-        dict of columns or a list of dicts. If any look is refused, none is taken.
+        If any look is refused, none is taken.
+
+        Parameters
+        ----------
+        sensor : the sensor's name.
+        targets, times : (n,) one of each for every look.
+        features : (n, features), or by name a data frame, a dict of columns or a list of dicts.
         """
         weights, misfit = self._read(sensor, features, many_rows)
         ticks, rows_of = ticks_of(times), defaultdict(list)
@@ -87,10 +110,15 @@ class LiveRecogniser(LiveCentre):
         return counted
 
     def next_look(self, sensor: str, targets: Iterable[Hashable], time: Time) -> list[Hashable]:
-        """Where should this sensor look at `time`? Of the `targets` in its sight, the most urgent.
+        """Where should this sensor look? Returns the most urgent targets, up to its capacity.
 
-        It gets as many as its capacity, and is taken to obey. Ask before each look. A target
-        may be one that no sensor has reported yet.
+        The sensor is taken to obey. Ask before each look.
+
+        Parameters
+        ----------
+        sensor : the name of one with a `capacity`.
+        targets : those in its sight, whether or not any sensor has reported them yet.
+        time : of the look.
         """
         self._require(sensor)
         if self.centre.tasking is None or sensor not in self.centre.tasking.mounts:
@@ -103,7 +131,12 @@ class LiveRecogniser(LiveCentre):
         return self._dispatcher.choose(sensor, {t: self._gap(t, tick) for t in targets}, tick)
 
     def decide(self, target: Hashable, time: Time | None = None) -> str:
-        """The decision of least expected cost, under the scenario's `costs` and `priors`."""
+        """The decision of least expected cost, under the scenario's `costs` and `priors`.
+
+        Parameters
+        ----------
+        target, time : as for `estimate`.
+        """
         if self.provenance is None:
             raise InputError("only a recogniser from `calibrate` knows the costs")
         decider, estimate = Decider.of(self.provenance.scenario), self.estimate(target, time)
@@ -125,8 +158,11 @@ class LiveRecogniser(LiveCentre):
     def recognise(self, recordings: Recordings) -> pd.DataFrame:
         """The timeline of new recordings, with the columns of timeline.csv. An episode is a target.
 
-        Give a path, a pattern or a data frame; a list of them; or a dict of them by sensor. They
-        are read as those for training were, and need no labels. Live targets are not touched.
+        They are read as those for training were, and need no labels. Live targets are not touched.
+
+        Parameters
+        ----------
+        recordings : a path, a pattern or a data frame; a list of them; or a dict of them by sensor.
         """
         recognition = self.read(recordings)
         for note in recognition.notes:
@@ -134,7 +170,12 @@ class LiveRecogniser(LiveCentre):
         return recognition.timeline()
 
     def read(self, recordings: Recordings) -> Recognition:
-        """Recordings as episodes that are ready to be played."""
+        """Recordings as episodes that are ready to be played.
+
+        Parameters
+        ----------
+        recordings : as for `recognise`.
+        """
         if self.provenance is None:
             raise InputError("only a recogniser from `calibrate` knows how to read recordings")
         return Recognition.of(self.recogniser, self.provenance, recordings)
@@ -142,7 +183,9 @@ class LiveRecogniser(LiveCentre):
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the file that `load_recogniser` reads, without the live targets.
 
-        An earlier recogniser there is replaced, but never any other file.
+        Parameters
+        ----------
+        path : an earlier recogniser there is replaced, but never any other file.
         """
         return saving.write(
             Path(path),
@@ -169,5 +212,10 @@ class LiveRecogniser(LiveCentre):
 
 
 def load_recogniser(path: str | os.PathLike[str]) -> LiveRecogniser:
-    """The recogniser that `save` or `fusion-sim train` wrote. No code in the file is ever run."""
+    """The recogniser that `save` or `fusion-sim train` wrote. No code in the file is ever run.
+
+    Parameters
+    ----------
+    path : the file.
+    """
     return saving.read(Path(path), LiveRecogniser)

@@ -59,6 +59,12 @@ def save(result: Result, folder: Path, *, figure_formats: Sequence[str] = ("png"
     """Write a result's files into an existing folder, replacing any of the same name.
 
     The result's own scenario and table are never replaced, nor a scenario.yaml of the user's.
+
+    Parameters
+    ----------
+    result : from `run`, `compare`, `sweep_result`, `design` or `recognise`.
+    folder : where to write.
+    figure_formats : of the pictures: any of "png", "svg" and "pdf".
     """
     for kind in figure_formats:
         if kind not in FIGURE_FORMATS:

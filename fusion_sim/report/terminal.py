@@ -22,7 +22,13 @@ _WORTH_COLUMNS = 3
 
 
 def show(result: Run | Comparison | Sweep | Design, console: Console) -> None:
-    """Print a run's story, a comparison's ranking, a sweep's table or a design's answer."""
+    """Print a run's story, a comparison's ranking, a sweep's table or a design's answer.
+
+    Parameters
+    ----------
+    result : from `run`, `compare`, `sweep_result`, `design` or `recognise`.
+    console : where to print, such as `rich.console.Console()`.
+    """
     name = _text(result.scenario.name, "bold")
     if isinstance(result, Design):
         console.print(name + _text(f": {design_words.subtitle(result)}"))

@@ -29,10 +29,16 @@ def bundled_scenarios() -> dict[str, Path]:
 
 
 def load_scenario(source: Source) -> Scenario:
-    """A checked and filled-in scenario from a file, the name of a bundled one, or a dict.
+    """A checked and filled-in scenario.
 
     Raises `ScenarioError`, which lists every problem that was found.
 
+    Parameters
+    ----------
+    source : a path, a bundled name, a dict with the keys of a file, or a loaded `Scenario`.
+
+    Examples
+    --------
     >>> radar = {"name": "radar", "features": {"mean": {"jet": 300, "drone": 20}, "std": 50}}
     >>> scenario = load_scenario({"duration": 10, "classes": ["jet", "drone"], "sensors": [radar]})
     >>> scenario.sensors[0].period

@@ -19,8 +19,14 @@ class _NoSuchKey(Exception):
 def with_values(source: Source, values: Mapping[str, Any]) -> Scenario:
     """The scenario with these values in place of its own, checked as a whole.
 
-    List items go by name, by index from 0, or all at once by `*`. Text is read as a YAML value.
+    Parameters
+    ----------
+    source : as for `load_scenario`.
+    values : by dotted key. List items go by name, by index from 0, or all at once by `*`. Text is
+        read as a YAML value.
 
+    Examples
+    --------
     >>> radar = {"name": "radar", "features": {"mean": {"jet": 300, "drone": 20}}}
     >>> scenario = {"duration": 10, "classes": ["jet", "drone"], "sensors": [radar]}
     >>> with_values(scenario, {"sensors.*.link.loss": "1e-2"}).sensors[0].link.loss
