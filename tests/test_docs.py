@@ -12,13 +12,19 @@ from fusion_sim.belief import RULES
 from fusion_sim.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+HARBOUR = ROOT / "docs" / "guide" / "watch.md"  # whose scenario the next page goes on with
+BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.fixture
 def as_a_new_user(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # workers would take longer than the examples
     monkeypatch.setattr(extensions, "_registered", {kind: {} for kind in extensions._registered})
     built_in = set(RULES)
     yield
@@ -29,10 +35,13 @@ def as_a_new_user(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if re.search("```(python|console)", page.read_text("utf-8"))],
-    ids=lambda page: page.name,
+    ids=name_of,
 )
 def test_examples_run(page, as_a_new_user, monkeypatch):
-    """`python` blocks run, `file=` blocks are saved, and `console` blocks' commands succeed."""
+    """`python` blocks run, titled blocks are saved, and `console` blocks' commands succeed."""
+    for _, file, text in BLOCK.findall(HARBOUR.read_text("utf-8")):
+        if file:
+            Path(file).write_text(text, "utf-8")
     namespace = {"__name__": "example"}
     for language, file, text in BLOCK.findall(page.read_text("utf-8")):
         if file:
@@ -47,7 +56,7 @@ def test_examples_run(page, as_a_new_user, monkeypatch):
                 assert stop.value.code == 0, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", BLOCK.sub("", page.read_text("utf-8")))
     assert not [target for target in targets if not (page.parent / target).exists()]
