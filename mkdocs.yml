@@ -11,7 +11,7 @@ validation:
   anchors: warn
 
 nav:
-  - index.md
+  - Start: index.md
   - Guide:
       - guide/watch.md
       - guide/compare.md
@@ -43,14 +43,14 @@ nav:
 theme:
   name: material
   font: false # nothing is fetched from elsewhere
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  features: [navigation.footer, navigation.sections]
   palette:
     - { media: "(prefers-color-scheme: light)", scheme: default }
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
 
 markdown_extensions:
   - pymdownx.superfences
-  - toc: { permalink: true }
+  - toc: { permalink: true, toc_depth: 3 }
 
 hooks: [docs/api_hook.py]
 plugins:
@@ -64,6 +64,7 @@ plugins:
             extensions: ["docs/api_hook.py:HouseStyle"]
             filters: ["!^_", "!^(written_out|with_origin)$"]
             heading_level: 3
+            line_length: 80
             members_order: source
             merge_init_into_class: true
             separate_signature: true

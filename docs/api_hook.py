@@ -11,7 +11,7 @@ from importlib import import_module
 import griffe
 
 MARK = re.compile(r"<!-- api: (.+?) -->")
-ENTRY = re.compile(r"^(\S.*?) : (?=\S)", re.MULTILINE)
+ENTRY = re.compile(r"^(\S.*?) : (.+(?:\n +.+)*)", re.MULTILINE)
 
 
 def on_page_markdown(markdown, **_):
@@ -36,13 +36,18 @@ def _named(package, *names):
     }
 
 
+def _one_by_one(entry):
+    """Names that shared an entry would all be shown with the first one's type."""
+    return "\n".join(f"{name}\n    {entry[2]}" for name in entry[1].split(", "))
+
+
 class HouseStyle(griffe.Extension):
     """Reads `name : meaning` in a docstring's sections, and the comments on a result's fields."""
 
     def on_instance(self, *, obj, **_):
         if obj.docstring:
             prose, rule, sections = obj.docstring.value.partition("\n---")
-            obj.docstring.value = prose + rule + ENTRY.sub(r"\1\n    ", sections)
+            obj.docstring.value = prose + rule + ENTRY.sub(_one_by_one, sections)
 
     def on_class_members(self, *, cls, **_):
         if not any("dataclass" in str(each.value) for each in cls.decorators):
