@@ -18,7 +18,7 @@ from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
 RUNS = 1000  # of a comparison, by default
 QUICK_REPORTS = 300_000  # a few seconds of work
 PATIENT_REPORTS = 3_000_000  # about a minute
-STEPPED_TRACKS = 1500  # in a block that advances one estimate at a time
+STEPPED_TRACKS = 3000  # in a block that advances one estimate at a time
 
 
 class Simulation(World):
@@ -48,8 +48,8 @@ class Simulation(World):
 
     def blocks(self, runs: Sequence[int]) -> list[Sequence[int]]:
         size = min(SCENE_REPORTS // self._cost, BLOCK_RUNS) or 1
-        if size > 1 and any(sensor.capacity for sensor in self.scenario.sensors):
-            size = max(min(STEPPED_TRACKS // len(self.targets), 32 * size), size)
+        if any(sensor.capacity for sensor in self.scenario.sensors):
+            size = max(min(STEPPED_TRACKS // len(self.targets), 200 * size), size)
         return [runs[start : start + size] for start in range(0, len(runs), size)]
 
     def longest_times(self) -> Integers:

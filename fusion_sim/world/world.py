@@ -27,6 +27,7 @@ from fusion_sim.world.streams import Streams
 Purpose = Literal["fit", "calibration", "evaluation"]
 
 SCENE_REPORTS = 12_000  # computed at once: enough to hide Python, and few enough for the cache
+STEPPED_REPORTS = 300_000  # drawn at once in the wide blocks of a closed loop
 BLOCK_RUNS = 500
 
 
@@ -121,11 +122,13 @@ class World(ABC):
         streams = self._streams(runs, purpose)
         script = self._script(streams, fold, evaluation)
         span = steps = script.due.shape[1]
-        if len(runs) == 1:
+        is_stepped = any(sensor.capacity for sensor in self.scenario.sensors)
+        if len(runs) == 1 or (is_stepped and script.rows is None):
             rows = None if script.rows is None else script.rows.size
-            span = max(steps * SCENE_REPORTS // self._work(int(script.ends[0]), steps, rows), 1)
+            work = len(runs) * self._work(int(script.ends[0]), steps, rows)
+            span = max(steps * (SCENE_REPORTS if len(runs) == 1 else STEPPED_REPORTS) // work, 1)
         streams = replace(streams, opened={} if span < steps else None)
-        in_spans = span < steps or any(sensor.capacity for sensor in self.scenario.sensors)
+        in_spans = span < steps or is_stepped
         feeds = {}
         for name, each in self._instruments.items():
             faulty = evaluation or oracle

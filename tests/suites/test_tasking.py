@@ -48,7 +48,8 @@ def test_a_slewing_sensor_sees_nothing_while_it_turns(spotters, tmp_path):
     assert tmp_path / "tasking.png" in save(result, tmp_path)
 
 
-def test_branches_have_the_same_luck_wherever_they_look(small):
+def test_branches_have_the_same_luck_wherever_they_look(small, monkeypatch):
+    monkeypatch.setattr("fusion_sim.world.world.STEPPED_REPORTS", 80)  # three steps at a time
     scenario = small(
         {"correlation": 0.5, "link": {"loss": 0.3}}, targets=[{"name": "t", "count": 3}]
     )
