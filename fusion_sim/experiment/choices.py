@@ -29,6 +29,8 @@ def strategies_named(scenario: Scenario, chosen: Sequence[Choice]) -> list[Strat
     for choice in chosen.split(",") if isinstance(chosen, str) else chosen:
         if isinstance(choice, str) and choice not in known:
             raise InputError(unknown("strategy", choice, list(known)))
+        if not isinstance(choice, str | Strategy):
+            raise InputError(f"a strategy is a name or a Strategy, as in Strategy(**{choice!r})")
         strategy = filled_in(known[choice] if isinstance(choice, str) else choice)
         if strategies.setdefault(strategy.name, strategy) != strategy:
             raise InputError(f"two strategies are called {strategy.name!r}")

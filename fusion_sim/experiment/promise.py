@@ -21,7 +21,7 @@ def verdict(
     class, they prove no more than that many would.
     """
     if not len(lost):
-        return "unproven", "no target had a known class"
+        return "unproven", "no target had a known class, outside any grace"
     worst_first = sorted((p for p in parts if len(parts[p])), key=lambda p: -parts[p].mean())
     overall, low = f"{lost.mean():.1%} lost", exact_bounds(lost, ERROR)[0]
     high = exact_bounds(lost, ERROR, groups or math.inf)[1]
@@ -36,7 +36,7 @@ def verdict(
         return "unproven", f"{overall}, but {', '.join(doubtful)}, which may be chance"
     if lost.mean() > risk or high > TOLERANCE * risk:
         return "unproven", f"{overall}, and these runs allow up to {high:.1%}"
-    if rare := [part for part in worst_first if len(parts[part]) < cases_needed(risk)]:
+    if rare := [part for part in parts if len(parts[part]) < cases_needed(risk)]:
         return "unproven", f"{overall}, but {rare[0]} has only {len(parts[rare[0]])} to judge by"
     most = [f"at most {parts[part].mean():.1%}, for {part}" for part in worst_first[:1]]
     return "kept", "; ".join([overall, *most])

@@ -60,8 +60,9 @@ def tabulate(
         metrics += [(name, *row) for row in sample.intervals()]
         by_class += [(name, c, *row) for c, own in classes.items() for row in own.intervals()]
         targeted += [(name, t, *row) for t, own in each_target.items() for row in own.intervals()]
-        parts = {f"class {label}": own.lost for label, own in classes.items()}
-        parts |= {f"target {t}": own.lost for t, own in each_target.items() if len(targets) > 1}
+        parts = {f"class {label}": own.lost for label, own in classes.items() if own.is_known}
+        if len(targets) > 1:
+            parts |= {f"target {t}": own.lost for t, own in each_target.items() if own.is_known}
         groups = np.unique(spells["group"][spells["group"] >= 0]).size
         verdicts.append((name, *promise.verdict(sample.lost, parts, scenario.fusion.risk, groups)))
         for key, values in sample.values.items() if name != baseline else ():
@@ -135,6 +136,7 @@ class _Sample:
             for name in METRICS
             if not np.isnan(rows[name]).all()
         }
+        self.is_known = "true_class_lost" in self.values  # whether anything was promised
         promised = "lost_after_grace" if scenario.fusion.grace else "true_class_lost"
         lost = self.values.get(promised, np.zeros(0))
         self.lost: Floats = lost[~np.isnan(lost)]

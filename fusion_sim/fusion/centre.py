@@ -42,7 +42,8 @@ class Centre:
     misfit_limits: Floats | float = np.inf  # (views,) past them it is "none of these classes"
     horizon: int = NEVER  # ticks from a track's first estimate within which classes may go
     reopens: bool = False  # whether a class returns within its margin, or only when it leads
-    prompt: Sensors = ()  # those that every field track had heard from by its first estimate
+    # By sensor, what field tracks had: the fewest looks at any estimate, and the most in all.
+    usual: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def sensors(self) -> Sensors:
@@ -107,9 +108,13 @@ class Estimates:
 
         One sensor against the rest is a fault and not a new class, so each view leaves one out.
         """
-        misfit = np.stack([each.misfit for each in self.totals.values()])
-        looks = np.stack([each.looks for each in self.totals.values()])
-        leaves_out = len(self.sensors) >= MAJORITY
+        totals, leaves_out = list(self.totals.values()), len(self.sensors) >= MAJORITY
+        if not leaves_out:  # then a sensor that was sound at first is taken to have broken
+            were_sound = (each.looks - each.suspect[..., 0] > 0.5 for each in totals)
+            broke = (sound & self._sensors_are_to_blame for sound in were_sound)
+            totals = list(map(Total.without_suspect, totals, broke))
+        misfit = np.stack([each.misfit for each in totals])
+        looks = np.stack([each.looks for each in totals])
         misfit, looks = (a.sum(0) - a if leaves_out else a.sum(0)[None] for a in (misfit, looks))
         least: Floats = misfit.min(axis=-1) / np.sqrt(np.maximum(looks, 1))
         return np.moveaxis(least, 0, -1)
@@ -161,4 +166,4 @@ class Estimates:
 
 def with_sensors(centre: Centre, reliability: dict[str, Reliability]) -> Centre:
     """The centre on other terms, for which its thresholds no longer hold."""
-    return replace(centre, reliability=reliability, margins=None, tasking=None, prompt=())
+    return replace(centre, reliability=reliability, margins=None, tasking=None, usual={})

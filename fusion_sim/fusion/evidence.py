@@ -29,6 +29,12 @@ class Evidence(Columns):
     arrived: Integers  # (reports,)
     weights: Floats  # (reports, sets)
     misfit: Floats  # (reports, classes) how strange the look would be for a class, in deviations
+    signature: Floats  # (reports,) equal for equal looks; NaN if that is not known
+
+
+def signatures(features: Floats) -> Floats:
+    """A number for each look, which a different look has only by a fluke."""
+    return np.asarray((features * np.sqrt(np.arange(2, features.shape[1] + 2) + np.pi)).sum(axis=1))
 
 
 def singletons(frame: Frame) -> Sets:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Flags, Floats, Integers, places
+from fusion_sim.arrays import Floats, Integers, places
 from fusion_sim.fusion.accumulation import widened
 from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.steps import bounded_sum, first_step, latch
@@ -32,34 +32,31 @@ class Status(IntEnum):
 class Health:
     """What one sensor's looks are like when it is sound."""
 
-    blank: tuple[float, ...]  # the misfit of a look that is near nothing: many differ, and share it
     typical: float = 0.0  # a look's misfit to its best class
     spread: float = 1.0
     limit: float = np.inf
     repeats: float = np.inf  # how often in a row a look may equal the one before
 
     @classmethod
-    def fitted(cls, track: Integers, misfit: Floats, blank: Floats) -> "Health":
+    def fitted(cls, track: Integers, misfit: Floats, signature: Floats) -> "Health":
         """From field looks, by track and time."""
-        health = cls(tuple(blank.tolist()))
         if not len(track):
-            return health
+            return cls()
         best, firsts = misfit.min(axis=1), np.flatnonzero(np.diff(track, prepend=-1))
-        health = replace(health, typical=float(best.mean()), spread=max(float(best.std()), 0.1))
-        same = health.is_repeat(misfit, np.roll(misfit, 1, axis=0))
-        same[firsts] = False
+        health = cls(typical=float(best.mean()), spread=max(float(best.std()), 0.1))
         in_line = np.insert(health.surprise(misfit), firsts, -1e6)  # each track starts from zero
         levels = bounded_sum(in_line[None], np.zeros(1), 1e6)[0]
         peaks = np.maximum.reduceat(levels, firsts + np.arange(len(firsts)))
         limit = max(float(np.quantile(peaks, 1 - FALSE_TRIPS, method="higher")), LEAST_LIMIT)
-        return replace(health, limit=limit, repeats=2 * int(places(np.cumsum(~same)).max()))
+        same = signature == np.roll(signature, 1)
+        same[firsts] = False
+        # A sensor that mostly rests through a sound track may rest for as long as it likes.
+        rests = (2 * np.add.reduceat(same, firsts) >= np.diff(firsts, append=len(same))).any()
+        repeats = np.inf if rests else 2 * int(places(np.cumsum(~same)).max())
+        return replace(health, limit=limit, repeats=repeats)
 
     def surprise(self, misfit: Floats) -> Floats:
         return np.asarray((misfit.min(axis=1) - self.typical) / self.spread - SLACK)
-
-    def is_repeat(self, misfit: Floats, before: Floats) -> Flags:
-        telling = (np.abs(misfit - self.blank).max(axis=1) > 1e-6) & misfit.any(axis=1)
-        return np.asarray(telling & (np.abs(misfit - before).max(axis=1) < 1e-12))
 
 
 class Monitor:
@@ -67,7 +64,7 @@ class Monitor:
 
     def __init__(self, health: Health, tracks: int) -> None:
         self.health = health
-        self._misfit = np.full((tracks, len(health.blank)), np.nan)  # of the latest report
+        self._signature = np.full(tracks, np.nan)  # of the latest report
         self._repeats = np.zeros(tracks, np.int64)
         self._level = np.zeros(tracks)
         self._erratic = np.zeros(tracks, bool)
@@ -89,8 +86,9 @@ class Monitor:
             cells[cell] = values
             return cells
 
-        before = np.where(cell[1][:, None] > 1, np.roll(news.misfit, 1, 0), self._misfit[cell[0]])
-        differs = table(~health.is_repeat(news.misfit, before))
+        signature = table(news.signature)
+        signature[:, 0] = self._signature
+        differs = (signature != np.roll(signature, 1, axis=1)) & (columns > 0)
         repeats = columns - np.maximum.accumulate(
             np.where(differs, columns, -self._repeats[:, None]), 1
         )
@@ -112,8 +110,7 @@ class Monitor:
         guilty = erratic[verdict] & ~pending
         withdrawn = replace(tried[guilty], arrived=table(news.arrived)[verdict][guilty])
 
-        self._on_trial, self._misfit = tried[pending], self._misfit.copy()
-        self._misfit[counts > 0] = news.misfit[np.cumsum(counts)[counts > 0] - 1]
+        self._on_trial, self._signature = tried[pending], signature[tracks, counts]
         self._repeats, self._level = repeats[tracks, counts], level[tracks, counts]
         self._erratic = erratic[tracks, counts]
 

@@ -22,6 +22,7 @@ class Report(NamedTuple):
     sets: Sets
     weights: Floats
     misfit: Floats
+    signature: float = np.nan
 
 
 _TICK = attrgetter("tick")
@@ -34,6 +35,7 @@ class Inbox:
         self.classes, self.leap = classes, leap
         self.waiting: list[Report] = []
         self.clock = -NEVER  # reports up to this tick have been handed on
+        self.newest_fused = -NEVER  # when the latest of them arrived
         self._latest = 0  # the tick of the report that was pushed last
         self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
         self._seen = {sensor: array("q") for sensor in sets}
@@ -61,6 +63,10 @@ class Inbox:
             self.waiting = sorted(self.waiting + fresh, key=_TICK)
         return taken
 
+    def has_reached(self, sensor: str, tick: int) -> bool:
+        """Whether a sensor has reported at a tick, or later."""
+        return any(latest >= tick for latest in self._seen[sensor][-1:])
+
     def present(self) -> tuple[int, int]:
         """The tick that the stream has come to, and the latest that can be relied on.
 
@@ -69,8 +75,9 @@ class Inbox:
         """
         ticks = [self.clock, *(report.tick for report in self.waiting)]
         now, before = max(self._latest, self.clock), self.clock
-        for earlier, later in pairwise(ticks):
-            if later > now + self.leap:
+        for passed, (earlier, later) in enumerate(pairwise(ticks)):
+            is_stray = self.clock == -NEVER and 2 * passed < len(self.waiting)  # most are later
+            if later > now + self.leap and not is_stray:
                 break
             now, before = max(now, later), earlier
         return now, now if now - before <= self.leap or now == self.clock else before
@@ -81,7 +88,9 @@ class Inbox:
         return {s: self._evidence(s, [r for r in due if r.sensor == s]) for s in self._columns}
 
     def clear(self, until: int) -> None:
-        del self.waiting[: self._count(until)]
+        if count := self._count(until):
+            self.newest_fused = max(self.waiting[count - 1].tick, self.clock)
+        del self.waiting[:count]
         self.clock = until
 
     def _count(self, until: int) -> int:
@@ -96,4 +105,5 @@ class Inbox:
         ticks = np.array([report.tick for report in reports], np.int64)
         misfit = np.reshape([report.misfit for report in reports], (-1, self.classes))
         arrived = np.maximum(ticks, self.clock)
-        return Evidence(tuple(columns), np.zeros_like(ticks), ticks, arrived, weights, misfit)
+        signature = np.array([report.signature for report in reports])
+        return Evidence(tuple(columns), 0 * ticks, ticks, arrived, weights, misfit, signature)

@@ -48,6 +48,12 @@ class Trial:
     def only(self, kept: Flags) -> "Trial":
         return Trial(self.moments[kept], {s: total[kept] for s, total in self.totals.items()})
 
+    def usual(self, sensor: str) -> tuple[float, float]:
+        """The fewest looks that an estimate rested on, and the most reports that a track had."""
+        total = self.totals[sensor]
+        most = float(total.heard.max(initial=0))
+        return float(total.looks.min(initial=most)), most
+
     def scores(self, centre: Centre) -> Floats:
         return Estimates(centre, self.totals).score
 

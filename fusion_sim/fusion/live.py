@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,7 @@ from fusion_sim.fusion.tracker import Findings, Tracker
 DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
 MOST_WAITING = 4096  # reports of a target that nobody reads, before they are fused unasked
 QUIET_STEPS = 1000  # of a silence that are stepped through; after them, only its last
+BACKLOG_PERIODS = 3  # so many periods' worth of late reports earn a step of their own
 FADED = 5  # half-lives
 
 
@@ -38,9 +40,7 @@ class Estimate:
     unknown: bool  # "none of these classes"
     trust: dict[str, float]  # by sensor
     set_aside: dict[str, str]  # the sensors that are, and why: "stuck" or "erratic"
-    past_horizon: (
-        bool  # the track is older than any calibrated on, so no more classes are ruled out
-    )
+    past_horizon: bool  # it has outlasted calibration, so no more classes are ruled out
 
 
 @dataclass
@@ -51,6 +51,7 @@ class _Track:
     memories: dict[str, Memory]
     tracker: Tracker
     decided: int = -NEVER  # the set has had its steps up to this tick
+    overdue: int = 0  # reports from before that tick which have come since
 
 
 class LiveCentre:
@@ -90,6 +91,11 @@ class LiveCentre:
         self._leap = min(
             [max(centre.horizon, self._period or 0), *map(to_ticks, filter(None, spans))]
         )
+        periods = centre.horizon / self._period + 1 if self._period else np.inf
+        rates = (max(most / periods, 1) for _, most in centre.usual.values())
+        self._backlog = BACKLOG_PERIODS * sum(rates) or np.inf
+        most = max((most for _, most in centre.usual.values()), default=0)
+        self._busiest = [s for s, (_, own) in centre.usual.items() if own >= 0.9 * most]
         self._tracks: dict[Hashable, _Track] = {}
 
     @classmethod
@@ -167,7 +173,8 @@ class LiveCentre:
         target : any hashable name of a target.
         time : by default that of the target's latest report. It cannot go back past reports that
             are already fused.
-        final : if false, more reports of that very time may come, and the set will heed them.
+        final : if false, more reports of that very time may come, and the set waits for those
+            of the sensors that report most often.
         """
         tick, track, found = self._findings(target, time, final=final)
         last = found.estimates
@@ -181,7 +188,7 @@ class LiveCentre:
             bool(found.unknown[0, -1]),
             dict(zip(last.sensors, last.trust[0, -1].tolist(), strict=True)),
             {sensor: Status(status).name.lower() for sensor, status in statuses if status},
-            not track.tracker.in_time(np.array([[tick]])).item(),
+            not track.tracker.in_time(last, np.array([[tick]]))[0, -1],
         )
 
     def drop(self, target: Hashable) -> None:
@@ -207,19 +214,17 @@ class LiveCentre:
         if time is None and (ahead := track.inbox.waiting) and ahead[-1].tick > now:
             stamp = f"{ahead[-1].sensor!r} on {target!r} at {ahead[-1].tick / TICKS_PER_SECOND} s"
             warnings.warn(f"the report of {stamp} is far ahead, and waits till then", stacklevel=3)
-        if not final and tick > track.inbox.clock:
-            certain = min(certain, tick - 1)
+        decides = final or all(track.inbox.has_reached(s, tick) for s in self._busiest)
         if tick <= certain:
-            found = self._advance(track, tick)
+            found = self._advance(track, tick, decides=decides)
         else:
             # Reports from before this time may be still to come, so the memory must not move on.
             if certain > track.inbox.clock:
-                self._advance(track, certain)
-            if (
-                not final or tick - certain > self._leap
-            ):  # nor the set, on the word of one time stamp
+                self._advance(track, certain, decides=True)
+            if tick - certain > self._leap:  # nor the set, on the word of one time stamp
                 track = replace(track, tracker=copy(track.tracker))
-            found = self._find(track, tick, {s: each.fork() for s, each in track.memories.items()})
+            forks = {sensor: each.fork() for sensor, each in track.memories.items()}
+            found = self._find(track, tick, forks, decides=decides)
         return tick, track, found
 
     def _require(self, sensor: str) -> None:
@@ -244,6 +249,7 @@ class LiveCentre:
             late = f"reports of {sensor!r} on {target!r} are so far behind the others"
             warnings.warn(f"{late} that they count for little or nothing", stacklevel=3)
         before, taken = len(inbox.waiting), inbox.put(reports)
+        track.overdue += sum(report.tick < track.decided for report in compress(reports, taken))
         if len(inbox.waiting) // MOST_WAITING > before // MOST_WAITING:
             # The other sensors' batches over the same time may be yet to come.
             until = min(inbox.present()[1], first - 1 if len(reports) > 1 else NEVER)
@@ -251,25 +257,37 @@ class LiveCentre:
                 self._advance(track, until)
         return taken
 
-    def _advance(self, track: _Track, until: int) -> Findings:
-        found = self._find(track, until, track.memories)
+    def _advance(self, track: _Track, until: int, *, decides: bool = False) -> Findings:
+        found = self._find(track, until, track.memories, decides=decides)
         track.inbox.clear(until)
         return found
 
-    def _find(self, track: _Track, until: int, memories: dict[str, Memory]) -> Findings:
-        """Step through the set's times up to `until`, and end with an estimate at that tick."""
+    def _find(
+        self, track: _Track, until: int, memories: dict[str, Memory], *, decides: bool
+    ) -> Findings:
+        """Step through the set's times, and end with an estimate at `until`.
+
+        A step at that very tick is left for later, unless this one `decides`.
+        """
         news = track.inbox.evidence(until)
         steps = np.concatenate([each.arrived for each in news.values()])
         if period := self._period:
-            if track.decided == -NEVER and steps.min(initial=NEVER) == 0:
+            begun = (
+                steps.min(initial=until + 1) if track.inbox.clock == -NEVER else track.inbox.clock
+            )
+            if track.decided == -NEVER and begun == 0:
                 track.decided = 0  # as in a replay, a look at 0 opens the first period
-            begun = track.decided + 1 if track.decided > -NEVER else steps.min(initial=until + 1)
             first, last = -(-begun // period), until // period
             quiet = np.arange(first, min(first + QUIET_STEPS, last + 1))
             steps = period * np.concatenate([-(-steps // period), quiet, quiet[:1] * 0 + last])
-        steps = np.unique(
-            steps[(max(track.decided + 1, track.inbox.clock) <= steps) & (steps <= until)]
-        )
+        else:  # the step of the latest report may have been left for later
+            steps = np.append(steps, track.inbox.newest_fused)
+        earliest = max(track.decided + 1, track.inbox.clock)
+        steps = steps[(earliest <= steps) & (steps < until + decides)]
+        if decides and track.overdue >= self._backlog:  # the clock has run ahead of the reports
+            steps = np.append(steps, until)
+        steps = np.unique(steps)
+        track.overdue *= not len(steps)
         times = np.append(steps[steps < until], until)[None]
         for sensor, memory in memories.items():
             memory.advance(news[sensor], times)

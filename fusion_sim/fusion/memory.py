@@ -20,16 +20,20 @@ class Total(Columns):
     sets: Sets
     weights: Floats  # (..., sets)
     looks: Floats  # (...) the reports behind it, each counted as far as it is remembered
+    heard: Floats  # (...) the same, with none forgotten
     misfit: Floats  # (..., classes)
     status: Integers  # (...) a `Status`
-    suspect: Floats  # (..., 1 + sets) the looks and weights from while it was erratic
+    suspect: Floats  # (..., 1 + classes + sets) the looks, misfit and weights while it was erratic
 
     def without_suspect(self, where: Flags) -> Self:
         if not self.suspect.any():
             return self
         suspect = self.suspect * where[..., None]
-        weights = snapped(self.weights - suspect[..., 1:], suspect)
-        return replace(self, weights=weights, looks=self.looks - suspect[..., 0])
+        looks, misfit, weights = np.split(suspect, [1, -len(self.sets)], axis=-1)
+        weights = snapped(self.weights - weights, weights)
+        return replace(
+            self, weights=weights, looks=self.looks - looks[..., 0], misfit=self.misfit - misfit
+        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Memory:
         self.frame, self.accumulation = frame, retention.accumulation
         self._sums, self._suspect = (Accumulator(retention.forgetting) for _ in range(2))
         self._largest = Accumulator(retention.forgetting, adds=False)
+        self._all = Accumulator(Forgetting())
         self._monitor = Monitor(retention.health, tracks) if retention.health else None
         self._suspects = False
         self._is_at_rest = False  # whether the total would stay as it is without news
@@ -61,18 +66,21 @@ class Memory:
         if self._is_at_rest and not len(news.track):
             self.news, self.total = news, self.total[:, np.full(times.shape[1], -1)]
             return
-        suspect = np.broadcast_to(0.0, (*times.shape, 1 + len(news.sets)))
+        suspect = np.broadcast_to(0.0, (*times.shape, 1 + len(self.frame) + len(news.sets)))
         if self._monitor is not None:
             news, withdrawn, status = self._monitor.screen(news, times)
             self._suspects |= len(withdrawn.track) > 0
             if self._suspects:
-                suspect = self._suspect.advance(withdrawn, _counted(withdrawn.weights), times)
-        sums = self._sums.advance(news, _counted(news.misfit, news.weights), times)
+                suspect = self._suspect.advance(withdrawn, _counted(withdrawn), times)
+        sums = self._sums.advance(news, _counted(news), times)
         looks, misfit, weights = np.split(sums, [1, 1 + len(self.frame)], axis=-1)
         if not self.accumulation.adds:
             weights = self._largest.advance(news, news.weights, times)
         self.news, self._is_at_rest = news, self._sums.forgetting == Forgetting()
-        self.total = Total(news.sets, weights, looks[..., 0], misfit, status, suspect)
+        heard = looks if self._is_at_rest else self._all.advance(news, _counted(news)[:, :1], times)
+        self.total = Total(
+            news.sets, weights, looks[..., 0], heard[..., 0], misfit, status, suspect
+        )
 
     def fork(self) -> Self:
         """A copy that can go on without changing this one."""
@@ -81,6 +89,6 @@ class Memory:
         return forked
 
 
-def _counted(*values: Floats) -> Floats:
-    """Columns of values after a column of ones, whose sum is the number of looks."""
-    return np.hstack([np.ones((len(values[0]), 1)), *values])
+def _counted(reports: Evidence) -> Floats:
+    """The columns to sum: ones, whose sum is the number of looks, the misfit and the weights."""
+    return np.hstack([np.ones((len(reports.track), 1)), reports.misfit, reports.weights])

@@ -14,7 +14,7 @@ from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.periods import Periods
 from fusion_sim.fusion.steps import latch
 
-PATIENCE = TICKS_PER_SECOND  # with a prompt sensor that has not reported yet
+PATIENCE = TICKS_PER_SECOND  # with sensors that have said less than they usually have by then
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ class Tracker:
         estimates = Estimates(centre, totals, folded.__getitem__ if folded else None)
         # Margins that were set on all the sensors' first looks are too tight for a few of them.
         self._asked = np.minimum(self._asked, np.where(active, times, NEVER).min(axis=1))
-        incomplete = np.any([totals[sensor].looks == 0 for sensor in centre.prompt], axis=0)
+        incomplete = np.any(
+            [totals[s].looks < 0.9 * n for s, (n, _) in centre.usual.items()], axis=0
+        )
         active = active & ~(incomplete & (times - self._asked[:, None] < PATIENCE))
         self.decided = np.maximum(self.decided, np.where(active, times, -NEVER).max(axis=1))
         if centre.margins is None or not active.any():
@@ -71,9 +73,15 @@ class Tracker:
         self._out, self._unknown = out[:, -1], unknown[:, -1]
         return Findings(estimates, ~out, came_back, unknown)
 
-    def in_time(self, times: Integers) -> Flags:
-        """Whether a class may still be ruled out at `times`, (tracks, steps)."""
-        return np.asarray(times - self._began[:, None] < self.centre.horizon)
+    def in_time(self, estimates: Estimates, times: Integers) -> Flags:
+        """Whether a class may still be ruled out at `times`, (tracks, steps).
+
+        It is looks that bring risk, so a silence or a wrong time stamp does not use up the horizon.
+        """
+        centre, totals = self.centre, estimates.totals
+        few = [totals[sensor].heard <= most for sensor, (_, most) in centre.usual.items()]
+        young = times - self._began[:, None] < centre.horizon
+        return np.asarray(young | (bool(few) & np.all(few, axis=0)))
 
     def _ruled_out(
         self, estimates: Estimates, margins: Floats, times: Integers, active: Flags
@@ -83,7 +91,7 @@ class Tracker:
         leads = estimates.gap <= TIE
         behind = (estimates.view_gaps > margins + TIE).all(axis=-2) & ~leads
         self._began = np.minimum(self._began, np.where(active, times, NEVER).min(axis=1))
-        in_time = active & self.in_time(times)
+        in_time = active & self.in_time(estimates, times)
         # When a sensor is set aside, classes that went on its word are heard again.
         erratic = latch(counts & (estimates.status == Status.ERRATIC), counts, self._erratic)
         retrial = (erratic & ~_before(erratic, self._erratic)).any(axis=-1, keepdims=True)

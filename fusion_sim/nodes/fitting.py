@@ -18,7 +18,7 @@ from fusion_sim.classify import (
 from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import Health
-from fusion_sim.fusion.evidence import Sets, contour
+from fusion_sim.fusion.evidence import Sets, contour, signatures
 from fusion_sim.nodes.given import GivenNode
 from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
 from fusion_sim.nodes.misfit import Misfit
@@ -73,9 +73,7 @@ def fit_node(
     if (unfitted := recipe.unfitted) is None:
         assert field.log_likelihoods is not None
         exact = ExactNode(frame, recipe.sets)
-        trained = Trained(
-            exact, exact, Health((0.0,) * len(frame)), _overlap(field.log_likelihoods)
-        )
+        trained = Trained(exact, exact, Health(), _overlap(field.log_likelihoods))
         return None, dict.fromkeys(recipe.corrections, trained)
     if isinstance(unfitted, GivenNode):
         return None, _as_given(unfitted, recipe)
@@ -127,7 +125,8 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
         shown, groups = field.features[:, 0].astype(np.int64), library.groups
     plain = ClassifierNode(frame, sets, classifier, None, Misfit.fitted(raw, labels), library.names)
     misfit = plain.misfit(raw)
-    health = Health.fitted(field.track, misfit[shown], plain.misfit(np.zeros(len(sets))))
+    signature = signatures(field.features if library.in_field is None else library.in_field)
+    health = Health.fitted(field.track, misfit[shown], signature[shown])
 
     nodes = {}
     for kind in recipe.corrections:
@@ -140,7 +139,8 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
             weights = node.corrected(raw)
             weights[some] = correction.held_out_weights_
             del correction.held_out_weights_  # a node is sent along with every task
-        stand_in = node if library.in_field is None else HeldOutNode(frame, sets, weights, misfit)
+        by_number = HeldOutNode(frame, sets, weights, misfit, signature)
+        stand_in = node if library.in_field is None else by_number
         overlap = _overlap(contour(frame, sets, weights))
         nodes[kind] = Trained(node, stand_in, health, overlap, len(some))
     return nodes
@@ -158,7 +158,8 @@ def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
     raw = unfitted.by_class(given)
     plain = replace(unfitted, strangeness=Misfit.fitted(softmax(raw, axis=1), labels))
     misfit, some = plain.misfit(raw), _teachers(labels, recipe)
-    health = tolerant_health(field.track, field.label, misfit[shown])
+    signature = signatures(features)
+    health = tolerant_health(field.track, field.label, misfit[shown], signature[shown])
 
     nodes = {}
     for kind in recipe.corrections:
@@ -168,7 +169,7 @@ def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
             node, held_out = best_corrected(plain, blank, given[some], labels[some], groups[some])
             weights, taught = node.classify(features, {})[0], len(some) * (node is not plain)
             weights[some] = held_out
-        by_number = HeldOutNode(node.frame, node.sets, weights, misfit)
+        by_number = HeldOutNode(node.frame, node.sets, weights, misfit, signature)
         stand_in = node if library.in_field is None else by_number
         overlap = _overlap(contour(node.frame, node.sets, weights))
         nodes[kind] = Trained(node, stand_in, health, overlap, taught)

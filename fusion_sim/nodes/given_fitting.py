@@ -41,10 +41,10 @@ def _sure_gain(corrected: Floats, given: Floats, labels: Integers, groups: Integ
     return float(gain - 2 * error) if hits > -1e-12 else 0.0
 
 
-def tolerant_health(track: Integers, labels: Integers, misfit: Floats) -> Health:
+def tolerant_health(track: Integers, labels: Integers, misfit: Floats, signature: Floats) -> Health:
     """Given evidence always fits some class, and may repeat: only an unlikely run is a fault."""
-    health = Health.fitted(track, misfit, np.zeros(misfit.shape[1]))
-    alike = np.unique(np.c_[labels, misfit.round(11)], axis=0, return_counts=True)
+    health = Health.fitted(track, misfit, signature)
+    alike = np.unique(np.c_[labels, signature], axis=0, return_counts=True)
     commonest = (alike[1] / np.bincount(labels)[alike[0][:, 0].astype(np.int64)]).max(initial=0)
     by_chance = np.ceil(np.log(FALSE_STICKING) / np.log(commonest)) if 0 < commonest < 1 else np.inf
     return replace(health, limit=np.inf, repeats=max(health.repeats, float(by_chance)))

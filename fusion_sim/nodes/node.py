@@ -9,7 +9,7 @@ from fusion_sim.arrays import Floats
 from fusion_sim.belief import Frame
 from fusion_sim.classify import Correction, EvidentialClassifier
 from fusion_sim.fusion import Evidence
-from fusion_sim.fusion.evidence import Sets, contour
+from fusion_sim.fusion.evidence import Sets, contour, signatures
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.scene import Reports
 
@@ -28,7 +28,12 @@ class Node(ABC):
 
     def evidence(self, reports: Reports, classified: Classified) -> Evidence:
         timing = reports.track, reports.measured, reports.arrived
-        return Evidence(self.sets, *timing, *self.read(reports, classified))
+        return Evidence(
+            self.sets, *timing, *self.read(reports, classified), self.signatures(reports)
+        )
+
+    def signatures(self, reports: Reports) -> Floats:
+        return signatures(reports.features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,10 @@ class HeldOutNode(Node):
 
     weights: Floats  # (library rows, sets) each as judged by a node that had not seen it
     misfit: Floats  # (library rows, classes)
+    signature: Floats  # (library rows,)
+
+    def signatures(self, reports: Reports) -> Floats:
+        return self.signature[reports.features[:, 0].astype(np.int64)]
 
     def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
         rows = reports.features[:, 0].astype(np.int64)

@@ -112,8 +112,8 @@ def fit(
         centre, cases = calibrated(name, learned[name][None])
         trial = trials[name][centre.forgetting]
         tasked = centre.tasking.mounts if centre.tasking else ()  # in field runs they saw all
-        prompt = (s for s in centre.sensors if trial.totals[s].looks.all() and s not in tasked)
-        fitted = recogniser(name, replace(centre, prompt=tuple(prompt)), in_training=False)
+        usual = {s: (0.0, 0.0) if s in tasked else trial.usual(s) for s in centre.sensors}
+        fitted = recogniser(name, replace(centre, usual=usual), in_training=False)
         own = ablations if name == weighed else {}
         fits[name] = Fit(fitted, blueprint, nodes[name], trial, cases, own)
     return fits

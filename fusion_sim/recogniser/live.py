@@ -15,6 +15,7 @@ from fusion_sim.belief import Mass
 from fusion_sim.clock import TICKS_PER_SECOND
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import LiveCentre
+from fusion_sim.fusion.evidence import signatures
 from fusion_sim.fusion.inbox import Report
 from fusion_sim.fusion.times import Time, tick_of, ticks_of
 from fusion_sim.problems import listed
@@ -61,7 +62,7 @@ class LiveRecogniser(LiveCentre):
         ----------
         sensor, features : as for `observe`.
         """
-        (weights,), (misfit,) = self._read(sensor, features, one_row)
+        (weights,), (misfit,), _ = self._read(sensor, features, one_row)
         sets = self.recogniser.nodes[sensor].sets
         return Mass.from_weights(self.centre.frame, weights, sets), misfit
 
@@ -75,9 +76,9 @@ class LiveRecogniser(LiveCentre):
             row are matched by name, and any that the sensor does not read are passed over. A sensor
             with `confusion` takes the name of the class that it declares.
         """
-        (weights,), (misfit,) = self._read(sensor, features, one_row)
+        look = (each[0] for each in self._read(sensor, features, one_row))
         sets = self.recogniser.nodes[sensor].sets
-        return self._take(target, [Report(tick_of(time), sensor, sets, weights, misfit)])[0]
+        return self._take(target, [Report(tick_of(time), sensor, sets, *look)])[0]
 
     def observe_many(
         self, sensor: str, targets: Iterable[Hashable], times: Iterable[Time], features: Features
@@ -92,7 +93,7 @@ class LiveRecogniser(LiveCentre):
         targets, times : (n,) one of each for every look.
         features : (n, features), or by name a data frame, a dict of columns or a list of dicts.
         """
-        weights, misfit = self._read(sensor, features, many_rows)
+        weights, *others = self._read(sensor, features, many_rows)
         ticks, rows_of = ticks_of(times), defaultdict(list)
         if isinstance(targets, str) or not isinstance(targets, Iterable):
             raise InputError(f"targets must name one for each look, not be {targets!r}")
@@ -101,7 +102,7 @@ class LiveRecogniser(LiveCentre):
             counts = f"{len(targets)} targets, {len(ticks)} times and {len(weights)} rows"
             raise InputError(f"each look needs a target, a time and features; found {counts}")
         sets = self.recogniser.nodes[sensor].sets
-        reports = list(map(Report, ticks, repeat(sensor), repeat(sets), weights, misfit))
+        reports = list(map(Report, ticks, repeat(sensor), repeat(sets), weights, *others))
         for row, target in enumerate(targets):
             rows_of[target].append(row)
         counted = np.zeros(len(reports), bool)
@@ -201,12 +202,14 @@ class LiveRecogniser(LiveCentre):
 
     def _read(
         self, sensor: str, features: Features, rows: Callable[[Features, Reader], Floats]
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Floats, Floats, Floats]:
+        """The looks' weights, misfits and signatures."""
         self._require(sensor)
         node = self.recogniser.nodes[sensor]
         assert isinstance(node, Reader)
         try:
-            return node.classify(rows(features, node), {})
+            looks = rows(features, node)
+            return *node.classify(looks, {}), signatures(looks)
         except (TypeError, ValueError) as error:
             raise InputError(f"sensor {sensor!r}: {error}") from None
 

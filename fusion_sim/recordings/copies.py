@@ -14,6 +14,7 @@ from fusion_sim.arrays import Floats, Integers
 from fusion_sim.recordings.cells import natural
 
 _CHANCE = 1e-3  # that any two stretches of a table agree by accident
+_ROOMY, _MOST_TWINS = 4, 12
 _BASE = 0x9E3779B97F4A7C15  # of the rolling hash; odd, so that it has an inverse
 
 
@@ -55,7 +56,23 @@ def _find_copies(features: Floats, episodes: Integers) -> Integers:
     is_copy = 2 * np.bincount(episodes, np.cumsum(opened)[:-1] > 0) >= np.bincount(episodes)
     one, other = episodes[starts[before]], episodes[starts[after]]
     joined = is_copy[one] | is_copy[other]
-    return components(one[joined], other[joined], len(is_copy))
+    twin, original = _twins(features, values, episodes)
+    return components(np.r_[one[joined], twin], np.r_[other[joined], original], len(is_copy))
+
+
+def _twins(features: Floats, values: NDArray[np.uint64], episodes: Integers) -> Integers:
+    """Pairs of episodes, (2, pairs), that are the same throughout, however short they are.
+
+    That takes a column with far more room between its values than its resolution. Episodes that
+    are alike by the dozen are sensors at rest.
+    """
+    starts = np.flatnonzero(np.diff(episodes, prepend=-1))
+    keys = _rolling(values, starts, np.append(starts[1:], len(values)))
+    _, first, kind, counts = np.unique(keys, True, True, True)
+    gaps = (np.diff(np.unique(column[~np.isnan(column)])) for column in features.T)
+    is_fine = any(len(gap) >= _ROOMY and np.median(gap) > _ROOMY * gap.min() for gap in gaps)
+    few = is_fine & (counts[kind] <= min(_MOST_TWINS, len(starts) / 4))
+    return np.stack([episodes[starts], episodes[starts[first[kind]]]])[:, few]
 
 
 def components(one: Integers, other: Integers, count: int) -> Integers:

@@ -45,6 +45,7 @@ class Script:
         labels = np.take_along_axis(self.labels, latest, axis=-1)
         before = np.concatenate([labels[..., :1], labels[..., :-1]], axis=-1)
         changes = (labels != before) & (before != UNLABELLED)
+        changes &= self.starts > self._presence[..., :1]  # one before it appears is not seen
         return np.maximum.accumulate(np.where(changes, self.starts, -1), axis=-1)
 
     def present_at(self, ticks: Integers) -> Flags:

@@ -13,6 +13,7 @@ from fusion_sim import Strategy, compare, run, save, show
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.intervals import exact_bounds, paired
 from fusion_sim.experiment.promise import verdict
+from fusion_sim.fusion import Status
 
 
 def lost(count, among):
@@ -156,3 +157,20 @@ def test_a_study_is_the_same_in_scenes_of_any_length(small, monkeypatch):
 def test_many_runs_of_a_few_people_prove_no_more_than_the_people_do():
     assert verdict(lost(10, 1000), {}, 0.05)[0] == "kept"
     assert verdict(lost(10, 1000), {}, 0.05, groups=30)[0] == "unproven"
+
+
+def test_a_class_that_was_only_ever_in_its_grace_leaves_the_promise_unproven():
+    assert verdict(lost(10, 1000), {"class b": lost(0, 0)}, 0.05)[0] == "unproven"
+
+
+def test_a_change_before_a_target_appears_earns_no_grace(small):
+    target = {"name": "t", "appears": 4, "changes": [{"time": 3}]}
+    rows = compare(small(targets=[target], fusion={"grace": 3}), ["textbook"], 50, jobs=1).runs
+    assert rows["lost_after_grace"].equals(rows["true_class_lost"]) and rows["any_lost"].any()
+
+
+def test_a_sensor_that_is_stuck_far_from_its_library_is_stuck(small):
+    scenario = small()
+    scenario["sensors"][0]["faults"] = [{"kind": "stuck", "start": 3, "value": 99}]
+    (timeline,) = run(scenario, jobs=1).timelines
+    assert timeline.status[4:, 0].tolist() == [Status.STUCK] * 4

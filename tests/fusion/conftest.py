@@ -32,6 +32,7 @@ def make_evidence():
                 arrived * TICKS_PER_SECOND // 2,
                 rng.exponential(0.5, (18, len(sets))),
                 rng.normal(size=(18, 4)),
+                np.arange(18.0),
             )
         return sensors
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Mass, combine
-from fusion_sim.fusion import Evidence, Forgetting, Health, LiveCentre, Reliability, Status
+from fusion_sim.fusion import Forgetting, Health, LiveCentre, Reliability, Status
 
 FORGETTING = [Forgetting(), Forgetting(3), Forgetting(window=4), Forgetting(2, 5)]
 PRESETS = ["dempster", "cautious", "vote", "bayes", "pcr6", "resilient"]
-JUMPY = Health((9.0,) * 4, typical=-1.5, spread=0.7, limit=1.5, repeats=0)
+JUMPY = Health(typical=-1.5, spread=0.7, limit=1.5, repeats=0)
 
 
 def outputs(found):
@@ -42,7 +42,7 @@ def centre_for(make_centre):
 
 def with_repeats(evidence):
     radar = evidence["radar"]
-    radar.misfit[3:8], radar.weights[3:8] = radar.misfit[3], radar.weights[3]
+    radar.signature[3:8] = radar.signature[3]
     return evidence
 
 
@@ -94,7 +94,7 @@ def push_one_at_a_time(centre, evidence, track):
 @pytest.mark.parametrize("forgetting", FORGETTING)
 @pytest.mark.parametrize("preset", PRESETS)
 def test_live_reports_one_at_a_time(make_evidence, centre_for, follow, preset, forgetting):
-    evidence = with_repeats(make_evidence(0))
+    evidence = make_evidence(0)
     centre = replace(centre_for(preset, forgetting), horizon=10**9)
     batch = outputs(follow(centre, evidence))
     for step, estimate in enumerate(push_one_at_a_time(centre, evidence, track=0)):
@@ -117,11 +117,7 @@ def test_masses_whose_weights_are_negative(evidence, make_centre, follow, rule, 
     masses = Mass(frame, {("a", "b"): shares, ("b", "c"): 0.4, frame.all: 0.6 - shares})
     sets, weights = masses.decompose()
     assert weights.min() < 0
-    radar = {
-        "radar": Evidence(
-            sets, timing.track, timing.measured, timing.arrived, weights, timing.misfit
-        )
-    }
+    radar = {"radar": replace(timing, sets=sets, weights=weights)}
 
     whole = assert_alike_in_any_chunks(follow, centre, radar, rng)["mass"][0]
     for step, estimate in enumerate(push_one_at_a_time(centre, radar, track=0)):

@@ -8,13 +8,13 @@ from fusion_sim.fusion import Centre, Evidence, Health, Reliability, Status
 from fusion_sim.fusion.health import FALSE_TRIPS, SLACK
 
 FRAME, SETS = Frame(["a", "b"]), (("a",), ("b",))
-HEALTH = Health((4.0, 4.0), limit=4, repeats=0)
+HEALTH = Health(limit=4, repeats=0)
 TIMES = np.arange(1, 61)[None] * 10**6
 
 
 def looks(misfit, seed=0):
     weights = np.random.default_rng(seed).exponential(0.2, (60, 2))
-    return Evidence(SETS, np.zeros(60, int), TIMES[0], TIMES[0], weights, misfit)
+    return Evidence(SETS, np.zeros(60, int), TIMES[0], TIMES[0], weights, misfit, np.arange(60.0))
 
 
 def sound(seed):
@@ -48,7 +48,7 @@ def test_an_erratic_sensor_is_set_aside_from_where_its_trouble_began(follow, see
 
 def test_repeats_count_once_and_the_sensor_is_called_stuck(follow):
     stuck = looks(sound(1))
-    stuck.misfit[10:20] = stuck.misfit[9]
+    stuck.signature[10:20] = stuck.signature[9]
     (found,) = follow(watching("s"), {"s": stuck}, times=TIMES)
     assert np.flatnonzero(found.estimates.status[0]).tolist() == list(range(11, 20))
     expected = np.delete(stuck.weights, range(10, 20), axis=0).sum(axis=0)
@@ -67,13 +67,29 @@ def test_when_most_sensors_are_erratic_none_is_set_aside(follow):
 def test_limits_are_learned_from_what_sound_tracks_do(follow):
     rng, track = np.random.default_rng(0), np.repeat(np.arange(2000), 60)
     misfit = rng.exponential(1, (2, len(track), 2))
-    health = Health.fitted(track, misfit[0], np.full(2, 9.0))
+    health = Health.fitted(track, misfit[0], misfit[0, :, 0])
     ticks = np.tile(TIMES[0], 2000)
-    fresh = Evidence(SETS, track, ticks, ticks, np.ones((len(track), 2)), misfit[1])
+    fresh = Evidence(
+        SETS, track, ticks, ticks, np.ones((len(track), 2)), misfit[1], misfit[1, :, 0]
+    )
     centre = Centre(FRAME, {"s": Reliability()}, health={"s": health})
     (found,) = follow(centre, {"s": fresh}, times=np.tile(TIMES, (2000, 1)))
     tripped = found.estimates.totals["s"].status.any(axis=1).mean()
     assert health.repeats == 0 and tripped == pytest.approx(FALSE_TRIPS, abs=0.007)
 
-    coarse = np.repeat(misfit[0, ::3], 3, axis=0)  # a sensor that reads the same three times
-    assert Health.fitted(track, coarse, np.full(2, 9.0)).repeats == 4
+
+def test_a_sensor_may_repeat_as_it_did_in_the_field():
+    track, misfit, signature = np.repeat([0, 1], 20), np.zeros((40, 2)), np.arange(40.0)
+    signature[5:8] = 4
+    assert Health.fitted(track, misfit, signature).repeats == 6
+    signature[20:] = 0  # a light that is off for as long as the room is empty
+    assert Health.fitted(track, misfit, signature).repeats == np.inf
+
+
+def test_of_two_sensors_one_that_breaks_is_no_sign_of_a_stranger(follow):
+    def misfit(since):
+        far = looks(np.where(np.arange(60)[:, None] < since, -0.5, np.full((60, 2), 4.0)))
+        (found,) = follow(watching("x", "y"), {"x": far, "y": looks(sound(2))}, times=TIMES)
+        return found.estimates.misfit[0, -1, 0]
+
+    assert misfit(since=3) < 0 < 10 < misfit(since=0)

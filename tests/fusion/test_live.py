@@ -137,9 +137,9 @@ def test_a_look_into_the_future_leaves_the_present_as_it_was():
 
 @pytest.mark.parametrize(("period", "skew"), [(1, 0), (None, 0), (None, 0.001)])
 def test_a_read_between_the_sensors_first_looks_rules_nothing_out(period, skew):
-    worth, both = dict.fromkeys(["poor", "sharp"], Reliability()), ("poor", "sharp")
+    worth, both = (dict.fromkeys(["poor", "sharp"], each) for each in (Reliability(), (1, 1)))
     centre = LiveCentre(
-        Centre(FRAME, worth, margins=np.zeros((1, 3)), horizon=1, prompt=both), None, period
+        Centre(FRAME, worth, margins=np.zeros((1, 3)), horizon=1, usual=both), None, period
     )
     centre.push("poor", "t", 1, for_("car"))
     assert centre.estimate("t").hypotheses == centre.estimate("t", 1).hypotheses == FRAME.classes
@@ -148,3 +148,32 @@ def test_a_read_between_the_sensors_first_looks_rules_nothing_out(period, skew):
     for time in (1, 2):  # a sensor that never reports is not waited for
         centre.push("poor", "alone", time, for_("car"))
     assert centre.estimate("alone").hypotheses == ("car",)
+
+
+def test_a_first_decision_has_a_whole_periods_looks_whenever_the_track_began():
+    centre = Centre(
+        FRAME, {"radar": Reliability()}, margins=np.zeros((1, 3)), usual={"radar": (10, 20)}
+    )
+    live = LiveCentre(centre, None, 10)
+    for time in range(1007, 1021):
+        live.push("radar", "t", time, for_("car" if time <= 1010 else "tank"))
+        assert live.estimate("t").hypotheses == (FRAME.classes if time < 1020 else ("tank",))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [0, *range(3600, 3612)],
+        [3600, 3601, 0, *range(3602, 3612)],
+        [1, 2, 3600, 3601, *range(3, 14)],
+        [1, 2, 19, *range(3, 14)],
+        [*range(14, 0, -1)],
+    ],
+    ids=["one early", "one early, third", "two ahead", "a little ahead", "newest first"],
+)
+def test_wrong_stamps_and_backlogs_do_not_stop_the_set_shrinking(times):
+    live = calibrated(horizon=20_000_000, usual={"radar": (1, 20)})
+    for time in times:
+        live.push("radar", "t", time, for_("tank", 0.08))  # nine of these rule the others out
+        estimate = live.estimate("t")
+    assert estimate.hypotheses == ("tank",) and not estimate.past_horizon

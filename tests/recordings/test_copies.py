@@ -68,3 +68,10 @@ def test_a_long_copy_shows_even_on_a_coarse_sensor(scenario_of, table_of):
 def test_too_few_originals_are_refused_with_the_reason(scenario_of, problems, originals):
     (problem,) = problems(scenario_of(recording(originals[:2] * 2), folds=3))
     assert "copies, such as episodes '0', '2', are one group" in problem.message
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_copies_of_episodes_too_short_to_surprise(scenario_of, table_of, rows):
+    episodes = list(np.random.default_rng(0).normal(size=(20, rows)).round(6))
+    table = table_of(scenario_of(recording(episodes + episodes[:2])))
+    assert together(table) == [{0, 20}, {1, 21}]
