@@ -59,13 +59,14 @@ def run(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
+    details: options.Details = False,
 ) -> None:
     """Make one run, tell its story and draw its timeline."""
     loaded = _load(scenario)
     from fusion_sim.experiment import run
 
     work = partial(run, loaded, strategy, seed, number=number, episode=episode, jobs=jobs)
-    _carry_out("run", work, loaded, out, formats, overwrite)
+    _carry_out("run", work, loaded, out, formats, overwrite, details)
 
 
 @app.command()
@@ -84,6 +85,7 @@ def compare(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
+    details: options.Details = False,
 ) -> None:
     """Compare fusion strategies on the same Monte Carlo runs."""
     loaded = _load(scenario)
@@ -92,7 +94,7 @@ def compare(
 
     work = partial(compare, loaded, options.listed(strategies), runs, seed, timelines=timelines)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
-    _carry_out("compare", work, loaded, out, formats, overwrite, resume)
+    _carry_out("compare", work, loaded, out, formats, overwrite, details, resume)
 
 
 @app.command()
@@ -113,6 +115,7 @@ def sweep(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
+    details: options.Details = False,
 ) -> None:
     """Compare over a grid of settings."""
     grid = options.grid([*vary, *(more or [])])
@@ -123,7 +126,7 @@ def sweep(
     # Values go into the file as it was written, so that paths and defaults follow from it.
     work = partial(sweep_result, scenario, grid, options.listed(strategies), runs, seed)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
-    _carry_out("sweep", work, loaded, out, formats, overwrite, resume)
+    _carry_out("sweep", work, loaded, out, formats, overwrite, details, resume)
 
 
 app.command()(recognisers.train)
@@ -145,6 +148,7 @@ def design(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
+    details: options.Details = False,
 ) -> None:
     """Find the cheapest suite of sensors that meets the requirements."""
     loaded = _load(scenario)
@@ -152,7 +156,7 @@ def design(
     from fusion_sim.experiment import design
 
     work = partial(design, loaded, strategy, runs, seed, jobs=jobs, scheduler=scheduler)
-    _carry_out("design", work, loaded, out, formats, overwrite)
+    _carry_out("design", work, loaded, out, formats, overwrite, details)
 
 
 @app.command()
@@ -279,6 +283,7 @@ def _carry_out(
     out: Path | None,
     formats: str,
     overwrite: bool,
+    details: bool,
     resume: bool = False,
 ) -> None:
     from fusion_sim.report import show
@@ -294,5 +299,7 @@ def _carry_out(
         with progress_bar() as bar:
             result = work(progress=bar)
         write_result(result, folder, figure_formats)
-    show(result, Console())
+    show(result, Console(), details=details)
+    if not details:
+        print("The rest is in report.html; --details prints it here.", file=sys.stderr)
     print(f"Results are in {folder.path}", file=sys.stderr)

@@ -18,6 +18,7 @@ Out = Annotated[
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in --out.")]
 Formats = Annotated[str, Option(help="Figure formats besides PNG: svg, pdf or svg,pdf.")]
+Details = Annotated[bool, Option("--details", help="Print every table, not just one screen.")]
 Jobs = Annotated[int | None, Option(help="Worker processes. By default, one per core.")]
 Strategies = Annotated[
     str | None, Option(metavar="A,B", help="Presets, or strategies named in the scenario.")

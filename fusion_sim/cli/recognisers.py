@@ -59,6 +59,7 @@ def recognise(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
+    details: options.Details = False,
 ) -> None:
     """Tell the story of recordings that need no labels, or follow a stream."""
     if STREAM in recordings and (len(recordings) > 1 or out or formats):
@@ -78,7 +79,7 @@ def recognise(
     with results_folder(out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite) as folder:
         result = recognise(live, recordings)
         write_result(result, folder, figure_formats)
-    show(result, Console())
+    show(result, Console(), details=details)
     print(f"Results are in {folder.path}", file=sys.stderr)
 
 

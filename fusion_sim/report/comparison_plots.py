@@ -1,7 +1,7 @@
 """The pictures of a comparison, and their panels."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from fusion_sim.experiment import Comparison
-from fusion_sim.report import style, tables, wording
-from fusion_sim.report.style import FAINT, MUTED, colour, finish, literal, marker
+from fusion_sim.experiment import Comparison, Sweep
+from fusion_sim.report import scales, style, tables, wording
+from fusion_sim.report.style import FAINT, MUTED, finish, literal
 
 # A curve's axis label, and the factor from its stored values to those shown.
 TRUE_CLASS = {
@@ -20,7 +20,20 @@ TRUE_CLASS = {
     for name in ("belief", "probability", "plausibility")
 }
 CURVES = {"accuracy": ("Accuracy (%)", 100), "set_size": ("Classes in the set", 1), **TRUE_CLASS}
+_SCALED_AS = {"accuracy": "accuracy", "set_size": "final_set_size"}
 _POINTS = 500
+
+Look = dict[str, Any]  # the properties of a line
+
+
+def looks(result: Comparison | Sweep) -> dict[str, Look]:
+    """How each strategy's line is drawn. A limit's is dashed, and has no marker."""
+    labels, limits = tables.labels(result), tables.limits(result)
+    return {
+        name: {"color": pen.colour, "linewidth": 1.3, "label": literal(labels[name])}
+        | ({"linestyle": "--"} if name in limits else {"marker": pen.marker, "markersize": 4})
+        for name, pen in style.strategy_pens(labels).items()
+    }
 
 
 def curve(comparison: Comparison, strategy: str, metric: str) -> pd.DataFrame:
@@ -32,29 +45,24 @@ def curve(comparison: Comparison, strategy: str, metric: str) -> pd.DataFrame:
     return rows.iloc[np.union1d(spread, np.arange(min(len(rows), _POINTS // 5)))]
 
 
-def draw_band(
-    ax: Axes, x: ArrayLike, rows: pd.DataFrame, factor: float, index: int, name: str
-) -> None:
-    """A mean with its interval, in the colour and marker of series `index`."""
+def draw_band(ax: Axes, x: ArrayLike, rows: pd.DataFrame, factor: float, look: Look) -> None:
+    """A mean with its interval."""
     mean, low, high = (rows[key].to_numpy(float) * factor for key in ("mean", "low", "high"))
-    ax.fill_between(x, low, high, color=colour(index), alpha=0.16, linewidth=0)
+    ax.fill_between(x, low, high, color=look["color"], alpha=0.16, linewidth=0)
     every = 1 if len(mean) <= 16 else len(mean) // 7
-    (line,) = ax.plot(x, mean, color=colour(index), linewidth=1.3, label=literal(name))
-    line.set(marker=marker(index), markersize=4, markevery=(index % every, every))
+    ax.plot(x, mean, markevery=(len(ax.lines) % every, every), **look)
     ax.grid(color=FAINT, linewidth=0.6)
 
 
-def frame_strategies(figure: Figure, title: str, strategies: Sequence[str]) -> Figure:
-    """Put a title above a figure, and the strategies' legend below."""
+def frame_strategies(figure: Figure, title: str, result: Comparison | Sweep | None) -> Figure:
+    """Put a title above a figure, and the legend of a result's strategies below."""
     style.with_fonts([figure.suptitle(literal(title, 130), size=style.NORMAL + 1)])
-    keys = [
-        Line2D([], [], color=colour(index), marker=marker(index), markersize=4.5)
-        for index in range(len(strategies))
-    ]
-    if keys:
-        rows = math.ceil(len(keys) / (7 if max(map(len, strategies)) < 13 else 4))
+    if result is not None:
+        keys = [Line2D([], [], **look) for look in looks(result).values()]
+        names = list(tables.labels(result).values())
+        rows = math.ceil(len(keys) / (7 if max(map(len, names)) < 15 else 4))
         columns = math.ceil(len(keys) / rows)
-        style.legend(figure, keys, strategies, loc="outside lower center", ncols=columns)
+        style.legend(figure, keys, names, loc="outside lower center", ncols=columns)
     return figure
 
 
@@ -63,9 +71,14 @@ def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> A
     if metric not in CURVES:
         raise ValueError(f"metric must be one of {', '.join(CURVES)}, not {metric!r}")
     label, factor = CURVES[metric]
-    for index, name in enumerate(comparison.ranking):
-        rows = curve(comparison, name, metric)
-        draw_band(ax, rows["time"].to_numpy(float), rows, factor, index, name)
+    drawn = []
+    for name, look in looks(comparison).items():
+        drawn.append(rows := curve(comparison, name, metric))
+        draw_band(ax, rows["time"].to_numpy(float), rows, factor, look)
+    low, high = 0.0, 1.0
+    if metric in _SCALED_AS:
+        low, high = scales.extent(_SCALED_AS[metric], pd.concat(drawn), len(comparison.classes))
+    scales.set_range(ax, low, high)
     ax.set(xlabel="Time (s)", ylabel=label)
     return finish(ax)
 
@@ -74,23 +87,23 @@ def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
     """Time to a single class against the measured risk, with 95% intervals."""
     table = comparison.metrics.set_index(["strategy", "metric"])[["mean", "low", "high"]]
     lost = wording.promised(comparison.metrics["metric"])
-    for index, name in enumerate(comparison.ranking):
+    for name, look in looks(comparison).items():
         # Neither applies, and nothing is drawn, if no target is of a known class.
         share, time = table.reindex([(name, lost), (name, "time_to_single")]).to_numpy(float)
+        if name in tables.limits(comparison):
+            ax.axhline(time[0], **look)
+            continue
         risk = share * 100
+        look.update(markersize=5.5, linewidth=1)
         ax.errorbar(
             risk[0],
             time[0],
             xerr=np.abs(risk[1:] - risk[0])[:, None],
             yerr=np.abs(time[1:] - time[0])[:, None],
-            color=colour(index),
-            marker=marker(index),
-            markersize=5.5,
-            linewidth=1,
-            label=literal(name),
+            **look,
         )
     accepted = comparison.scenario.fusion.risk * 100
-    ax.axvline(accepted, color=MUTED, linewidth=0.9, linestyle="--", zorder=1)
+    ax.axvline(accepted, color=MUTED, linewidth=0.9, linestyle=":", zorder=1)
     ax.annotate(
         f"accepted risk, {accepted:g}%",
         (accepted, 1),
@@ -107,6 +120,7 @@ def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
     ax.update_datalim([(0, 0), (accepted * 1.5, 0)])
     ax.autoscale_view()
     ax.set_ylim(bottom=0)
+    ax.set_xlim(right=min(ax.get_xlim()[1], 102))
     return finish(ax)
 
 
@@ -118,13 +132,13 @@ def comparison_figure(comparison: Comparison) -> Figure:
     plot_curves(size, comparison, "set_size")
     plot_speed_and_risk(speed, comparison)
     title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}; 95% intervals"
-    return frame_strategies(figure, title, comparison.ranking)
+    return frame_strategies(figure, title, comparison)
 
 
 def curves_figure(comparison: Comparison) -> Figure:
     """The true class's belief, probability and plausibility against time."""
     figure = Figure(figsize=(10.5, 3.9), layout="constrained")
     for ax, metric in zip(figure.subplots(1, len(TRUE_CLASS)), TRUE_CLASS, strict=True):
-        plot_curves(ax, comparison, metric).set_ylim(-0.02, 1.02)
+        plot_curves(ax, comparison, metric)
     title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}; means with 95% intervals"
-    return frame_strategies(figure, title, comparison.ranking)
+    return frame_strategies(figure, title, comparison)

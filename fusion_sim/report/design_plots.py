@@ -78,12 +78,13 @@ def declarations_figure(design: Design) -> Figure:
     """When the suite that is shown declares targets, and where if they have places."""
     asked, table = design.scenario.requirements, design.declarations
     sensors = [sensor for sensor in design.scenario.sensors if sensor.name in design.shown]
+    look = {"color": style.strategy_pens([design.strategy])[design.strategy].colour}
     placed = bool(table["x"].notna().any())
     figure = Figure(figsize=(10.5 if placed else 7, 4 * len(asked) + 0.3), layout="constrained")
     for axes, each in zip(
         figure.subplots(len(asked), 1 + placed, squeeze=False), asked, strict=True
     ):
-        plot_declared(axes[-1], {"": table}, each, "range" if each.before else "time")
+        plot_declared(axes[-1], [(table, look)], each, "range" if each.before else "time")
         if placed:
             plot_declaration_map(axes[0], table, each, sensors)
     return _titled(figure, design, f"{' + '.join(design.shown)}, on {design.n_fresh:,} fresh runs")

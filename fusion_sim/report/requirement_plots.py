@@ -1,6 +1,6 @@
 """When and where targets are declared."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from matplotlib.patches import Circle, Wedge
 
 from fusion_sim.experiment import Comparison
 from fusion_sim.report import style, tables
-from fusion_sim.report.comparison_plots import frame_strategies
+from fusion_sim.report.comparison_plots import Look, frame_strategies, looks
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
 from fusion_sim.scenario import Requirement, Sensor
 
@@ -19,17 +19,16 @@ _AXES = {"time": "Time from appearing (s)", "range": "Range"}
 
 
 def plot_declared(
-    ax: Axes, declarations: Mapping[str, pd.DataFrame], requirement: Requirement, by: str
+    ax: Axes, declarations: Sequence[tuple[pd.DataFrame, Look]], requirement: Requirement, by: str
 ) -> Axes:
     """The share of targets declared by a `time` or a `range`, for each of some declarations."""
-    for index, table in enumerate(declarations.values()):
+    for index, (table, look) in enumerate(declarations):
         own = table[(table["requirement"] == requirement.name) & table["belongs"]]
         values = np.sort(own[by].dropna())[:: -1 if by == "range" else 1]
         ranks = np.unique(np.linspace(0, len(values) - 1, min(len(values), _POINTS)).astype(int))
         (line,) = ax.step(values[ranks], 100 * (ranks + 1) / max(len(own), 1), where="post")
         every = len(ranks) // 7 + 1
-        line.set(color=colour(index), linewidth=1.3, marker=marker(index), markersize=4)
-        line.set_markevery((index * 5 % every, every))
+        line.set(markevery=(index * 5 % every, every), **look)
     deadline = (
         requirement.within if by == "time" else requirement.before and requirement.before.range
     )
@@ -101,10 +100,10 @@ def plot_declaration_map(
 def requirements_figure(comparison: Comparison) -> Figure:
     """For each requirement, the distributions of time and of range at the first declaration."""
     table, asked = comparison.declarations, comparison.scenario.requirements
-    parts = {name: table[table["strategy"] == name] for name in comparison.ranking}
+    parts = [(table[table["strategy"] == name], look) for name, look in looks(comparison).items()]
     rows = [by for by in _AXES if by == "time" or table[by].notna().any()]
     figure = Figure(figsize=(max(4.2 * len(asked), 7), 3 * len(rows) + 0.7), layout="constrained")
     for (row, column), ax in np.ndenumerate(figure.subplots(len(rows), len(asked), squeeze=False)):
         plot_declared(ax, parts, asked[column], rows[row])
     title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}"
-    return frame_strategies(figure, title, comparison.ranking)
+    return frame_strategies(figure, title, comparison)

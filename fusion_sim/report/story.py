@@ -13,13 +13,8 @@ from fusion_sim.report.wording import counted, seconds
 from fusion_sim.scenario import Fault
 
 DISTRUSTED_BELOW = 0.5
-_ROUTINE = {
-    "ruled_out": 1,
-    "came_back": 2,
-    "trusted": 2,
-    "restored": 2,
-    "known": 2,
-}  # higher is cut sooner
+# The higher its number, the sooner a kind of event is cut from a long story.
+_ROUTINE = {"ruled_out": 1, "came_back": 2, "trusted": 2, "restored": 2, "known": 2}
 _REASONS = {
     "stuck": "stuck, repeating one look",
     "erratic": "erratic, with looks that fit no class",
@@ -37,6 +32,11 @@ class Event:
     right: bool | None = None  # judged by the truth at that time, if that is known
     delay: float | None = None  # for `class_changed`, until the new class led
     reason: str | None = None  # for `set_aside`: stuck or erratic
+
+
+Passage = list[
+    list[Event]
+]  # one sentence: for each class or sensor in it, an event and its repeats
 
 
 @dataclass(frozen=True)
@@ -186,33 +186,41 @@ def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
         yield Event(time, "single", name, right=name == truth if truth else None)
 
 
-def highlights(found: Sequence[Event], limit: int) -> list[Event]:
-    """The events, if there are at most `limit`. Otherwise repeats go, and then routine ones."""
-    if len(found) <= limit:
-        return list(found)
-    firsts: dict[tuple[object, ...], int] = {}
+def _threads(found: Sequence[Event]) -> list[list[Event]]:
+    """Each thing that happened, with its repeats, in order of first happening."""
+    threads: dict[tuple[object, ...], list[Event]] = {}
     spell, named = 0, None  # after a change of class, the same event is news again
-    for index, event in enumerate(found):
+    for event in found:
         spell += event.kind == "class_changed"
         if event.kind == "single" and event.right is None:  # with no truth, this is the change
             spell, named = spell + (event.label != named), event.label
-        firsts.setdefault((spell, event.kind, event.label or event.sensor, event.right), index)
-
-    def routine(index: int) -> int:
-        return 0 if found[index].right is False else _ROUTINE.get(found[index].kind, 0)
-
-    return [found[index] for index in sorted(sorted(firsts.values(), key=routine)[:limit])]
+        key = spell, event.kind, event.label or event.sensor, event.right, event.reason
+        threads.setdefault(key, []).append(event)
+    return list(threads.values())
 
 
-def tell(found: Sequence[Event]) -> list[Line]:
-    """Events as sentences, those of one kind at one time together."""
-    lines = []
-    for time, together in groupby(found, key=lambda event: event.time):
-        alike: dict[tuple[object, ...], list[Event]] = {}
-        for event in together:
-            alike.setdefault((event.kind, event.right, event.reason), []).append(event)
-        lines += [Line(time, *_sentence(group), group[0].label) for group in alike.values()]
-    return lines
+def _passages(found: Sequence[Event]) -> list[Passage]:
+    """Threads that differ only in whom they are about share a sentence."""
+    alike: dict[tuple[object, ...], Passage] = {}
+    for thread in _threads(found):
+        first, times = thread[0], tuple(event.time for event in thread)
+        alike.setdefault((times, first.kind, first.right, first.reason), []).append(thread)
+    return list(alike.values())
+
+
+def _routine(passage: Passage) -> int:
+    event = passage[0][0]
+    return -1 if event.right is False else _ROUTINE.get(event.kind, 0)
+
+
+def _line(passage: Passage) -> Line:
+    first, *repeats = passage[0]
+    text, tone = _sentence([thread[0] for thread in passage])
+    if len(repeats) == 1:
+        text += f"; again at {seconds(repeats[0].time)}"
+    elif repeats:
+        text += f"; {len(repeats):,} more times, last at {seconds(repeats[-1].time)}"
+    return Line(first.time, text, tone, first.label)
 
 
 def _sentence(group: Sequence[Event]) -> tuple[str, str]:
@@ -264,7 +272,7 @@ def heading(timeline: Timeline) -> str:
 
 
 def ending(run: Run, timeline: Timeline) -> Line:
-    """How the story ended, and whether that was right, if the truth is known."""
+    """How the story ended, from when that stood, and whether it was right if the truth is known."""
     if not len(timeline.times):
         return Line(0, "the target was not there at any estimate", "warning")
     time, truth = float(timeline.times[-1]), timeline.truth[-1]
@@ -277,11 +285,24 @@ def ending(run: Run, timeline: Timeline) -> Line:
         return Line(time, f"ends undecided between {', '.join(left)}", "warning")
     else:
         outcome, right = ", ".join(left) or "no class", False
+    verb, label = "ends with", None
+    if settled := _settled(run, timeline):
+        time, verb, label = settled.time, "settles on", settled.label
     if not truth:
-        return Line(time, f"ends with {outcome}")
+        return Line(time, f"{verb} {outcome}", "", label)
     if right:
-        return Line(time, f"ends with {outcome}: right", "right")
-    return Line(time, f"ends with {outcome}: wrong, it is {truth}", "wrong")
+        return Line(time, f"{verb} {outcome}: right", "right", label)
+    return Line(time, f"{verb} {outcome}: wrong, it is {truth}", "wrong", label)
+
+
+def _settled(run: Run, timeline: Timeline) -> Event | None:
+    """The event that gave the final answer, unless the truth has changed since."""
+    if not len(timeline.times) or not (timeline.unknown[-1] or timeline.in_set[-1].sum() == 1):
+        return None
+    kind = "unknown" if timeline.unknown[-1] else "single"
+    *_, last = (event for event in _outcomes(run, timeline) if event.kind == kind)
+    since = np.searchsorted(timeline.times, last.time)
+    return last if len(set(timeline.truth[since:])) == 1 else None
 
 
 def _with_action(line: Line, run: Run, timeline: Timeline) -> Line:
@@ -294,10 +315,23 @@ def _with_action(line: Line, run: Run, timeline: Timeline) -> Line:
 
 
 def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
-    """One target's story from at most `limit` events, and how many events it leaves out."""
-    found = events(run, timeline)
-    told = highlights(found, limit)
-    return [*tell(told), _with_action(ending(run, timeline), run, timeline)], len(found) - len(told)
+    """One target's story in at most `limit` lines, and how many events it leaves out.
+
+    Each thing is said once, with its repeats counted. The ending is always told.
+    """
+    settled = _settled(run, timeline)
+    passages = _passages([event for event in events(run, timeline) if event != settled])
+    order = sorted(range(len(passages)), key=lambda index: _routine(passages[index]))
+    told = [_line(passages[index]) for index in sorted(order[: limit - 1])]
+    told.append(_with_action(ending(run, timeline), run, timeline))
+    left_out = sum(len(thread) for index in order[limit - 1 :] for thread in passages[index])
+    return sorted(told, key=lambda line: line.time), left_out
+
+
+def first_loss(run: Run, timeline: Timeline) -> float | None:
+    """When the true class was first ruled out, if it ever was."""
+    losses = (event.time for event in _set_changes(run, timeline) if event.right is False)
+    return next(losses, None)
 
 
 def total_conflicts(run: Run) -> int:

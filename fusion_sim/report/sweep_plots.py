@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from fusion_sim.arrays import Floats
 from fusion_sim.experiment import Sweep
 from fusion_sim.experiment.metrics import MEETS, metric_of
-from fusion_sim.report import style, tables, wording
-from fusion_sim.report.comparison_plots import draw_band, frame_strategies
+from fusion_sim.report import scales, style, tables, wording
+from fusion_sim.report.comparison_plots import draw_band, frame_strategies, looks
 from fusion_sim.report.style import INK, MUTED, finish, literal
 
 MOST_ROWS = 12
@@ -44,11 +44,15 @@ def plot_sweep(
     """A metric against one key, with 95% bands. `at` gives the value of every other key."""
     rows, (key,) = _slice(sweep, metric, at, free=1)
     values, places, scale = axis_of(list(rows[key].unique()))
-    for index, name in enumerate(sweep.table["strategy"].unique()):
+    for name, look in looks(sweep).items():
         own = rows[rows["strategy"] == name].drop_duplicates(key).set_index(key).reindex(values)
-        draw_band(ax, places, own, wording.scale(metric), index, name)
+        draw_band(ax, places, own, wording.scale(metric), look)
+    low, high = _extent(sweep, metric)
     if metric == wording.promised(sweep.table["metric"]) and "fusion.risk" not in sweep.keys:
-        ax.axhline(sweep.scenario.fusion.risk * 100, color=MUTED, linewidth=0.9, linestyle="--")
+        risk = sweep.scenario.fusion.risk * 100
+        ax.axhline(risk, color=MUTED, linewidth=0.9, linestyle=":")
+        high = max(high, risk)
+    scales.set_range(ax, low, high)
     if scale == "log":
         ax.set_xscale("log")
         ax.minorticks_off()
@@ -67,22 +71,22 @@ def plot_heat_map(
 ) -> Axes:
     """One strategy's mean over two keys, on a scale shared by all. Brighter is better."""
     rows, (across, up) = _slice(sweep, metric, at, free=2)
-    strategies = list(rows["strategy"].unique())
-    strategy = strategies[0] if strategy is None else strategy
-    if strategy not in sweep.table["strategy"].unique():
+    strategies = tables.labels(sweep)
+    strategy = next(iter(strategies)) if strategy is None else strategy
+    if strategy not in strategies:
         raise ValueError(f"the sweep has no strategy {strategy!r}; it has {', '.join(strategies)}")
     xs, ys = (axis_of(list(rows[key].unique()))[0] for key in (across, up))
     own = rows[rows["strategy"] == strategy].drop_duplicates([across, up])
     means = own.pivot(index=up, columns=across, values="mean").reindex(index=ys, columns=xs)
-    factor = wording.scale(metric)
+    factor, (low, high) = wording.scale(metric), _extent(sweep, metric)
     image = ax.imshow(
         means.to_numpy(float) * factor,
         origin="lower",
         aspect="auto",
         interpolation="nearest",
         cmap="viridis" if metric_of(metric).higher_is_better else "viridis_r",
-        vmin=rows["mean"].min() * factor,
-        vmax=rows["mean"].max() * factor,
+        vmin=low,
+        vmax=high,
     )
     bar = ax.figure.colorbar(image, ax=ax, pad=0.02)
     bar.ax.tick_params(labelsize=style.SMALL, length=2)
@@ -95,7 +99,7 @@ def plot_heat_map(
     _name_ticks(ax, "x", np.arange(len(xs)), xs)
     _name_ticks(ax, "y", np.arange(len(ys)), ys)
     ax.set(xlabel=literal(across, 40), ylabel=literal(up, 36))
-    ax.set_title(f"{literal(strategy)}\n{literal(wording.label_with_unit(metric), 44)}")
+    ax.set_title(f"{literal(strategies[strategy])}\n{literal(wording.label_with_unit(metric), 44)}")
     return finish(ax)
 
 
@@ -103,7 +107,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
     """Curves for one key and heat maps for two. With more, a row of curves along the first key
     for each setting of the others, up to `MOST_ROWS`."""
     title = f"{sweep.scenario.name}: {tables.subtitle(sweep)}"
-    strategies = list(sweep.table["strategy"].unique())
+    strategies = list(tables.labels(sweep))
     metrics = wording.in_order(sweep.table.dropna(subset="mean")["metric"])
     if len(sweep.keys) == 1:
         dull = {"total_conflicts"}
@@ -115,13 +119,13 @@ def sweep_figure(sweep: Sweep) -> Figure:
             plot_sweep(ax, sweep, metric)
         for ax in axes.flat[len(metrics) :]:
             ax.remove()
-        return frame_strategies(figure, f"{title}; 95% bands", strategies)
+        return frame_strategies(figure, f"{title}; 95% bands", sweep)
     metrics = list(dict.fromkeys([*wording.brief(metrics), *(m for m in metrics if MEETS in m)]))
     if len(sweep.keys) == 2:
         figure, axes = _grid(len(strategies), len(metrics))
         for (row, column), ax in np.ndenumerate(axes):
             plot_heat_map(ax, sweep, metrics[column], strategies[row])
-        return frame_strategies(figure, f"{title}; brighter is better", [])
+        return frame_strategies(figure, f"{title}; brighter is better", None)
     others = tables.settings(sweep)[list(sweep.keys[1:])].drop_duplicates().to_dict("records")
     if len(others) > MOST_ROWS:
         title = f"First {MOST_ROWS} of {len(others)} settings of {title}"
@@ -129,11 +133,13 @@ def sweep_figure(sweep: Sweep) -> Figure:
     for (row, column), ax in np.ndenumerate(axes):
         ax.set_title("\n".join(literal(f"{k} = {v}", 44) for k, v in others[row].items()))
         plot_sweep(ax, sweep, metrics[column], others[row])
-        if row:
-            ax.sharey(axes[0, column])
-    for ax in axes.flat:
-        ax.autoscale(axis="y")
-    return frame_strategies(figure, title, strategies)
+    return frame_strategies(figure, title, sweep)
+
+
+def _extent(sweep: Sweep, metric: str) -> tuple[float, float]:
+    """Over the whole grid, so that all the panels of a metric can be compared."""
+    rows = sweep.table[sweep.table["metric"] == metric]
+    return scales.extent(metric, rows, len(sweep.scenario.classes))
 
 
 def _grid(rows: int, columns: int) -> tuple[Figure, NDArray[Any]]:

@@ -69,6 +69,20 @@ def contenders(comparison: Comparison) -> list[str]:
     return [name for name in comparison.ranking if name not in limits(comparison)]
 
 
+def labels(result: Comparison | Sweep) -> dict[str, str]:
+    """What each strategy is called, in the order in which they are shown: any limit is last."""
+    names = result.ranking if isinstance(result, Comparison) else result.table["strategy"].unique()
+    last = limits(result)
+    ordered = sorted(names, key=lambda name: name in last)
+    return {name: f"{name} (limit)" if name in last else name for name in ordered}
+
+
+def on_limits(result: Comparison | Sweep) -> str:
+    """What a limit is, if the result has one."""
+    shown = set(limits(result)) & set(labels(result))
+    return "The limit is exact Bayes on the simulator's own model." if shown else ""
+
+
 def verdict(comparison: Comparison) -> str:
     """Which strategy comes first and how far that can be trusted, in a sentence."""
     names = contenders(comparison) or list(comparison.ranking)
@@ -150,16 +164,18 @@ def reports(result: Run | Comparison) -> TextTable:
 
 
 def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
-    """The strategies, best first."""
+    """The strategies, best first. A limit has no rank, and comes after them."""
     table = comparison.metrics
+    places = {name: f"{rank} {name}" for rank, name in enumerate(contenders(comparison), start=1)}
     rows = [
-        [f"{rank} {name}", *_estimates(table[table["strategy"] == name], metrics)]
-        for rank, name in enumerate(comparison.ranking, start=1)
+        [places.get(name, label), *_estimates(table[table["strategy"] == name], metrics)]
+        for name, label in labels(comparison).items()
     ]
     caption = (
         f"{_INTERVALS} The quickest come first, and those whose promise is broken last. "
-        "A time with > counts a target that never had one class for as long as it was there."
-    )
+        "A time with > counts a target that never had one class for as long as it was there. "
+        f"{on_limits(comparison)}"
+    ).strip()
     return TextTable("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
 
 
@@ -167,8 +183,8 @@ def promise(comparison: Comparison) -> TextTable:
     """Each strategy's verdict, with the share of runs in which any target lost its class."""
     verdicts, table = comparison.promise.set_index("strategy"), comparison.metrics
     rows = [
-        [name, *verdicts.loc[name], *_estimates(table[table["strategy"] == name], ["any_lost"])]
-        for name in comparison.ranking
+        [label, *verdicts.loc[name], *_estimates(table[table["strategy"] == name], ["any_lost"])]
+        for name, label in labels(comparison).items()
     ]
     risk = f"{comparison.scenario.fusion.risk * 100:g}%"
     caption = (
@@ -192,7 +208,7 @@ def differences(comparison: Comparison) -> TextTable:
     """How each strategy differs from the baseline, and where it does not."""
     rows: list[list[Cell]] = []
     table = comparison.differences
-    for name in comparison.ranking:
+    for name, shown in labels(comparison).items():
         if name == comparison.baseline:
             continue
         own = {row.metric: row for row in table[table["strategy"] == name].dropna().itertuples()}
@@ -210,7 +226,7 @@ def differences(comparison: Comparison) -> TextTable:
         lines = [(verdict, text) for verdict, texts in found.items() for text in texts]
         for index, (verdict, text) in enumerate(lines):
             repeated = index > 0 and verdict == lines[index - 1][0]
-            rows.append(["" if index else name, "" if repeated else verdict, text])
+            rows.append(["" if index else shown, "" if repeated else verdict, text])
     return TextTable(
         f"Against {comparison.baseline}, on the same runs",
         ["Strategy", "Verdict", "Paired difference (95% interval)"],
@@ -297,8 +313,9 @@ def settings(sweep: Sweep) -> pd.DataFrame:
 def points(sweep: Sweep, metrics: Sequence[str]) -> TextTable:
     """A row per point of the grid and strategy."""
     groups = settings(sweep).groupby([*sweep.keys, "strategy"], sort=False)
+    named = labels(sweep)
     rows = [
-        [", ".join(point), strategy, *_estimates(group, metrics)]
+        [", ".join(point), named[strategy], *_estimates(group, metrics)]
         for (*point, strategy), group in groups
     ]
     header = ["Setting", "Strategy", *map(wording.label, metrics)]

@@ -8,81 +8,99 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fusion_sim.experiment import Comparison, Design, Run, Sweep
-from fusion_sim.report import design_words, requirement_tables, story, tables
+from fusion_sim.experiment import Comparison, Design, Run, Sweep, Timeline
+from fusion_sim.report import brief, design_words, requirement_tables, story, tables, wording
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
-from fusion_sim.report.wording import HEADLINE, brief, counted, in_order, printable, seconds
+from fusion_sim.report.wording import HEADLINE, counted, in_order, printable, seconds
 
 _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
-_EVENTS = 60  # shared between the targets
-_FEWEST_EVENTS = 3
-_SWEEP_ROWS = 40
-_CLASS_ROWS = 10
+_STORY_LINES = 24  # shared between the targets
+_AROUND_A_STORY = 2  # lines: a blank one and the heading
+_SHORTEST_STORY, _LONGEST_STORY = 4, 150
 _WORTH_COLUMNS = 3
 
 
-def show(result: Run | Comparison | Sweep | Design, console: Console) -> None:
+def show(
+    result: Run | Comparison | Sweep | Design, console: Console, *, details: bool = False
+) -> None:
     """Print a run's story, a comparison's ranking, a sweep's table or a design's answer.
 
     Parameters
     ----------
     result : from `run`, `compare`, `sweep_result`, `design` or `recognise`.
     console : where to print, such as `rich.console.Console()`.
+    details : print every table, with its intervals, and not just about one screen.
     """
-    name = _text(result.scenario.name, "bold")
-    if isinstance(result, Design):
-        console.print(name + _text(f": {design_words.subtitle(result)}"))
-        _show_design(result, console)
-        return
-    console.print(name + _text(f": {tables.subtitle(result)}"))
-    for table in requirement_tables.of_result(result):
-        print_table(table, console)
+    about = design_words.subtitle(result) if isinstance(result, Design) else tables.subtitle(result)
+    console.print(_text(result.scenario.name, "bold") + _text(f": {about}"))
     if isinstance(result, Run):
-        _show_run(result, console)
+        _show_run(result, console, details)
     elif isinstance(result, Comparison):
-        _show_comparison(result, console)
+        _show_comparison(result, console, details)
+    elif isinstance(result, Sweep):
+        _show_sweep(result, console, details)
     else:
-        _show_sweep(result, console)
-    print_table(tables.composition(result), console)
+        _show_design(result, console, details)
+    if details and not isinstance(result, Design):
+        for table in [*requirement_tables.of_result(result), tables.composition(result)]:
+            print_table(table, console)
     print_notes(result.notes, console)
 
 
 def print_notes(notes: Iterable[str], console: Console) -> None:
-    for note in notes:
-        console.print(Text("\nNote: ", "yellow").append(printable(note), "default"))
+    _print_list("Note:", notes, console)
 
 
-def _show_run(run: Run, console: Console) -> None:
-    limit = max(_EVENTS // max(len(run.timelines), 2), _FEWEST_EVENTS)
-    for timeline in run.timelines:
-        lines, left_out = story.story(run, timeline, limit)
-        grid = Table.grid(padding=(0, 2))
-        grid.add_column(justify="right", min_width=8, no_wrap=True)
-        grid.add_column(overflow="fold")
-        rows = [(_text(seconds(each.time)), _text(each.text, _TONES[each.tone])) for each in lines]
-        if left_out:
-            more = f"and {counted(left_out, 'more event')} along the way"
-            rows.insert(-1, (_text("..."), _text(more, "dim")))
-        for row in rows:
-            grid.add_row(*row)
+def _print_list(mark: str, items: Iterable[str], console: Console) -> None:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(style="yellow", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for item in items:
+        grid.add_row(_text(mark), _text(item))
+    if grid.rows:
         console.print()
-        console.print(_text(story.heading(timeline), "bold"), grid)
-    if conflicts := story.total_conflicts(run):
-        warning = f"The sensors were in total conflict at {counted(conflicts, 'estimate')}."
-        console.print()
-        console.print(_text(warning, "yellow"))
-    print_table(tables.reports(run), console)
+        console.print(grid)
 
 
-def _show_comparison(comparison: Comparison, console: Console) -> None:
+def _show_run(run: Run, console: Console, details: bool) -> None:
+    share = _STORY_LINES // max(len(run.timelines), 1) - _AROUND_A_STORY
+    if details or share >= _SHORTEST_STORY:
+        for timeline in run.timelines:
+            _print_story(run, timeline, _LONGEST_STORY if details else share, console)
+    else:
+        print_table(brief.outcomes(run), console)
+    _print_list("*", brief.on_run(run), console)
+    if details:
+        print_table(tables.reports(run), console)
+
+
+def _print_story(run: Run, timeline: Timeline, limit: int, console: Console) -> None:
+    lines, left_out = story.story(run, timeline, limit)
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(justify="right", min_width=8, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for line in lines:
+        grid.add_row(_text(seconds(line.time)), _text(line.text, _TONES[line.tone]))
+    more = f", with {counted(left_out, 'event')} left out" if left_out else ""
+    console.print()
+    console.print(_text(story.heading(timeline), "bold") + _text(more, "dim"), grid)
+
+
+def _show_comparison(comparison: Comparison, console: Console, details: bool) -> None:
+    console.print()
+    console.print(_text(tables.verdict(comparison), "bold"))
+    if details:
+        _print_measurements(comparison, console)
+    else:
+        print_table(brief.ranking(comparison), console)
+    _print_list("*", brief.on_comparison(comparison), console)
+
+
+def _print_measurements(comparison: Comparison, console: Console) -> None:
     metrics = in_order(comparison.metrics["metric"])
     print_table(tables.ranking(comparison, metrics[: len(HEADLINE)]), console)
     print_table(tables.promise(comparison), console)
-    classes = tables.by_class(comparison, comparison.baseline, brief(metrics))
-    if len(classes.rows) > _CLASS_ROWS:
-        caption = "These are lost most often. The others are in report.html and summary.json."
-        classes = replace(classes, rows=classes.rows[:_CLASS_ROWS], caption=caption)
-    print_table(classes, console)
+    print_table(tables.by_class(comparison, comparison.baseline, wording.brief(metrics)), console)
     others = [name for name in metrics[len(HEADLINE) :] if name != "any_lost"]
     for start in range(0, len(others), len(HEADLINE)):
         table = tables.ranking(comparison, others[start : start + len(HEADLINE)])
@@ -93,54 +111,52 @@ def _show_comparison(comparison: Comparison, console: Console) -> None:
         print_table(table if table is worth[-1] else replace(table, caption=""), console)
     if comparison.baseline in comparison.confusion:
         confusion = tables.confusion(comparison, comparison.baseline)
-        columns = zip(confusion.header, *confusion.rows, strict=True)
-        width = sum(max(_cell(cell).cell_len for cell in column) + 2 for column in columns)
-        if width <= console.width + 2:
+        if _width(confusion) <= console.width:
             print_table(confusion, console)
 
 
-def _show_sweep(sweep: Sweep, console: Console) -> None:
-    metrics = in_order(sweep.table["metric"])
-    table = tables.points(sweep, brief(metrics))
-    if len(table.rows) > _SWEEP_ROWS:
-        means = [[getattr(cell, "mean", cell) for cell in row] for row in table.rows]
-        table = replace(table, rows=means, caption="Intervals are in sweep.csv.")
-    print_table(table, console)
+def _show_sweep(sweep: Sweep, console: Console, details: bool) -> None:
+    metrics = wording.brief(sweep.table["metric"])
+    print_table(tables.points(sweep, metrics) if details else brief.points(sweep), console)
+    _print_list("*", brief.on_sweep(sweep), console)
 
 
-def _show_design(design: Design, console: Console) -> None:
+def _show_design(design: Design, console: Console, details: bool) -> None:
+    tone = _TONES["right" if design.best else "wrong"]
     console.print()
-    console.print(
-        _text(design_words.recommendation(design), _TONES["right" if design.best else "wrong"])
-    )
-    for reason in design_words.reasons(design):
-        console.print(_text(reason))
-    for table in design_words.tables(design):
-        if len(table.rows) > _SWEEP_ROWS:
-            table = replace(
-                table, rows=table.rows[:_SWEEP_ROWS], caption="The rest are in suites.csv."
-            )
+    console.print(_text(design_words.recommendation(design), tone))
+    _print_list("*", design_words.reasons(design), console)
+    for table in design_words.tables(design) if details else [brief.suites(design)]:
         print_table(table, console)
-    print_notes(design.notes, console)
 
 
 def print_table(table: TextTable, console: Console) -> None:
     if not table.rows:
         return
     drawn = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
+    is_tight = _width(table) > console.width
     for index, name in enumerate(table.header):
         is_name = index < table.names
         drawn.add_column(_text(name), justify="left" if is_name else "right", overflow="fold")
-        if not is_name:  # headings and names wrap, numbers never
+        if is_tight and not is_name:  # headings and names wrap, numbers never
             cells = [line for row in table.rows for line in _cell(row[index]).split()]
             words = _text(name).split(" ")
             drawn.columns[index].width = max(part.cell_len for part in [*cells, *words])
     for row in table.rows:
         drawn.add_row(*map(_cell, row))
     console.print()
-    console.print(_text(table.title, "bold"), drawn)
+    if table.title:
+        console.print(_text(table.title, "bold"))
+    console.print(drawn)
     if table.caption:
         console.print(_text(table.caption, "dim"))
+
+
+def _width(table: TextTable) -> int:
+    """Of the table with nothing wrapped."""
+    columns = zip(table.header, *table.rows, strict=True)
+    widths = [max(line.cell_len for c in column for line in _cell(c).split()) for column in columns]
+    return sum(widths) + 2 * (len(widths) - 1)
 
 
 def _cell(cell: Cell) -> Text:

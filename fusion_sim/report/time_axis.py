@@ -46,6 +46,12 @@ class TimeAxis:
         starts = np.searchsorted(times, spacing(self.start, self.edges[-1], most, endpoint=False))
         return np.unique(starts[starts < len(times)])
 
+    def share(self, time: float) -> float:
+        """How far along the axis a time is, from 0 to 1."""
+        ends = np.array([self.start, time, self.edges[-1]])
+        start, place, end = np.log(ends) if self.logarithmic else ends
+        return float((place - start) / (end - start))
+
     def apply(self, ax: Axes) -> Axes:
         """Make this the x axis."""
         if self.logarithmic:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
@@ -32,7 +33,50 @@ _DOUBTS: dict[str, dict[str, Any]] = {
     "set aside: stuck": {"facecolor": "#dfe3f0", "edgecolor": "#9aa3c4", "hatch": "---"},
     "set aside: erratic": {"facecolor": "#fbe3d4", "edgecolor": "#e0a581", "hatch": "xxx"},
 }
+_IN_USE: dict[str, Any] = {"facecolor": "#e6f3e6"}
+_FAULT: dict[str, Any] = {"color": "#c1121f", "linewidth": 1.6}
+_MARGIN: dict[str, Any] = {"linewidth": 1, "linestyle": ":"}
 _TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 1.5))}
+
+
+def plot_gaps(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """Why classes go: each one's gap to the leader, and its margin while it is in the set."""
+    timeline, axis = _chosen(run, target)
+    exits = story.turns(timeline.in_set, before=True) & ~timeline.in_set
+    margins = np.full(len(run.classes), np.inf) if run.thresholds is None else run.thresholds
+    # Gaps grow without end, so the panel stops soon after the depth at which classes go.
+    depths = timeline.gap[exits] if run.thresholds is None else margins
+    depth = 1.4 * depths[np.isfinite(depths)].max(initial=0) or 5
+    starts = axis.groups(timeline.times, _POINTS)
+    times = timeline.times[starts]
+    gaps = np.minimum(np.maximum.reduceat(timeline.gap, starts), 10 * depth)
+    exits = np.logical_or.reduceat(exits, starts)
+    shown = exits | np.logical_or.reduceat(timeline.in_set, starts)
+    colours = [colour(index) for index in range(len(run.classes))]
+    courses = [np.column_stack([times, own]) for own in gaps.T]
+    ax.add_collection(LineCollection(courses, colors=colours, linewidths=0.7, alpha=0.35))
+    bounds = np.where(shown & np.isfinite(margins), margins, np.nan)
+    lines = [np.column_stack([times, own]) for own in bounds.T]
+    ax.add_collection(LineCollection(lines, colors=colours, **_MARGIN))
+    for index, name in enumerate(run.classes):
+        ax.plot(
+            times,
+            np.where(shown[:, index], gaps[:, index], np.nan),
+            color=colour(index),
+            linewidth=2 if name in timeline.truth else 1.1,
+            marker=marker(index),
+            markersize=4.5,
+            markevery=np.flatnonzero(exits[:, index]).tolist(),
+            label=literal(name),
+        )
+    if run.thresholds is None:
+        remark = "a class goes once it trails whichever sensor is left out"
+        ax.text(1, 0.02, remark, transform=ax.transAxes, ha="right", size=style.SMALL, color=MUTED)
+    ax.set_yticks(
+        [tick for tick in MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, depth) if tick <= depth]
+    )
+    ax.set(ylim=(depth, -0.04 * depth), ylabel="Gap to the leader")
+    return finish(axis.apply(ax))
 
 
 def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
@@ -114,8 +158,10 @@ def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """The class that each report favoured, larger when surer, and when a sensor was doubted."""
+    """The class that each report favoured, over its sensor's health and under injected faults."""
     timeline, axis = _chosen(run, target)
+    in_use, _ = bars(~story.unheeded(timeline) & ~story.unused(timeline), axis.edges, 0.46)
+    ax.add_collection(PolyCollection(in_use, linewidths=0, zorder=0.4, **_IN_USE))
     for name, flags in _doubts(timeline).items():
         spells, _ = bars(flags, axis.edges, 0.46)
         ax.add_collection(PolyCollection(spells, linewidths=0, **_DOUBTS[name]))
@@ -144,8 +190,28 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
         if index < 0:  # the report favoured no class
             pen = {"color": MUTED, "marker": "|", "linewidths": 0.5}
         ax.scatter(times[own], rows[own], s=7 + 25 * sureness[own], clip_on=False, **pen)
-    _name_rows(ax, run.sensors, "Reports")
+    _draw_faults(ax, run, axis)
+    _name_rows(ax, run.sensors, "Sensors")
     return finish(axis.apply(ax))
+
+
+def _draw_faults(ax: Axes, run: Run, axis: TimeAxis) -> None:
+    """A named line along the top of a sensor's row for each fault."""
+    for sensor, spells in story.faults(run).items():
+        top = run.sensors.index(sensor) - 0.44
+        named: dict[float, list[str]] = {}
+        for spell in spells:
+            start, end = max(spell.start, axis.start), min(spell.end, axis.edges[-1])
+            if start < end:
+                ax.plot([start, end], [top, top], marker=3, markersize=3.5, **_FAULT)
+                # Names that would run into each other are joined.
+                place = next((p for p in named if axis.share(start) - p < 0.15), axis.share(start))
+                named.setdefault(place, []).append(spell.label)
+        for place, labels in named.items():
+            name = literal("; ".join(dict.fromkeys(labels)), 40)
+            text = ax.text(place + 0.006, top + 0.04, name, transform=ax.get_yaxis_transform())
+            text.set(size=style.SMALL - 1, color=_FAULT["color"], va="top", clip_on=True)
+            text.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.4, "alpha": 0.8})
 
 
 def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
@@ -156,19 +222,23 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     names = [*max(set_rows, key=len), *run.sensors]
     categories = list(chosen[0].categories) if chosen else []
     left = 0.65 + 0.072 * max(cell_len(literal(name)) for name in [*names, *categories])
-    rows_high = [max(0.17 * n, 0.95) for n in (len(names) - len(run.sensors), len(run.sensors))]
-    heights, gap = [1.7, rows_high[0], 0.5, rows_high[1]], 0.13
-    panels = [plot_beliefs, plot_hypothesis_set, plot_conflict, plot_sensors]
+    sensor_height = 0.36 if story.faults(run) else 0.17  # a fault's name needs room
+    set_height = max(0.17 * (len(names) - len(run.sensors)), 0.95)
+    heights, gap = [1.9, set_height, max(sensor_height * len(run.sensors), 0.95)], 0.13
+    panels = [plot_gaps, plot_hypothesis_set, plot_sensors]
     if categories:
         panels.insert(2, plot_categories)
         heights.insert(2, max(0.3 * len(categories), 0.65))
-    plot_width, above, below, head, foot = 5.6, 0.35, 0.4, 0.3, 0.3
+    keys = _keys(run, chosen)
+    plot_width, above, below, head = 5.6, 0.35, 0.4, 0.3
     cell_width, cell_height = (
         left + plot_width + 0.3,
         above + sum(heights) + len(panels) * gap + below,
     )
     rows = max(math.isqrt(len(chosen)), 1)
     columns = max(math.ceil(len(chosen) / rows), 1)
+    key_columns = min(len(keys), 4 * columns)
+    foot = 0.12 + 0.18 * math.ceil(len(keys) / key_columns)
     width, height = columns * cell_width, head + rows * cell_height + foot
     figure = Figure(figsize=(width, height))
     figure.set_layout_engine("none")
@@ -190,28 +260,30 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
         title += f" ({len(chosen)} of {len(run.timelines)} targets)"
     figure.text(0.15 / width, 1 - 0.22 / height, title, size=style.NORMAL, color=MUTED)
     style.with_fonts(figure.texts)
-    keys: dict[str, Artist] = {
-        "true class": Line2D([], [], **_TRUTH),
-        "favoured (larger: surer)": Line2D([], [], color=MUTED, marker="o", ls="", ms=4),
-    }
-    if not any(any(timeline.truth) for timeline in chosen):
-        del keys["true class"]
+    style.legend(figure, list(keys.values()), list(keys), loc="lower center", ncols=key_columns)
+    return figure
+
+
+def _keys(run: Run, chosen: Sequence[Timeline]) -> dict[str, Artist]:
+    """The legend, of only what these targets' panels show."""
+    keys: dict[str, Artist] = {}
+    if run.thresholds is not None:
+        keys["a class's margin"] = Line2D([], [], color=MUTED, **_MARGIN)
+    if any(any(timeline.truth) for timeline in chosen):
+        keys["true class"] = Line2D([], [], **_TRUTH)
+    keys["favoured (larger: surer)"] = Line2D([], [], color=MUTED, marker="o", ls="", ms=4)
+    keys["sensor in use"] = Patch(linewidth=0, **_IN_USE)
     for name, look in _DOUBTS.items():
         if any(_doubts(timeline)[name].any() for timeline in chosen):
             keys[name] = Patch(linewidth=0, **look)
-    if categories:
+    if story.faults(run):
+        keys["injected fault"] = Line2D([], [], **_FAULT)
+    if any(timeline.categories for timeline in chosen):
         keys["declared"] = Line2D([], [], color=INK, linewidth=2.5)
     for name, look in AIMS.items():
         if any((a == Aim[name.upper()]).any() for each in chosen for a in each.aims.values()):
             keys[name] = Patch(linewidth=0, **look)
-    style.legend(
-        figure,
-        list(keys.values()),
-        list(keys),
-        loc="lower center",
-        ncols=min(len(keys), 5 * columns),
-    )
-    return figure
+    return keys
 
 
 def _chosen(run: Run, target: str | None) -> tuple[Timeline, TimeAxis]:

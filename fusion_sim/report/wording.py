@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.metrics import MEETS, metric_of
@@ -37,6 +37,15 @@ def counted(count: int, noun: str) -> str:
     """
     plural = noun + ("es" if noun.endswith("s") else "s")
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def first_few(items: Sequence[str], most: int = 3) -> str:
+    """A list that stays short.
+
+    >>> first_few("abcde")
+    'a, b, c and 2 more'
+    """
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def in_order(metrics: Iterable[str]) -> list[str]:

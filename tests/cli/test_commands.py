@@ -43,7 +43,8 @@ def test_run_writes_its_files_in_a_new_folder_and_they_reproduce_it(cli):
 
 def test_compare_writes_the_documented_summary_and_keeps_earlier_results(cli):
     line = "compare s.yaml --strategies dempster,vote --runs 20 --jobs 1 --out o"
-    assert cli(line)[0] == 0
+    code, out, _ = cli(f"{line} --details")
+    assert code == 0 and "ranks first" in out and "What each sensor is worth" in out
     summary, before = (
         json.loads(Path("o/summary.json").read_text()),
         Path("o/runs.csv").read_bytes(),

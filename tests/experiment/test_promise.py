@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -98,8 +99,8 @@ def test_a_target_that_never_has_one_class_is_shown_as_such(small, tmp_path):
     metrics = json.loads((tmp_path / "summary.json").read_text())["targets"]["target"]["metrics"]
     assert metrics["time_to_single"] is None and metrics["never_single"] == 1
     assert "never</td>" in (tmp_path / "report.html").read_text()
-    assert " never " in shown(compare(deaf, ["dempster"], 5, jobs=1)).split("The promise")[0]
-    assert ">" in shown(compare(small(), ["dempster"], 50, jobs=1)).split("Under each")[0]
+    assert " never " in shown(compare(deaf, ["dempster"], 5, jobs=1)).split("Accuracy")[1]
+    assert re.search(r">\d", shown(compare(small(), ["dempster"], 50, jobs=1)))
 
 
 def test_a_change_between_two_estimates_is_timed_from_when_it_happened(small):

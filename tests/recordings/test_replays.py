@@ -46,7 +46,9 @@ def test_nothing_is_right_or_wrong_where_the_truth_is_unknown(
     console = Console(record=True)
     show(result, console)
     text = console.export_text()
-    assert re.search(f"ends with {'ab'[int(episode)]} *\n", text) and "wrong" not in text
+    assert (
+        re.search(f"(ends with|settles on) {'ab'[int(episode)]} *\n", text) and "wrong" not in text
+    )
     assert ("right" in text) == ("truth: b)" in text) == (episode == "1")
 
     (tmp_path / "out").mkdir()

@@ -13,5 +13,5 @@ def test_a_result_is_brief_at_a_prompt_and_pictured_in_a_notebook(kind, request,
     assert all(len(repr(each)) < 400 for each in getattr(result, "timelines", None) or ())
     html = result._repr_html_()
     assert base64.b64decode(re.search('base64,([^"]+)', html)[1]).startswith(b"\x89PNG")
-    assert ("ends with" if kind == "run" else "Accuracy") in html
+    assert ("settles on" if kind == "run" else "Accuracy") in html
     assert "&lt;script&gt;" in html and "<script" not in html

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from fusion_sim import report
+from fusion_sim import report, with_values
 from fusion_sim.report import style
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -43,6 +43,28 @@ def test_bands_run_from_belief_to_plausibility(ax, run):
         np.testing.assert_allclose(ax.lines[index].get_ydata(), timeline.probability[:, index])
 
 
+def test_a_gap_is_marked_where_it_passes_its_own_margin(ax, run):
+    assert report.plot_gaps(ax, replace(run, thresholds=np.array([3, 3.5, np.inf]))) is ax
+    truck, (_, margins) = ax.lines[1], ax.collections
+    np.testing.assert_array_equal(truck.get_ydata(), [1, 4, np.nan, 2, 6, *[np.nan] * 3])
+    assert truck.get_markevery() == [1, 4]
+    assert [set(each.reshape(-1, 2)[:, 1]) for each in margins.get_segments()] == [
+        {3},
+        {3.5},
+        set(),
+    ]
+    assert ax.get_ylim()[0] == pytest.approx(1.4 * 3.5)
+
+
+def test_injected_faults_lie_along_their_sensors_row(ax, run):
+    faults = [{"kind": "spoof", "as": "car", "start": 5}, {"kind": "outage", "start": 9}]
+    scenario = with_values(run.scenario, {"sensors.camera.faults": faults})
+    report.plot_sensors(ax, replace(run, scenario=scenario))
+    (line,), (name,) = ax.lines, ax.texts  # the outage comes after the last estimate
+    assert list(line.get_xdata()) == [5, 8.5] and round(line.get_ydata()[0]) == 1
+    assert name.get_text() == "spoof as car"
+
+
 def test_bars_are_the_spells_in_the_set_and_the_line_is_the_truth(ax, run):
     assert report.plot_hypothesis_set(ax, run, "one") is ax
     assert spans(ax.collections[0]) == [(0, 1, 8), (1, 1, 2), (1, 4, 5), (2, 1, 3), (2, 7, 8.5)]
@@ -60,7 +82,8 @@ def test_a_truth_outside_the_classes_gets_a_row(ax, run):
 def test_sensors_show_what_they_favoured_and_when_they_were_distrusted(ax, run):
     run.timelines[0].status[1:3, 0], run.timelines[0].status[5:7, 1] = 1, 2
     assert report.plot_sensors(ax, run) is ax
-    *doubts, _, _, truck, car = ax.collections
+    in_use, *doubts, _, _, truck, car = ax.collections
+    assert spans(in_use) == [(0, 1, 2), (0, 4, 8.5), (1, 1, 3), (1, 5, 6), (1, 8, 8.5)]
     assert [spans(each) for each in doubts] == [[(1, 3, 5)], [(0, 2, 4)], [(1, 6, 8)]]
     # A report against one class favours the other two alike, and both are marked.
     assert truck.get_offsets().tolist() == [[4, 0], [1, 1.175], [3, 1.175]]
@@ -107,6 +130,38 @@ def test_comparison_panels_draw_the_measured_values(comparison):
     assert point.get_xydata()[0] == pytest.approx([6, 16])
     assert across.get_segments()[0][:, 0] == pytest.approx([5.5, 6.5])
     assert up.get_segments()[0][:, 1] == pytest.approx([15, 17])
+
+
+def test_the_oracle_is_a_dashed_limit_and_the_others_keep_their_colours(make_comparison):
+    comparison = make_comparison(("oracle", "vote", "dempster"))
+    scenario = with_values(comparison.scenario, {"strategies": list(comparison.ranking)})
+    accuracy, _, speed = report.comparison_figure(replace(comparison, scenario=scenario)).axes
+    vote, _, limit = accuracy.lines
+    assert (limit.get_label(), limit.get_linestyle()) == ("oracle (limit)", "--")
+    assert len(speed.containers) == 2
+    other = report.plot_curves(Figure().subplots(), make_comparison(("yager", "mine", "vote")))
+    assert other.lines[2].get_color() == vote.get_color()
+
+
+@pytest.mark.parametrize(
+    ("metric", "means", "half", "expected"),
+    [
+        ("accuracy", [1, 1], 0, (90, 100)),
+        ("accuracy", [0.5, 0.6], 0.3, (0, 100)),
+        ("true_class_lost", [0.04, 0.05], 0.03, (0, 18)),
+        ("total_conflicts", [0, 0], 0, (0, 0.2)),
+        ("final_set_size", [2.9, 3], 0.5, (1, 3)),
+        ("time_to_single", [10, 10.1], np.nan, (0, 10.1)),
+    ],
+)
+def test_a_scale_is_possible_and_longer_than_the_noise(
+    ax, make_sweep, metric, means, half, expected
+):
+    sweep, means = make_sweep({"a": [1, 2], "b": [1]}, ["vote"]), np.array(means)
+    table = sweep.table.query("metric == 'accuracy'")
+    table = table.assign(metric=metric, mean=means, low=means - half, high=means + half)
+    report.plot_heat_map(ax, replace(sweep, table=table), metric)
+    assert ax.images[0].get_clim() == pytest.approx(expected)
 
 
 def test_a_sweep_curve_is_in_order_of_value(ax, make_sweep):

@@ -48,7 +48,7 @@ def test_the_story_agrees_with_the_metrics_and_the_csv(tmp_path):
 
 def test_a_comparison_in_which_no_target_is_of_a_known_class(tmp_path):
     result = experiment.compare(scenario(label="odd"), ["dempster", "vote"], runs=10, jobs=1)
-    assert "detected" in reported(result, tmp_path)
+    assert "Unknown found" in reported(result, tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text("utf-8"))
     assert "accuracy" not in summary["strategies"]["dempster"]
     assert summary["strategies"]["dempster"]["unknown_detected"]["mean"] > 0.5
