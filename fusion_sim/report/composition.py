@@ -40,6 +40,12 @@ def made_of(result: Run | Comparison | Sweep) -> dict[str, dict[str, str]]:
     }
 
 
+def forgetting_of(run: Run, strategy: Strategy) -> str:
+    """Such as "half-life 3 s". It is empty if the run forgets nothing."""
+    learned: Mapping[str, Any] = run.calibration
+    return _forgetting(strategy, run.scenario, learned.get("folds", [learned]))
+
+
 def _parts(strategy: Strategy, scenario: Scenario, folds: list[Any]) -> dict[str, str]:
     sensors = scenario.sensors
     if isinstance(strategy.sensors, list):

@@ -5,6 +5,8 @@ Its numbers are kept for as many steps, called frames, as fit in `BUDGET`.
 """
 
 import base64
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,27 +16,39 @@ from numpy.typing import ArrayLike
 from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.fusion import Status
-from fusion_sim.report import story, tables, wording
+from fusion_sim.report import story, style, tables, wording
 from fusion_sim.report.comparison_plots import CURVES, curve
 from fusion_sim.report.sweep_plots import axis_of
+from fusion_sim.scenario import Strategy, filled_in
 from fusion_sim.scene import Aim
 
 BUDGET = 5_000_000  # bytes
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000
 
 
+def strategy_of(run: Run) -> Strategy:
+    """The parts that the run was made with."""
+    strategies = {each.name: each for each in map(filled_in, run.scenario.strategies)}
+    return strategies.get(run.strategy) or filled_in(run.strategy)
+
+
 def of_run(run: Run) -> dict[str, object]:
     """What run.js draws."""
     times = np.unique(np.concatenate([[], *(timeline.times for timeline in run.timelines)]))
     classes, sensors = len(run.classes), len(run.sensors)
-    frame_bytes = 16 * classes + 4 * sensors * (classes + 3) + 16 + 6 * len(run.scenario.categories)
+    frame_bytes = 16 * classes + 4 * sensors * (classes + 4) + 16 + 6 * len(run.scenario.categories)
     frames = BUDGET // (frame_bytes * max(len(run.timelines), 1))
     frames = min(max(frames, _FEWEST_FRAMES), _MOST_FRAMES)
     places = {
         sensor.name: sensor.model_dump(include={"position", "range", "field_of_view"})
         for sensor in run.scenario.sensors
     }
+    for name, spells in story.faults(run).items():
+        places[name]["faults"] = [asdict(spell) for spell in spells]
     return {
+        "colours": style.COLOURS,
+        "markers": style.MARKERS,
+        "votes": strategy_of(run).over_sensors == "vote",
         "times": times,
         "classes": run.classes,
         "categories": [
@@ -42,7 +56,7 @@ def of_run(run: Run) -> dict[str, object]:
             for name, members in run.scenario.category_classes.items()
         ],
         "thresholds": run.thresholds,
-        "sensors": [{"name": name, **places[name]} for name in run.sensors],
+        "sensors": [{"name": name, "faults": [], **places[name]} for name in run.sensors],
         "targets": [_of_target(run, timeline, times, frames) for timeline in run.timelines],
     }
 
@@ -76,14 +90,15 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
     frames = frames_of(timeline, most)
     support = np.full((len(frames), len(run.sensors), len(run.classes)), np.nan)
     measured, ignorance = np.full((2, *support.shape[:2]), np.nan)
+    serial = np.full(measured.shape, -1)  # of the latest report: a jump is reports not shown
     for column, sensor in enumerate(run.sensors):
         if (looks := timeline.looks.get(sensor)) is not None:
-            latest = latest_reports(looks, timeline.times[frames])
+            serial[:, column] = latest = latest_reports(looks, timeline.times[frames])
             heard, latest = latest >= 0, latest[latest >= 0]
             support[heard, column] = looks.support[latest]
             measured[heard, column] = looks.measured[latest]
             ignorance[heard, column] = looks.ignorance[latest]
-    fused = ("belief", "plausibility", "probability", "gap", "conflict", "trust")
+    fused = ("belief", "plausibility", "probability", "gap", "trust")
     places = np.searchsorted(times, timeline.times)
     aims = np.zeros(timeline.status.shape, np.int64)
     for sensor, own in timeline.aims.items():
@@ -108,6 +123,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             **{name: _floats(getattr(timeline, name)[frames], "<f4") for name in fused},
             "places": _floats(places if (np.diff(places) > 1).any() else [], "<f4"),
             "measured": _floats(measured, "<f4"),
+            "serial": _floats(serial, "<f4"),
             "positions": _floats(
                 [] if timeline.positions is None else timeline.positions[frames], "<f4"
             ),
@@ -136,8 +152,8 @@ def of_comparison(comparison: Comparison) -> dict[str, object]:
     for metric, (label, factor) in CURVES.items():
         curves = [curve(comparison, name, metric) for name in comparison.ranking]
         series = [{"x": rows["time"].to_numpy(), **_band(rows, factor)} for rows in curves]
-        charts.append({"title": label, "xLabel": "Time (s)", "series": series})
-    return {"strategies": comparison.ranking, "views": [{"name": "", "charts": charts}]}
+        charts.append({**_chart(label, factor), "xLabel": "Time (s)", "series": series})
+    return {**_legend(comparison, comparison.ranking), "views": [{"name": "", "charts": charts}]}
 
 
 def of_sweep(sweep: Sweep) -> dict[str, object]:
@@ -158,10 +174,21 @@ def of_sweep(sweep: Sweep) -> dict[str, object]:
                 {"x": places, **{name: part[index] for name, part in parts.items()}}
                 for index in range(len(strategies))
             ]
-            charts.append({"title": wording.label_with_unit(metric), "series": series, **shared})
+            chart = _chart(wording.label_with_unit(metric), wording.scale(metric))
+            charts.append({**chart, "series": series, **shared})
         name = ", ".join(f"{k} = {value}" for k, value in zip(others, setting, strict=True))
         views.append({"name": name, "charts": charts})
-    return {"strategies": strategies, "views": views}
+    return {**_legend(sweep, strategies), "views": views}
+
+
+def _legend(result: Comparison | Sweep, strategies: Sequence[str]) -> dict[str, object]:
+    colours, markers = zip(*style.strategy_pens(strategies).values(), strict=True)
+    limits = [name in tables.limits(result) for name in strategies]
+    return {"strategies": strategies, "colours": colours, "markers": markers, "limits": limits}
+
+
+def _chart(title: str, factor: float) -> dict[str, object]:
+    return {"title": title, "ceiling": 100 if factor == 100 else None}
 
 
 def _band(rows: pd.DataFrame, factor: float) -> dict[str, Any]:

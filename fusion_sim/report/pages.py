@@ -1,6 +1,7 @@
 """report.html: one file with its styles, scripts and data inside, which works offline."""
 
 import base64
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
@@ -13,12 +14,11 @@ from fusion_sim.report import (
     page_data,
     requirement_tables,
     story,
-    style,
     tables,
     wording,
 )
+from fusion_sim.report.composition import forgetting_of
 from fusion_sim.report.summary_json import jsonable
-from fusion_sim.scenario.strategy import filled_in
 
 _EVENTS = 150  # per target
 
@@ -26,42 +26,50 @@ _EVENTS = 150  # per target
 def run_page(run: Run, tasking: bytes | None = None) -> bytes:
     """A time slider tied to the map, the beliefs, the set and each sensor's evidence."""
     stories = [(story.heading(each), *story.story(run, each, _EVENTS)) for each in run.timelines]
+    strategy = page_data.strategy_of(run)
     return render(
         "run.html",
         run,
         page_data.of_run(run),
         stories=stories,
         tasking=tasking,
-        leaves_one_out=any(
-            each.name == run.strategy and each.set_rule == "leave_one_out"
-            for each in map(filled_in, run.scenario.strategies)
-        ),
+        leaves_one_out=strategy.set_rule == "leave_one_out",
+        forgetting=forgetting_of(run, strategy),
         total_conflicts=story.total_conflicts(run),
         tables=[tables.targets(run), tables.reports(run)],
     )
 
 
 def comparison_page(comparison: Comparison, declared: bytes | None = None) -> bytes:
-    """The ranking, curves with strategies to toggle, and how to replay the worst runs."""
+    """The verdict, the ranking, curves to toggle, and how to replay the worst runs."""
     metrics = wording.in_order(comparison.metrics["metric"])
     of_classes = [name for name in metrics if name != "any_lost"]
+    # What the ranking is sorted by comes first, where a narrow screen shows it.
+    ranked_by = sorted(metrics, key=lambda name: name != "time_to_single")
+    names = list(dict.fromkeys([*tables.contenders(comparison), *comparison.ranking]))
     return render(
         "comparison.html",
         comparison,
         page_data.of_comparison(comparison),
         declared=declared,
-        ranking=tables.ranking(comparison, metrics),
+        verdict=tables.verdict(comparison),
+        kept=comparison.promise.set_index("strategy")["verdict"][names[0]] == "kept",
+        ranking=tables.ranking(comparison, ranked_by),
         promise=tables.promise(comparison),
-        classes=[tables.by_class(comparison, name, of_classes) for name in comparison.ranking],
+        classes=[tables.by_class(comparison, name, of_classes) for name in names],
         tables=[tables.differences(comparison), tables.sensors(comparison)],
         confusions=[
-            tables.confusion(comparison, name)
-            for name in comparison.ranking
-            if name in comparison.confusion
+            tables.confusion(comparison, name) for name in names if name in comparison.confusion
         ],
-        worst=tables.worst(comparison),
+        strangers=any("(none of these)" in counts for counts in comparison.confusion.values()),
+        worst=[table for name in names if (table := _worst_under(comparison, name)).rows],
         reports=tables.reports(comparison),
     )
+
+
+def _worst_under(comparison: Comparison, strategy: str) -> tables.TextTable:
+    own = comparison.worst[comparison.worst["strategy"] == strategy]
+    return replace(tables.worst(replace(comparison, worst=own)), title=f"Under {strategy}")
 
 
 def sweep_page(sweep: Sweep, heat_maps: bytes | None) -> bytes:
@@ -109,7 +117,7 @@ def render(
         description=result.scenario.description,
         notes=result.notes,
         version=version("fusion-sim"),
-        data=jsonable({**data, "colours": style.COLOURS, "markers": style.MARKERS}),
+        data=jsonable(data),
         **parts,
     ).encode()
 

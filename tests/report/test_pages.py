@@ -1,16 +1,21 @@
 """The pages in headless Chromium. A script error or a request for another file fails a test."""
 
+import itertools
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from fusion_sim.experiment import Run, Testimony
-from fusion_sim.report import page_data, pages, save
+from fusion_sim.experiment import Comparison, Run, Testimony
+from fusion_sim.fusion import Status
+from fusion_sim.report import page_data, pages, save, style, tables
+from fusion_sim.scenario import Fault
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+on_a_phone = pytest.mark.parametrize("opened", [PHONE], indirect=True, ids=["phone"])
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +27,9 @@ def browser():
 
 
 @pytest.fixture
-def opened(browser, tmp_path):
-    page = browser.new_page(offline=True, viewport={"width": 1280, "height": 900})
+def opened(browser, tmp_path, request):
+    screen = getattr(request, "param", {"viewport": {"width": 1280, "height": 800}})
+    page = browser.new_page(offline=True, **screen)
     path, problems = tmp_path / "report.html", []
     page.on("pageerror", lambda error: problems.append(error.stack))
     page.on("console", lambda message: problems.append(message.text))
@@ -33,6 +39,8 @@ def opened(browser, tmp_path):
     def open_page(result):
         if isinstance(result, Run):  # without the large CSV
             path.write_bytes(pages.run_page(result))
+        elif isinstance(result, Comparison):  # without the figures
+            path.write_bytes(pages.comparison_page(result))
         else:
             save(result, tmp_path, figure_formats=())
         page.goto(path.as_uri())
@@ -45,6 +53,23 @@ def opened(browser, tmp_path):
 
 def row(page, table, name):
     return " ".join(page.locator(f"{table} tbody tr", has_text=name).inner_text().split())
+
+
+def boxes(page, selector):
+    return page.locator(selector).evaluate_all(
+        "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+    )
+
+
+def swipe(page, selector, across, down):
+    """Move a finger from the middle of an element."""
+    page.locator(selector).first.evaluate("node => node.scrollIntoView({block: 'center'})")
+    box, device = boxes(page, selector)[0], page.context.new_cdp_session(page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for part, kind in enumerate(["touchStart", *["touchMove"] * 4]):
+        finger = {"x": x + across * part / 4, "y": y + down * part / 4}
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
 def test_the_slider_moves_the_set_the_cursor_and_the_evidence(opened, run):
@@ -79,9 +104,11 @@ def test_the_page_says_why_a_class_was_ruled_out(opened, run):
     page.locator("#classes").get_by_role("button", name="car").click()
     expect(page.locator("#question")).to_have_text("Why is car ruled out at 5 s?")
     expect(page.locator("#why")).to_have_text(
-        "car was ruled out at 3 s. At 5 s its log-plausibility is 5.00 behind that of tank; "
-        "it goes when it is more than 3.00 behind. Most against it: camera (5.0)."
+        "car was ruled out at 3 s. At 5 s it is 5.00 behind tank in log-plausibility; "
+        "it goes when it is more than its margin of 3.00 behind. Most against it: camera (5.0)."
     )
+    expect(page.locator("#why")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#against")).to_contain_text("all of a sensor's reports so far")
     page.locator("#why button").click()
     expect(page.locator("#clock")).to_have_text("3 s")
     page.locator(".story li", has_text="truck came back").get_by_role("button").click()
@@ -104,7 +131,7 @@ def test_the_buttons_visit_every_change_and_play_stops_at_the_end(opened, run):
 
 def test_the_map_follows_time_and_the_choice_of_target(opened, make_run):
     page = opened(make_run(targets=("early", "late")))
-    dot = page.locator("#map .target circle").last
+    dot = page.locator("#map .target.chosen")
     start = float(dot.get_attribute("cx"))
     page.select_option("#target", "late")
     expect(page.locator("#status")).to_have_text("late is not there at this time.")
@@ -156,7 +183,7 @@ def test_the_latest_report_is_the_newest_that_has_arrived():
 
 def test_a_comparison_has_hover_values_toggles_and_replay_commands(opened, comparison):
     page = opened(comparison)
-    assert row(page, "#ranking", "yager").startswith("2 yager 92.0% 90.5-93.5")
+    assert row(page, "#ranking", "yager").startswith("2 yager 14.0 s 13.0-15.0 92.0% 90.5-93.5")
     expect(page.locator("#worst")).to_contain_text("fusion-sim run scenario.yaml --seed 7")
     chart = page.locator("#charts figure").first
     expect(chart.locator(".series")).to_have_count(3)
@@ -191,3 +218,144 @@ def test_names_stay_text(opened, make_run, make_comparison, make_sweep, awkward)
         assert all(name in text for name in awkward)
         expect(page.locator("img")).to_have_count(0)
         assert page.locator("svg .series").count() >= len(awkward)
+
+
+def test_a_comparison_opens_with_the_verdict_and_the_winners_worst_runs(opened, comparison):
+    ranking = ("vote", "yager", "dempster")
+    comparison = replace(
+        comparison, ranking=ranking, worst=comparison.runs.assign(seed=7, command="")
+    )
+    page = opened(comparison)
+    assert page.locator("h2").first.inner_text() == tables.verdict(comparison)
+    assert page.locator("#worst td:first-child:visible").all_inner_texts() == ["vote", "vote"]
+    line = page.locator("#charts .line").first
+    assert style.strategy_pens(ranking)["vote"].colour in line.get_attribute("stroke")
+
+
+def test_after_back_the_panels_show_what_the_controls_say(opened, make_run, comparison):
+    page = opened(make_run(targets=("alpha", "bravo"), steps=300))
+    page.select_option("#target", "bravo")
+    page.select_option("#zoom", "100")
+    page.locator("#slider").fill("250")
+    before = page.locator("main").inner_text()
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.locator("#target")).to_have_value("bravo")
+    expect(page.locator("main")).to_have_text(before, use_inner_text=True)
+
+    opened(comparison).get_by_label("yager").uncheck()
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.get_by_label("yager")).not_to_be_checked()
+    expect(page.locator("#charts figure").first.locator(".series")).to_have_count(2)
+
+
+def test_clicks_and_focus_survive_while_a_run_plays(opened, make_run):
+    page = opened(make_run(targets=("early", "late")))
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
+    page.click("#play")
+
+    def click_slowly(place):
+        before = page.inner_text("#clock")
+        place.hover()
+        page.mouse.down()
+        page.clock.run_for(200)
+        place.hover()
+        page.mouse.up()
+        assert page.inner_text("#clock") != before
+
+    click_slowly(page.locator("#classes .bar").last)
+    expect(page.locator("#question")).to_contain_text("Why is car")
+    page.clock.run_for(200)
+    expect(page.get_by_role("button", name="car")).to_be_focused()
+    click_slowly(page.locator("#map .target").last)
+    expect(page.locator("#target")).to_have_value("late")
+
+
+@on_a_phone
+def test_a_finger_scrolls_past_the_timeline_and_drags_along_it(opened, make_run):
+    page = opened(make_run())
+    assert min(box["height"] for box in boxes(page, "#timeline text")) >= 11
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    swipe(page, "#timeline", 170, 10)
+    expect(page.locator("#clock")).to_have_text("30 s")
+    before = page.evaluate("scrollY")
+    swipe(page, "#timeline", 10, -150)
+    page.wait_for_function("before => scrollY > before", arg=before)
+    expect(page.locator("#clock")).to_have_text("30 s")
+
+
+@on_a_phone
+def test_a_phone_shows_what_ranks_and_gives_values_on_touch(opened, comparison):
+    page = opened(comparison)
+    heading = page.locator("#ranking th", has_text="Time to a single class")
+    expect(heading).to_be_in_viewport(ratio=1)
+    first, second = page.locator("#charts figure").all()[:2]
+    first.get_by_role("img").tap(position={"x": 360, "y": 100})
+    expect(first.get_by_text("Time (s): 20")).to_be_visible()
+    swipe(page, "#charts figure:nth-child(2)", -170, 0)
+    expect(second.get_by_text("Time (s): 1", exact=True)).to_be_visible()
+
+
+def test_print_has_every_column_within_a4(opened, make_run, make_comparison):
+    classes = [f"activity{letter}" for letter in "ABCDEFGHIJKLMNOPQRS"]
+    for result, section in [
+        (make_run(classes), "#sensors"),
+        (make_comparison(classes=classes), "details:has-text('Confusion of dempster')"),
+    ]:
+        page = opened(result)
+        cells = page.locator(f"{section} :is(th, td).number:visible")
+        on_screen = sorted(cells.all_inner_texts())
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.emulate_media(media="print", color_scheme="dark")
+        page.set_viewport_size({"width": 688, "height": 1016})  # A4 within its margins
+        assert sorted(cells.all_inner_texts()) == on_screen
+        assert max(box["right"] for box in boxes(page, "table:visible")) <= 688
+        expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+        expect(page.locator("td").first).to_have_css("print-color-adjust", "exact")  # for bars
+        page.evaluate("dispatchEvent(new Event('afterprint'))")
+        page.emulate_media(media="screen")
+        assert sorted(cells.all_inner_texts()) == on_screen
+        expect(page.locator("body")).to_have_css("background-color", "rgb(22, 24, 27)")
+
+
+def test_explanations_suit_votes_forgetting_and_strangers(opened, run):
+    run.timelines[0].unknown[4:] = True
+    page = opened(replace(run, strategy="vote", calibration={"forgetting": {"half_life": 6}}))
+    expect(page.locator("#against")).to_contain_text("remembered reports (half-life 6 s)")
+    expect(page.locator("#why")).to_contain_text("by 1.00 in votes")
+    assert "log-plausibility" not in page.inner_text("body")
+    expect(page.locator("#stranger")).to_be_hidden()
+    page.locator("#slider").fill("4")
+    expect(page.get_by_text("if it is a known class after all")).to_be_visible()
+
+
+def test_the_timeline_shows_gaps_against_margins_health_and_faults(opened, run):
+    radar, camera = run.scenario.sensors
+    radar = radar.model_copy(update={"faults": [Fault(kind="noise", start=3, end=5)]})
+    scenario = run.scenario.model_copy(update={"sensors": [radar, camera]})
+    run.timelines[0].status[2:4, 0] = Status.ERRATIC
+    page = opened(replace(run, scenario=scenario, thresholds=np.array([5.0, 3, 10])))
+    (beyond,) = boxes(page, "#timeline .beyond")
+    tank, truck, car = (
+        (box["bottom"] - beyond["top"]) / beyond["height"] for box in boxes(page, "#timeline .line")
+    )
+    assert tank == pytest.approx(0, abs=0.03) and car < -0.3 and truck > 0.5  # at worst 5, 5 and 11
+    (fault,) = boxes(page, "#timeline .fault path")
+    aside = boxes(page, "#timeline path:has(title:text-is('erratic'))")[0]
+    assert (fault["left"], fault["right"]) == pytest.approx((aside["left"], aside["right"]))
+    states = page.locator("#timeline .state").all_text_contents()
+    assert states == ["trusted", "trusted", "erratic", "noise", "trusted", "trusted", "distrusted"]
+
+
+def test_thinned_reports_say_so_and_map_labels_keep_apart(opened, make_run):
+    page = opened(make_run(targets=("first one", "second one", "third one"), steps=300))
+    page.locator("#slider").fill("150")
+    expect(page.locator("#timeline")).to_contain_text("Reports, thinned")
+    labels = boxes(page, "#map .label")
+    assert len(labels) == 5
+    for a, b in itertools.combinations(labels, 2):
+        sides = [(a, b), (b, a)]
+        assert any(p["right"] <= q["left"] or p["bottom"] <= q["top"] for p, q in sides)
+    expect(opened(make_run()).locator("#timeline")).not_to_contain_text("thinned")

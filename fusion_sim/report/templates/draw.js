@@ -7,7 +7,7 @@ const range = (count) => Array.from({ length: count }, (_, index) => index);
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
+    if (typeof value === "function") node[`on${name}`] = value;
     else node.setAttribute(name, value);
   }
   node.append(...children.flat(Infinity));
@@ -18,6 +18,37 @@ const html = (tag, attributes = {}, ...children) =>
   filled(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+// Gives `parent` new content but keeps its elements, so that focus and a click under way survive.
+function update(parent, content) {
+  const [olds, news] = [parent, html("div", {}, content)].map((each) => [...each.childNodes]);
+  olds.slice(news.length).forEach((old) => old.remove());
+  news.forEach((fresh, index) => {
+    const old = olds[index];
+    if (!old) parent.append(fresh);
+    else if (old.nodeName !== fresh.nodeName) old.replaceWith(fresh);
+    else if (old instanceof Text) old.data = fresh.data;
+    else {
+      for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+      old.onclick = fresh.onclick;
+      update(old, [...fresh.childNodes]);
+    }
+  });
+}
+
+// Drawings are made as wide as they are shown, so that text keeps its size. A hidden frame has no width.
+const roomIn = (node) => Math.max(node.clientWidth, 280);
+
+// After Back, the browser restores the controls by `pageshow`, and tells no listener that they changed.
+function keepDrawn(draw) {
+  let width = document.body.clientWidth;
+  addEventListener("pageshow", draw);
+  addEventListener("resize", () => {
+    if (width !== document.body.clientWidth) draw();
+    width = document.body.clientWidth;
+  });
+}
 
 // Matplotlib's markers, so that pages and figures agree; each fits within a radius of about one.
 const SHAPES = {
@@ -33,7 +64,7 @@ const SHAPES = {
   h: "M0-1.1L.95-.55V.55L0 1.1-.95.55V-.55Z",
 };
 
-const colour = (index) => DATA.colours[index % DATA.colours.length];
+const colour = (index) => `color-mix(in srgb, ${DATA.colours[index % DATA.colours.length]}, white var(--lift))`;
 
 function mark(index, x, y, radius) {
   const d = SHAPES[DATA.markers[index % DATA.markers.length]];
@@ -48,6 +79,10 @@ function shortened(name, longest = 22) {
   if (letters.length <= longest) return name;
   return [...letters.slice(0, longest / 2), "…", ...letters.slice(1 - longest / 2)].join("");
 }
+
+const ruler = html("canvas").getContext("2d");
+ruler.font = `bold 12px ${getComputedStyle(document.body).fontFamily}`;
+const textWidth = (text) => ruler.measureText(text).width;
 
 const linear = (from, to, start, end) => (value) =>
   start + ((value - from) / (to - from || 1)) * (end - start);
@@ -66,24 +101,21 @@ function ticks(low, high, count) {
 const path = (points) =>
   points.map(([x, y], index) => `${index ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
 
-// Series `index` as a line within a band. Each point is {x, mean, low, high}, in pixels.
-function band(index, points, width = 1.6, deservesMark = () => true) {
-  const outline = [...points.map((p) => [p.x, p.low]), ...points.map((p) => [p.x, p.high]).reverse()];
-  const every = points.length <= 16 ? 1 : Math.floor(points.length / 7);
-  const peak = indexOfLeast(points.map((p) => p.mean));
-  const marked = points.filter((_, place) => place === peak || place % every === (index * 3) % every);
-  const line = path(points.map((p) => [p.x, p.mean]));
-  return svg(
-    "g",
-    { class: "series" },
-    svg("path", { d: path(outline), fill: colour(index), opacity: 0.18 }),
-    svg("path", { d: line, fill: "none", stroke: colour(index), "stroke-width": width }),
-    marked.filter(deservesMark).map((p) => mark(index, p.x, p.mean, 3.2)),
-  );
-}
-
 const gridLine = (x1, y1, x2, y2) => svg("line", { class: "grid", x1, y1, x2, y2 });
 const tick = (text, x, y, anchor) => svg("text", { class: "tick", x, y, "text-anchor": anchor }, text);
+
+// Listeners that `act` on a click, a tap or a sideways drag. A finger that moves up or down scrolls.
+function pointing(act) {
+  let start = null;
+  return {
+    click: act,
+    pointerdown: (event) => (start = event),
+    pointermove: (event) => {
+      if (!start || !event.buttons) start = null;
+      else if (event.pointerType === "mouse" || Math.abs(event.x - start.x) > Math.abs(event.y - start.y)) act(event);
+    },
+  };
+}
 
 // A pointer's x in the drawing's own units.
 const pointerX = (drawing, event) =>

@@ -31,18 +31,20 @@ function classesOf(target, step, chosen, choose) {
   const rows = DATA.classes.map((name, c) => {
     const [belief, plausibility, probability] = ["belief", "plausibility", "probability"]
       .map((part) => target.ofClass(part, frame, c));
+    const interval = [bar(belief, plausibility, colour(c)), ` ${decimal(belief, 2)}–${decimal(plausibility, 2)}`];
     const state = target.inSet(step, c) ? "in" : "out";
     const button = html("button", { type: "button", title: name, "aria-pressed": c === chosen }, key(c), shortened(name, 18));
     return html(
       "tr", { class: `${state} ${c === chosen ? "chosen" : ""}`, click: () => choose(c) },
       html("td", {}, button),
       html("td", {}, state),
-      html("td", {}, bar(belief, plausibility, colour(c)), ` ${decimal(belief, 2)}–${decimal(plausibility, 2)}`),
+      DATA.votes ? html("td", {}, bar(0, probability, colour(c))) : html("td", {}, interval),
       numeric("td", decimal(probability, 3)),
     );
   });
-  const header = ["Class", "Set", "Belief to plausibility"].map((name) => html("th", {}, name));
-  return tableOf([header, numeric("th", "Probability")], rows);
+  const header = ["Class", "Set", DATA.votes ? "" : "Belief to plausibility"].map((name) => html("th", {}, name));
+  const share = DATA.votes ? "Share of votes" : target.unknown(step) ? "Prob. if known" : "Probability";
+  return tableOf([header, numeric("th", share)], rows);
 }
 
 // The class that `c` is weighed against: the leader, or the runner-up if `c` leads.
@@ -74,11 +76,14 @@ function whyOf(target, step, c, goToStep) {
   const time = seconds(target.time(target.frames[frame]));
   parts.push(exact ? `At ${time} ` : `At ${time}, the latest time whose numbers this page holds, `);
   const lead = target.ofClass("gap", frame, rival);
-  if (gap > 0) parts.push(`its log-plausibility is ${decimal(gap, 2)} behind that of ${DATA.classes[rival]}`);
-  else parts.push(lead > 0 ? `it leads ${DATA.classes[rival]} by ${decimal(lead, 2)} in log-plausibility` : "it shares the lead");
-  const threshold = DATA.thresholds?.[c] ?? null;
-  parts.push(threshold === null ? ". " : `; it goes when it is more than ${decimal(threshold, 2)} behind. `);
-  if (!kept && threshold !== null && gap <= threshold) parts.push("Once out, it returns only when it leads. ");
+  if (gap > 0) parts.push(`it is ${decimal(gap, 2)} behind ${DATA.classes[rival]} in ${MEASURE}`);
+  else parts.push(lead > 0 ? `it leads ${DATA.classes[rival]} by ${decimal(lead, 2)} in ${MEASURE}` : "it shares the lead");
+  const margin = DATA.thresholds?.[c] ?? null;
+  parts.push(margin === null ? ". " : `; it goes when it is more than its margin of ${decimal(margin, 2)} behind. `);
+  if (exact && margin !== null && kept === gap > margin + 1e-4) {
+    const held = "It stays, as nothing goes before the sensors have reported or after the calibrated horizon. ";
+    parts.push(kept ? held : "Once out, it returns only when it leads. ");
+  }
   const weights = weightsAgainst(target, frame, c);
   const sign = gap > 0 ? 1 : -1;
   const heeded = SENSORS.filter((s) => !target.distrusted(target.frames[frame], s));
@@ -94,21 +99,21 @@ function evidenceOf(target, step, chosen) {
   const frame = target.frameAt(step);
   const weights = weightsAgainst(target, frame, chosen);
   const largest = Math.max(1e-9, ...weights.filter(Number.isFinite).map(Math.abs));
-  const shareClass = (c) => `share ${c === chosen ? "chosen" : ""}`;
+  const shareClass = (c) => `number share ${c === chosen ? "chosen" : ""}`;
   const rows = DATA.sensors.map((sensor, s) => {
     const measured = target.ofSensor("measured", frame, s);
     const why = target.setAside(step, s) ? `set aside: ${target.setAside(step, s)} ` : "distrusted ";
     const doubt = target.distrusted(step, s) ? html("b", { class: "wrong" }, why) : [];
     const tip = 0.5 + Math.max(-1, Math.min(1, weights[s] / largest)) / 2;
     const shares = target.byClass("support", frame, s).map((share, c) => {
-      const style = `background: rgb(86 180 233 / ${share || 0})`;
+      const style = `background: rgb(86 180 233 / ${0.6 * share || 0})`;
       return html("td", { class: shareClass(c), style }, decimal(share * 100, 0));
     });
     return html(
       "tr", {},
       html("td", { title: sensor.name }, shortened(sensor.name)),
       numeric("td", target.unused[s] ? "not used" : [doubt, decimal(target.ofSensor("trust", frame, s), 2)]),
-      numeric("td", `${decimal(weights[s], 1)} `, bar(Math.min(tip, 0.5), Math.max(tip, 0.5), tip > 0.5 ? "#d55e00" : "#0072b2")),
+      numeric("td", `${decimal(weights[s], 1)} `, bar(Math.min(tip, 0.5), Math.max(tip, 0.5), tip > 0.5 ? "var(--wrong)" : "var(--accent)")),
       numeric("td", Number.isNaN(measured) ? "none yet" : seconds(+measured.toPrecision(7))),
       shares,
       numeric("td", decimal(target.ignorance(frame, s), 2)),

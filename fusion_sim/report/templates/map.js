@@ -1,23 +1,23 @@
 // The map of sensors and targets, or a diagram of the sensors where no target has a place.
 "use strict";
 
-const MAP = { width: 500, height: 300, margin: 34 };
+const MAP = { height: 300, margin: 34 };
 
 // Returns a function that draws the map at a place on the slider, with one target chosen.
-function mapOf(targets, choose) {
+function mapOf(targets, width, choose) {
   const placed = targets.filter((target) => target.floats.positions.length);
   const routes = placed.map((target) => target.frames.map((_, frame) => target.position(frame)));
-  const { project, zoom } = projection([...DATA.sensors.map((sensor) => sensor.position), ...routes.flat()]);
-  const centre = [MAP.width / 2, MAP.height / 2];
+  const { project, zoom } = projection([...DATA.sensors.map((sensor) => sensor.position), ...routes.flat()], width);
+  const centre = [width / 2, MAP.height / 2];
   const ring = SENSORS.map((s) => {
     const angle = (2 * Math.PI * s) / SENSORS.length;
-    return [centre[0] - 190 * Math.cos(angle), centre[1] - 118 * Math.sin(angle)];
+    return [centre[0] - 0.38 * width * Math.cos(angle), centre[1] - 118 * Math.sin(angle)];
   });
   const sites = DATA.sensors.map((sensor) => project(sensor.position));
   const ground = svg(
     "g", {},
     DATA.sensors.map((sensor, s) => coverage(sensor, sites[s], zoom)),
-    routes.map((route) => svg("path", { d: path(route.map(project)), fill: "none", stroke: "#bbb" })),
+    routes.map((route) => svg("path", { d: path(route.map(project)), fill: "none", stroke: "var(--rule)" })),
     scaleBar(zoom),
   );
 
@@ -36,57 +36,59 @@ function mapOf(targets, choose) {
     const links = step === null ? [] : SENSORS.map((s) => link(chosen, step, s, spots[s], where(chosen)));
     const beams = present.map((target) => SENSORS.map((s) => beam(target, target.stepAt(place), s, spots[s], where(target))));
     const others = present.filter((target) => target !== chosen);
-    const marks = [...others, ...present.filter((target) => target === chosen)].map((target) => {
-      const [x, y] = where(target);
-      const look = target === chosen ? { r: 6, fill: "#1a1a1a" } : { r: 4.5, fill: "#fff", stroke: "#666" };
-      const named = target === chosen || present.length <= 6;
-      return svg(
-        "g", { class: "target", click: () => choose(targets.indexOf(target)) },
-        svg("circle", { cx: x, cy: y, ...look }, svg("title", {}, target.name)),
-        named ? svg("text", { class: "label", x, y: y - 15, "font-weight": 600 }, shortened(target.name)) : [],
-      );
+    const marks = present.map((target) => {
+      const [cx, cy] = where(target);
+      const look = { class: target === chosen ? "target chosen" : "target", r: target === chosen ? 6 : 4.5 };
+      return svg("circle", { cx, cy, ...look, click: () => choose(targets.indexOf(target)) }, svg("title", {}, target.name));
     });
+    const named = (target) => ({ at: where(target), text: shortened(target.name), weight: 600 });
+    const posts = postsAt(spots);
+    const names = labels([...present.filter((target) => target === chosen).map(named), ...posts, ...others.map(named)], width);
+    const squares = posts.map(({ at: [x, y], title }) =>
+      svg("rect", { class: "sensor", x: x - 4, y: y - 4, width: 8, height: 8 }, svg("title", {}, title)));
     byId("map-caption").textContent =
-      (real ? "North is up. " : "This target has no position, so this is a diagram. ") +
+      (real ? "North is up. Distances are in the unit of the scenario's positions. " : "This target has no position, so this is a diagram. ") +
       "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust." +
       (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "");
-    const attributes = { viewBox: `0 0 ${MAP.width} ${MAP.height}`, role: "img", "aria-label": "Map" };
-    return svg("svg", attributes, real ? ground : [], beams, links, sensorMarks(spots), marks);
+    const attributes = { viewBox: `0 0 ${width} ${MAP.height}`, role: "img", "aria-label": "Map" };
+    const layers = [real ? ground.cloneNode(true) : [], beams, links, squares, names, marks];
+    return svg("svg", attributes, layers.map((layer) => svg("g", {}, layer)));
   };
 }
 
 // One scale for both axes, which fits all the points. `zoom` is pixels per unit of distance.
-function projection(points) {
+function projection(points, width) {
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]).sort((a, b) => a - b));
   const fit = (values, room) => (room - 2 * MAP.margin) / (values.at(-1) - values[0]);
-  const tightest = Math.min(fit(xs, MAP.width), fit(ys, MAP.height));
+  const tightest = Math.min(fit(xs, width), fit(ys, MAP.height));
   const zoom = Number.isFinite(tightest) ? tightest : 1;
   const [midX, midY] = [xs, ys].map((values) => (values[0] + values.at(-1)) / 2);
-  return { zoom, project: ([x, y]) => [MAP.width / 2 + (x - midX) * zoom, MAP.height / 2 - (y - midY) * zoom] };
+  return { zoom, project: ([x, y]) => [width / 2 + (x - midX) * zoom, MAP.height / 2 - (y - midY) * zoom] };
 }
 
 function coverage(sensor, [x, y], zoom) {
   const { bearing, width } = sensor.field_of_view ?? { bearing: 0, width: 360 };
   if (sensor.range === null && width === 360) return [];
-  const radius = Math.min((sensor.range ?? Infinity) * zoom, 2 * MAP.width);
+  const radius = Math.min((sensor.range ?? Infinity) * zoom, 4 * MAP.height);
   const arc = range(91).map((part) => {
     const angle = ((bearing + width * (part / 90 - 0.5)) * Math.PI) / 180;
     return [x + radius * Math.sin(angle), y - radius * Math.cos(angle)];
   });
   const d = `${path(width === 360 ? arc : [[x, y], ...arc])}Z`;
-  return svg("path", { d, fill: "#0072b2", "fill-opacity": 0.03, stroke: "#bcd6e6" });
+  return svg("path", { d, fill: "var(--accent)", "fill-opacity": 0.03, stroke: "var(--beam)" });
 }
 
 function scaleBar(zoom) {
   const length = ticks(0, 160 / zoom, 2)[1];
   const y = MAP.height - 6;
-  return [svg("path", { d: `M4 ${y}h${length * zoom}`, stroke: "#666" }), tick(String(length), 4, y - 9, "start")];
+  const text = `${length.toLocaleString("en", { maximumSignificantDigits: 3 })} scenario units`;
+  return [svg("path", { d: `M4 ${y}h${length * zoom}`, stroke: "var(--muted)" }), tick(text, 4, y - 9, "start")];
 }
 
 function beam(target, step, s, [x1, y1], [x2, y2]) {
   const aim = target.aim(step, s);
   if (!aim) return [];
-  const look = { class: "beam", stroke: "#b5d9f0", "stroke-width": 7, "stroke-dasharray": aim === "turning" ? "3 5" : "none" };
+  const look = { class: "beam", stroke: "var(--beam)", "stroke-width": 7, "stroke-dasharray": aim === "turning" ? "3 5" : "none" };
   return svg("line", { x1, y1, x2, y2, ...look }, svg("title", {}, `${DATA.sensors[s].name} is ${aim}: ${target.name}`));
 }
 
@@ -101,15 +103,29 @@ function link(target, step, s, [x1, y1], [x2, y2]) {
   ];
 }
 
-function sensorMarks(spots) {
-  return [...new Set(spots.map(String))].map((site) => {
-    const here = SENSORS.filter((s) => String(spots[s]) === site);
-    const names = here.map((s) => DATA.sensors[s].name);
-    const [x, y] = spots[here[0]];
+// Sensors that stand together share a mark and a label.
+function postsAt(spots) {
+  const first = spots.map(([x, y]) => spots.findIndex((other) => Math.hypot(other[0] - x, other[1] - y) < 8));
+  return [...new Set(first)].map((post) => {
+    const names = SENSORS.filter((s) => first[s] === post).map((s) => DATA.sensors[s].name);
     const text = names.length > 3 ? `${names.length} sensors` : names.map((name) => shortened(name, 16)).join(", ");
-    return [
-      svg("rect", { x: x - 4, y: y - 4, width: 8, height: 8, fill: "#fff", stroke: "#1a1a1a" }, svg("title", {}, names.join(", "))),
-      svg("text", { class: "label", x, y: y + 14 }, text),
-    ];
+    return { at: spots[post], text, title: names.join(", "), weight: 400 };
+  });
+}
+
+// Each label in turn takes the first free place around its mark. With none, the mark's title must do.
+function labels(wanted, width) {
+  const scale = { x: 60, y: MAP.height - 10, across: 60, down: 12 };
+  const taken = [scale, ...wanted.map(({ at: [x, y] }) => ({ x, y, across: 5, down: 5 }))];
+  const apart = (a, b) => Math.abs(a.x - b.x) >= a.across + b.across || Math.abs(a.y - b.y) >= a.down + b.down;
+  return wanted.map(({ at: [x, y], text, weight }) => {
+    const across = textWidth(text) / 2 + 1;
+    const sides = [[0, -17], [0, 17], [1, 0], [-1, 0], [1, -17], [-1, -17], [1, 17], [-1, 17], [0, -34], [0, 34]];
+    const box = sides
+      .map(([side, drop]) => ({ x: Math.max(across, Math.min(x + side * (across + 8), width - across)), y: y + drop, across, down: 8 }))
+      .find((each) => each.y > 7 && each.y < MAP.height - 7 && taken.every((other) => apart(each, other)));
+    if (!box) return [];
+    taken.push(box);
+    return svg("text", { class: "label", x: box.x, y: box.y, "font-weight": weight }, text);
   });
 }

@@ -2,23 +2,25 @@
 "use strict";
 
 const targets = DATA.targets.map((packed) => new Target(packed));
-const drawMap = mapOf(targets, chooseTarget);
 const slider = byId("slider");
 const lastPlace = DATA.times.length - 1;
 const stories = [...document.querySelectorAll(".story")];
-let target, timeline, changes;
+let target, timeline, drawMap, changes;
 let chosenClass = 0;
 let playing = null;
 
 function chooseTarget(index) {
-  target = targets[index];
   byId("target").selectedIndex = index;
-  stories.forEach((story, each) => (story.hidden = each !== index));
-  changes = range(target.steps).filter((step) => target.changesAt(step)).map((step) => target.place(step));
   redraw();
 }
 
+// Everything follows from the controls, which the browser may have set.
 function redraw() {
+  const index = byId("target").selectedIndex;
+  target = targets[index];
+  stories.forEach((story, each) => (story.hidden = each !== index));
+  changes = range(target.steps).filter((step) => target.changesAt(step)).map((step) => target.place(step));
+  drawMap = mapOf(targets, roomIn(byId("map")), chooseTarget);
   timeline = null;
   goTo(slider.valueAsNumber);
 }
@@ -28,11 +30,16 @@ function showOnTimeline(place) {
   if (!timeline || place < timeline.from || place >= timeline.to) {
     const size = Math.min(Number(byId("zoom").value), DATA.times.length);
     const from = Math.max(0, Math.min(place - Math.floor(size / 4), DATA.times.length - size));
-    const goToTime = (time) => goTo(from + nearest(DATA.times.slice(from, from + size), time));
-    timeline = timelineOf(target, from, from + size, goToTime);
-    byId("timeline").replaceChildren(timeline.drawing);
+    timeline = timelineOf(target, from, from + size, roomIn(byId("timeline")));
+    update(byId("timeline"), timeline.drawing);
   }
-  timeline.moveTo(DATA.times[place]);
+  const x = timeline.x(DATA.times[place]);
+  filled(document.querySelector("#timeline .cursor"), { x1: x, x2: x }, []);
+}
+
+function goToPointer(event) {
+  const { from, to, x } = timeline;
+  goTo(from + nearest(DATA.times.slice(from, to).map(x), pointerX(byId("timeline").firstChild, event)));
 }
 
 function chooseClass(c) {
@@ -60,7 +67,8 @@ function goTo(place) {
   byId("previous").disabled = changeBefore() === undefined;
   byId("next").disabled = changeAfter() === undefined;
   showOnTimeline(place);
-  byId("map").replaceChildren(drawMap(target, place));
+  update(byId("map"), drawMap(target, place));
+  byId("stranger").hidden = step === null || !target.unknown(step);
   const absent = `${target.name} is not there at this time.`;
   const state = step !== null && target.inSet(step, chosenClass) ? "in the set" : "ruled out";
   const nothing = { status: absent, question: absent, "as-of": [], why: [], classes: [], evidence: [] };
@@ -72,7 +80,7 @@ function goTo(place) {
     classes: classesOf(target, step, chosenClass, chooseClass),
     evidence: evidenceOf(target, step, chosenClass),
   };
-  for (const [id, content] of Object.entries(views)) byId(id).replaceChildren(...[content].flat());
+  for (const [id, content] of Object.entries(views)) update(byId(id), content);
 }
 
 // A run of any length plays in at most about twenty seconds.
@@ -92,9 +100,10 @@ function playOrPause() {
 
 function start() {
   const options = targets.map((each) => html("option", {}, each.name));
-  filled(byId("target"), { change: (event) => chooseTarget(event.target.selectedIndex) }, options);
+  filled(byId("target"), { change: redraw }, options);
   filled(slider, { max: lastPlace, input: () => goTo(slider.valueAsNumber) }, []);
   filled(byId("zoom"), { change: redraw }, []).hidden = DATA.times.length <= 100;
+  filled(byId("timeline"), pointing(goToPointer), []);
   byId("play").addEventListener("click", playOrPause);
   byId("previous").addEventListener("click", () => visit(changeBefore()));
   byId("next").addEventListener("click", () => visit(changeAfter()));
@@ -105,7 +114,7 @@ function start() {
     });
   }
   slider.value = Math.min(targets[0].first, lastPlace);
-  chooseTarget(0);
+  keepDrawn(redraw);
 }
 
 if (DATA.times.length) start();

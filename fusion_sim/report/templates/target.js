@@ -3,6 +3,7 @@
 
 const CLASSES = range(DATA.classes.length);
 const SENSORS = range(DATA.sensors.length);
+const MEASURE = DATA.votes ? "votes" : "log-plausibility";
 const seconds = (time) => `${+time.toFixed(6)} s`;
 
 function bytesOf(base64) {
@@ -51,6 +52,10 @@ class Target {
   unknown(step) { return step >= 0 && this.flag("unknown", step); }
   distrusted(step, s) { return this.flag("distrusted", step * SENSORS.length + s); }
   setAside(step, s) { return ["stuck", "erratic"].find((why) => this.flag(why, step * SENSORS.length + s)); }
+  health(step, s) {
+    if (this.unused[s]) return "not used";
+    return this.setAside(step, s) ?? (this.distrusted(step, s) ? "distrusted" : "trusted");
+  }
   aim(step, s) { return this.tasked[s] && ["looking", "turning"].find((aim) => this.flag(aim, step * SENSORS.length + s)); }
   declared(step, k) { return CLASSES.every((c) => !this.inSet(step, c) || DATA.categories[k].classes.includes(DATA.classes[c])); }
   ofCategory(frame, k) { return [0, 1].map((end) => fromHalf(this.halves.categories[2 * (k * this.frames.length + frame) + end])); }

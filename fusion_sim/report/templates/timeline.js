@@ -1,17 +1,19 @@
-// A target's timeline: belief bands, the hypothesis set, conflict and the sensors' reports.
+// A target's timeline: why classes go, the hypothesis set, and the sensors' reports and health.
 "use strict";
 
-// The room that the longest name of a row needs, in pixels.
-function roomForNames() {
-  const ruler = html("canvas").getContext("2d");
-  ruler.font = `bold 12px ${getComputedStyle(document.body).fontFamily}`;
-  const names = [...DATA.classes, ...[...DATA.sensors, ...DATA.categories].map((each) => each.name), "none of these"];
-  return 26 + Math.max(...names.map((name) => ruler.measureText(shortened(name, 20)).width));
-}
+const HEALTH = {
+  trusted: "var(--ground)",
+  "not used": "none",
+  distrusted: "url(#hatch)",
+  stuck: "var(--stuck)",
+  erratic: "var(--erratic)",
+};
 
-// Draws the slider's places from `from` up to `to`. `moveTo` puts the cursor at a time.
-function timelineOf(target, from, to, goToTime) {
-  const [width, left, right, row, gap] = [760, roomForNames(), 732, 17, 26];
+// Draws the slider's places from `from` up to `to`. `x` gives a time's place in the drawing.
+function timelineOf(target, from, to, width) {
+  const fitted = (name) => shortened(name, width < 500 ? 14 : 20);
+  const names = [...DATA.classes, ...[...DATA.sensors, ...DATA.categories].map((each) => each.name), "none of these"];
+  const [left, right, row, gap] = [24 + Math.max(...names.map(fitted).map(textWidth)), width - 20, 17, 30];
   const times = DATA.times.slice(from, to);
   const end = DATA.times[to] ?? times.at(-1) + (times.length > 1 ? times.at(-1) - times.at(-2) : 1) / 2;
   const x = linear(times[0], end, left, right);
@@ -19,39 +21,51 @@ function timelineOf(target, from, to, goToTime) {
   const inView = (step) => target.place(step) >= from && target.place(step) < to;
   const clipped = (...nodes) => svg("g", { "clip-path": "url(#view)" }, nodes);
   const steps = range(target.steps).filter(inView);
+  const frames = range(target.frames.length).filter((frame) => inView(target.frames[frame]));
   const isTruth = (name) => target.truth.some((spell) => spell[2] === name);
   const strange = target.truth.some((spell) => !DATA.classes.includes(spell[2]));
   const rowOfNone = strange || steps.some((step) => target.unknown(step));
 
-  // One path for all the spells in which `holds` is true.
-  function spells(holds, middle, attributes) {
-    const bars = [];
+  // The left and right edge of each spell in which `holds` is true.
+  function spans(holds) {
+    const found = [];
     for (const step of steps.filter(holds)) {
-      if (bars.length && edge(step) === bars.at(-1)[1]) bars.at(-1)[1] = edge(step + 1);
-      else bars.push([edge(step), edge(step + 1)]);
+      if (found.length && edge(step) === found.at(-1)[1]) found.at(-1)[1] = edge(step + 1);
+      else found.push([edge(step), edge(step + 1)]);
     }
-    const bar = ([start, stop]) => `M${start} ${middle - 6.5}H${Math.max(stop, start + 0.4)}v13H${start}Z`;
-    return svg("path", { d: bars.map(bar).join(""), ...attributes });
+    return found;
   }
+
+  function bars(edges, middle, attributes) {
+    const bar = ([start, stop]) => `M${start} ${middle - 6.5}H${Math.max(stop, start + 0.4)}v13H${start}Z`;
+    return svg("path", { d: edges.map(bar).join(""), ...attributes });
+  }
+
+  const spells = (holds, middle, attributes) => bars(spans(holds), middle, attributes);
 
   function rowName(name, middle, inset, bold) {
     const attributes = { x: left - inset, y: middle, "text-anchor": "end", "font-weight": bold ? 700 : 400 };
-    return svg("text", attributes, shortened(name, 20), svg("title", {}, name));
+    return svg("text", attributes, fitted(name), svg("title", {}, name));
   }
 
-  const scale = (y, values) =>
-    values.map((value) => [gridLine(left, y(value), right, y(value)), tick(String(value), left - 8, y(value), "end")]);
+  // Each gap is a multiple of its class's own margin, so one line is the margin of all. The scale
+  // closes up towards the floor, which an infinite gap reaches.
+  const margins = DATA.thresholds?.every((margin) => margin !== null) ? DATA.thresholds : null;
 
-  function beliefs(top, height) {
-    const y = linear(0, 1, top + height, top);
-    const bands = CLASSES.map((c) => {
-      const at = (name, frame) => y(target.ofClass(name, frame, c));
-      const points = target.frames.map((step, frame) => ({
-        x: edge(step), mean: at("probability", frame), low: at("belief", frame), high: at("plausibility", frame),
-      }));
-      return band(c, points, isTruth(DATA.classes[c]) ? 2.6 : 1.2, (point) => point.mean < y(0.04));
+  function gaps(top, height) {
+    const y = (multiple) => top + height * (1 - 1 / (1 + multiple));
+    const scale = margins ? [[0, "leads"], [1, "margin"], [3, "3 margins"], [10, "10 margins"]] : [0, 2, 5, 15, 50].map((value) => [value / 5, String(value)]);
+    const lines = CLASSES.map((c) => {
+      const point = (frame) => [edge(target.frames[frame]), y(target.ofClass("gap", frame, c) / (margins?.[c] ?? 5) || 0)];
+      const exits = frames.filter((frame) => target.inSet(target.frames[frame] - 1, c) && !target.inSet(target.frames[frame], c));
+      const look = { class: isTruth(DATA.classes[c]) ? "line true" : "line", stroke: colour(c) };
+      return svg("g", { class: "series" }, svg("path", { d: path(frames.map(point)), ...look }), exits.map((frame) => mark(c, ...point(frame), 4)));
     });
-    return [scale(y, [0, 0.5, 1]), clipped(bands)];
+    return [
+      margins ? svg("rect", { class: "beyond", x: left, y: y(1), width: right - left, height: height / 2 }) : [],
+      scale.map(([multiple, name]) => [gridLine(left, y(multiple), right, y(multiple)), tick(name, left - 8, y(multiple), "end")]),
+      lines,
+    ];
   }
 
   function hypothesisSet(top) {
@@ -63,7 +77,7 @@ function timelineOf(target, from, to, goToTime) {
     ]);
     const last = middle(CLASSES.length);
     if (rowOfNone) {
-      rows.push([rowName("none of these", last, 22, strange), spells((step) => target.unknown(step), last, { fill: "#aaa" })]);
+      rows.push([rowName("none of these", last, 22, strange), spells((step) => target.unknown(step), last, { fill: "var(--rule)" })]);
     }
     const truth = target.truth.map(([start, stop, name], index) => {
       const y = DATA.classes.includes(name) ? middle(DATA.classes.indexOf(name)) : last;
@@ -82,67 +96,87 @@ function timelineOf(target, from, to, goToTime) {
       };
       const underline = { transform: `translate(0 ${floor + 3.5}) scale(1 0.25)`, class: "declared" };
       const declared = spells((step) => target.declared(step, k), 0, underline);
-      return [rowName(name, floor - 0.6 * row, 10, false), clipped(area(1, "#e4e4e4"), area(0, "#8c8c8c")), declared];
+      return [rowName(name, floor - 0.6 * row, 10, false), clipped(area(1, "var(--faint)"), area(0, "var(--muted)")), declared];
     });
   }
 
-  function conflict(top, height) {
-    const y = linear(0, 1, top + height, top);
-    const points = target.frames.map((step, frame) => [edge(step), y(target.floats.conflict[frame])]);
-    return [scale(y, [0, 1]), clipped(svg("path", { d: path(points), fill: "none", stroke: "#666", "stroke-width": 1.4 }))];
+  // A sensor's reports that have room, and whether any others are left out.
+  function heard(s) {
+    const drawn = [];
+    let [thinned, previous] = [false, frames[0] ? target.ofSensor("serial", frames[0] - 1, s) : -1];
+    for (const frame of frames) {
+      const [said, at] = [target.favoured(frame, s), x(target.ofSensor("measured", frame, s))];
+      const arrivals = target.ofSensor("serial", frame, s) - previous;
+      const crowded = at - drawn.at(-1)?.at < 7;
+      if (arrivals && said && at >= left - 6 && !crowded) drawn.push({ ...said, at });
+      thinned ||= arrivals > 1 || Boolean(arrivals && said && crowded);
+      previous += arrivals;
+    }
+    return { drawn, thinned };
   }
+  const hearings = SENSORS.map(heard);
 
   function reports(top) {
     return DATA.sensors.map((sensor, s) => {
       const middle = top + (s + 0.5) * row;
-      const marks = [];
-      let taken = -Infinity;
-      for (const frame of range(target.frames.length).filter((each) => inView(target.frames[each]))) {
-        const [said, at] = [target.favoured(frame, s), x(target.ofSensor("measured", frame, s))];
-        if (!said || at < left - 6 || at - taken < 7) continue;
-        const place = (k) => middle + 12 * ((k + 0.5) / said.classes.length - 0.5);
-        marks.push(...said.classes.map((c, k) => mark(c, at, place(k), 2.2 + 2.3 * said.sureness)));
-        taken = at;
-      }
-      const distrust = spells((step) => target.distrusted(step, s), middle, { fill: "url(#hatch)" });
-      const aside = Object.entries({ stuck: "#9aa3c4", erratic: "#e0a581" }).map(([why, fill]) => {
-        const shade = spells((step) => target.setAside(step, s) === why, middle, { fill, opacity: 0.5 });
-        shade.append(svg("title", {}, `set aside: ${why}`));
-        return shade;
-      });
+      const marks = hearings[s].drawn.map(({ classes, sureness, at }) =>
+        classes.map((c, k) => mark(c, at, middle + 12 * ((k + 0.5) / classes.length - 0.5), 2.2 + 2.3 * sureness)));
       const aims = Object.entries({ looking: 1, turning: 0.35 }).map(([aim, opacity]) =>
-        filled(spells((step) => target.aim(step, s) === aim, middle, { fill: "#b5d9f0", opacity }), {}, [svg("title", {}, aim)]),
+        filled(spells((step) => target.aim(step, s) === aim, middle, { fill: "var(--beam)", opacity }), {}, [svg("title", {}, aim)]),
       );
-      return [rowName(sensor.name, middle, 10, false), aims, distrust, aside, marks];
+      return [rowName(sensor.name, middle, 10, false), aims, marks];
     });
   }
 
+  function states(s, middle) {
+    return Object.entries(HEALTH).map(([state, fill]) => {
+      const edges = spans((step) => target.health(step, s) === state);
+      const roomy = edges.filter(([start, stop]) => stop - start > textWidth(state));
+      const shade = filled(bars(edges, middle, { fill }), {}, [svg("title", {}, state)]);
+      return [shade, roomy.map(([start]) => svg("text", { class: `state ${state}`, x: start + 3, y: middle }, state))];
+    });
+  }
+
+  // Its name starts with the bar, unless that would run off the drawing.
+  function fault({ start, end: stop, label }, middle) {
+    const edges = [Math.max(x(start), left), Math.min(x(stop ?? end), right)];
+    const text = shortened(label, 34);
+    const words = svg("text", { class: "state", x: Math.min(edges[0] + 3, width - textWidth(text)), y: middle }, text);
+    return svg("g", { class: "fault" }, tick("injected fault", left - 10, middle, "end"), bars([edges], middle, {}), words);
+  }
+
+  const healthRows = DATA.sensors.flatMap(({ name, faults }, s) => [
+    (middle) => [rowName(name, middle, 10, false), states(s, middle)],
+    ...faults.filter((each) => each.start < end && (each.end ?? end) > times[0]).map((each) => (middle) => fault(each, middle)),
+  ]);
+  const health = (top) => healthRows.map((draw, index) => draw(top + (index + 0.5) * row));
+
+  const remarks = [
+    hearings.some((each) => each.thinned) ? ", thinned to fit" : "",
+    target.tasked.includes(true) ? ", on blue while aimed here" : "",
+  ];
   let bottom = 0;
   const panels = [
-    ["Belief to plausibility", 170, beliefs],
+    [margins ? "Gap to the leader: past its margin, a class goes" : `Gap to the leader, in ${MEASURE}`, 140, gaps],
     ["Hypothesis set", (CLASSES.length + rowOfNone) * row, hypothesisSet],
-    ["Belief (dark) and plausibility of categories, underlined while declared", 2 * DATA.categories.length * row, categories],
-    ["Conflict", 40, conflict],
-    [target.tasked.includes(true) ? "Reports, on blue while the sensor is on this target" : "Reports", SENSORS.length * row, reports],
+    ["Belief in categories, underlined while declared", 2 * DATA.categories.length * row, categories],
+    [`Reports${remarks.join("")}`, SENSORS.length * row, reports],
+    ["Sensor health", healthRows.length * row, health],
   ].filter(([, height]) => height).map(([title, height, draw]) => {
     const top = bottom + gap;
     bottom = top + height;
-    return [tick(title, left, top - 10, "start"), draw(top, height)];
+    return [svg("text", { class: "heading", x: width < 500 ? 0 : left, y: top - 13 }, title), draw(top, height)];
   });
-  const cursor = svg("line", { class: "cursor", y1: gap - 3, y2: bottom });
-  const follow = (event) => {
-    if (event.buttons) goToTime(linear(left, right, times[0], end)(pointerX(drawing, event)));
-  };
   const hatch = { id: "hatch", width: 5, height: 5, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
   const drawing = svg(
     "svg",
-    { viewBox: `0 0 ${width} ${bottom + 24}`, role: "img", "aria-label": "Timeline", pointerdown: follow, pointermove: follow },
-    svg("pattern", hatch, svg("rect", { width: 1.6, height: 5, fill: "#aaa" })),
+    { viewBox: `0 0 ${width} ${bottom + 24}`, role: "img", "aria-label": "Timeline" },
+    svg("pattern", hatch, svg("rect", { width: 1.6, height: 5, fill: "var(--rule)" })),
     svg("clipPath", { id: "view" }, svg("rect", { x: left - 4, width: right - left + 4, height: bottom })),
     panels,
+    svg("line", { class: "cursor", y1: gap - 3, y2: bottom }),
     gridLine(left, bottom + 2, right, bottom + 2),
-    ticks(times[0], end, 7).map((time) => tick(seconds(time), x(time), bottom + 14, "middle")),
-    cursor,
+    ticks(times[0], end, (right - left) / 75).map((time) => tick(seconds(time), x(time), bottom + 14, "middle")),
   );
-  return { drawing, from, to, moveTo: (time) => filled(cursor, { x1: x(time), x2: x(time) }, []) };
+  return { drawing, from, to, x };
 }
