@@ -147,13 +147,7 @@ def _breach(comparison: Comparison, strategy: str, lost: str) -> str:
 
 
 def on_sweep(sweep: Sweep) -> Iterator[str]:
-    """The settings at which the risk is clearly passed, and the requirements."""
-    table = tables.settings(sweep)
-    table = table[table["metric"] == wording.promised(table["metric"])]
-    risk = table["fusion.risk"] if "fusion.risk" in sweep.keys else sweep.scenario.fusion.risk
-    above = table[table["low"] > pd.to_numeric(risk, errors="coerce")]
-    for name, rows in above.groupby("strategy", sort=False):
-        yield f"{name} loses clearly more than the risk at {_cases(rows, sweep.keys)}."
+    """The requirements. A sweep's notes name the settings at which a promise is broken."""
     yield from _on_requirements(sweep.requirements, [*sweep.keys, "strategy"])
 
 

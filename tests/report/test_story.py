@@ -206,11 +206,10 @@ def test_what_needs_attention_in_a_comparison(comparison):
     assert "dempster loses some class in 11.0% of runs" in words(shown(two_targets))
 
 
-def test_a_long_sweep_is_cut_but_says_where_the_risk_is_passed(make_sweep):
-    text = shown(make_sweep({"fusion.risk": [0.01, *np.arange(20, 40) / 100]}))
+def test_a_long_sweep_is_cut_and_says_so(make_sweep):
+    text = shown(make_sweep({"fusion.risk": np.arange(1, 22) / 100}))
     assert len(text.splitlines()) <= 26
     assert "The first 16 of 42 rows." in text
-    assert "yager loses clearly more than the risk at 0.01 (4.5%)." in text
 
 
 def test_many_targets_get_a_line_each_and_no_mistake_is_cut(make_run):
