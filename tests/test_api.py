@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 from pydantic import BaseModel
 
-PACKAGES = ["fusion_sim", "fusion_sim.belief", "fusion_sim.classify"]
+PACKAGES = ["fusion_sim", "fusion_sim.belief", "fusion_sim.classify", "fusion_sim.report"]
 PARAMETERS = re.compile(r"^Parameters\n-+\n(.*?)(?:\n\n|\Z)", re.DOTALL | re.MULTILINE)
 
 

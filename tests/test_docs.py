@@ -13,7 +13,6 @@ from fusion_sim.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-HARBOUR = ROOT / "docs" / "guide" / "watch.md"  # whose scenario the next page goes on with
 BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
 
 
@@ -39,9 +38,10 @@ def as_a_new_user(tmp_path, monkeypatch):
 )
 def test_examples_run(page, as_a_new_user, monkeypatch):
     """`python` blocks run, titled blocks are saved, and `console` blocks' commands succeed."""
-    for _, file, text in BLOCK.findall(HARBOUR.read_text("utf-8")):
-        if file:
-            Path(file).write_text(text, "utf-8")
+    for other in PAGES:  # a page may go on with the scenario of another
+        for language, file, text in BLOCK.findall(other.read_text("utf-8")):
+            if file and language == "yaml":
+                Path(file).write_text(text, "utf-8")
     namespace = {"__name__": "example"}
     for language, file, text in BLOCK.findall(page.read_text("utf-8")):
         if file:

@@ -67,7 +67,15 @@ def frame_strategies(figure: Figure, title: str, result: Comparison | Sweep | No
 
 
 def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> Axes:
-    """A metric of `curves.csv` against time for each strategy, with 95% bands."""
+    """A metric of `curves.csv` against time for each strategy, with 95% bands.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    comparison : from `compare`.
+    metric : "accuracy", "set_size", "true_class_belief", "true_class_probability" or
+        "true_class_plausibility".
+    """
     if metric not in CURVES:
         raise ValueError(f"metric must be one of {', '.join(CURVES)}, not {metric!r}")
     label, factor = CURVES[metric]
@@ -84,7 +92,13 @@ def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> A
 
 
 def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
-    """Time to a single class against the measured risk, with 95% intervals."""
+    """Time to a single class against the measured risk, with 95% intervals.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    comparison : from `compare`.
+    """
     table = comparison.metrics.set_index(["strategy", "metric"])[["mean", "low", "high"]]
     lost = wording.promised(comparison.metrics["metric"])
     for name, look in looks(comparison).items():
@@ -125,7 +139,12 @@ def plot_speed_and_risk(ax: Axes, comparison: Comparison) -> Axes:
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
-    """Accuracy and set size against time, and speed against risk."""
+    """Accuracy and set size against time, and speed against risk.
+
+    Parameters
+    ----------
+    comparison : from `compare`.
+    """
     figure = Figure(figsize=(10.5, 3.9), layout="constrained")
     accuracy, size, speed = figure.subplots(1, 3)
     plot_curves(accuracy, comparison, "accuracy")
@@ -136,7 +155,12 @@ def comparison_figure(comparison: Comparison) -> Figure:
 
 
 def curves_figure(comparison: Comparison) -> Figure:
-    """The true class's belief, probability and plausibility against time."""
+    """The true class's belief, probability and plausibility against time.
+
+    Parameters
+    ----------
+    comparison : from `compare`.
+    """
     figure = Figure(figsize=(10.5, 3.9), layout="constrained")
     for ax, metric in zip(figure.subplots(1, len(TRUE_CLASS)), TRUE_CLASS, strict=True):
         plot_curves(ax, comparison, metric)

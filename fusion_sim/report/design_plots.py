@@ -57,7 +57,12 @@ def plot_price(ax: Axes, design: Design, requirement: Requirement) -> Axes:
 
 
 def design_figure(design: Design) -> Figure:
-    """Price against performance, for each requirement."""
+    """Price against performance, for each requirement.
+
+    Parameters
+    ----------
+    design : from `design`.
+    """
     asked = design.scenario.requirements
     columns = min(len(asked), 2)
     rows = -(-len(asked) // columns)
@@ -75,7 +80,12 @@ def design_figure(design: Design) -> Figure:
 
 
 def declarations_figure(design: Design) -> Figure:
-    """When the suite that is shown declares targets, and where if they have places."""
+    """When the suite that is shown declares targets, and where if they have places.
+
+    Parameters
+    ----------
+    design : from `design`.
+    """
     asked, table = design.scenario.requirements, design.declarations
     sensors = [sensor for sensor in design.scenario.sensors if sensor.name in design.shown]
     look = {"color": style.strategy_pens([design.strategy])[design.strategy].colour}

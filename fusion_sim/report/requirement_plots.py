@@ -98,7 +98,12 @@ def plot_declaration_map(
 
 
 def requirements_figure(comparison: Comparison) -> Figure:
-    """For each requirement, the distributions of time and of range at the first declaration."""
+    """For each requirement, the distributions of time and of range at the first declaration.
+
+    Parameters
+    ----------
+    comparison : from `compare`, on a scenario with `requirements`.
+    """
     table, asked = comparison.declarations, comparison.scenario.requirements
     parts = [(table[table["strategy"] == name], look) for name, look in looks(comparison).items()]
     rows = [by for by in _AXES if by == "time" or table[by].notna().any()]

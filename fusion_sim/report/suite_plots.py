@@ -45,7 +45,12 @@ def draw_aims(ax: Axes, run: Run, timeline: Timeline) -> None:
 
 
 def tasking_figure(run: Run) -> Figure:
-    """Who looked at whom: a row for each target, and in it a lane for each tasked sensor."""
+    """Who looked at whom: a row for each target, and in it a lane for each tasked sensor.
+
+    Parameters
+    ----------
+    run : from `run`, on a scenario in which a sensor has a `capacity`.
+    """
     timelines, sensors = run.timelines[:_MOST_TARGETS], list(run.timelines[0].aims)
     height = len(timelines) * (0.2 + 0.08 * len(sensors)) + 1.4
     figure = Figure(figsize=(10.5, height), layout="constrained")

@@ -41,7 +41,15 @@ def axis_of(values: Sequence[str]) -> tuple[list[str], Floats, str]:
 def plot_sweep(
     ax: Axes, sweep: Sweep, metric: str = "accuracy", at: Mapping[str, object] | None = None
 ) -> Axes:
-    """A metric against one key, with 95% bands. `at` gives the value of every other key."""
+    """A metric against one key, with 95% bands.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    sweep : from `sweep_result`.
+    metric : one of those in the sweep's table.
+    at : the value of every other key.
+    """
     rows, (key,) = _slice(sweep, metric, at, free=1)
     values, places, scale = axis_of(list(rows[key].unique()))
     for name, look in looks(sweep).items():
@@ -69,7 +77,13 @@ def plot_heat_map(
     strategy: str | None = None,
     at: Mapping[str, object] | None = None,
 ) -> Axes:
-    """One strategy's mean over two keys, on a scale shared by all. Brighter is better."""
+    """One strategy's mean over two keys, on a scale shared by all. Brighter is better.
+
+    Parameters
+    ----------
+    ax, sweep, metric, at : as for `plot_sweep`.
+    strategy : its name; by default the first.
+    """
     rows, (across, up) = _slice(sweep, metric, at, free=2)
     strategies = tables.labels(sweep)
     strategy = next(iter(strategies)) if strategy is None else strategy
@@ -104,8 +118,14 @@ def plot_heat_map(
 
 
 def sweep_figure(sweep: Sweep) -> Figure:
-    """Curves for one key and heat maps for two. With more, a row of curves along the first key
-    for each setting of the others, up to `MOST_ROWS`."""
+    """Curves for one key, and heat maps for two.
+
+    With more, a row of curves along the first key for each of the first 12 settings of the others.
+
+    Parameters
+    ----------
+    sweep : from `sweep_result`.
+    """
     title = f"{sweep.scenario.name}: {tables.subtitle(sweep)}"
     strategies = list(tables.labels(sweep))
     metrics = wording.in_order(sweep.table.dropna(subset="mean")["metric"])

@@ -40,7 +40,14 @@ _TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 1
 
 
 def plot_gaps(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """Why classes go: each one's gap to the leader, and its margin while it is in the set."""
+    """Why classes go: each one's gap to the leader, and its margin while it is in the set.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `run` or `recognise`.
+    target : its name; by default the first.
+    """
     timeline, axis = _chosen(run, target)
     exits = story.turns(timeline.in_set, before=True) & ~timeline.in_set
     margins = np.full(len(run.classes), np.inf) if run.thresholds is None else run.thresholds
@@ -80,7 +87,14 @@ def plot_gaps(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """Each class's band from belief to plausibility, around its pignistic probability."""
+    """Each class's band from belief to plausibility, around its pignistic probability.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `run` or `recognise`.
+    target : its name; by default the first.
+    """
     timeline, axis = _chosen(run, target)
     starts = axis.groups(timeline.times, _POINTS)
     times = timeline.times[starts]
@@ -114,7 +128,14 @@ def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """A bar for each class while it is in the set, and a dashed line along the truth."""
+    """A bar for each class while it is in the set, and a dashed line along the truth.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `run` or `recognise`.
+    target : its name; by default the first.
+    """
     timeline, axis = _chosen(run, target)
     names, edges = _set_rows(run, timeline), axis.edges
     flags = np.column_stack([timeline.in_set, timeline.unknown])[:, : len(names)]
@@ -139,7 +160,14 @@ def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_categories(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """Each category's belief (dark) and plausibility (light), underlined while it is declared."""
+    """Each category's belief (dark) and plausibility (light), underlined while it is declared.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `run` or `recognise`.
+    target : its name; by default the first.
+    """
     timeline, axis = _chosen(run, target)
     draw_categories(ax, run, timeline, axis)
     _name_rows(ax, list(timeline.categories), "Belief in")
@@ -147,7 +175,14 @@ def plot_categories(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """The conflict between the sensors' accumulated evidence."""
+    """The conflict between the sensors' accumulated evidence.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `run` or `recognise`.
+    target : its name; by default the first.
+    """
     timeline, axis = _chosen(run, target)
     starts = axis.groups(timeline.times, _POINTS)
     times, peaks = timeline.times[starts], np.maximum.reduceat(timeline.conflict, starts)
@@ -158,7 +193,14 @@ def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
 
 
 def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
-    """The class that each report favoured, over its sensor's health and under injected faults."""
+    """The class that each report favoured, over its sensor's health and under injected faults.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `run` or `recognise`.
+    target : its name; by default the first.
+    """
     timeline, axis = _chosen(run, target)
     in_use, _ = bars(~story.unheeded(timeline) & ~story.unused(timeline), axis.edges, 0.46)
     ax.add_collection(PolyCollection(in_use, linewidths=0, zorder=0.4, **_IN_USE))
@@ -215,7 +257,13 @@ def _draw_faults(ax: Axes, run: Run, axis: TimeAxis) -> None:
 
 
 def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
-    """The panels for each of `targets`: by default all, up to `MOST_TARGETS`."""
+    """The whole timeline, with a set of panels for each target.
+
+    Parameters
+    ----------
+    run : from `run` or `recognise`.
+    targets : their names; by default the first 24.
+    """
     chosen = [_chosen(run, name)[0] for name in targets or ()] or run.timelines[:MOST_TARGETS]
     # Sizes are inches, worked out here because a layout engine would double the time to draw.
     set_rows = [_set_rows(run, timeline) for timeline in chosen] or [run.classes]
