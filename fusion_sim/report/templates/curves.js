@@ -42,12 +42,13 @@ function chartOf(chart, width) {
   const least = Math.min(...all.map((point) => point.low));
   const most = Math.max(...all.map((point) => point.high));
   const margin = (most - least) * 0.04 || 1;
-  const y = linear(least - margin, most + margin, BOTTOM, TOP);
+  const possible = (value) => Math.max(0, Math.min(value, chart.ceiling ?? Infinity));
+  const [floor, ceiling] = [least - margin, most + margin].map(possible);
+  const y = (value) => linear(floor, ceiling, BOTTOM, TOP)(possible(value));
   const nameOf = (value) => (chart.names ? chart.names[chart.places.indexOf(value)] : String(value));
   const named = chart.names && chart.scale !== "linear";
   const room = Math.floor(width / 85);
   const xTicks = named ? xs.filter((_, i) => i % Math.ceil(xs.length / room) === 0) : ticks(xs[0], xs.at(-1), room);
-  const yTicks = ticks(least - margin, most + margin, 5).filter((value) => value >= 0 && value <= (chart.ceiling ?? Infinity));
   const inPixels = (p) => ({ x: x(p.x), mean: y(p.mean), low: y(p.low), high: y(p.high) });
 
   const cursor = svg("line", { class: "cursor", y1: TOP, y2: BOTTOM, hidden: "" });
@@ -86,7 +87,7 @@ function chartOf(chart, width) {
         if (move) pointAt(place + move);
       },
     },
-    yTicks.map((value) => [
+    ticks(floor, ceiling, 5).map((value) => [
       gridLine(LEFT, y(value), right, y(value)),
       tick(String(value), LEFT - 6, y(value), "end"),
     ]),
