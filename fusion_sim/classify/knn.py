@@ -18,6 +18,7 @@ from fusion_sim.classify.tuning import TrainingSet, Tuner
 from fusion_sim.classify.validation import require, require_count, require_one_of, require_up_to
 from fusion_sim.classify.whole import WholeLibrary
 
+REFERENCE_ROWS = 400  # are enough for reference distances that only guide a learned γ
 METRIC_SUFFICIENCY = 0.4  # with fewer groups, a standard error cannot tell which metric is better
 
 
@@ -158,7 +159,8 @@ class EvidentialKNN(EvidentialClassifier):
 
     @cached_property
     def _reference(self) -> Floats:
-        return reference_distances(self._search.library, self._library.y, self._library.groups)
+        library, most = self._library, REFERENCE_ROWS if self._learns_all else None
+        return reference_distances(self._search.library, library.y, library.groups, most)
 
     @property
     def reference_distances_(self) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import repeat
 from operator import iadd
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -49,6 +50,22 @@ class Neighbours:
             shares *= self.stands_for
             shares *= k / np.maximum(shares.sum(axis=1, keepdims=True), k)
         return shares
+
+    def nearest(self, k: int) -> "Neighbours":
+        """Narrower lines that still hold the `k` nearest and their ties, nearest first."""
+        ordered = self._ordered
+        if k >= ordered.index.shape[1]:
+            return ordered
+        within = ordered.squared <= ordered.squared[:, k - 1 : k] * (1 + TIE)
+        return ordered._at(np.s_[:, : within.any(axis=0).sum()])
+
+    @cached_property
+    def _ordered(self) -> "Neighbours":
+        return self._at((np.arange(len(self.index))[:, None], self.squared.argsort(axis=1)))
+
+    def _at(self, cells: Any) -> "Neighbours":
+        stands_for = None if self.stands_for is None else self.stands_for[cells]
+        return Neighbours(self.index[cells], self.squared[cells], stands_for)
 
     def count(self, amounts: Floats, k: int) -> None:
         """Multiply `amounts`, which are zero for padding, by the `shares`, in place."""

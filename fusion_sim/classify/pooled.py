@@ -16,7 +16,7 @@ from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
 from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
-from fusion_sim.classify.validation import require_count
+from fusion_sim.classify.validation import require_count, require_one_of
 from fusion_sim.classify.views import VIEWS, view_scores
 
 PARTS = 3
@@ -41,6 +41,8 @@ class PooledEvidentialKNN(EvidentialClassifier):
     ----------
     n_neighbors : K, the size of the neighbourhood that the views share.
     random_state : the seed that deals rows into parts, samples them and breaks ties of distance.
+    learn_spaces : False keeps to the z-scores, which is several times quicker.
+    balanced : take the library's class shares out of the evidence, as fusion needs.
 
     Attributes
     ----------
@@ -60,12 +62,22 @@ class PooledEvidentialKNN(EvidentialClassifier):
     array([[0., 0., 0., 1.]])
     """
 
-    def __init__(self, n_neighbors: int = 48, random_state: int | None = 0) -> None:
+    def __init__(
+        self,
+        n_neighbors: int = 48,
+        random_state: int | None = 0,
+        learn_spaces: bool = True,
+        balanced: bool = False,
+    ) -> None:
         self.n_neighbors = n_neighbors
         self.random_state = random_state
+        self.learn_spaces = learn_spaces
+        self.balanced = balanced
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         require_count("n_neighbors", self.n_neighbors, optional=False)
+        require_one_of("learn_spaces", self.learn_spaces, [True, False])
+        require_one_of("balanced", self.balanced, [True, False])
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
         order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
         self._place = np.argsort(order)
@@ -74,19 +86,18 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self._columns = np.flatnonzero(varies) if varies.any() else np.array([0])
         X = X.take(self._columns, axis=1)
 
-        z_scores, ranks = Embedding.z_scored(X), Ranks.of(X)
-        plans: list[tuple[Callable[[Floats], Floats], Learner | None]] = [
-            (z_scores, None),
-            (z_scores, stretched),
-            (ranks, stretched),
-            (z_scores, rotated),
-        ]
+        z_scores = Embedding.z_scored(X)
+        plans: list[tuple[Callable[[Floats], Floats], Learner | None]] = [(z_scores, None)]
+        if self.learn_spaces:
+            plans += [(z_scores, stretched), (Ranks.of(X), stretched), (z_scores, rotated)]
         self._spaces = [_Space(*plan, X, y, groups, self.n_neighbors) for plan in plans]
 
         # A row whose class has no member outside its group says nothing about which view to trust.
         rows = np.flatnonzero(groups_per_class(y, groups)[y] > 1)[:POOL_ROWS]
         scores, nearest = _joined([space.held_out(rows) for space in self._spaces])
         factors, self.intercept_ = _fit_pool(scores, y[rows])
+        if self.balanced:
+            self.intercept_ -= np.log(np.bincount(y))
         self.view_weights_ = factors.reshape(-1, len(VIEWS))
         self.reach_ = max(float(np.quantile(nearest, 0.99)), MIN_REACH) if len(rows) else 1.0
         self._pool_rows, self._pool_weights = rows, self._pooled(scores, nearest)

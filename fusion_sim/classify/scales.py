@@ -6,12 +6,15 @@ from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.classify.neighbours import TIE, NeighbourSearch
 
 
-def reference_distances(points: Floats, y: Integers, groups: Integers | None = None) -> Floats:
+def reference_distances(
+    points: Floats, y: Integers, groups: Integers | None = None, most: int | None = None
+) -> Floats:
     """Each class's threshold on the distance to its nearest member that errs least, (C,).
 
     A row within the threshold is taken for a member. A row is never its own nearest member, nor
     is any row of its group. A class that gives no distance, having one row or only duplicates,
-    gets the median of the other classes' thresholds.
+    gets the median of the other classes' thresholds. About `most` evenly spaced members, and as
+    many other rows, stand for them all.
 
     Parameters
     ----------
@@ -26,18 +29,20 @@ def reference_distances(points: Floats, y: Integers, groups: Integers | None = N
     """
     groups = np.arange(len(y)) if groups is None else groups
     thresholds = np.zeros(y.max() + 1)
-    nearest = np.empty(len(y))
     for c in np.unique(y):
-        search = NeighbourSearch(points[y == c], groups[y == c])
-        for rows, found in search.blocks(points, 1, groups):
+        sides = np.flatnonzero(y == c), np.flatnonzero(y != c)
+        steps = [max(len(side) // (most or len(y)), 1) for side in sides]
+        asked = np.concatenate([side[::step] for side, step in zip(sides, steps, strict=True)])
+        search, nearest = NeighbourSearch(points[y == c], groups[y == c]), np.empty(len(asked))
+        for rows, found in search.blocks(points[asked], 1, groups[asked]):
             nearest[rows] = np.sqrt(found.squared.min(axis=1))
         known = np.isfinite(nearest)
-        thresholds[c] = _least_error_threshold(nearest[known], y[known] == c)
+        thresholds[c] = _least_error_threshold(nearest[known], y[asked[known]] == c, steps)
     usable = thresholds > 0
     return np.where(usable, thresholds, np.median(thresholds[usable]) if usable.any() else 1.0)
 
 
-def _least_error_threshold(distances: Floats, is_member: Flags) -> float:
+def _least_error_threshold(distances: Floats, is_member: Flags, stand_for: list[int]) -> float:
     """The best cut halfway between two distances, among those that admit half of the members.
 
     Without that condition, the best cut for a class that overlaps others rejects everything.
@@ -47,7 +52,7 @@ def _least_error_threshold(distances: Floats, is_member: Flags) -> float:
     order = np.argsort(distances)
     distances, is_member = distances[order], is_member[order]
     admitted = np.cumsum(is_member)
-    errors = (admitted[-1] - admitted) + np.cumsum(~is_member)
+    errors = stand_for[0] * (admitted[-1] - admitted) + stand_for[1] * np.cumsum(~is_member)
     following = np.append(distances[1:], distances[-1])
     can_cut = following > distances * (1 + TIE)
     can_cut[-1] = True

@@ -20,12 +20,13 @@ from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
 from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
 
-K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
+K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 150, 300)
 WHOLE_ROWS = 4000  # up to here, to take every row costs a query no more than to search for 300
 WHOLE_PAIRS = 600_000  # of a held-out row and a neighbour, as many as the ladder's last rung has
-SCORED_ROWS = 2000  # more held-out rows cost time, and barely move so few parameters
+SCORED_ROWS = 1200  # more held-out rows cost time, and barely move so few parameters
 SCREENING_LADDER = (8, 80)
-SCREENING_ROWS = 800
+SCREENING_ROWS = 600
+SCREENING_LIBRARY = 1500  # rows, and 50 of each class, show which metric is best
 SCORED_PAIRS = 10**6  # of a row and a neighbour; binds only when hundreds of duplicates tie
 NEGLIGIBLE = 0.005  # of the loss: on weak features, differences this small are the library's noise
 SKEWED = 1.0  # some feature's skewness must pass this for ranks to be tried
@@ -83,6 +84,11 @@ class TrainingSet:
         np.add.at(members, (self.groups, self.y), 1)
         return members
 
+    def thinned(self, rows: int) -> "TrainingSet":
+        """Evenly spaced rows: at least so many, and fewer than twice that."""
+        step = max(len(self.y) // rows, 1)
+        return replace(self, X=self.X[::step], y=self.y[::step], groups=self.groups[::step])
+
     def scorable(self, limit: int) -> Integers:
         """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
         rows = np.flatnonzero(groups_per_class(self.y, self.groups)[self.y] > 1)
@@ -104,20 +110,23 @@ class Tuner:
 
     def best_metric(self) -> tuple[TrainingSet, float | None]:
         """A shrinkage, and then ranks in place of z-scores, each only where it clearly wins."""
-        rows = self.library.scorable(SCREENING_ROWS)
-        varying = np.isfinite(self.library.plain.scale).sum()
+        library = self.library
+        some = library.thinned(max(SCREENING_LIBRARY, 50 * (library.y.max() + 1)))
+        screen, rows = replace(self, library=some), some.scorable(SCREENING_ROWS)
+        varying = np.isfinite(library.plain.scale).sum()
         if len(rows) == 0 or not 2 <= varying <= METRIC_FEATURES:
-            return self.library, None
-        shrinkage, losses = self._best_shrinkage(rows)
+            return library, None
+        shrinkage, losses = screen._best_shrinkage(rows)
         # On symmetric features ranks only pull in the tails, which a correction does better.
-        z_scores = self.library.plain(self.library.X)
+        z_scores = library.plain(library.X)
         if np.abs(((z_scores - z_scores.mean(axis=0)) ** 3).mean(axis=0)).max() < SKEWED:
-            return self.library, shrinkage
-        ranked = replace(self.library, plain=self.library.plain.ranked(self.library.X))
-        on_ranks, losses_on_ranks = replace(self, library=ranked)._best_shrinkage(rows)
-        if self._clearly_worse(losses, losses_on_ranks, rows):
-            return ranked, on_ranks
-        return self.library, shrinkage
+            return library, shrinkage
+        ranks = library.plain.ranked(library.X)
+        ranked = replace(self, library=replace(some, plain=ranks))
+        on_ranks, losses_on_ranks = ranked._best_shrinkage(rows)
+        if screen._clearly_worse(losses, losses_on_ranks, rows):
+            return replace(library, plain=ranks), on_ranks
+        return library, shrinkage
 
     def _best_shrinkage(self, rows: Integers) -> tuple[float | None, Floats]:
         ladder = self._ladder(SCREENING_LADDER)
@@ -180,7 +189,8 @@ class Tuner:
         order, y = np.concatenate(parts), self.library.y
         for k in ladder:
             exact = self.loss is squared_loss
-            fit = KernelFit(list(blocks), y[order], y, k, self.power, exact)
+            near = list(blocks) if k == ladder[-1] else [each.nearest(k) for each in blocks]
+            fit = KernelFit(near, y[order], y, k, self.power, exact)
             kernel = fit.best(self.alpha, self.gamma, self.loss)
             yield fit, fit.losses(kernel, self.loss)[np.argsort(order)]
 

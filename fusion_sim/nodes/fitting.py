@@ -12,10 +12,12 @@ from fusion_sim.classify import (
     CorrectedEvidentialKNN,
     Correction,
     EvidentialClassifier,
+    EvidentialKNN,
     balanced_groups,
     held_out_folds,
 )
 from fusion_sim.classify.corrected import CORRECTIONS
+from fusion_sim.classify.sufficiency import sufficiency
 from fusion_sim.errors import InputError
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, contour, signatures
@@ -23,10 +25,12 @@ from fusion_sim.nodes.given import GivenNode
 from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
+from fusion_sim.nodes.views import LEAST_SUFFICIENCY, VIEWS, shares_of
 from fusion_sim.scene import Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
 PLENTY_OF_LOOKS = 2000
+DEFAULTS = EvidentialKNN().get_params()
 FEWEST_LOOKS = 2  # per set of classes; with fewer, a node goes uncorrected
 
 
@@ -139,11 +143,36 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
             weights = node.corrected(raw)
             weights[some] = correction.held_out_weights_
             del correction.held_out_weights_  # a node is sent along with every task
+            if kind == "log" and _wants_views(classifier, library):
+                node, weights = _with_views(node, weights, some, recipe)
         by_number = HeldOutNode(frame, sets, weights, misfit, signature)
         stand_in = node if library.in_field is None else by_number
         overlap = _overlap(contour(frame, sets, weights))
         nodes[kind] = Trained(node, stand_in, health, overlap, len(some))
     return nodes
+
+
+def _wants_views(classifier: EvidentialClassifier, library: Library) -> bool:
+    """Only the default node does, on a table. Simulated features leave the views nothing to add."""
+    is_default = type(classifier) is EvidentialKNN and classifier.get_params() == DEFAULTS
+    enough = sufficiency(library.labels, library.groups) >= LEAST_SUFFICIENCY
+    return is_default and enough and library.in_field is not None
+
+
+def _with_views(
+    node: ClassifierNode, weights: Floats, some: Integers, recipe: Recipe
+) -> tuple[ClassifierNode, Floats]:
+    """The node with a second opinion, if `some` rows gain by it, and its held-out weights."""
+    library, views = recipe.library, _fitted(VIEWS, recipe)
+    assert library.groups is not None
+    held_out = _held_out(views, library, len(node.sets))
+    own, other = shares_of(
+        weights[some], held_out[some], library.labels[some], library.groups[some]
+    )
+    if not other:
+        return node, weights
+    node = replace(node, views=views, shares=(float(own), float(other)))
+    return node, node.pooled(weights, held_out)
 
 
 def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:

@@ -44,6 +44,8 @@ class ClassifierNode(Node):
     correction: Correction | None
     strangeness: Misfit
     names: tuple[str, ...]  # of the features, if they have any
+    views: EvidentialClassifier | None = None  # a second opinion on the same features
+    shares: tuple[float, float] = (1.0, 0.0)  # the factors on the corrected weights and on its
 
     def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
         return self.classify(reports.features, classified)
@@ -53,7 +55,16 @@ class ClassifierNode(Node):
             raw = raw_weights(self.classifier, features, len(self.sets))
             classified[key] = raw, self.misfit(raw)
         raw, misfit = classified[key]
-        return self.corrected(raw), misfit
+        if self.views is None:
+            return self.corrected(raw), misfit
+        if (key := id(self.views)) not in classified:
+            classified[key] = raw_weights(self.views, features, len(self.sets)), misfit
+        return self.pooled(self.corrected(raw), classified[key][0]), misfit
+
+    def pooled(self, corrected: Floats, of_views: Floats) -> Floats:
+        """Dempster's rule on the two opinions, each taken at its share."""
+        weights = self.shares[0] * corrected + self.shares[1] * of_views
+        return np.asarray(weights - weights.min(axis=1, keepdims=True))
 
     def corrected(self, raw: Floats) -> Floats:
         return raw if self.correction is None or not len(raw) else self.correction.transform(raw)
@@ -92,5 +103,10 @@ class ExactNode(Node):
 def raw_weights(classifier: EvidentialClassifier, features: Floats, n_sets: int) -> Floats:
     weights = np.zeros((len(features), n_sets))
     if len(features):
-        weights[:, classifier.classes_] = classifier.predict_weights(features)
+        # Runs draw a table's rows again and again. One column tells cheaply whether they did.
+        repeats = len(features) > 100 and len(np.unique(features[:, 0])) < 0.8 * len(features)
+        rows, place = (
+            np.unique(features, axis=0, return_inverse=True) if repeats else (features, ...)
+        )
+        weights[:, classifier.classes_] = classifier.predict_weights(rows)[place]
     return weights
