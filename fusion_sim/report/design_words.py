@@ -41,6 +41,8 @@ def reasons(design: Design) -> Iterator[str]:
     results = design.requirements.to_dict("records")
     for asked, row in zip(design.scenario.requirements, results, strict=True):
         found = f"It reached {row['mean']:.1%}." if row["targets"] else "There were none."
+        if row["targets"] and row["verdict"] == "undecided":
+            found += f" These runs allow anything from {row['low']:.1%} to {row['high']:.1%}."
         if row["weakest_mean"] < min(row["mean"], asked.probability):
             found += f" For {row['weakest_class']} alone it was only {row['weakest_mean']:.1%}."
         if row["false_mean"] >= 0:
