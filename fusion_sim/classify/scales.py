@@ -13,13 +13,13 @@ def reference_distances(
 
     A row within the threshold is taken for a member. A row is never its own nearest member, nor
     is any row of its group. A class that gives no distance, having one row or only duplicates,
-    gets the median of the other classes' thresholds. About `most` evenly spaced members, and as
-    many other rows, stand for them all.
+    gets the median of the other classes' thresholds.
 
     Parameters
     ----------
     points : (n, features) in a space where distances are Euclidean.
     y, groups : as for `dealt`.
+    most : about this many evenly spaced members, and as many other rows, stand for them all.
 
     Examples
     --------
