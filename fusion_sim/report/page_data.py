@@ -5,7 +5,6 @@ Its numbers are kept for as many steps, called frames, as fit in `BUDGET`.
 """
 
 import base64
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -150,16 +149,16 @@ def of_comparison(comparison: Comparison) -> dict[str, object]:
     """What curves.js draws for a comparison."""
     charts = []
     for metric, (label, factor) in CURVES.items():
-        curves = [curve(comparison, name, metric) for name in comparison.ranking]
+        curves = [curve(comparison, name, metric) for name in tables.labels(comparison)]
         series = [{"x": rows["time"].to_numpy(), **_band(rows, factor)} for rows in curves]
         charts.append({**_chart(label, factor), "xLabel": "Time (s)", "series": series})
-    return {**_legend(comparison, comparison.ranking), "views": [{"name": "", "charts": charts}]}
+    return {**_legend(comparison), "views": [{"name": "", "charts": charts}]}
 
 
 def of_sweep(sweep: Sweep) -> dict[str, object]:
     """What curves.js draws for a sweep: along its first key, at each setting of the others."""
     table, (key, *others) = tables.settings(sweep), sweep.keys
-    strategies = list(table["strategy"].unique())
+    strategies = list(tables.labels(sweep))
     values, places, scale = axis_of(list(table[key].unique()))
     grid = pd.MultiIndex.from_product([strategies, values])
     shared = {"xLabel": key, "names": values, "places": places, "scale": scale}
@@ -178,13 +177,18 @@ def of_sweep(sweep: Sweep) -> dict[str, object]:
             charts.append({**chart, "series": series, **shared})
         name = ", ".join(f"{k} = {value}" for k, value in zip(others, setting, strict=True))
         views.append({"name": name, "charts": charts})
-    return {**_legend(sweep, strategies), "views": views}
+    return {**_legend(sweep), "views": views}
 
 
-def _legend(result: Comparison | Sweep, strategies: Sequence[str]) -> dict[str, object]:
-    colours, markers = zip(*style.strategy_pens(strategies).values(), strict=True)
-    limits = [name in tables.limits(result) for name in strategies]
-    return {"strategies": strategies, "colours": colours, "markers": markers, "limits": limits}
+def _legend(result: Comparison | Sweep) -> dict[str, object]:
+    labels = tables.labels(result)
+    colours, markers = zip(*style.strategy_pens(labels).values(), strict=True)
+    return {
+        "strategies": list(labels.values()),
+        "colours": colours,
+        "markers": markers,
+        "limits": [name in tables.limits(result) for name in labels],
+    }
 
 
 def _chart(title: str, factor: float) -> dict[str, object]:

@@ -46,7 +46,7 @@ def comparison_page(comparison: Comparison, declared: bytes | None = None) -> by
     of_classes = [name for name in metrics if name != "any_lost"]
     # What the ranking is sorted by comes first, where a narrow screen shows it.
     ranked_by = sorted(metrics, key=lambda name: name != "time_to_single")
-    names = list(dict.fromkeys([*tables.contenders(comparison), *comparison.ranking]))
+    names = list(tables.labels(comparison))
     return render(
         "comparison.html",
         comparison,

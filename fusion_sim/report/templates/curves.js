@@ -113,7 +113,7 @@ function drawCharts() {
 }
 
 byId("toggles").append(...DATA.strategies.map((name, index) =>
-  html("label", {}, toggles[index], " ", key(index), name, DATA.limits[index] ? " (a limit)" : "")));
+  html("label", {}, toggles[index], " ", key(index), name)));
 filled(byId("view"), { change: drawCharts }, DATA.views.map((view) => html("option", {}, view.name)));
 byId("view").hidden = DATA.views.length < 2;
 keepDrawn(drawCharts);
