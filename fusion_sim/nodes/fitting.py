@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from fusion_sim.arrays import Columns, Floats, Integers, places
+from fusion_sim.arrays import Columns, Floats, Integers
 from fusion_sim.belief import Frame
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
@@ -14,7 +14,6 @@ from fusion_sim.classify import (
     EvidentialClassifier,
     EvidentialKNN,
     balanced_groups,
-    held_out_folds,
 )
 from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.classify.sufficiency import sufficiency
@@ -23,12 +22,14 @@ from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, contour, signatures
 from fusion_sim.nodes.given import GivenNode
 from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
+from fusion_sim.nodes.library import evenly, fitted_on, held_out_judge
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
 from fusion_sim.nodes.views import LEAST_SUFFICIENCY, VIEWS, shares_of
 from fusion_sim.scene import Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
+FIELD_WEIGHTS = 1_000_000  # and the most looks times classes
 PLENTY_OF_LOOKS = 2000
 DEFAULTS = EvidentialKNN().get_params()
 FEWEST_LOOKS = 2  # per set of classes; with fewer, a node goes uncorrected
@@ -109,10 +110,8 @@ def fit_node(
 
 
 def _fitted(unfitted: EvidentialClassifier, recipe: Recipe) -> EvidentialClassifier:
-    library = recipe.library
     try:
-        fitted: EvidentialClassifier = clone(unfitted)
-        return fitted.fit(library.features, library.labels, library.groups)
+        return fitted_on(unfitted, recipe.library)
     except ValueError as error:
         raise InputError(f"sensor {recipe.sensor}: cannot fit its node: {error}") from None
 
@@ -124,7 +123,8 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
         raw, labels = raw_weights(classifier, field.features, len(sets)), field.label
         shown, groups = np.arange(len(raw)), field.track
     else:
-        raw, labels = _held_out(classifier, library, len(sets)), library.labels
+        labels = library.labels
+        raw = held_out_judge(classifier, library, len(sets))(np.arange(len(labels)))
         assert library.groups is not None
         shown, groups = field.features[:, 0].astype(np.int64), library.groups
     plain = ClassifierNode(frame, sets, classifier, None, Misfit.fitted(raw, labels), library.names)
@@ -165,14 +165,12 @@ def _with_views(
     """The node with a second opinion, if `some` rows gain by it, and its held-out weights."""
     library, views = recipe.library, _fitted(VIEWS, recipe)
     assert library.groups is not None
-    held_out = _held_out(views, library, len(node.sets))
-    own, other = shares_of(
-        weights[some], held_out[some], library.labels[some], library.groups[some]
-    )
+    judge = held_out_judge(views, library, len(node.sets))
+    own, other = shares_of(weights[some], judge(some), library.labels[some], library.groups[some])
     if not other:
         return node, weights
     node = replace(node, views=views, shares=(float(own), float(other)))
-    return node, node.pooled(weights, held_out)
+    return node, node.pooled(weights, judge(np.arange(len(weights))))
 
 
 def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
@@ -213,29 +211,9 @@ def _correction(kind: str, recipe: Recipe, looks: int) -> Correction:
 
 def _teachers(labels: Integers, recipe: Recipe) -> Integers:
     """The looks that a correction learns from: of every class alike, if it cannot have all."""
-    most = recipe.field_looks
-    if most is None and recipe.library.in_field is None:
-        most = FIELD_LOOKS
-    shuffled = np.random.default_rng(0).permutation(len(labels))
-    some = np.sort(shuffled[np.argsort(places(labels[shuffled]), kind="stable")][:most])
+    default = min(FIELD_LOOKS, FIELD_WEIGHTS // len(recipe.sets))
+    some = evenly(labels, default if recipe.field_looks is None else recipe.field_looks)
     return some if len(some) >= FEWEST_LOOKS * len(recipe.sets) else some[:0]
-
-
-def _held_out(classifier: EvidentialClassifier, library: Library, n_sets: int) -> Floats:
-    """The library's rows as the field would show them, each judged without its group."""
-    assert library.in_field is not None and library.groups is not None
-    weights, labels, groups = (
-        np.zeros((len(library.labels), n_sets)),
-        library.labels,
-        library.groups,
-    )
-    if np.array_equal(library.in_field, library.features):
-        weights[:, classifier.classes_] = classifier.held_out_weights_
-        return weights
-    for train, test in held_out_folds(labels, groups):
-        refitted = clone(classifier).fit(library.features[train], labels[train], groups[train])
-        weights[test] = raw_weights(refitted, library.in_field[test], n_sets)
-    return weights
 
 
 def _overlap(log_likelihoods: Floats) -> Floats:

@@ -73,7 +73,7 @@ class Fusion(Section):
     """Labelled runs that set the thresholds. If left out, they follow from `risk`."""
     field_looks: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
     """Labelled field looks per sensor that corrections may learn from; with 0 there is no
-    correction. If left out: up to 20,000, or all of a table's training rows."""
+    correction. If left out: up to 20,000, and fewer beyond 50 classes."""
 
 
 class Strategy(Section):

@@ -69,11 +69,16 @@ class Simulation(World):
             lifetime=(self._period, self._end) if any(self._changes) else None,
         )
 
+    @property
+    def _patient_runs(self) -> float:
+        """A report's time and memory grow with the classes, which shows from about 50."""
+        return PATIENT_REPORTS / self._cost / max(len(self.classes) / 50, 1)
+
     def _field_runs(self) -> int:
         one_of_each = len(self.classes) / len(self.targets)
         count = max(
             min(4000, QUICK_REPORTS / 5 / self._cost),
-            min(20 * one_of_each, PATIENT_REPORTS / 4 / self._cost),
+            min(20 * one_of_each, self._patient_runs / 4),
             2 * one_of_each,
             (self.scenario.fusion.field_looks or 0) * len(self.sensors) / self.reports_per_run,
         )
@@ -88,7 +93,7 @@ class Simulation(World):
         origins = (classes - 1) / changes if changes else 0
         count = max(
             min(5000, QUICK_REPORTS / self._cost),
-            min(max(12 / stretches, 2 * origins) * needed, PATIENT_REPORTS / self._cost),
+            min(max(12 / stretches, 2 * origins) * needed, self._patient_runs),
             needed,
             stretches / fusion.false_alarm / len(self.targets),
         )
