@@ -137,9 +137,15 @@ class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
 
     def _checked(self, X: ArrayLike) -> Floats:
         """Query rows as a finite array with the columns seen in `fit`."""
-        check_is_fitted(self)
-        rows: Floats = validate_data(
-            self, X, reset=False, dtype=np.float64, order="C", ensure_all_finite=False
-        )
-        require_finite(rows, getattr(self, "feature_names_in_", None))
+        names = getattr(self, "feature_names_in_", None)
+        # scikit-learn's checks take longer than one query, so an array that needs none skips them.
+        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0 and names is None
+        if plain and hasattr(self, "classes_") and np.shape(X)[1:] == (self.n_features_in_,):
+            rows = np.ascontiguousarray(X, np.float64)
+        else:
+            check_is_fitted(self)
+            rows = validate_data(
+                self, X, reset=False, dtype=np.float64, order="C", ensure_all_finite=False
+            )
+        require_finite(rows, names)
         return rows

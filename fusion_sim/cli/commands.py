@@ -213,8 +213,8 @@ def paper(
 @app.command()
 def check(scenario: options.ScenarioName) -> None:
     """Validate a scenario without running it."""
-    from fusion_sim.experiment import check
     from fusion_sim.recordings import describe
+    from fusion_sim.world.choices import check
 
     world = check(scenario)
     subjects = f"{len(world.targets)} target(s)"
@@ -234,7 +234,8 @@ def examples(
 ) -> None:
     """List the bundled scenarios, or copy one here."""
     from fusion_sim.problems import unknown
-    from fusion_sim.scenario import bundled_scenarios, load_scenario
+    from fusion_sim.scenario import bundled_scenarios
+    from fusion_sim.scenario.load import open_document
     from fusion_sim.storage import write_whole
 
     bundled = bundled_scenarios()
@@ -242,7 +243,7 @@ def examples(
         table = Table(box=None, show_header=False, pad_edge=False)
         table.add_column(no_wrap=True, style="bold")
         for each, path in bundled.items():
-            table.add_row(each, Text(load_scenario(path).description))
+            table.add_row(each, Text(open_document(path).data["description"]))
         Console().print(table)
         return
     if (source := bundled.get(name.removesuffix(".yaml"))) is None:

@@ -1,6 +1,5 @@
 """Experiments: train and calibrate, then make one run, a comparison or a sweep."""
 
-from fusion_sim.experiment.choices import check
 from fusion_sim.experiment.comparison import compare
 from fusion_sim.experiment.designs import Design, design
 from fusion_sim.experiment.metrics import METRICS, Metric
@@ -9,6 +8,7 @@ from fusion_sim.experiment.recognition import recognise
 from fusion_sim.experiment.results import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.experiment.sweeps import sweep, sweep_result
 from fusion_sim.experiment.training import calibrate
+from fusion_sim.world.choices import check
 
 __all__ = [
     "METRICS",

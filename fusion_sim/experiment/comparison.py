@@ -8,9 +8,7 @@ import numpy as np
 
 from fusion_sim.arrays import Integers
 from fusion_sim.errors import InputError
-from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import Checkpoint, open_checkpoint
-from fusion_sim.experiment.choices import DEFAULT
 from fusion_sim.experiment.curves import curve_times
 from fusion_sim.experiment.evaluation import Evaluator, Outcomes
 from fusion_sim.experiment.identity import Identity
@@ -22,7 +20,8 @@ from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
-from fusion_sim.world import build_world
+from fusion_sim.world import build_world, choices
+from fusion_sim.world.choices import DEFAULT
 
 HANDFUL = (DEFAULT, "uncorrected", "textbook", "vote", "best_sensor", "resilient", "oracle")
 MOST_ROWS = 20_000_000  # runs times targets times strategies

@@ -8,7 +8,6 @@ import pandas as pd
 from fusion_sim import limits
 from fusion_sim.arrays import Integers
 from fusion_sim.errors import InputError
-from fusion_sim.experiment import choices
 from fusion_sim.experiment.display import Pictured
 from fusion_sim.experiment.requirements import on_requirements
 from fusion_sim.experiment.search import Search, Subset, every_subset
@@ -16,7 +15,7 @@ from fusion_sim.experiment.suites import Bench, Suite, Tried
 from fusion_sim.scenario import Scenario, load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
-from fusion_sim.world import World, build_world
+from fusion_sim.world import World, build_world, choices
 from fusion_sim.world.simulation import RUNS
 
 MOST_TO_TRY_ALL = 10  # priced sensors

@@ -8,7 +8,6 @@ from numbers import Integral
 import numpy as np
 
 from fusion_sim.errors import InputError
-from fusion_sim.experiment import choices
 from fusion_sim.experiment.evaluation import judged
 from fusion_sim.experiment.metrics import Judge, measured
 from fusion_sim.experiment.recorder import Recorder, in_world
@@ -20,7 +19,7 @@ from fusion_sim.recogniser import play
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
-from fusion_sim.world import World, build_world
+from fusion_sim.world import World, build_world, choices
 
 
 def run(

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from fusion_sim.arrays import Integers
-from fusion_sim.experiment import choices
 from fusion_sim.experiment.evaluation import judged
 from fusion_sim.experiment.metrics import Judge, briefly_measured
 from fusion_sim.experiment.requirements import declarations_table, requirements_table
@@ -17,7 +16,7 @@ from fusion_sim.recogniser import NodeCache, Recogniser, play
 from fusion_sim.scenario import Strategy
 from fusion_sim.tally import Rows
 from fusion_sim.workers import Workers
-from fusion_sim.world import World
+from fusion_sim.world import World, choices
 
 Suite = tuple[str, ...]  # sensors, in the scenario's order
 

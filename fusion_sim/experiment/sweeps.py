@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.errors import InputError
-from fusion_sim.experiment import choices
 from fusion_sim.experiment.checkpoint import open_checkpoint
 from fusion_sim.experiment.comparison import Study
 from fusion_sim.experiment.metrics import MEETS
@@ -20,6 +19,7 @@ from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import load_scenario, with_values
 from fusion_sim.scenario.load import Source
 from fusion_sim.workers import Progress, Workers
+from fusion_sim.world import choices
 
 MOST_POINTS = 1000
 

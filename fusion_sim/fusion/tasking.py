@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from fusion_sim.aiming import Mount
 from fusion_sim.arrays import Flags, Floats
 from fusion_sim.errors import InputError
-from fusion_sim.fusion.aiming import Mount
 from fusion_sim.fusion.evidence import TIE
 
 ALLOWANCE = 0.5  # with several rivals, margins come out about this far above −ln(risk)

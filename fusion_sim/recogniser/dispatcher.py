@@ -5,9 +5,9 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
+from fusion_sim.aiming import Aiming
 from fusion_sim.arrays import Flags, Floats
 from fusion_sim.clock import NEVER
-from fusion_sim.fusion.aiming import Aiming
 from fusion_sim.recogniser.loop import Guide, Recogniser
 
 

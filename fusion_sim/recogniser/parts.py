@@ -18,8 +18,9 @@ from fusion_sim.fusion.learning import Lessons
 from fusion_sim.fusion.tasking import ALLOWANCE, Tasking
 from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode
 from fusion_sim.scenario import Fusion, Sensor, Strategy
-from fusion_sim.scenario.classifiers import ORACLE, make_classifier
+from fusion_sim.scenario.classifiers import make_classifier
 from fusion_sim.scenario.given import confusion_matrix, named_sets
+from fusion_sim.scenario.strategy import ORACLE
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.scenario import Scenario, Sensor, Strategy, filled_in
-from fusion_sim.scenario.classifiers import ORACLE
+from fusion_sim.scenario.strategy import ORACLE
 
 _CORRECTIONS = {
     "log": "corrected by a matrix on log-evidence",

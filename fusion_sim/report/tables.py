@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
-from fusion_sim.experiment.choices import is_oracle
 from fusion_sim.experiment.metrics import MEETS, metric_of
 from fusion_sim.report import wording
 from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import counted
 from fusion_sim.scenario import filled_in
+from fusion_sim.world.choices import is_oracle
 
 _INTERVALS = "Each mean has its 95% interval."
 NEVER = "never"

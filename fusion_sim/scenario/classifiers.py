@@ -8,8 +8,6 @@ from fusion_sim import classify, extensions
 from fusion_sim.problems import Findings, Key, unknown
 from fusion_sim.scenario.strategy import Node
 
-ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
-
 
 def make_classifier(node: Node) -> classify.EvidentialClassifier:
     """The unfitted classifier. One that draws random numbers is seeded, unless the user did so."""

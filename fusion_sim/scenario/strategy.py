@@ -19,6 +19,7 @@ from fusion_sim.scenario.fields import (
 )
 
 Risk = Annotated[float, Field(ge=0.001, le=0.5), NUMBER]
+ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
 NODES = (*extensions.BUILT_IN["node"], "oracle")
 ORDER_FREE_RULES = ("dempster", "cautious", "bayes", "vote")
 

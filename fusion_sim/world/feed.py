@@ -3,9 +3,9 @@
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
+from fusion_sim.aiming import Aiming
 from fusion_sim.arrays import Integers
 from fusion_sim.clock import NEVER
-from fusion_sim.fusion.aiming import Aiming
 from fusion_sim.scene import Reports, Urgency
 from fusion_sim.world.links import Carrier
 from fusion_sim.world.looks import Looks

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
 from fusion_sim.arrays import Flags, Integers
 from fusion_sim.errors import InputError
@@ -88,6 +87,8 @@ def _deal_groups(
     labels: Integers, groups: Integers, folds: int, rng: np.random.Generator
 ) -> Integers:
     """Place whole groups so that each class is spread as evenly as they allow."""
+    from sklearn.model_selection import StratifiedGroupKFold  # slow to import
+
     distinct, groups = np.unique(groups, return_inverse=True)
     if np.bincount(labels).max() < folds:
         raise InputError(f"data.folds: no class has as many as {folds} rows; use fewer folds")

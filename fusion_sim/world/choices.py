@@ -1,4 +1,4 @@
-"""Which strategies an experiment takes."""
+"""Which strategies an experiment takes, and which of them a world allows."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,8 @@ from fusion_sim.scenario import (
     load_scenario,
     with_values,
 )
-from fusion_sim.scenario.classifiers import ORACLE
 from fusion_sim.scenario.load import Source
-from fusion_sim.scenario.strategy import preset_names
+from fusion_sim.scenario.strategy import ORACLE, preset_names
 from fusion_sim.world import World, build_world
 
 DEFAULT = "dempster"
