@@ -50,13 +50,16 @@ class HouseStyle(griffe.Extension):
             obj.docstring.value = prose + rule + ENTRY.sub(_one_by_one, sections)
 
     def on_class_members(self, *, cls, **_):
+        """A dataclass's fields become one list, in place of a heading each."""
         if not any("dataclass" in str(each.value) for each in cls.decorators):
             return
-        lines = cls.module.lines
+        lines, entries = cls.module.lines, []
         for field in cls.attributes.values():
-            if field.docstring is None:
-                above = field.lineno - 1
-                while lines[above - 1].lstrip().startswith("#"):
-                    above -= 1
-                comments = [line.partition("# ")[2] for line in lines[above : field.endlineno]]
-                field.docstring = griffe.Docstring(" ".join(comments), parent=field)
+            above = field.lineno - 1
+            while lines[above - 1].lstrip().startswith("#"):
+                above -= 1
+            comments = [line.partition("# ")[2] for line in lines[above : field.endlineno]]
+            entries.append(f"{field.name}\n    {' '.join(comments).strip()}")
+        prose = cls.docstring.value if cls.docstring else ""
+        text = "\n".join([prose, "", "Attributes", "----------", *entries])
+        cls.docstring = griffe.Docstring(text, parent=cls, parser="numpy")
