@@ -1,6 +1,6 @@
 """The processor time of live use, over that of one scikit-learn K-NN query of a like library.
 
-    OMP_NUM_THREADS=1 uv run python benchmarks/live.py
+OMP_NUM_THREADS=1 uv run python benchmarks/live.py
 """
 
 import time
