@@ -4,8 +4,10 @@ A scenario file never imports code: it can only name what is listed here, what a
 registered, or what an installed package offers in the entry point group ``fusion_sim.<kind>``.
 """
 
+import sys
 from collections.abc import Callable
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from inspect import signature
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args
@@ -100,7 +102,7 @@ def shadowed() -> list[tuple[str, str]]:
 
 def names(kind: Kind) -> list[str]:
     """The names of one kind, those built in first, without loading any."""
-    added = {*_registered[kind], *entry_points(group=f"fusion_sim.{kind}").names}
+    added = {*_registered[kind], *_installed(kind, tuple(sys.path)).names}
     return list(dict.fromkeys([*BUILT_IN.get(kind, ()), *sorted(added)]))
 
 
@@ -115,12 +117,18 @@ def load(kind: Kind, name: str) -> Callable[..., Any]:
         raise InputError(f"unknown {kind} {name!r}; the {kind}s are {', '.join(names(kind))}")
     else:
         try:
-            extension = entry_points(group=f"fusion_sim.{kind}")[name].load()
+            extension = _installed(kind, tuple(sys.path))[name].load()
         except (ImportError, AttributeError) as error:
             raise InputError(f"the installed {kind} {name!r} cannot be loaded: {error}") from error
     if kind in _ADAPTERS and name not in BUILT_IN.get(kind, ()):
         extension = resolve_name(_ADAPTERS[kind])(name, extension)
     return extension
+
+
+@cache
+def _installed(kind: Kind, path: tuple[str, ...]) -> EntryPoints:
+    """Reading every package's metadata is slow, so it is done once for each search `path`."""
+    return entry_points(group=f"fusion_sim.{kind}")
 
 
 def require_parameters(

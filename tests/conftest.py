@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from textwrap import dedent
@@ -6,6 +7,10 @@ import pytest
 
 from fusion_sim.cli import main
 from fusion_sim.scenario import ScenarioError, load_scenario
+
+# Tests run side by side, one on each core. Threads within each would only get in each other's way.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 
 @pytest.fixture

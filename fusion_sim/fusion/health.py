@@ -38,7 +38,9 @@ class Health:
     repeats: float = np.inf  # how often in a row a look may equal the one before
 
     @classmethod
-    def fitted(cls, track: Integers, misfit: Floats, signature: Floats) -> "Health":
+    def fitted(
+        cls, track: Integers, misfit: Floats, signature: Floats, *, may_rest: bool = True
+    ) -> "Health":
         """From field looks, by track and time."""
         if not len(track):
             return cls()
@@ -52,7 +54,7 @@ class Health:
         same[firsts] = False
         # A sensor that mostly rests through a sound track may rest for as long as it likes.
         rests = (2 * np.add.reduceat(same, firsts) >= np.diff(firsts, append=len(same))).any()
-        repeats = np.inf if rests else 2 * int(places(np.cumsum(~same)).max())
+        repeats = np.inf if rests and may_rest else 2 * int(places(np.cumsum(~same)).max())
         return replace(health, limit=limit, repeats=repeats)
 
     def surprise(self, misfit: Floats) -> Floats:

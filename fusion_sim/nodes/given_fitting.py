@@ -43,7 +43,7 @@ def _sure_gain(corrected: Floats, given: Floats, labels: Integers, groups: Integ
 
 def tolerant_health(track: Integers, labels: Integers, misfit: Floats, signature: Floats) -> Health:
     """Given evidence always fits some class, and may repeat: only an unlikely run is a fault."""
-    health = Health.fitted(track, misfit, signature)
+    health = Health.fitted(track, misfit, signature, may_rest=False)
     alike = np.unique(np.c_[labels, signature], axis=0, return_counts=True)
     commonest = (alike[1] / np.bincount(labels)[alike[0][:, 0].astype(np.int64)]).max(initial=0)
     by_chance = np.ceil(np.log(FALSE_STICKING) / np.log(commonest)) if 0 < commonest < 1 else np.inf

@@ -150,7 +150,7 @@ def test_a_full_disk_is_named(cli, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_resume_after_a_signal_equals_an_unbroken_study(cli, how):
-    line = "compare s.yaml --strategies dempster --runs 20000 --jobs 1"
+    line = "compare s.yaml --strategies dempster --runs 12000 --jobs 1"
     with subprocess.Popen([*PROGRAM, *line.split()], stderr=subprocess.PIPE, text=True) as study:
         while study.poll() is None and not list(Path().glob("outputs/*/.checkpoint/block-*")):
             time.sleep(0.01)

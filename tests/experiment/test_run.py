@@ -81,13 +81,14 @@ def test_too_few_calibration_runs_keep_the_set_whole_and_say_why(small):
     assert "needs at least 19" in result.notes[0]
 
 
-def test_every_preset_and_node_recognises_an_easy_target(small):
+def test_every_preset_and_node_recognises_an_easy_target(small, monkeypatch):
     nodes = [Strategy(name=f"{n} node", node={"classifier": n}) for n in NODES if n != "oracle"]
     others = [
         Strategy(name="paper", correction="linear", reliability={"radar": 0.9}),
         Strategy(name="judged", reliability="conflict", forgetting={"window": 6}),
         Strategy(name="folded", order="sensors_first", over_time="pcr6", over_sensors="deng"),
     ]
+    monkeypatch.setattr("fusion_sim.world.simulation.QUICK_REPORTS", 20_000)  # fewer field runs
     scenario = small(duration=60, fusion={"calibration_runs": 20, "period": 20})
     for sensor in scenario["sensors"]:
         sensor["features"]["std"] = 0.3
