@@ -88,12 +88,13 @@ def test_every_preset_and_node_recognises_an_easy_target(small, monkeypatch):
         Strategy(name="judged", reliability="conflict", forgetting={"window": 6}),
         Strategy(name="folded", order="sensors_first", over_time="pcr6", over_sensors="deng"),
     ]
-    monkeypatch.setattr("fusion_sim.world.simulation.QUICK_REPORTS", 20_000)  # fewer field runs
     scenario = small(duration=60, fusion={"calibration_runs": 20, "period": 20})
     for sensor in scenario["sensors"]:
         sensor["features"]["std"] = 0.3
         sensor["period"] = 4
-    table = compare(scenario, [*PRESETS, *nodes, *others], 40, jobs=1).runs
+    table = compare(scenario, [*PRESETS, *others], 40, jobs=1).runs
+    monkeypatch.setattr("fusion_sim.world.simulation.QUICK_REPORTS", 20_000)  # some nodes are slow
+    table = pd.concat([table, compare(scenario, nodes, 40, jobs=1).runs])
     accuracy = table.groupby("strategy")["accuracy"].mean()
     assert accuracy.pop("best_sensor") < 0.9  # neither sensor is enough alone
     assert accuracy.pop("cautious") < 0.9  # a maximum cannot intersect two sensors' pairs
