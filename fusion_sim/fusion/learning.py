@@ -14,8 +14,10 @@ from fusion_sim.fusion.evidence import TIE, at_label, contour, gaps, leaders
 from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.reliability import DOUBT, Reliability, learn_reliability
 
-DOUBTS = (DOUBT, 0.01, 0.005, 0.001, 0.0001)
-AFFORDABLE = 1.08  # the factor by which doubt may raise the spare hypotheses, and the log-loss
+DOUBTS = (DOUBT, 0.015, 0.01, 0.005, 0.001, 0.0001)
+# The factor by which doubt may raise the spare hypotheses, and the log-loss. Both are small where
+# all is well: this much costs about 5% in time.
+AFFORDABLE = 1.18
 NEGLIGIBLE = 1e-3  # of either
 
 
@@ -143,7 +145,7 @@ class Lessons:
         """Discount each sensor's accumulated evidence a little, so that no one liar can win.
 
         Field runs have no faults, so they show only what a discount costs. The largest one that
-        costs next to nothing is taken.
+        costs little is taken.
         """
         if not self.reliability or centre.over_periods or len(centre.sensors) < MAJORITY:
             return centre
@@ -157,7 +159,8 @@ class Lessons:
 
         def costs(candidate: Centre) -> Floats:
             scores = trial.scores(candidate)
-            return np.array([trial.set_size(scores, self.risk) - 1, trial.log_loss(scores)])
+            # Real margins are wider, being for each class, and a discount caps gaps near them.
+            return np.array([trial.set_size(scores, self.risk / 2) - 1, trial.log_loss(scores)])
 
         limits = AFFORDABLE * costs(centre) + NEGLIGIBLE
         return next((each for each in map(doubting, DOUBTS) if all(costs(each) <= limits)), centre)

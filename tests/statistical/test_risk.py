@@ -122,9 +122,9 @@ def test_the_default_is_close_to_the_bayes_limit(name, accuracy, slowdown):
 @pytest.mark.parametrize(
     ("sensor", "fault"),
     [
-        ("radar", {"kind": "stuck"}),
+        ("infrared", {"kind": "stuck"}),
         ("acoustic", {"kind": "noise", "std": 4}),
-        ("infrared", {"kind": "drift", "rate": 0.2}),
+        ("radar", {"kind": "drift", "rate": 0.2}),
     ],
 )
 def test_a_broken_sensor_is_set_aside(sensor, fault):
