@@ -84,6 +84,10 @@ def throughput():
     handmade = seconds(handmade_run, libraries, np.random.default_rng(0)) / world.reports_per_run
     print(f"{1e6 * ours:.1f} µs a report, training and calibration included; K = {k}")
     show("reports per second, over the handmade pipeline's", handmade / ours)
+    for search, _ in libraries.values():  # the handmade cost grows with K, which users keep small
+        search.set_params(n_neighbors=10)
+    few = seconds(handmade_run, libraries, np.random.default_rng(0)) / world.reports_per_run
+    show("the same, with K = 10 in the handmade pipeline", few / ours)
     show("time per report, over the bare neighbour search", ours / bare, peer)
 
 
