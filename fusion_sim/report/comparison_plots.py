@@ -45,6 +45,14 @@ def curve(comparison: Comparison, strategy: str, metric: str) -> pd.DataFrame:
     return rows.iloc[np.union1d(spread, np.arange(min(len(rows), _POINTS // 5)))]
 
 
+def curve_extent(comparison: Comparison, metric: str) -> tuple[float, float]:
+    """The range over which all strategies' curves are drawn."""
+    if metric not in _SCALED_AS:
+        return 0.0, 1.0
+    rows = comparison.curves[comparison.curves["metric"] == metric]
+    return scales.extent(_SCALED_AS[metric], rows, len(comparison.classes))
+
+
 def draw_band(ax: Axes, x: ArrayLike, rows: pd.DataFrame, factor: float, look: Look) -> None:
     """A mean with its interval."""
     mean, low, high = (rows[key].to_numpy(float) * factor for key in ("mean", "low", "high"))
@@ -79,14 +87,10 @@ def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> A
     if metric not in CURVES:
         raise ValueError(f"metric must be one of {', '.join(CURVES)}, not {metric!r}")
     label, factor = CURVES[metric]
-    drawn = []
     for name, look in looks(comparison).items():
-        drawn.append(rows := curve(comparison, name, metric))
+        rows = curve(comparison, name, metric)
         draw_band(ax, rows["time"].to_numpy(float), rows, factor, look)
-    low, high = 0.0, 1.0
-    if metric in _SCALED_AS:
-        low, high = scales.extent(_SCALED_AS[metric], pd.concat(drawn), len(comparison.classes))
-    scales.set_range(ax, low, high)
+    scales.set_range(ax, *curve_extent(comparison, metric))
     ax.set(xlabel="Time (s)", ylabel=label)
     return finish(ax)
 
@@ -165,4 +169,6 @@ def curves_figure(comparison: Comparison) -> Figure:
     for ax, metric in zip(figure.subplots(1, len(TRUE_CLASS)), TRUE_CLASS, strict=True):
         plot_curves(ax, comparison, metric)
     title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}; means with 95% intervals"
+    if remark := tables.on_votes(comparison):
+        style.with_fonts([figure.axes[1].set_title(literal(remark, 130), size=style.SMALL)])
     return frame_strategies(figure, title, comparison)

@@ -16,8 +16,8 @@ from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.fusion import Status
 from fusion_sim.report import story, style, tables, wording
-from fusion_sim.report.comparison_plots import CURVES, curve
-from fusion_sim.report.sweep_plots import axis_of
+from fusion_sim.report.comparison_plots import CURVES, curve, curve_extent
+from fusion_sim.report.sweep_plots import axis_of, sweep_extent
 from fusion_sim.scenario import Strategy, filled_in
 from fusion_sim.scene import Aim
 
@@ -47,7 +47,7 @@ def of_run(run: Run) -> dict[str, object]:
     return {
         "colours": style.COLOURS,
         "markers": style.MARKERS,
-        "votes": strategy_of(run).over_sensors == "vote",
+        "votes": bool(tables.voters(run)),
         "times": times,
         "classes": run.classes,
         "categories": [
@@ -151,7 +151,8 @@ def of_comparison(comparison: Comparison) -> dict[str, object]:
     for metric, (label, factor) in CURVES.items():
         curves = [curve(comparison, name, metric) for name in tables.labels(comparison)]
         series = [{"x": rows["time"].to_numpy(), **_band(rows, factor)} for rows in curves]
-        charts.append({**_chart(label, factor), "xLabel": "Time (s)", "series": series})
+        extent = curve_extent(comparison, metric)
+        charts.append({"title": label, "extent": extent, "xLabel": "Time (s)", "series": series})
     return {**_legend(comparison), "views": [{"name": "", "charts": charts}]}
 
 
@@ -162,6 +163,7 @@ def of_sweep(sweep: Sweep) -> dict[str, object]:
     values, places, scale = axis_of(list(table[key].unique()))
     grid = pd.MultiIndex.from_product([strategies, values])
     shared = {"xLabel": key, "names": values, "places": places, "scale": scale}
+    extents = {metric: sweep_extent(sweep, metric) for metric in wording.in_order(table["metric"])}
     views = []
     for setting, rows in table.groupby(others, sort=False) if others else [((), table)]:
         charts = []
@@ -173,8 +175,8 @@ def of_sweep(sweep: Sweep) -> dict[str, object]:
                 {"x": places, **{name: part[index] for name, part in parts.items()}}
                 for index in range(len(strategies))
             ]
-            chart = _chart(wording.label_with_unit(metric), wording.scale(metric))
-            charts.append({**chart, "series": series, **shared})
+            title = wording.label_with_unit(metric)
+            charts.append({"title": title, "extent": extents[metric], "series": series, **shared})
         name = ", ".join(f"{k} = {value}" for k, value in zip(others, setting, strict=True))
         views.append({"name": name, "charts": charts})
     return {**_legend(sweep), "views": views}
@@ -189,10 +191,6 @@ def _legend(result: Comparison | Sweep) -> dict[str, object]:
         "markers": markers,
         "limits": [name in tables.limits(result) for name in labels],
     }
-
-
-def _chart(title: str, factor: float) -> dict[str, object]:
-    return {"title": title, "ceiling": 100 if factor == 100 else None}
 
 
 def _band(rows: pd.DataFrame, factor: float) -> dict[str, Any]:

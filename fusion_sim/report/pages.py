@@ -1,7 +1,6 @@
 """report.html: one file with its styles, scripts and data inside, which works offline."""
 
 import base64
-from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
@@ -44,8 +43,9 @@ def comparison_page(comparison: Comparison, declared: bytes | None = None) -> by
     """The verdict, the ranking, curves to toggle, and how to replay the worst runs."""
     metrics = wording.in_order(comparison.metrics["metric"])
     of_classes = [name for name in metrics if name != "any_lost"]
-    # What the ranking is sorted by comes first, where a narrow screen shows it.
-    ranked_by = sorted(metrics, key=lambda name: name != "time_to_single")
+    # What decides the ranking comes first, where a narrow screen shows it.
+    deciding = [name for name in ("time_to_single", wording.promised(metrics)) if name in metrics]
+    ranked_by = list(dict.fromkeys([*deciding, *metrics]))
     names = list(tables.labels(comparison))
     return render(
         "comparison.html",
@@ -56,20 +56,16 @@ def comparison_page(comparison: Comparison, declared: bytes | None = None) -> by
         kept=comparison.promise.set_index("strategy")["verdict"][names[0]] == "kept",
         ranking=tables.ranking(comparison, ranked_by),
         promise=tables.promise(comparison),
+        on_votes=tables.on_votes(comparison),
         classes=[tables.by_class(comparison, name, of_classes) for name in names],
         tables=[tables.differences(comparison), tables.sensors(comparison)],
         confusions=[
             tables.confusion(comparison, name) for name in names if name in comparison.confusion
         ],
         strangers=any("(none of these)" in counts for counts in comparison.confusion.values()),
-        worst=[table for name in names if (table := _worst_under(comparison, name)).rows],
+        worst=[table for name in names if (table := tables.worst_under(comparison, name)).rows],
         reports=tables.reports(comparison),
     )
-
-
-def _worst_under(comparison: Comparison, strategy: str) -> tables.TextTable:
-    own = comparison.worst[comparison.worst["strategy"] == strategy]
-    return replace(tables.worst(replace(comparison, worst=own)), title=f"Under {strategy}")
 
 
 def sweep_page(sweep: Sweep, heat_maps: bytes | None) -> bytes:

@@ -16,7 +16,7 @@ def in_words(requirement: Requirement) -> str:
     """Such as "at least 90% of hostile targets declared within 20 s of appearing"."""
     if zone := requirement.before:
         x, y = zone.position
-        deadline = f"before they come within {zone.range:g} of [{x:g}, {y:g}]"
+        deadline = f"before they come within a range of {zone.range:g} from [{x:g}, {y:g}]"
     else:
         deadline = f"within {seconds(requirement.within or 0)} of appearing"
     share = f"{requirement.probability * 100:g}%"

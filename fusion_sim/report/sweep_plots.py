@@ -55,7 +55,7 @@ def plot_sweep(
     for name, look in looks(sweep).items():
         own = rows[rows["strategy"] == name].drop_duplicates(key).set_index(key).reindex(values)
         draw_band(ax, places, own, wording.scale(metric), look)
-    low, high = _extent(sweep, metric)
+    low, high = sweep_extent(sweep, metric)
     if metric == wording.promised(sweep.table["metric"]) and "fusion.risk" not in sweep.keys:
         risk = sweep.scenario.fusion.risk * 100
         ax.axhline(risk, color=MUTED, linewidth=0.9, linestyle=":")
@@ -92,7 +92,7 @@ def plot_heat_map(
     xs, ys = (axis_of(list(rows[key].unique()))[0] for key in (across, up))
     own = rows[rows["strategy"] == strategy].drop_duplicates([across, up])
     means = own.pivot(index=up, columns=across, values="mean").reindex(index=ys, columns=xs)
-    factor, (low, high) = wording.scale(metric), _extent(sweep, metric)
+    factor, (low, high) = wording.scale(metric), sweep_extent(sweep, metric)
     image = ax.imshow(
         means.to_numpy(float) * factor,
         origin="lower",
@@ -156,7 +156,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
     return frame_strategies(figure, title, sweep)
 
 
-def _extent(sweep: Sweep, metric: str) -> tuple[float, float]:
+def sweep_extent(sweep: Sweep, metric: str) -> tuple[float, float]:
     """Over the whole grid, so that all the panels of a metric can be compared."""
     rows = sweep.table[sweep.table["metric"] == metric]
     return scales.extent(metric, rows, len(sweep.scenario.classes))

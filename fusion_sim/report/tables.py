@@ -77,23 +77,36 @@ def labels(result: Comparison | Sweep) -> dict[str, str]:
     return {name: f"{name} (limit)" if name in last else name for name in ordered}
 
 
+def on_votes(comparison: Comparison) -> str:
+    """What the curves of belief mean for a strategy that only counts votes, if there is one."""
+    names = wording.first_few(voters(comparison))
+    meaning = "belief, probability and plausibility are all the share of the votes"
+    return f"Under {names}, {meaning}." if names else ""
+
+
 def on_limits(result: Comparison | Sweep) -> str:
     """What a limit is, if the result has one."""
     shown = set(limits(result)) & set(labels(result))
     return "The limit is exact Bayes on the simulator's own model." if shown else ""
 
 
+def voters(result: Run | Comparison) -> list[str]:
+    """The strategies whose gaps are counts of votes, and whose beliefs are shares of them."""
+    own = {each.name: each for each in map(filled_in, result.scenario.strategies)}
+    names = [result.strategy] if isinstance(result, Run) else result.ranking
+    return [name for name in names if (own[name].over_sensors if name in own else name) == "vote"]
+
+
 def verdict(comparison: Comparison) -> str:
-    """Which strategy comes first and how far that can be trusted, in a sentence."""
+    """Which strategy comes first and how far that can be trusted.
+
+    If its promise is unproven, a second sentence names the quickest that has kept it.
+    """
     names = contenders(comparison) or list(comparison.ranking)
     promises = comparison.promise.set_index("strategy")["verdict"]
-    best, table = names[0], comparison.metrics
-    (time,) = _estimates(table[table["strategy"] == best], ["time_to_single"])
-    if time == wording.NOT_MEASURED:
+    best = names[0]
+    if (pace := _pace(comparison, best)) is None:
         return "No target had a known class, so there is nothing to rank by."
-    pace = "never comes down to one class"
-    if isinstance(time, MeanCell):
-        pace = f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
     promise = f"the promised risk of {comparison.scenario.fusion.risk * 100:g}%"
     outcome = {
         "kept": f"and keeps {promise}",
@@ -105,7 +118,20 @@ def verdict(comparison: Comparison) -> str:
     rivals = [name for name in names[1:] if promises[name] != "broken"]
     level = _level_with(comparison, best, rivals)
     tie = f", within the noise of {' and '.join(level)}" if level else ""
-    return f"{best} ranks first{tie}: it {pace}, {outcome}."
+    sentence = f"{best} ranks first{tie}: it {pace}, {outcome}."
+    proven = next((name for name in names if promises[name] == "kept"), best)
+    if proven != best:
+        sentence += f" The best that is shown to keep it is {proven}, which "
+        sentence += f"{_pace(comparison, proven)}."
+    return sentence
+
+
+def _pace(comparison: Comparison, strategy: str) -> str | None:
+    table = comparison.metrics
+    (time,) = _estimates(table[table["strategy"] == strategy], ["time_to_single"])
+    if isinstance(time, MeanCell):
+        return f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
+    return "never comes down to one class" if time == NEVER else None
 
 
 def _level_with(comparison: Comparison, best: str, rivals: Sequence[str]) -> list[str]:
@@ -288,16 +314,32 @@ def confusion(comparison: Comparison, strategy: str) -> TextTable:
     return TextTable(f"Confusion of {strategy}", ["Truth", *map(str, counts)], rows, caption)
 
 
-def worst(comparison: Comparison, *, commands: bool = True) -> TextTable:
-    """The worst runs, with the commands that replay them unless those take too much room."""
-    columns = ["strategy", "run", "seed", "target", "truth", "decision", *["command"] * commands]
+def worst_under(comparison: Comparison, strategy: str) -> TextTable:
+    """One strategy's worst runs, with the commands that replay them."""
+    columns = ["target", "truth", "decision", "command"]
+    rows = [
+        [
+            str(row["run"]),
+            wording.amount("step_accuracy", row["step_accuracy"]),
+            *(str(row[key]) for key in columns),
+        ]
+        for row in comparison.worst.to_dict("records")
+        if row["strategy"] == strategy
+    ]
+    header = ["Run", wording.label("step_accuracy"), *(key.capitalize() for key in columns)]
+    caption = "Each command replays its run, from the folder that holds these results."
+    return TextTable(f"Under {strategy}", header, rows, caption, names=len(header))
+
+
+def worst(comparison: Comparison) -> TextTable:
+    """Every strategy's worst runs. Their commands would not fit on paper."""
+    columns = ["strategy", "run", "seed", "target", "truth", "decision"]
     rows = [
         [*(str(row[key]) for key in columns), wording.amount("step_accuracy", row["step_accuracy"])]
         for row in comparison.worst.to_dict("records")
     ]
-    caption = "Each command replays its run, from the folder that holds these results." * commands
     header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
-    return TextTable("The worst runs", header, rows, caption, names=len(columns))
+    return TextTable("The worst runs", header, rows, names=len(columns))
 
 
 def setting(value: object) -> str:
@@ -348,7 +390,7 @@ def for_print(result: Run | Comparison | Sweep) -> list[TextTable]:
             differences(result),
             *narrowed(sensors(result), 2),
             *(part for name in result.confusion for part in narrowed(confusion(result, name), 8)),
-            worst(result, commands=False),
+            worst(result),
             reports(result),
         ]
     return [table for table in [*found, composition(result)] if table.rows]

@@ -76,13 +76,19 @@ def plot_gaps(ax: Axes, run: Run, target: str | None = None) -> Axes:
             markevery=np.flatnonzero(exits[:, index]).tolist(),
             label=literal(name),
         )
+    # A class that goes at a gap below the panel has its mark on the floor.
+    for index in np.flatnonzero((sunk := exits & (gaps > depth)).any(axis=0)).tolist():
+        look: dict[str, Any] = {"color": colour(index), "marker": marker(index), "markersize": 4.5}
+        when = times[sunk[:, index]]
+        ax.plot(when, np.full(len(when), depth), linestyle="", clip_on=False, zorder=3, **look)
     if run.thresholds is None:
         remark = "a class goes once it trails whichever sensor is left out"
         ax.text(1, 0.02, remark, transform=ax.transAxes, ha="right", size=style.SMALL, color=MUTED)
     ax.set_yticks(
         [tick for tick in MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, depth) if tick <= depth]
     )
-    ax.set(ylim=(depth, -0.04 * depth), ylabel="Gap to the leader")
+    label = "Votes behind the leader" if tables.voters(run) else "Gap to the leader"
+    ax.set(ylim=(depth, -0.04 * depth), ylabel=label)
     return finish(axis.apply(ax))
 
 

@@ -105,7 +105,8 @@ def test_the_page_says_why_a_class_was_ruled_out(opened, run):
     expect(page.locator("#question")).to_have_text("Why is car ruled out at 5 s?")
     expect(page.locator("#why")).to_have_text(
         "car was ruled out at 3 s. At 5 s it is 5.00 behind tank in log-plausibility; "
-        "it goes when it is more than its margin of 3.00 behind. Most against it: camera (5.0)."
+        "it goes when it is more than its margin of 3.00 behind. "
+        "Most against it, before any discount: camera (5.0)."
     )
     expect(page.locator("#why")).to_be_in_viewport(ratio=1)
     expect(page.locator("#against")).to_contain_text("all of a sensor's reports so far")
@@ -183,7 +184,8 @@ def test_the_latest_report_is_the_newest_that_has_arrived():
 
 def test_a_comparison_has_hover_values_toggles_and_replay_commands(opened, comparison):
     page = opened(comparison)
-    assert row(page, "#ranking", "yager").startswith("2 yager 14.0 s 13.0-15.0 92.0% 90.5-93.5")
+    assert row(page, "#ranking", "yager").startswith("2 yager 14.0 s 13.0-15.0 ")
+    assert "92.0% 90.5-93.5" in row(page, "#ranking", "yager")
     expect(page.locator("#worst")).to_contain_text("fusion-sim run scenario.yaml --seed 7")
     chart = page.locator("#charts figure").first
     expect(chart.locator(".series")).to_have_count(3)
@@ -207,6 +209,15 @@ def test_a_sweep_shows_heat_maps_and_the_curves_of_each_setting(opened, make_swe
     assert " ".join(chart.locator(".tip").inner_text().split()).startswith("a: 2 dempster 86 ")
 
 
+def test_a_pages_scales_do_not_stretch_noise(opened, make_sweep):
+    sweep = make_sweep({"a": [1, 2]}, ["dempster"])
+    noisy = sweep.table["metric"] == "accuracy"
+    sweep.table.loc[noisy, ["mean", "low", "high"]] = [[0.99, 0.98, 1], [0.98, 0.97, 0.99]]
+    page = opened(sweep)
+    ticks = page.locator("#charts figure").first.locator(".tick[text-anchor=end]")
+    assert ticks.all_text_contents() == ["90", "92", "94", "96", "98", "100"]
+
+
 def test_names_stay_text(opened, make_run, make_comparison, make_sweep, awkward):
     for result in (
         make_run(awkward, awkward, awkward, name=awkward[0]),
@@ -227,7 +238,8 @@ def test_a_comparison_opens_with_the_verdict_and_the_winners_worst_runs(opened, 
     )
     page = opened(comparison)
     assert page.locator("h2").first.inner_text() == tables.verdict(comparison)
-    assert page.locator("#worst td:first-child:visible").all_inner_texts() == ["vote", "vote"]
+    expect(page.locator("#worst [open] summary")).to_have_text("Under vote")
+    assert page.locator("#worst td:first-child:visible").all_inner_texts() == ["0", "1"]
     line = page.locator("#charts .line").first
     assert style.strategy_pens(ranking)["vote"].colour in line.get_attribute("stroke")
 
@@ -289,8 +301,9 @@ def test_a_finger_scrolls_past_the_timeline_and_drags_along_it(opened, make_run)
 @on_a_phone
 def test_a_phone_shows_what_ranks_and_gives_values_on_touch(opened, comparison):
     page = opened(comparison)
-    heading = page.locator("#ranking th", has_text="Time to a single class")
-    expect(heading).to_be_in_viewport(ratio=1)
+    for heading in ("Time to a single class", "True class lost"):
+        expect(page.locator("#ranking th", has_text=heading)).to_be_in_viewport(ratio=1)
+    assert boxes(page, "#worst th:text-is('Step accuracy')")[0]["right"] < 390
     first, second = page.locator("#charts figure").all()[:2]
     first.get_by_role("img").tap(position={"x": 360, "y": 100})
     expect(first.get_by_text("Time (s): 20")).to_be_visible()
@@ -320,7 +333,8 @@ def test_print_has_every_column_within_a4(opened, make_run, make_comparison):
         expect(page.locator("body")).to_have_css("background-color", "rgb(22, 24, 27)")
 
 
-def test_explanations_suit_votes_forgetting_and_strangers(opened, run):
+def test_explanations_suit_votes_forgetting_and_strangers(opened, run, comparison):
+    expect(opened(comparison).locator("main")).to_contain_text("Under vote, belief, probability")
     run.timelines[0].unknown[4:] = True
     page = opened(replace(run, strategy="vote", calibration={"forgetting": {"half_life": 6}}))
     expect(page.locator("#against")).to_contain_text("remembered reports (half-life 6 s)")
@@ -355,6 +369,8 @@ def test_thinned_reports_say_so_and_map_labels_keep_apart(opened, make_run):
     expect(page.locator("#timeline")).to_contain_text("Reports, thinned")
     labels = boxes(page, "#map .label")
     assert len(labels) == 5
+    expect(page.locator("#map .tick")).to_contain_text("in the positions' unit")
+    labels += boxes(page, "#map .tick")
     for a, b in itertools.combinations(labels, 2):
         sides = [(a, b), (b, a)]
         assert any(p["right"] <= q["left"] or p["bottom"] <= q["top"] for p, q in sides)

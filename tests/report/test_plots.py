@@ -56,6 +56,18 @@ def test_a_gap_is_marked_where_it_passes_its_own_margin(ax, run):
     assert ax.get_ylim()[0] == pytest.approx(1.4 * 3.5)
 
 
+def test_a_class_that_goes_below_the_panel_is_marked_on_its_floor(ax, run):
+    report.plot_gaps(ax, replace(run, thresholds=np.full(3, 3.0)))
+    floor = ax.get_ylim()[0]
+    marks = [line.get_xydata().tolist() for line in ax.lines[len(run.classes) :]]
+    assert marks == [[[8, floor]], [[5, floor]], [[3, floor]]]
+
+
+def test_votes_are_called_votes(ax, run, comparison):
+    assert "Votes" in report.plot_gaps(ax, replace(run, strategy="vote")).get_ylabel()
+    assert "share of the votes" in report.curves_figure(comparison).axes[1].get_title()
+
+
 def test_injected_faults_lie_along_their_sensors_row(ax, run):
     faults = [{"kind": "spoof", "as": "car", "start": 5}, {"kind": "outage", "start": 9}]
     scenario = with_values(run.scenario, {"sensors.camera.faults": faults})

@@ -43,6 +43,18 @@ def test_the_verdict_claims_no_more_than_was_measured(comparison, verdicts, said
     assert said in tables.verdict(replace(comparison, promise=promise))
 
 
+def test_an_unproven_winner_is_followed_by_the_best_that_keeps_the_promise(comparison):
+    def said(verdicts):
+        promise = comparison.promise.assign(verdict=verdicts.split())
+        return tables.verdict(replace(comparison, promise=promise))
+
+    assert said("unproven unproven kept").endswith(
+        "do not prove the promised risk of 5%. The best that is shown to keep it is vote, which "
+        "comes down to one class in 16.0 s on average."
+    )
+    assert "shown to keep" not in said("kept kept kept") + said("unproven unproven broken")
+
+
 def test_injected_faults_are_listed_by_sensor(run):
     faults = [
         {"kind": "spoof", "as": "car", "start": 5},

@@ -39,12 +39,8 @@ function chartOf(chart, width) {
   const warp = chart.scale === "log" ? Math.log : (value) => value;
   const across = linear(warp(xs[0]), warp(xs.at(-1)), LEFT + 8, right - 8);
   const x = (value) => across(warp(value));
-  const least = Math.min(...all.map((point) => point.low));
-  const most = Math.max(...all.map((point) => point.high));
-  const margin = (most - least) * 0.04 || 1;
-  const possible = (value) => Math.max(0, Math.min(value, chart.ceiling ?? Infinity));
-  const [floor, ceiling] = [least - margin, most + margin].map(possible);
-  const y = (value) => linear(floor, ceiling, BOTTOM, TOP)(possible(value));
+  const [floor, ceiling] = chart.extent; // as in the pictures, where noise looks small
+  const y = (value) => linear(floor, ceiling, BOTTOM, TOP)(Math.max(floor, Math.min(value, ceiling)));
   const nameOf = (value) => (chart.names ? chart.names[chart.places.indexOf(value)] : String(value));
   const named = chart.names && chart.scale !== "linear";
   const room = Math.floor(width / 85);

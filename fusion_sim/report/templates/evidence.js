@@ -87,10 +87,10 @@ function whyOf(target, step, c, goToStep) {
   const weights = weightsAgainst(target, frame, c);
   const sign = gap > 0 ? 1 : -1;
   const heeded = SENSORS.filter((s) => !target.distrusted(target.frames[frame], s));
-  const witnesses = heeded.filter((s) => sign * weights[s] > 0).sort((a, b) => sign * (weights[b] - weights[a]));
+  const witnesses = heeded.filter((s) => sign * weights[s] >= 0.05).sort((a, b) => sign * (weights[b] - weights[a]));
   if (witnesses.length) {
     const named = witnesses.slice(0, 3).map((s) => `${DATA.sensors[s].name} (${decimal(Math.abs(weights[s]), 1)})`);
-    parts.push(`Most ${gap > 0 ? "against" : "for"} it: ${named.join(", ")}.`);
+    parts.push(`Most ${gap > 0 ? "against" : "for"} it${DATA.votes ? "" : ", before any discount"}: ${named.join(", ")}.`);
   }
   return parts;
 }

@@ -2,6 +2,7 @@
 "use strict";
 
 const MAP = { height: 300, margin: 34 };
+const UNIT = "A scenario may give positions and ranges in any one unit; the bundled ones use metres.";
 
 // Returns a function that draws the map at a place on the slider, with one target chosen.
 function mapOf(targets, width, choose) {
@@ -47,7 +48,7 @@ function mapOf(targets, width, choose) {
     const squares = posts.map(({ at: [x, y], title }) =>
       svg("rect", { class: "sensor", x: x - 4, y: y - 4, width: 8, height: 8 }, svg("title", {}, title)));
     byId("map-caption").textContent =
-      (real ? "North is up. Distances are in the unit of the scenario's positions. " : "This target has no position, so this is a diagram. ") +
+      (real ? `North is up. ${UNIT} ` : "This target has no position, so this is a diagram. ") +
       "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust." +
       (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "");
     const attributes = { viewBox: `0 0 ${width} ${MAP.height}`, role: "img", "aria-label": "Map" };
@@ -81,7 +82,7 @@ function coverage(sensor, [x, y], zoom) {
 function scaleBar(zoom) {
   const length = ticks(0, 160 / zoom, 2)[1];
   const y = MAP.height - 6;
-  const text = `${length.toLocaleString("en", { maximumSignificantDigits: 3 })} scenario units`;
+  const text = `${length.toLocaleString("en", { maximumSignificantDigits: 3 })} in the positions' unit`;
   return [svg("path", { d: `M4 ${y}h${length * zoom}`, stroke: "var(--muted)" }), tick(text, 4, y - 9, "start")];
 }
 
@@ -115,7 +116,7 @@ function postsAt(spots) {
 
 // Each label in turn takes the first free place around its mark. With none, the mark's title must do.
 function labels(wanted, width) {
-  const scale = { x: 60, y: MAP.height - 10, across: 60, down: 12 };
+  const scale = { x: 85, y: MAP.height - 10, across: 85, down: 12 };
   const taken = [scale, ...wanted.map(({ at: [x, y] }) => ({ x, y, across: 5, down: 5 }))];
   const apart = (a, b) => Math.abs(a.x - b.x) >= a.across + b.across || Math.abs(a.y - b.y) >= a.down + b.down;
   return wanted.map(({ at: [x, y], text, weight }) => {
