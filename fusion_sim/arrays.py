@@ -1,7 +1,8 @@
 """The kinds of array that every package passes around, and records made of them."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,24 +15,47 @@ Flags = NDArray[np.bool_]
 class Columns:
     """A dataclass whose arrays share their leading axes, so that it is indexed as one array is."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(**{k: v[index] if _is_array(v) else v for k, v in vars(self).items()})
+        return type(self)(*[v[index] if isinstance(v, np.ndarray) else v for v in self._columns()])
 
     @classmethod
     def joined(cls, parts: Sequence[Self], axis: int = 0) -> Self:
         """The parts end to end. What is not an array is taken from the last."""
         if len(parts) == 1:
             return parts[0]
+        columns = zip(*(part._columns() for part in parts), strict=True)
         return cls(
-            **{
-                k: np.concatenate([getattr(part, k) for part in parts], axis) if _is_array(v) else v
-                for k, v in vars(parts[-1]).items()
-            }
+            *[np.concatenate(c, axis) if isinstance(c[-1], np.ndarray) else c[-1] for c in columns]
         )
 
+    def _columns(self) -> list[Any]:
+        return [getattr(self, name) for name in self.__dataclass_fields__]
 
-def _is_array(value: object) -> bool:
-    return isinstance(value, np.ndarray)
+
+@lru_cache(maxsize=64)
+def blank(shape: tuple[int, ...], kind: type = float) -> NDArray[Any]:
+    """Zeros that take no memory, and cannot be written to."""
+    return np.broadcast_to(np.zeros((), kind), shape)
+
+
+def some(values: NDArray[Any]) -> bool:
+    """`values.any()`, in a fifth of the time on the few values of a live estimate."""
+    return bool(np.count_nonzero(values))
+
+
+def first_to_last(array: NDArray[Any]) -> NDArray[Any]:
+    """A view with the first axis moved to the end.
+
+    NumPy is many times quicker over a short last axis that is laid out so, and keeps the layout.
+    """
+    return array.transpose(*range(1, array.ndim), 0)
+
+
+def last_to_first(array: NDArray[Any]) -> NDArray[Any]:
+    """The inverse of `first_to_last`."""
+    return array.transpose(-1, *range(array.ndim - 1))
 
 
 def padded(rows: Sequence[Integers], fill: int) -> Integers:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Flags, Floats
+from fusion_sim.arrays import Flags, Floats, last_to_first
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.frame import Frame, Hypothesis
 from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
@@ -20,7 +20,7 @@ def columns(values: ArrayLike, count: int, what: str) -> Floats:
     array = np.asarray(values, dtype=float)
     if array.shape[-1:] != (count,):
         raise ValueError(f"{what} must have shape (..., {count}), not {array.shape}")
-    return np.moveaxis(array, -1, 0)
+    return last_to_first(array)
 
 
 def weights(rows: Floats) -> Floats:

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from fusion_sim import extensions
-from fusion_sim.arrays import Floats
+from fusion_sim.arrays import Floats, blank, first_to_last, last_to_first
 from fusion_sim.belief import checks, decomposition, discounting, display, series
 from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, log, log_floor
 from fusion_sim.belief.frame import Frame, Hypothesis, Label
@@ -88,7 +88,7 @@ class Mass:
 
     def to_dense(self) -> Floats:
         """The masses of all sets, shape (..., 2**C)."""
-        return _trailing(np.exp(self._table.on(tuple(range(checks.dense_size(self.frame))))))
+        return first_to_last(np.exp(self._table.on(tuple(range(checks.dense_size(self.frame))))))
 
     @staticmethod
     def from_singletons(frame: Frame, masses: ArrayLike) -> "Mass":
@@ -114,7 +114,7 @@ class Mass:
                 raise ValueError(f"{labels} has mass, but is neither one class nor the whole frame")
         own = singleton_values(logs, sets, classes, -np.inf)
         rest = self._table.row(self._table.omega) if classes > 1 else np.full(self.shape, -np.inf)
-        return _trailing(np.exp(np.concatenate([own, rest[None]])))
+        return first_to_last(np.exp(np.concatenate([own, rest[None]])))
 
     def to_dict(self) -> dict[tuple[Label, ...], Floats]:
         """The focal sets and their masses, as the constructor takes them."""
@@ -155,13 +155,15 @@ class Mass:
         if missing := weights.keys() - set(bitmasks):
             labels = self.frame.from_bitmask(min(missing))
             raise ValueError(f"the mass needs a weight on other sets, such as {labels}")
-        return _trailing(np.reshape([weights[s] for s in bitmasks], (len(bitmasks), *self.shape)))
+        return first_to_last(
+            np.reshape([weights[s] for s in bitmasks], (len(bitmasks), *self.shape))
+        )
 
     def decompose(self) -> tuple[tuple[tuple[Label, ...], ...], Floats]:
         """The canonical decomposition: the sets and weights that `from_weights` rebuilds from."""
         weights = decomposition.decompose(self._table)
         rows = np.reshape(list(weights.values()), (len(weights), *self.shape))
-        return tuple(map(self.frame.from_bitmask, weights)), _trailing(rows)
+        return tuple(map(self.frame.from_bitmask, weights)), first_to_last(rows)
 
     # Set functions
 
@@ -187,7 +189,7 @@ class Mass:
         """
         if hypothesis is None:
             classes, sets, logs = self._table
-            return _trailing(np.exp(singleton_values(logs, sets, classes, -np.inf)))
+            return first_to_last(np.exp(singleton_values(logs, sets, classes, -np.inf)))
         a = self.frame.to_bitmask(hypothesis)
         return self._total(lambda b: b != 0 and a & b == b)
 
@@ -200,7 +202,9 @@ class Mass:
         """
         if hypothesis is None:
             classes, sets, logs = self._table
-            return _trailing(np.minimum(sum_per_class(np.exp(logs), sets, classes, LINEAR), 1.0))
+            return first_to_last(
+                np.minimum(sum_per_class(np.exp(logs), sets, classes, LINEAR), 1.0)
+            )
         a = self.frame.to_bitmask(hypothesis)
         return self._total(lambda b: a & b != 0)
 
@@ -221,7 +225,7 @@ class Mass:
         classes, sets, logs = self._table
         if sets[-1] == self._table.omega and log_floor(logs) > LOG_TINY:
             return log(self.plausibility())
-        return _trailing(np.minimum(sum_per_class(logs, sets, classes, LOG), 0.0))
+        return first_to_last(np.minimum(sum_per_class(logs, sets, classes, LOG), 0.0))
 
     def probability(self, transform: str = "pignistic") -> Floats:
         """Class probabilities, shape (..., C).
@@ -239,7 +243,7 @@ class Mass:
             np.divide(shares.T, [s.bit_count() for s in sets], out=shares.T)
         scores = sum_per_class(shares, sets, classes, LINEAR)
         scores /= scores.sum(axis=0)
-        return _trailing(scores)
+        return first_to_last(scores)
 
     def _total(self, counts: Callable[[int], bool]) -> Floats:
         rows = [i for i, bitmask in enumerate(self._table.sets) if counts(bitmask)]
@@ -401,8 +405,8 @@ class Mass:
         index = index if isinstance(index, tuple) else (index,)
         if any(isinstance(part, str) for part in index):
             raise TypeError("indexing selects batch items; for the mass of a set use .mass(...)")
-        np.broadcast_to(False, self.shape)[index]  # so that errors speak of the batch axes only
-        logs = np.moveaxis(_trailing(self._table.logs)[(*index, slice(None))], -1, 0)
+        blank(self.shape, bool)[index]  # so that errors speak of the batch axes only
+        logs = last_to_first(first_to_last(self._table.logs)[(*index, slice(None))])
         return Mass._of(self.frame, self._table._replace(logs=logs))
 
     def __len__(self) -> int:
@@ -451,7 +455,3 @@ def on_masses(function: TableRule) -> Rule:
         return Mass._of(frame, function(tables))
 
     return rule
-
-
-def _trailing(rows: Floats) -> Floats:
-    return np.moveaxis(rows, 0, -1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.arrays import Columns, Floats, Integers, places
+from fusion_sim.arrays import Columns, Floats, Integers, first_to_last, places, some
 from fusion_sim.belief import Frame
 from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion.evidence import TIE, Evidence, contour, gaps, singletons
@@ -78,14 +78,15 @@ class Accumulator:
     def advance(self, reports: Evidence, values: Floats, times: Integers) -> Floats:
         """(tracks, steps, columns) at `times`, by the last of which `reports` have arrived."""
         entries = _Entries(reports.track, reports.measured, reports.arrived, values)
-        if (held := self._in_window) is not None:
-            held = replace(held, values=widened(held.values, values.shape[1]))
-            entries = _Entries.joined([held, entries])
-        start = first_step(times, entries.track, entries.arrived)
         if self.forgetting.window is None:
+            start = first_step(times, entries.track, entries.arrived)
             totals = self._running(self._placed(entries, start, times), times, self._last)
             self._last = times[:, -1], totals[:, -1].copy()
         else:
+            if (held := self._in_window) is not None:
+                held = replace(held, values=widened(held.values, values.shape[1]))
+                entries = _Entries.joined([held, entries])
+            start = first_step(times, entries.track, entries.arrived)
             expires = entries.measured + to_ticks(self.forgetting.window)
             stop = first_step(times, entries.track, expires)
             self._in_window = entries[stop == times.shape[1]]
@@ -105,26 +106,34 @@ class Accumulator:
 
     def _placed(self, entries: _Entries, steps: Integers, times: Integers) -> Floats:
         """Values joined into (tracks, steps, columns), as aged by the step that they land on."""
-        if not (lands := steps < times.shape[1]).all():
-            entries, steps = entries[lands], steps[lands]
+        if some(beyond := steps >= times.shape[1]):
+            entries, steps = entries[~beyond], steps[~beyond]
         values, width = entries.values, entries.values.shape[1]
         if self.forgetting.half_life is not None:
             age = times[entries.track, steps] - entries.measured
             values = values * self.forgetting.retained(age)[:, None]
-        cells = (entries.track * times.shape[1] + steps)[:, None] * width + np.arange(width)
-        placed = np.full(times.size * width, 0 if self.adds else np.nan, float)  # NaN: no report
-        self._join.at(placed, cells.ravel(), values.ravel())
-        return placed.reshape(*times.shape, width)
+        nothing = 0.0 if self.adds else np.nan
+        if times.size == 1:
+            return np.asarray(self._join.reduce(values, initial=nothing))[None, None]
+        cells = (entries.track * times.shape[1] + steps) + np.arange(width)[:, None] * times.size
+        placed = np.full(width * times.size, nothing)
+        self._join.at(placed, cells.ravel(), values.T.ravel())
+        return first_to_last(placed.reshape(width, *times.shape))
 
     def _running(
         self, changes: Floats, times: Integers, last: tuple[Integers, Floats] | None
     ) -> Floats:
         """held[t] = join(held[t − 1] · retained(time since), changes[t])"""
+        fades = self.forgetting.half_life is not None
         if last is not None:
-            decay = self.forgetting.retained(times[:, 0] - last[0])[:, None]
-            changes[:, 0] = self._join(widened(last[1], changes.shape[2]) * decay, changes[:, 0])
-        if self.forgetting.half_life is None:
-            return np.asarray(self._join.accumulate(changes, axis=1))
+            held, first = widened(last[1], changes.shape[2]), changes[:, 0]
+            if fades:
+                held = held * self.forgetting.retained(times[:, 0] - last[0])[:, None]
+            self._join(held, first, out=first)
+        if changes.shape[1] == 1:
+            return changes
+        if not fades:
+            return np.asarray(self._join.accumulate(changes, axis=1, out=changes))
         decay = self.forgetting.retained(np.diff(times, axis=1))[..., None]
         for step in range(1, changes.shape[1]):
             before = changes[:, step - 1] * decay[:, step - 1]

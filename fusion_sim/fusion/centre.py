@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
-from fusion_sim.belief import Frame, Mass, Rule, conflict
+from fusion_sim.arrays import Flags, Floats, Integers, first_to_last, some
+from fusion_sim.belief import Frame, Mass, Rule
 from fusion_sim.clock import NEVER
 from fusion_sim.fusion.accumulation import Accumulation, Forgetting
-from fusion_sim.fusion.combiners import Combination, Combiner, Dempster, Opinion
+from fusion_sim.fusion.combiners import Combination, Combiner, Dempster, Opinion, conflict_between
 from fusion_sim.fusion.evidence import gaps
 from fusion_sim.fusion.health import Health, Status
 from fusion_sim.fusion.memory import Retention, Total
@@ -20,6 +21,7 @@ from fusion_sim.fusion.tasking import Tasking
 
 TOTAL_CONFLICT = 1 - 1e-9
 MAJORITY = 3  # it takes three sensors to outvote one
+NO_LIMITS = np.zeros(0)  # of misfit, for a centre whose "none of these classes" nobody reads
 
 Sensors = tuple[str, ...]
 
@@ -49,6 +51,10 @@ class Centre:
     def sensors(self) -> Sensors:
         return tuple(self.reliability)
 
+    @property
+    def spots_strangers(self) -> bool:
+        return np.size(self.misfit_limits) > 0
+
     def retention(self, sensor: str) -> Retention:
         return Retention(self.accumulation, self.forgetting, self.health.get(sensor))
 
@@ -56,7 +62,8 @@ class Centre:
 class Estimates:
     """The centre's view of targets, over any leading axes. Each part is computed when first read.
 
-    `folded` gives the mass of any sensors, if that is not just their combination.
+    `folded` gives the mass of any sensors, if that is not just their combination. `shared` holds,
+    by sensor, the opinions that other centres have formed on the same totals, and takes this one's.
     """
 
     def __init__(
@@ -64,9 +71,11 @@ class Estimates:
         centre: Centre,
         totals: Mapping[str, Total],
         folded: Callable[[Sensors], Mass] | None = None,
+        shared: Mapping[str, dict[Reliability, Opinion]] | None = None,
     ) -> None:
         self.centre, self.sensors, self._folded = centre, centre.sensors, folded
         self.totals = {sensor: totals[sensor] for sensor in self.sensors}
+        self._shared = shared or {}
 
     @property
     def mass(self) -> Mass:
@@ -95,12 +104,12 @@ class Estimates:
             return self.gap[..., None, :]
         # Views go without trust, through which a liar that is left out would get back in.
         scores = [self._combined(self.opinions, v).score if v else 0 * self.gap for v in views]
-        return gaps(np.stack(scores, axis=-2))
+        return first_to_last(gaps(np.stack(scores))).swapaxes(-1, -2)
 
     @cached_property
     def conflict(self) -> Floats:
         """(...) Dempster's conflict between the sensors' accumulated evidence, undiscounted."""
-        return np.asarray(conflict([each.undiscounted for each in self.opinions.values()]))
+        return conflict_between(list(self.opinions.values()))
 
     @cached_property
     def misfit(self) -> Floats:
@@ -109,44 +118,57 @@ class Estimates:
         One sensor against the rest is a fault and not a new class, so each view leaves one out.
         """
         totals, leaves_out = list(self.totals.values()), len(self.sensors) >= MAJORITY
-        if not leaves_out:  # then a sensor that was sound at first is taken to have broken
+        if not leaves_out and any(each.has_suspect for each in totals):
+            # Then a sensor that was sound at first is taken to have broken.
             were_sound = (each.looks - each.suspect[..., 0] > 0.5 for each in totals)
             broke = (sound & self._sensors_are_to_blame for sound in were_sound)
             totals = list(map(Total.without_suspect, totals, broke))
-        misfit = np.stack([each.misfit for each in totals])
-        looks = np.stack([each.looks for each in totals])
+        misfit = np.concatenate([each.misfit[None] for each in totals])
+        looks = np.array([each.looks for each in totals])
         misfit, looks = (a.sum(0) - a if leaves_out else a.sum(0)[None] for a in (misfit, looks))
-        least: Floats = misfit.min(axis=-1) / np.sqrt(np.maximum(looks, 1))
-        return np.moveaxis(least, 0, -1)
+        return first_to_last(misfit.min(axis=-1) / np.sqrt(np.maximum(looks, 1)))
 
     @cached_property
     def status(self) -> Integers:
         """(..., sensors) a `Status`, which says why a sensor is set aside."""
-        own = np.stack([each.status for each in self.totals.values()], axis=-1)
-        return np.where((own == Status.ERRATIC) & ~self._sensors_are_to_blame[..., None], 0, own)
+        own = np.array([each.status for each in self.totals.values()])
+        if self._sensors_are_to_blame is not True:
+            own[(own == Status.ERRATIC.value) & ~self._sensors_are_to_blame] = Status.SOUND
+        return first_to_last(own)
 
     @cached_property
     def trust(self) -> Floats:
         """(..., sensors) below 1 where a sensor is discounted and the others contradict it."""
         doubted = [self.centre.judges or r.discount < 1 for r in self.centre.reliability.values()]
-        own = np.stack([each.log_plausibility for each in self.opinions.values()], axis=-2)
+        own = np.concatenate([e.log_plausibility[..., None, :] for e in self.opinions.values()], -2)
         return np.where(doubted, trust(own), 1.0)
 
     @cached_property
     def opinions(self) -> dict[str, Opinion]:
         """Each sensor's say, before the others' trust in it."""
-        opinions = {}
-        for sensor, worth in self.centre.reliability.items():
-            total = self.totals[sensor].without_suspect(self._sensors_are_to_blame)
+        return {s: self._opinion(s, worth) for s, worth in self.centre.reliability.items()}
+
+    def _opinion(self, sensor: str, worth: Reliability) -> Opinion:
+        total, blamed = self.totals[sensor], self._sensors_are_to_blame
+        depends_on_others = blamed is not True and total.has_suspect
+        formed = {} if depends_on_others else self._shared.get(sensor, {})
+        if (opinion := formed.get(worth)) is None:
+            total = total.without_suspect(blamed)
             weights = total.weights * worth.factor(total.looks)[..., None]
-            opinions[sensor] = Opinion(self.centre.frame, total.sets, weights, worth.discount)
-        return opinions
+            opinion = formed[worth] = Opinion(
+                self.centre.frame, total.sets, weights, worth.discount
+            )
+        return opinion
 
     @cached_property
-    def _sensors_are_to_blame(self) -> Flags:
+    def _sensors_are_to_blame(self) -> Flags | Literal[True]:
         """(...) If most sensors are erratic at once it is the target that is odd, and all count."""
-        erratic = sum(each.status == Status.ERRATIC for each in self.totals.values())
-        return np.asarray(2 * erratic <= sum(each.looks > 0 for each in self.totals.values()))
+        totals = self.totals.values()
+        if not (erratic := [each.erratic for each in totals if each.erratic is not None]):
+            return True
+        speaking = np.array([each.looks for each in totals]) > 0
+        odd = 2 * np.array(erratic).sum(axis=0) > speaking.sum(axis=0)
+        return ~odd if some(odd) else True
 
     @cached_property
     def _fused(self) -> Combination:

@@ -7,12 +7,16 @@ import numpy as np
 from scipy.special import softmax
 
 from fusion_sim.arrays import Floats
-from fusion_sim.belief import Frame, Mass, Rule, combine
-from fusion_sim.fusion.evidence import TIE, Sets, contour
+from fusion_sim.belief import Frame, Mass, Rule, combine, conflict
+from fusion_sim.belief.arithmetic import NOISE
+from fusion_sim.fusion.evidence import TIE, Sets, are_disjoint, contour
 
 
 class Opinion:
-    """One sensor's accumulated evidence, scaled by its reliability, and the discount due on it."""
+    """One sensor's accumulated evidence, scaled by its reliability, and the discount due on it.
+
+    Weights on disjoint sets are m(A) / m(Ω) = exp(w) − 1, so most that is asked needs no `Mass`.
+    """
 
     def __init__(self, frame: Frame, sets: Sets, weights: Floats, discount: float | Floats) -> None:
         self.frame, self.sets, self.weights, self.discount = frame, sets, weights, discount
@@ -34,7 +38,24 @@ class Opinion:
     @cached_property
     def log_plausibility(self) -> Floats:
         """(..., classes) before discounting."""
-        return self.undiscounted.log_plausibility()
+        if not are_disjoint(self.sets):
+            return self.undiscounted.log_plausibility()
+        return np.minimum(self.contour + self.log_ignorance, 0)
+
+    @cached_property
+    def log_ignorance(self) -> Floats:
+        """(..., 1) log m(Ω) before discounting, for disjoint sets."""
+        top = self.weights.max(axis=-1, keepdims=True)
+        total = np.exp(self.weights - top).sum(axis=-1, keepdims=True)
+        return np.asarray(-top - np.log(total - (len(self.sets) - 1) * np.exp(-top)))
+
+    @cached_property
+    def discounted_weights(self) -> Floats:
+        """(..., sets) those of `mass`, for disjoint sets."""
+        if self._is_whole:
+            return np.maximum(self.weights, 0)
+        on_sets = self._after_discount(self.weights + self.log_ignorance)
+        return np.maximum(on_sets - self._after_discount(self.log_ignorance), 0)
 
     @cached_property
     def mass(self) -> Mass:
@@ -42,12 +63,42 @@ class Opinion:
 
     @cached_property
     def score(self) -> Floats:
-        """`contour` after discounting, which makes a plausibility pl into r · pl + 1 − r."""
-        if np.all(self.discount == 1):
-            return self.contour
-        kept = np.asarray(self.discount)[..., None]
+        """`contour` after discounting."""
+        return self.contour if self._is_whole else self._after_discount(self.log_plausibility)
+
+    @property
+    def _is_whole(self) -> bool:
+        is_one = self.discount == 1
+        return is_one if isinstance(is_one, bool) else bool(is_one.all())
+
+    def _after_discount(self, logs: Floats) -> Floats:
+        """Discounting makes a plausibility, or the mass on Ω, from x into r · x + 1 − r."""
+        if not isinstance(kept := self.discount, np.ndarray):  # below 1, so nothing underflows
+            return np.asarray(np.log(kept * np.exp(logs) + (1 - kept)))
         with np.errstate(divide="ignore"):
-            return np.asarray(np.logaddexp(np.log(kept) + self.log_plausibility, np.log1p(-kept)))
+            return np.asarray(
+                np.logaddexp(np.log(kept)[..., None] + logs, np.log1p(-kept)[..., None])
+            )
+
+
+def conflict_between(opinions: Sequence[Opinion]) -> Floats:
+    """Dempster's conflict before discounting. Normalising divides m(Ω) by what that leaves."""
+    if not _are_alike(opinions):
+        return np.asarray(conflict([each.undiscounted for each in opinions]))
+    first = opinions[0]
+    joint = Opinion(first.frame, first.sets, _summed([each.weights for each in opinions]), 1.0)
+    agreement = _summed([each.log_ignorance for each in opinions]) - joint.log_ignorance
+    return np.where(agreement < NOISE * (joint.log_ignorance - 1), -np.expm1(agreement), 0)[..., 0]
+
+
+def _are_alike(opinions: Sequence[Opinion]) -> bool:
+    """Whether all speak of the same disjoint sets."""
+    sets = opinions[0].sets
+    return are_disjoint(sets) and all(each.sets == sets for each in opinions)
+
+
+def _summed(terms: Sequence[Floats]) -> Floats:
+    return sum(terms[1:], terms[0])
 
 
 class Combination:
@@ -80,7 +131,14 @@ class Dempster(Combination):
 
     @cached_property
     def score(self) -> Floats:
-        return np.asarray(sum(each.score for each in self.opinions))
+        return _summed([each.score for each in self.opinions])
+
+    @cached_property
+    def mass(self) -> Mass:
+        if not _are_alike(self.opinions):
+            return self.rule([each.mass for each in self.opinions])
+        weights = _summed([each.discounted_weights for each in self.opinions])
+        return Mass.from_weights(self.opinions[0].frame, weights, self.opinions[0].sets)
 
 
 class Bayes(Dempster):

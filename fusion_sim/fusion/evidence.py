@@ -5,13 +5,15 @@ combination of the simple masses m(A_j) = 1 - exp(-w_j), so Dempster's rule adds
 class's log-plausibility is, up to a constant, the sum of the weights of the sets that hold it.
 """
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Columns, Floats, Integers
+from fusion_sim.arrays import Columns, Floats, Integers, first_to_last, last_to_first
 from fusion_sim.belief import Frame
 
 Sets = tuple[tuple[str, ...], ...]
@@ -37,6 +39,7 @@ def signatures(features: Floats) -> Floats:
     return np.asarray((features * np.sqrt(np.arange(2, features.shape[1] + 2) + np.pi)).sum(axis=1))
 
 
+@lru_cache(maxsize=16)
 def singletons(frame: Frame) -> Sets:
     return tuple((str(label),) for label in frame.classes)
 
@@ -45,9 +48,21 @@ def contour(frame: Frame, sets: Sets, weights: Floats) -> Floats:
     """Log-plausibilities up to a constant, (..., classes), of weights (..., sets)."""
     if sets == singletons(frame):
         return weights
-    holds = np.array([[label in members for label in frame.classes] for members in sets], float)
-    summed: Floats = weights @ holds.reshape(len(sets), len(frame))
-    return summed
+    by_set = last_to_first(weights)
+    summed = _holds(frame, sets) @ by_set.reshape(len(sets), math.prod(by_set.shape[1:]))
+    return first_to_last(summed.reshape(len(frame), *by_set.shape[1:]))
+
+
+@lru_cache(maxsize=256)
+def are_disjoint(sets: Sets) -> bool:
+    """Whether there are sets, and no class is in two of them."""
+    return 0 < sum(map(len, sets)) == len(set().union(*sets))
+
+
+@lru_cache(maxsize=64)
+def _holds(frame: Frame, sets: Sets) -> Floats:
+    """(classes, sets)"""
+    return np.array([[label in members for members in sets] for label in frame.classes], float)
 
 
 def gaps(scores: Floats) -> Floats:

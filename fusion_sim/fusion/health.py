@@ -5,14 +5,15 @@ and the sum never falls below zero. When it reaches a limit the sensor is set as
 look at which the sum last left zero, until it is at zero again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Floats, Integers, places
+from fusion_sim.arrays import Flags, Floats, Integers, blank, places, some
 from fusion_sim.fusion.accumulation import widened
 from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.steps import bounded_sum, first_step, latch
@@ -20,6 +21,7 @@ from fusion_sim.fusion.steps import bounded_sum, first_step, latch
 SLACK = 0.75  # deviations of misfit that a look may have for nothing
 LEAST_LIMIT = 4.0
 FALSE_TRIPS = 0.01  # the share of sound tracks that may reach the limit
+MOST_UNTRIED = 64  # harmless reports, before they are tried after all
 
 
 class Status(IntEnum):
@@ -61,23 +63,68 @@ class Health:
         return np.asarray((misfit.min(axis=1) - self.typical) / self.spread - SLACK)
 
 
+class _Worst(NamedTuple):
+    """The most that any track's level and repeats can have come to, after untried reports."""
+
+    reports: int = 0
+    level: float = 0.0
+    repeats: int = 0
+    signatures: frozenset[float] = frozenset()  # that a further report might repeat
+
+    def after(self, news: Evidence, health: Health) -> "_Worst":
+        if not (count := len(news.track)):
+            return self
+        rise = sum([each for each in health.surprise(news.misfit).tolist() if each > 0])
+        signatures = self.signatures.union(news.signature.tolist())
+        repeats = self.repeats + count - (len(signatures) - len(self.signatures))
+        return _Worst(self.reports + count, self.level + rise, repeats, signatures)
+
+
 class Monitor:
-    """Watches one sensor in a batch of tracks. A shallow copy is a fork."""
+    """Watches one sensor in a batch of tracks. A shallow copy is a fork.
+
+    A trial costs as much for one report as for hundreds. So reports that cannot set the sensor
+    aside are let through, and tried later together with the first that could.
+    """
 
     def __init__(self, health: Health, tracks: int) -> None:
         self.health = health
-        self._signature = np.full(tracks, np.nan)  # of the latest report
+        self._signature = np.full(tracks, np.nan)  # of the latest report that was tried
         self._repeats = np.zeros(tracks, np.int64)
         self._level = np.zeros(tracks)
         self._erratic = np.zeros(tracks, bool)
         self._on_trial: Evidence | None = None  # the reports since the level was last zero
+        self._untried: tuple[Evidence, ...] = ()
+        self._worst = _Worst()
 
-    def screen(self, news: Evidence, times: Integers) -> tuple[Evidence, Evidence, Integers]:
-        """The reports that are no repeats; those to take back, as arriving when that is known;
+    def screen(self, news: Evidence, times: Integers) -> tuple[Evidence, Evidence | None, Integers]:
+        """The reports that are no repeats; any to take back, as arriving when that is known;
         and the sensor's `Status`, (tracks, steps).
         """
+        if len(news.track) > 1:
+            news = news[np.lexsort((news.measured, news.arrived, news.track))]
+        if self._worst.reports + len(news.track) <= MOST_UNTRIED:
+            self._worst = worst = self._worst.after(news, self.health)
+            if worst.level < self.health.limit - 1e-6 and worst.repeats <= self.health.repeats:
+                self._untried += (news,) if len(news.track) else ()
+                return news, None, blank(times.shape, np.int64)
+
+        reports = _joined([*self._untried, news])
+        is_news = np.arange(len(reports.track)) >= len(reports.track) - len(news.track)
+        if self._untried:
+            order = np.argsort(reports.track, kind="stable")
+            reports, is_news = reports[order], is_news[order]
+        fresh, withdrawn, status = self._try(reports, times)
+        level = np.inf if some(self._erratic) else float(self._level.max())
+        self._worst = _Worst(
+            0, level, int(self._repeats.max()), frozenset(self._signature.tolist())
+        )
+        self._untried = ()
+        return reports[fresh & is_news], withdrawn, status
+
+    def _try(self, news: Evidence, times: Integers) -> tuple[Flags, Evidence | None, Integers]:
+        """`screen` for reports in order, but that it flags those that are no repeats."""
         health, tracks = self.health, np.arange(len(times))
-        news = news[np.lexsort((news.measured, news.arrived, news.track))]
         counts = np.bincount(news.track, minlength=len(times))
         # In these tables a row is a track. Its column 0 is the past, and the rest are its reports.
         cell = news.track, np.arange(len(news.track)) - (np.cumsum(counts) - counts)[news.track] + 1
@@ -90,7 +137,7 @@ class Monitor:
 
         signature = table(news.signature)
         signature[:, 0] = self._signature
-        differs = (signature != np.roll(signature, 1, axis=1)) & (columns > 0)
+        differs = (signature != signature[:, columns - 1]) & (columns > 0)
         repeats = columns - np.maximum.accumulate(
             np.where(differs, columns, -self._repeats[:, None]), 1
         )
@@ -104,13 +151,13 @@ class Monitor:
         end = np.minimum.accumulate(np.where(ends, columns, len(columns))[:, ::-1], 1)[:, ::-1]
         tried, since = news[fresh], cell[1][fresh]
         if (earlier := self._on_trial) is not None:
-            earlier = replace(earlier, weights=widened(earlier.weights, len(news.sets)))
             since = np.concatenate([np.zeros_like(earlier.track), since])
-            tried = Evidence.joined([earlier, tried])
+            tried = _joined([earlier, tried])
         pending = (end := end[tried.track, since]) == len(columns)
         verdict = tried.track, np.where(pending, 0, end)
-        guilty = erratic[verdict] & ~pending
-        withdrawn = replace(tried[guilty], arrived=table(news.arrived)[verdict][guilty])
+        withdrawn = None
+        if some(guilty := erratic[verdict] & ~pending):
+            withdrawn = replace(tried[guilty], arrived=table(news.arrived)[verdict][guilty])
 
         self._on_trial, self._signature = tried[pending], signature[tracks, counts]
         self._repeats, self._level = repeats[tracks, counts], level[tracks, counts]
@@ -119,4 +166,15 @@ class Monitor:
         status = np.where(repeats > health.repeats + 1, Status.STUCK, erratic * Status.ERRATIC)
         steps = news.track * times.shape[1] + first_step(times, news.track, news.arrived)
         heard = np.bincount(steps, minlength=times.size).reshape(times.shape).cumsum(axis=1)
-        return news[fresh], withdrawn, status[tracks[:, None], heard]
+        return fresh, withdrawn, status[tracks[:, None], heard]
+
+
+def _joined(parts: Sequence[Evidence]) -> Evidence:
+    """Later reports may speak of more sets, on which the earlier ones have no weight."""
+    width = len(parts[-1].sets)
+    return Evidence.joined(
+        [
+            p if len(p.sets) == width else replace(p, weights=widened(p.weights, width))
+            for p in parts
+        ]
+    )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
+from fusion_sim.arrays import Floats, blank
 from fusion_sim.clock import NEVER
 from fusion_sim.fusion.evidence import Evidence, Sets
 
@@ -38,6 +38,7 @@ class Inbox:
         self.newest_fused = -NEVER  # when the latest of them arrived
         self._latest = 0  # the tick of the report that was pushed last
         self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
+        self._silence = {sensor: self._no_reports(sets[sensor]) for sensor in sets}
         self._seen = {sensor: array("q") for sensor in sets}
 
     def forgotten(self, sensor: str) -> int:
@@ -84,8 +85,14 @@ class Inbox:
 
     def evidence(self, until: int) -> dict[str, Evidence]:
         """The reports up to a tick. Those from before the clock count as arriving late."""
-        due = self.waiting[: self._count(until)]
-        return {s: self._evidence(s, [r for r in due if r.sensor == s]) for s in self._columns}
+        due: dict[str, list[Report]] = {sensor: [] for sensor in self._columns}
+        for report in self.waiting[: self._count(until)]:
+            due[report.sensor].append(report)
+        return {sensor: self._evidence(sensor, reports) for sensor, reports in due.items()}
+
+    def arrivals(self, until: int) -> list[int]:
+        """When each of those reports counts as arriving."""
+        return [max(report.tick, self.clock) for report in self.waiting[: self._count(until)]]
 
     def clear(self, until: int) -> None:
         if count := self._count(until):
@@ -97,13 +104,23 @@ class Inbox:
         return bisect_right(self.waiting, until, key=_TICK)
 
     def _evidence(self, sensor: str, reports: list[Report]) -> Evidence:
-        columns = self._columns[sensor]
-        places = [[columns.setdefault(each, len(columns)) for each in r.sets] for r in reports]
-        weights = np.zeros((len(reports), len(columns)))
-        for row, place, report in zip(weights, places, reports, strict=True):
-            row[place] = report.weights
-        ticks = np.array([report.tick for report in reports], np.int64)
-        misfit = np.reshape([report.misfit for report in reports], (-1, self.classes))
-        arrived = np.maximum(ticks, self.clock)
-        signature = np.array([report.signature for report in reports])
-        return Evidence(tuple(columns), 0 * ticks, ticks, arrived, weights, misfit, signature)
+        silence = self._silence[sensor]
+        if not reports:
+            return silence
+        ticks, _, sets, weights, misfit, signature = zip(*reports, strict=True)
+        if sets.count(silence.sets) < len(sets):
+            columns = self._columns[sensor]
+            places = [[columns.setdefault(each, len(columns)) for each in own] for own in sets]
+            laid_out = np.zeros((len(reports), len(columns)))
+            for row, place, given in zip(laid_out, places, weights, strict=True):
+                row[place] = given
+            weights = tuple(laid_out)
+            silence = self._silence[sensor] = self._no_reports(tuple(columns))
+        measured = np.array(ticks, np.int64)
+        timing = np.zeros(len(ticks), np.int64), measured, np.maximum(measured, self.clock)
+        return Evidence(silence.sets, *timing, *map(np.array, (weights, misfit, signature)))
+
+    def _no_reports(self, sets: Sets) -> Evidence:
+        none = blank((0,), np.int64)
+        values = blank((0, len(sets))), blank((0, self.classes)), blank((0,))
+        return Evidence(sets, none, none, none, *values)

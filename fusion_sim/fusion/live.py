@@ -269,28 +269,33 @@ class LiveCentre:
 
         A step at that very tick is left for later, unless this one `decides`.
         """
-        news = track.inbox.evidence(until)
-        steps = np.concatenate([each.arrived for each in news.values()])
-        if period := self._period:
-            begun = (
-                steps.min(initial=until + 1) if track.inbox.clock == -NEVER else track.inbox.clock
-            )
-            if track.decided == -NEVER and begun == 0:
-                track.decided = 0  # as in a replay, a look at 0 opens the first period
-            first, last = -(-begun // period), until // period
-            quiet = np.arange(first, min(first + QUIET_STEPS, last + 1))
-            steps = period * np.concatenate([-(-steps // period), quiet, quiet[:1] * 0 + last])
-        else:  # the step of the latest report may have been left for later
-            steps = np.append(steps, track.inbox.newest_fused)
-        earliest = max(track.decided + 1, track.inbox.clock)
-        steps = steps[(earliest <= steps) & (steps < until + decides)]
-        if decides and track.overdue >= self._backlog:  # the clock has run ahead of the reports
-            steps = np.append(steps, until)
-        steps = np.unique(steps)
-        track.overdue *= not len(steps)
-        times = np.append(steps[steps < until], until)[None]
+        news, steps = track.inbox.evidence(until), self._steps(track, until, decides=decides)
+        track.overdue *= not steps
+        times = np.array([steps if steps[-1:] == [until] else [*steps, until]], np.int64)
         for sensor, memory in memories.items():
             memory.advance(news[sensor], times)
         found = track.tracker.advance(memories, times, (np.arange(times.size) < len(steps))[None])
         track.decided = max(track.decided, int(track.tracker.decided[0]))
         return found
+
+    def _steps(self, track: _Track, until: int, *, decides: bool) -> list[int]:
+        """The ticks at which the set is yet to change, in order."""
+        clock, ticks = track.inbox.clock, track.inbox.arrivals(until)
+        if period := self._period:
+            begun = min(ticks, default=until + 1) if clock == -NEVER else clock
+            if track.decided == -NEVER and begun == 0:
+                track.decided = 0  # as in a replay, a look at 0 opens the first period
+            periods = range(-(-begun // period), until // period + 1)
+            numbers = {
+                *(-(-tick // period) for tick in ticks),
+                *periods[:QUIET_STEPS],
+                *periods[-1:],
+            }
+            ticks = [number * period for number in numbers]
+        else:  # the step of the latest report may have been left for later
+            ticks.append(track.inbox.newest_fused)
+        earliest = max(track.decided + 1, clock)
+        steps = {tick for tick in ticks if earliest <= tick < until + decides}
+        if decides and track.overdue >= self._backlog:  # the clock has run ahead of the reports
+            steps.add(until)
+        return sorted(steps)

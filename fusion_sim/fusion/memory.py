@@ -2,15 +2,18 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from fusion_sim.arrays import Columns, Flags, Floats, Integers
+from fusion_sim.arrays import Columns, Flags, Floats, Integers, blank, some
 from fusion_sim.belief import Frame
 from fusion_sim.fusion.accumulation import Accumulation, Accumulator, Forgetting, snapped
+from fusion_sim.fusion.combiners import Opinion
 from fusion_sim.fusion.evidence import Evidence, Sets
-from fusion_sim.fusion.health import Health, Monitor
+from fusion_sim.fusion.health import Health, Monitor, Status
+from fusion_sim.fusion.reliability import Reliability
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,22 @@ class Total(Columns):
     status: Integers  # (...) a `Status`
     suspect: Floats  # (..., 1 + classes + sets) the looks, misfit and weights while it was erratic
 
-    def without_suspect(self, where: Flags) -> Self:
-        if not self.suspect.any():
+    @cached_property
+    def erratic(self) -> Flags | None:
+        """(...) where that is its status, if anywhere."""
+        erratic: Flags = self.status == Status.ERRATIC.value
+        return erratic if some(erratic) else None
+
+    @cached_property
+    def has_suspect(self) -> bool:
+        return some(self.suspect[..., 0])
+
+    def without_suspect(self, where: Flags | bool) -> Self:
+        if not self.has_suspect:
             return self
-        suspect = self.suspect * where[..., None]
-        looks, misfit, weights = np.split(suspect, [1, -len(self.sets)], axis=-1)
+        looks, misfit, weights = _parts(self.suspect * np.asarray(where)[..., None], self.sets)
         weights = snapped(self.weights - weights, weights)
-        return replace(
-            self, weights=weights, looks=self.looks - looks[..., 0], misfit=self.misfit - misfit
-        )
+        return replace(self, weights=weights, looks=self.looks - looks, misfit=self.misfit - misfit)
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ class Memory:
 
     news: Evidence  # the latest reports that were kept
     total: Total  # (tracks, steps) at the latest times
+    opinions: dict[Reliability, Opinion]  # what centres have made of that total, for the others
 
     def __init__(self, frame: Frame, retention: Retention, tracks: int) -> None:
         self.frame, self.accumulation = frame, retention.accumulation
@@ -58,29 +69,32 @@ class Memory:
         self._all = Accumulator(Forgetting())
         self._monitor = Monitor(retention.health, tracks) if retention.health else None
         self._suspects = False
+        self._forgets = retention.forgetting != Forgetting()
         self._is_at_rest = False  # whether the total would stay as it is without news
 
     def advance(self, news: Evidence, times: Integers) -> None:
         """Go on to `times`, (tracks, steps), by the last of which the `news` have arrived."""
-        news, status = self.accumulation.keep(self.frame, news), np.zeros(times.shape, np.int64)
+        self.news = news = self.accumulation.keep(self.frame, news)
         if self._is_at_rest and not len(news.track):
-            self.news, self.total = news, self.total[:, np.full(times.shape[1], -1)]
+            if times.shape[1] > 1 or self.total.looks.shape[1] > 1:
+                self.total, self.opinions = self.total[:, np.full(times.shape[1], -1)], {}
             return
-        suspect = np.broadcast_to(0.0, (*times.shape, 1 + len(self.frame) + len(news.sets)))
+        status, withdrawn = blank(times.shape, np.int64), None
         if self._monitor is not None:
             news, withdrawn, status = self._monitor.screen(news, times)
-            self._suspects |= len(withdrawn.track) > 0
-            if self._suspects:
-                suspect = self._suspect.advance(withdrawn, _counted(withdrawn), times)
-        sums = self._sums.advance(news, _counted(news), times)
-        looks, misfit, weights = np.split(sums, [1, 1 + len(self.frame)], axis=-1)
+        counted = _counted(news)
+        sums = self._sums.advance(news, counted, times)
+        suspect = blank(sums.shape)
+        self._suspects |= withdrawn is not None
+        if self._suspects:
+            withdrawn = withdrawn or news[:0]
+            suspect = self._suspect.advance(withdrawn, _counted(withdrawn), times)
+        looks, misfit, weights = _parts(sums, news.sets)
         if not self.accumulation.adds:
             weights = self._largest.advance(news, news.weights, times)
-        self.news, self._is_at_rest = news, self._sums.forgetting == Forgetting()
-        heard = looks if self._is_at_rest else self._all.advance(news, _counted(news)[:, :1], times)
-        self.total = Total(
-            news.sets, weights, looks[..., 0], heard[..., 0], misfit, status, suspect
-        )
+        heard = self._all.advance(news, counted[:, :1], times)[..., 0] if self._forgets else looks
+        self.news, self._is_at_rest, self.opinions = news, not self._forgets, {}
+        self.total = Total(news.sets, weights, looks, heard, misfit, status, suspect)
 
     def fork(self) -> Self:
         """A copy that can go on without changing this one."""
@@ -91,4 +105,10 @@ class Memory:
 
 def _counted(reports: Evidence) -> Floats:
     """The columns to sum: ones, whose sum is the number of looks, the misfit and the weights."""
-    return np.hstack([np.ones((len(reports.track), 1)), reports.misfit, reports.weights])
+    return np.concatenate([np.ones((len(reports.track), 1)), reports.misfit, reports.weights], 1)
+
+
+def _parts(sums: Floats, sets: Sets) -> tuple[Floats, Floats, Floats]:
+    """The looks, misfit and weights in sums of those columns."""
+    split = sums.shape[-1] - len(sets)
+    return sums[..., 0], sums[..., 1:split], sums[..., split:]

@@ -7,7 +7,7 @@ from fusion_sim.arrays import Flags, Floats, Integers
 
 def first_step(times: Integers, track: Integers, ticks: Integers) -> Integers:
     """For each item, the first of its track's `times`, (tracks, steps), at or after `ticks`."""
-    if (times == times[0]).all():
+    if len(times) == 1 or (times == times[0]).all():
         return np.asarray(times[0].searchsorted(ticks))
     distinct = np.unique(times)
     lanes = np.arange(len(times)) * (len(distinct) + 1)
@@ -22,6 +22,8 @@ def latch(on: Flags, off: Flags, before: Flags) -> Flags:
     >>> latch(on, off, np.array([False])).astype(int)
     array([[0, 1, 1, 0, 0]])
     """
+    if on.shape[1] == 1:
+        return on | (before[:, None] & ~off)
     # Each switch is numbered by its step, and is odd if it is on. The latest is the largest.
     steps = np.arange(2, 2 * on.shape[1] + 2, 2, dtype=np.int32).reshape(-1, *[1] * (on.ndim - 2))
     latest = np.maximum.accumulate(np.maximum((on | off) * steps + on, before[:, None]), axis=1)
@@ -37,7 +39,8 @@ def bounded_sum(increments: Floats, before: Floats, most: float) -> Floats:
     array([[2., 3., 2., 0., 1.]])
     """
     shift = increments.T.copy()
-    bounds = np.stack([np.zeros_like(shift), np.full_like(shift, most)])
+    bounds = np.zeros((2, *shift.shape))
+    bounds[1] = most
     for reach in (2**power for power in range(max(len(shift) - 1, 0).bit_length())):
         moved = bounds[:, :-reach] + shift[reach:]
         bounds[:, reach:] = np.minimum(np.maximum(moved, bounds[0, reach:]), bounds[1, reach:])

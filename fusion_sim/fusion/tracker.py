@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.arrays import Flags, Floats, Integers, blank, some
 from fusion_sim.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.fusion.centre import Centre, Estimates
 from fusion_sim.fusion.evidence import TIE
@@ -51,25 +51,25 @@ class Tracker:
     ) -> Findings:
         """Go on to `times`, (tracks, steps), which the sensors' `memories` have just reached."""
         centre, totals = self.centre, {s: memory.total for s, memory in memories.items()}
-        news = {sensor: memory.news for sensor, memory in memories.items()}
-        folded = {view: each.advance(news, times, awaited) for view, each in self._periods.items()}
-        estimates = Estimates(centre, totals, folded.__getitem__ if folded else None)
-        # Margins that were set on all the sensors' first looks are too tight for a few of them.
-        self._asked = np.minimum(self._asked, np.where(active, times, NEVER).min(axis=1))
-        incomplete = np.any(
-            [totals[s].looks < 0.9 * n for s, (n, _) in centre.usual.items()], axis=0
-        )
-        active = active & ~(incomplete & (times - self._asked[:, None] < PATIENCE))
-        self.decided = np.maximum(self.decided, np.where(active, times, -NEVER).max(axis=1))
-        if centre.margins is None or not active.any():
-            steps = np.zeros(times.shape[1], np.int64)
-            in_set, unknown = ~self._out[:, None][:, steps], self._unknown[:, None][:, steps]
-            return Findings(estimates, in_set, np.zeros_like(active), unknown)
+        folded = {
+            view: each.advance({s: memory.news for s, memory in memories.items()}, times, awaited)
+            for view, each in self._periods.items()
+        }
+        shared = {sensor: memory.opinions for sensor, memory in memories.items()}
+        estimates = Estimates(centre, totals, folded.__getitem__ if folded else None, shared)
+        if some(active):
+            active = self._once_complete(estimates, times, active)
+            self.decided = np.maximum(self.decided, np.where(active, times, -NEVER).max(axis=1))
+        if centre.margins is None or not some(active):
+            in_set, unknown = (_held(each, times) for each in (~self._out, self._unknown))
+            return Findings(estimates, in_set, blank(times.shape, bool), unknown)
 
         out = self._ruled_out(estimates, centre.margins, times, active)
-        came_back = np.logical_or.reduce(_before(out, self._out) & ~out, axis=-1)
-        strange = (estimates.misfit > centre.misfit_limits + TIE).all(axis=-1)
-        unknown = latch(active & strange, active, self._unknown)
+        came_back = np.logical_or.reduce(_before(out, self._out) > out, axis=-1)
+        unknown = blank(times.shape, bool)
+        if centre.spots_strangers:
+            strange = (estimates.misfit > centre.misfit_limits + TIE).all(axis=-1)
+            unknown = latch(active & strange, active, self._unknown)
         self._out, self._unknown = out[:, -1], unknown[:, -1]
         return Findings(estimates, ~out, came_back, unknown)
 
@@ -79,9 +79,21 @@ class Tracker:
         It is looks that bring risk, so a silence or a wrong time stamp does not use up the horizon.
         """
         centre, totals = self.centre, estimates.totals
+        old = times - self._began[:, None] >= centre.horizon
+        if not centre.usual or not some(old):
+            return np.asarray(~old)
         few = [totals[sensor].heard <= most for sensor, (_, most) in centre.usual.items()]
-        young = times - self._began[:, None] < centre.horizon
-        return np.asarray(young | (bool(few) & np.all(few, axis=0)))
+        return np.asarray(~old | np.array(few).all(axis=0))
+
+    def _once_complete(self, estimates: Estimates, times: Integers, active: Flags) -> Flags:
+        """Margins that were set on all the sensors' first looks are too tight for a few of them."""
+        if not (usual := self.centre.usual):
+            return active
+        self._asked = _first(self._asked, times, active)
+        if not some(patient := times - self._asked[:, None] < PATIENCE):
+            return active
+        short = [estimates.totals[s].looks < 0.9 * n for s, (n, _) in usual.items()]
+        return np.asarray(active & ~(patient & np.array(short).any(axis=0)))
 
     def _ruled_out(
         self, estimates: Estimates, margins: Floats, times: Integers, active: Flags
@@ -90,16 +102,36 @@ class Tracker:
         centre, counts = self.centre, active[..., None]
         leads = estimates.gap <= TIE
         behind = (estimates.view_gaps > margins + TIE).all(axis=-2) & ~leads
-        self._began = np.minimum(self._began, np.where(active, times, NEVER).min(axis=1))
+        self._began = _first(self._began, times, active)
         in_time = active & self.in_time(estimates, times)
-        # When a sensor is set aside, classes that went on its word are heard again.
-        erratic = latch(counts & (estimates.status == Status.ERRATIC), counts, self._erratic)
-        retrial = (erratic & ~_before(erratic, self._erratic)).any(axis=-1, keepdims=True)
-        self._erratic = erratic[:, -1]
-        returns = leads | (~behind & (centre.reopens | retrial))
+        heard_again = centre.reopens or self._retrial(estimates, counts)
+        returns = leads if heard_again is False else leads | (~behind & heard_again)
         return latch(behind & in_time[..., None], returns & counts, self._out)
+
+    def _retrial(self, estimates: Estimates, counts: Flags) -> Flags | bool:
+        """When a sensor is set aside, classes that went on its word are heard again."""
+        if not some(self._erratic) and all(t.erratic is None for t in estimates.totals.values()):
+            return False
+        was, now = self._erratic, estimates.status == Status.ERRATIC.value
+        erratic = latch(counts & now, counts, was)
+        self._erratic = erratic[:, -1]
+        return np.asarray((erratic > _before(erratic, was)).any(axis=-1, keepdims=True))
+
+
+def _first(known: Integers, times: Integers, active: Flags) -> Integers:
+    """Each track's first active time, which is `known` unless that is NEVER."""
+    if not some(known == NEVER):
+        return known
+    return np.asarray(np.minimum(known, np.where(active, times, NEVER).min(axis=1)))
+
+
+def _held(values: Flags, times: Integers) -> Flags:
+    """Each track's values at all of its steps."""
+    return values[:, None].repeat(times.shape[1], axis=1)
 
 
 def _before(values: Flags, first: Flags) -> Flags:
     """Each step's values at the step before."""
-    return np.concatenate([first[:, None], values[:, :-1]], axis=1)
+    before = np.empty_like(values)
+    before[:, 0], before[:, 1:] = first, values[:, :-1]
+    return before

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Frame
-from fusion_sim.fusion import Centre, Evidence, Health, Reliability, Status
+from fusion_sim.fusion import Centre, Evidence, Health, Memory, Reliability, Status, Tracker
 from fusion_sim.fusion.health import FALSE_TRIPS, SLACK
 
 FRAME, SETS = Frame(["a", "b"]), (("a",), ("b",))
@@ -44,6 +44,40 @@ def test_an_erratic_sensor_is_set_aside_from_where_its_trouble_began(follow, see
         assert found.estimates.opinions["bad"].weights[0, step] == pytest.approx(expected)
     assert (found.estimates.status[0, :, 0] == Status.ERRATIC).tolist() == history
     assert np.abs(np.diff(history)).sum() >= 2
+
+
+@pytest.mark.parametrize("repeats", [0, 2])
+@pytest.mark.parametrize("scene", [1, 7])
+def test_reports_that_come_a_few_at_a_time_meet_the_same_verdicts(follow, repeats, scene):
+    """Two long tracks: sound for long, and then jammed and stuck in turn."""
+    rng, step = np.random.default_rng(0), np.tile(np.arange(300), 2)
+    track, ticks = np.repeat([0, 1], 300), (step + 1) * 10**6
+    misfit = rng.normal(2.0 * (step // 20 == 7 + track)[:, None], 1, (600, 2))
+    signature = np.where((step // 6 == 40 + track) | (step // 2 == 50), -1.0, step)
+    reports = Evidence(SETS, track, ticks, ticks, rng.random((600, 2)), misfit, signature)
+    centre = Centre(FRAME, {"s": Reliability()}, health={"s": Health(limit=4, repeats=repeats)})
+    whole, parts = (
+        [f.estimates.totals["s"] for f in follow(centre, {"s": reports}, at, ticks.reshape(2, -1))]
+        for at in ((), range(scene, 300, scene))
+    )
+    assert set(whole[0].status.flat) == set(Status)
+    for name in ("status", "weights", "suspect"):
+        joined = np.concatenate([getattr(each, name) for each in parts], axis=1)
+        assert joined == pytest.approx(getattr(whole[0], name))
+
+
+def test_centres_that_share_memories_each_judge_who_is_to_blame():
+    far = looks(np.full((60, 2), 4.0))
+    evidence = {"x": far, "y": looks(sound(1)), "z": looks(sound(2))}
+    memories = {s: Memory(FRAME, watching(s).retention(s), 1) for s in evidence}
+    for sensor, memory in memories.items():
+        memory.advance(evidence[sensor], TIMES)
+    outvoted, alone, again = (
+        Tracker(watching(*sensors), 1).advance(memories, TIMES, TIMES > 0).estimates.opinions["x"]
+        for sensors in ("xyz", "x", "xy")
+    )
+    assert not outvoted.weights[0, -1].any() and again is outvoted
+    assert alone.weights[0, -1] == pytest.approx(far.weights.sum(axis=0))
 
 
 def test_repeats_count_once_and_the_sensor_is_called_stuck(follow):
