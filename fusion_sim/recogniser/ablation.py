@@ -1,13 +1,15 @@
 """A centre with fewer sensors, to show what each is worth."""
 
 from dataclasses import replace
+from heapq import nlargest
 
 from fusion_sim.fusion import Centre
-from fusion_sim.fusion.centre import with_sensors
+from fusion_sim.fusion.centre import NO_LIMITS, Estimates, with_sensors
 from fusion_sim.fusion.learning import Lessons, Trial, alone
 from fusion_sim.workers import Workers
 
 CASES = ("alone", "without")
+MOST_REFITS = 6  # each costs as much as all the sensors do
 
 Ablation = tuple[str, str]  # a sensor, and one of the CASES
 
@@ -15,20 +17,40 @@ Ablation = tuple[str, str]  # a sensor, and one of the CASES
 def ablated(
     lessons: Lessons, centre: Centre, trial: Trial, workers: Workers
 ) -> dict[Ablation, Centre]:
-    """The centre with each sensor alone, and without it with the others' reliability refitted."""
-    sensors = centre.sensors if len(centre.sensors) > 1 else ()
-    without = workers.map("Weighing sensors", _without, (lessons, centre, trial), sensors)
+    """The centre with each sensor alone, and without it.
+
+    Without one of the sensors that are missed most, the others' reliability is refitted. Without
+    any other they keep theirs, so that those centres share their opinions with the whole.
+    """
+    if len(centre.sensors) == 1:
+        return {}
+    missed = _most_missed(centre, trial)
+    refits = workers.map("Weighing sensors", _refitted_without, (lessons, centre, trial), missed)
+    refitted = dict(zip(missed, refits, strict=True))
     return {
-        (sensor, case): _tasked_as(centre, each)
-        for sensor, others in zip(sensors, without, strict=True)
-        for case, each in zip(CASES, (alone(centre, sensor), others), strict=True)
+        (sensor, case): replace(_tasked_as(centre, each), misfit_limits=NO_LIMITS)
+        for sensor in centre.sensors
+        for without in [refitted.get(sensor) or _without(centre, sensor)]
+        for case, each in zip(CASES, (alone(centre, sensor), without), strict=True)
     }
 
 
-def _without(shared: tuple[Lessons, Centre, Trial], sensor: str) -> Centre:
+def _most_missed(centre: Centre, trial: Trial) -> list[str]:
+    """The sensors without which Dempster's rule has the most log-loss on the field runs."""
+    if len(centre.sensors) <= MOST_REFITS or not len(trial.moments.label):
+        return list(centre.sensors[:MOST_REFITS])
+    opinions = Estimates(centre, trial.totals).opinions
+    fused = sum(each.score for each in opinions.values())
+    return nlargest(MOST_REFITS, opinions, key=lambda s: trial.log_loss(fused - opinions[s].score))
+
+
+def _without(centre: Centre, sensor: str) -> Centre:
+    return with_sensors(centre, {s: r for s, r in centre.reliability.items() if s != sensor})
+
+
+def _refitted_without(shared: tuple[Lessons, Centre, Trial], sensor: str) -> Centre:
     lessons, centre, trial = shared
-    others = {name: worth for name, worth in centre.reliability.items() if name != sensor}
-    return lessons.refitted(with_sensors(centre, others), trial)
+    return lessons.refitted(_without(centre, sensor), trial)
 
 
 def _tasked_as(whole: Centre, part: Centre) -> Centre:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -84,14 +85,13 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
         }
         for key, each in recognisers.items()
     }
-    needs = {
-        key: {s: (lines[key][s], each.centre.retention(s)) for s in each.centre.sensors}
+    memory = cache(lambda line, retention: Memory(line.node.frame, retention, source.tracks))
+    memories = {
+        key: {s: memory(lines[key][s], each.centre.retention(s)) for s in each.centre.sensors}
         for key, each in recognisers.items()
     }
-    memories = {
-        (line, retention): Memory(line.node.frame, retention, source.tracks)
-        for line, retention in dict.fromkeys(n for own in needs.values() for n in own.values())
-    }
+    feeding = {each: lines[key][s] for key, own in memories.items() for s, each in own.items()}
+    heard = dict.fromkeys(line for own in lines.values() for line in own.values())
     trackers = {key: Tracker(each.centre, source.tracks) for key, each in recognisers.items()}
 
     for until in source.schedule(stepwise=bool(guides)):
@@ -99,13 +99,13 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
             key: branch.advance(until, guides[key].urgency if guides else None)
             for key, branch in branches.items()
         }
-        evidence = _evidence((line for own in lines.values() for line in own.values()), scenes)
-        for (line, _), memory in memories.items():
-            memory.advance(evidence[line], scenes[trunk].observations.times)
+        evidence = _evidence(heard, scenes)
+        for each, line in feeding.items():
+            each.advance(evidence[line], scenes[trunk].observations.times)
         for key, tracker in trackers.items():
             scene = scenes.get(key, scenes[trunk])
-            seen, own = scene.observations, {s: memories[need] for s, need in needs[key].items()}
-            findings = tracker.advance(own, seen.times, seen.active, seen.awaited)
+            seen = scene.observations
+            findings = tracker.advance(memories[key], seen.times, seen.active, seen.awaited)
             if key in guides:
                 guides[key].learn(findings.estimates.gap[:, -1])
             yield Step(key, scene, {s: evidence[line] for s, line in lines[key].items()}, findings)
@@ -122,7 +122,7 @@ class _Line(NamedTuple):
 def _evidence(lines: Iterable[_Line], scenes: Mapping[Hashable, Scene]) -> dict[_Line, Evidence]:
     """A node reads all of its branches at once, as a step brings few reports in each."""
     by_node: dict[Node, list[_Line]] = defaultdict(list)
-    for line in dict.fromkeys(lines):
+    for line in lines:
         by_node[line.node].append(line)
     classified: dict[Hashable, Classified] = defaultdict(Classified)
     evidence = {}

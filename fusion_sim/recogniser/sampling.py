@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fusion_sim.arrays import Integers, places
+from fusion_sim.arrays import Integers, blank, places
 from fusion_sim.fusion.evidence import at_label
 from fusion_sim.fusion.learning import Moments, Trial
 from fusion_sim.fusion.memory import Total
@@ -123,7 +123,9 @@ def worst_cases(
             situation=truth.situation,
             group=truth.group,
             gap=at_label(estimates.view_gaps, truth.labels[..., None]),
-            misfit=estimates.misfit,
+            misfit=estimates.misfit
+            if estimates.centre.spots_strangers
+            else blank((*truth.labels.shape, 0)),
         )
     columns = WorstCases.__dataclass_fields__
     return {
