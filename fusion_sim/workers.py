@@ -1,11 +1,9 @@
 """Where tasks run: in this process, on its cores through joblib, or on a Dask cluster."""
 
-import gc
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -14,6 +12,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
 from fusion_sim.errors import InputError
+from fusion_sim.importing import import_for_good
 
 if TYPE_CHECKING:
     from fusion_sim.cluster import Cluster
@@ -87,12 +86,11 @@ class Workers:
             self.progress(stage, len(results), len(tasks))
         return [results[index] for index in range(len(tasks))]
 
-    def import_together(self, module: str) -> None:
-        """Import `module` here while the worker processes, which joblib keeps, do the same."""
-        started = []
-        if self.jobs > 1 and self.scheduler is None:
-            started = self._parallel()(delayed(_import)(module) for _ in range(self.jobs))
-        _import(module)
+    @contextmanager
+    def importing(self, module: str) -> Iterator[None]:
+        """Meanwhile the worker processes, which joblib keeps, start and import `module`."""
+        started = self._parallel()(delayed(import_for_good)(module) for _ in range(self.jobs))
+        yield
         with _explaining_a_kill():
             list(started)
 
@@ -107,16 +105,6 @@ class Workers:
             batch_size=1,
             max_nbytes=None,
         )
-
-
-def _import(module: str) -> None:
-    """Modules are never garbage, so the collector is spared them, now and when the process ends."""
-    gc.disable()
-    try:
-        import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _call(function: Any, shared: Any, index: int, task: Any) -> tuple[int, Any]:

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from typer import Argument, Exit, Option, Typer
 
-from fusion_sim.cli import options, recognisers
+from fusion_sim.cli import options, recognisers, startup
 from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.plugin_option import WithPlugins
 from fusion_sim.cli.progress import progress_bar
@@ -63,6 +63,7 @@ def run(
 ) -> None:
     """Make one run, tell its story and draw its timeline."""
     loaded = _load(scenario)
+    startup.import_engine()
     from fusion_sim.experiment import run
 
     work = partial(run, loaded, strategy, seed, number=number, episode=episode, jobs=jobs)
@@ -89,7 +90,7 @@ def compare(
 ) -> None:
     """Compare fusion strategies on the same Monte Carlo runs."""
     loaded = _load(scenario)
-    _start_workers(jobs, scheduler)
+    startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import compare
 
     work = partial(compare, loaded, options.listed(strategies), runs, seed, timelines=timelines)
@@ -120,7 +121,7 @@ def sweep(
     """Compare over a grid of settings."""
     grid = options.grid([*vary, *(more or [])])
     loaded = _load(scenario)
-    _start_workers(jobs, scheduler)
+    startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import sweep_result
 
     # Values go into the file as it was written, so that paths and defaults follow from it.
@@ -152,7 +153,7 @@ def design(
 ) -> None:
     """Find the cheapest suite of sensors that meets the requirements."""
     loaded = _load(scenario)
-    _start_workers(jobs, scheduler)
+    startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import design
 
     work = partial(design, loaded, strategy, runs, seed, jobs=jobs, scheduler=scheduler)
@@ -268,13 +269,6 @@ def _load(source: str) -> "Scenario":
     from fusion_sim.scenario import load_scenario
 
     return load_scenario(source)
-
-
-def _start_workers(jobs: int | None, scheduler: str | None) -> None:
-    """Importing takes seconds, which each worker would otherwise spend after this process had."""
-    from fusion_sim.workers import Workers
-
-    Workers(jobs, scheduler).import_together("fusion_sim.experiment")
 
 
 def _carry_out(

@@ -11,7 +11,7 @@ from rich.console import Console
 from typer import Argument, Exit, Option
 
 from fusion_sim import limits
-from fusion_sim.cli import options
+from fusion_sim.cli import options, startup
 from fusion_sim.cli.folders import results_folder
 from fusion_sim.cli.progress import progress_bar
 from fusion_sim.errors import InputError
@@ -35,6 +35,7 @@ def train(
     from fusion_sim.scenario import load_scenario
 
     loaded = load_scenario(scenario)
+    startup.import_engine()
     from fusion_sim.experiment import calibrate
     from fusion_sim.recogniser.saving import require_replaceable
     from fusion_sim.report.wording import counted, printable
@@ -64,6 +65,7 @@ def recognise(
     """Tell the story of recordings that need no labels, or follow a stream."""
     if STREAM in recordings and (len(recordings) > 1 or out or formats):
         raise InputError("a stream goes to standard output; give - without other files or options")
+    startup.import_engine()
     from fusion_sim.recogniser import load_recogniser
 
     live = load_recogniser(file)

@@ -148,18 +148,30 @@ def test_a_full_disk_is_named(cli, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
-@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
-def test_resume_after_a_signal_equals_an_unbroken_study(cli, how):
+@pytest.mark.parametrize(("how", "jobs"), [("SIGINT", "1"), ("SIGINT", "2"), ("SIGKILL", "1")])
+def test_resume_after_a_signal_equals_an_unbroken_study(cli, how, jobs):
     line = "compare s.yaml --strategies dempster --runs 12000 --jobs 1"
-    with subprocess.Popen([*PROGRAM, *line.split()], stderr=subprocess.PIPE, text=True) as study:
+    command = [*PROGRAM, *line.split()[:-1], jobs]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as study:
         while study.poll() is None and not list(Path().glob("outputs/*/.checkpoint/block-*")):
             time.sleep(0.01)
-        study.send_signal(getattr(signal, how))
+        os.killpg(study.pid, getattr(signal, how))  # as a terminal does
         assert "Traceback" not in study.stderr.read()
     (made,) = Path("outputs").iterdir()
     assert not (made / "runs.csv").exists()
     assert cli(line + " --resume")[0] == cli(line + " --out whole")[0] == 0
     assert (made / "runs.csv").read_bytes() == Path("whole/runs.csv").read_bytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do workers fork from a server")
+@pytest.mark.parametrize("temporary", ["t", "too long for a socket " * 6])
+def test_workers_give_the_same_runs_with_or_without_a_fork_server(cli, temporary):
+    Path(temporary).mkdir()
+    line = "compare s.yaml --strategies dempster --runs 1200"
+    command = [*PROGRAM, *line.split(), "--jobs", "2", "--out", "two"]
+    subprocess.run(command, check=True, env=os.environ | {"TMPDIR": str(Path.cwd() / temporary)})
+    assert cli(f"{line} --jobs 1 --out one")[0] == 0
+    assert Path("two/runs.csv").read_bytes() == Path("one/runs.csv").read_bytes()
 
 
 def test_examples_lists_copies_and_never_replaces(cli):

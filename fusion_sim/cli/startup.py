@@ -1,0 +1,54 @@
+"""Starting quickly. Importing the scientific libraries is most of a short command's time."""
+
+import signal
+import sys
+from contextlib import suppress
+
+from fusion_sim.importing import import_for_good
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses the memory of smaller arrays.
+
+    Until then it gives each back to the system, and the next pays for fresh pages.
+    """
+    bytes(30_000_000)
+
+
+def import_engine() -> None:
+    """Import what makes results and what writes them."""
+    keep_freed_memory()
+    import_for_good("fusion_sim.experiment", "fusion_sim.report")
+
+
+def start_workers(jobs: int | None, scheduler: str | None) -> None:
+    """As `import_engine`, while the worker processes get ready too."""
+    from fusion_sim.workers import Workers
+
+    workers = Workers(jobs, scheduler)
+    if workers.jobs == 1 or scheduler is not None or _started_a_fork_server():
+        import_engine()
+    else:
+        with workers.importing("fusion_sim.experiment"):
+            import_engine()
+
+
+def _started_a_fork_server() -> bool:
+    """One process then imports for all the workers, which start as copies of it."""
+    if sys.platform != "linux":  # elsewhere, system libraries may not survive a fork
+        return False
+    from multiprocessing import forkserver
+
+    from joblib.externals.loky.backend.context import set_start_method
+
+    forkserver.set_forkserver_preload(["fusion_sim.cli.preload"])
+    # The server inherits this, so Ctrl-C reaches only the command, which stops its workers.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with suppress(OSError):  # it needs a socket in the temporary folder
+            forkserver.ensure_running()
+            set_start_method("forkserver", force=True)
+            return True
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+    return False
