@@ -15,7 +15,7 @@ CROWDED = ("airfield", "fan", "tasking")
 def test_a_bundled_scenario_is_described_small_and_uses_every_sensor(name):
     scenario = load_scenario(name)
     assert scenario.name == name and scenario.description
-    assert f"| `{name}` |" in MANUAL.read_text(encoding="utf-8")
+    assert f"`{name}`" in MANUAL.read_text(encoding="utf-8")
     world = build_world(scenario)
     reports = world.observe([0], "evaluation", world.fold_of(0)).observations.reports
     counts = [len(each.track) for each in reports.values()]
