@@ -1,7 +1,8 @@
 """The kinds of array that every package passes around, and records made of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import itemgetter, methodcaller
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +19,10 @@ class Columns:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(*[v[index] if isinstance(v, np.ndarray) else v for v in self._columns()])
+        pick: Callable[[NDArray[Any]], Any] = itemgetter(index)
+        if isinstance(index, np.ndarray) and index.ndim == 1:  # `take` copies rows much faster
+            pick = methodcaller("take", index.nonzero()[0] if index.dtype == bool else index, 0)
+        return type(self)(*[pick(v) if isinstance(v, np.ndarray) else v for v in self._columns()])
 
     @classmethod
     def joined(cls, parts: Sequence[Self], axis: int = 0) -> Self:

@@ -5,11 +5,11 @@ of them, log q(A) − log q(Ω) = Σ_{B ⊇ A} w(B): weights are the Möbius inv
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
+from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief.arithmetic import LOG, SIGNED, log_rescale
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.lattice import MAX_GROUPS, Lattice, any_lattice
@@ -45,8 +45,7 @@ def mass_on(weights: Floats, lattice: Lattice) -> LogTable:
 
 def compose(weights: Floats, sets: Sequence[int], classes: int) -> LogTable:
     """Dempster's combination of simple masses, from a row of weights for each of `sets`."""
-    lattice = lattice_of(tuple(sorted(set(sets))), classes)
-    rows = positions(sets, lattice.sets)
+    lattice, rows = _layout(tuple(sets), classes)
 
     def lay_out(given: Floats) -> Floats:
         laid_out = np.zeros((len(lattice.sets), *given.shape[1:]))
@@ -79,6 +78,13 @@ def decompose(table: LogTable, extra: Sequence[int] = ()) -> dict[int, Floats]:
     needed = (np.abs(weights) > rounding).reshape(len(weights), -1).any(axis=1)
     needed[positions(extra, lattice.sets)] = True
     return {lattice.sets[row]: weights[row] for row in np.flatnonzero(needed)}
+
+
+@lru_cache(maxsize=16)
+def _layout(sets: Sets, classes: int) -> tuple[Lattice, Integers]:
+    """A lattice for weights on these sets, and their rows in it."""
+    lattice = lattice_of(tuple(sorted(set(sets))), classes)
+    return lattice, positions(sets, lattice.sets)
 
 
 def _log_masses(lattice: Lattice, weights: Floats) -> Floats:

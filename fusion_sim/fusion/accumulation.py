@@ -25,7 +25,7 @@ class Forgetting:
 
     def retained(self, age: Integers) -> Floats:
         """The share of a weight that the half-life leaves after `age` ticks."""
-        return np.exp2(-age / ((self.half_life or np.inf) * TICKS_PER_SECOND))
+        return np.exp2(age / -((self.half_life or np.inf) * TICKS_PER_SECOND))
 
 
 def _as_given(frame: Frame, evidence: Evidence) -> Evidence:
@@ -106,13 +106,13 @@ class Accumulator:
 
     def _placed(self, entries: _Entries, steps: Integers, times: Integers) -> Floats:
         """Values joined into (tracks, steps, columns), as aged by the step that they land on."""
-        if some(beyond := steps >= times.shape[1]):
+        width, nothing = entries.values.shape[1], 0.0 if self.adds else np.nan
+        if len(steps) and some(beyond := steps >= times.shape[1]):
             entries, steps = entries[~beyond], steps[~beyond]
-        values, width = entries.values, entries.values.shape[1]
-        if self.forgetting.half_life is not None:
+        values = entries.values
+        if len(steps) and self.forgetting.half_life is not None:
             age = times[entries.track, steps] - entries.measured
             values = values * self.forgetting.retained(age)[:, None]
-        nothing = 0.0 if self.adds else np.nan
         if times.size == 1:
             return np.asarray(self._join.reduce(values, initial=nothing))[None, None]
         cells = (entries.track * times.shape[1] + steps) + np.arange(width)[:, None] * times.size

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from fusion_sim.arrays import Floats
 from fusion_sim.belief import Frame, Mass, Rule, combine, conflict
 from fusion_sim.belief.arithmetic import NOISE
-from fusion_sim.fusion.evidence import TIE, Sets, are_disjoint, contour
+from fusion_sim.fusion.evidence import TIE, Sets, are_disjoint, contour, singletons
 
 
 class Opinion:
@@ -26,6 +26,11 @@ class Opinion:
         weaker.undiscounted, weaker.log_plausibility = self.undiscounted, self.log_plausibility
         return weaker
 
+    def mass_of(self, weights: Floats) -> Mass:
+        """The mass that has these weights on its sets."""
+        sets = None if self.sets == singletons(self.frame) else self.sets  # none to look up
+        return Mass.from_weights(self.frame, weights, sets)
+
     @cached_property
     def contour(self) -> Floats:
         """(..., classes) log-plausibilities up to a constant, before discounting."""
@@ -33,7 +38,7 @@ class Opinion:
 
     @cached_property
     def undiscounted(self) -> Mass:
-        return Mass.from_weights(self.frame, self.weights, self.sets)
+        return self.mass_of(self.weights)
 
     @cached_property
     def log_plausibility(self) -> Floats:
@@ -54,7 +59,9 @@ class Opinion:
         """(..., sets) those of `mass`, for disjoint sets."""
         if self._is_whole:
             return np.maximum(self.weights, 0)
-        on_sets = self._after_discount(self.weights + self.log_ignorance)
+        on_sets = self.score
+        if self.contour is not self.weights:
+            on_sets = self._after_discount(self.weights + self.log_ignorance)
         return np.maximum(on_sets - self._after_discount(self.log_ignorance), 0)
 
     @cached_property
@@ -138,7 +145,7 @@ class Dempster(Combination):
         if not _are_alike(self.opinions):
             return self.rule([each.mass for each in self.opinions])
         weights = _summed([each.discounted_weights for each in self.opinions])
-        return Mass.from_weights(self.opinions[0].frame, weights, self.opinions[0].sets)
+        return self.opinions[0].mass_of(weights)
 
 
 class Bayes(Dempster):

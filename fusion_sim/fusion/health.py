@@ -60,7 +60,8 @@ class Health:
         return replace(health, limit=limit, repeats=repeats)
 
     def surprise(self, misfit: Floats) -> Floats:
-        return np.asarray((misfit.min(axis=1) - self.typical) / self.spread - SLACK)
+        best = np.asfortranarray(misfit).min(axis=1)  # quicker than along short rows
+        return np.asarray((best - self.typical) / self.spread - SLACK)
 
 
 class _Worst(NamedTuple):
@@ -120,7 +121,8 @@ class Monitor:
             0, level, int(self._repeats.max()), frozenset(self._signature.tolist())
         )
         self._untried = ()
-        return reports[fresh & is_news], withdrawn, status
+        kept = fresh & is_news
+        return reports if kept.all() else reports[kept], withdrawn, status
 
     def _try(self, news: Evidence, times: Integers) -> tuple[Flags, Evidence | None, Integers]:
         """`screen` for reports in order, but that it flags those that are no repeats."""
@@ -142,14 +144,15 @@ class Monitor:
             np.where(differs, columns, -self._repeats[:, None]), 1
         )
         fresh = repeats[cell] <= health.repeats
-        surprise = health.surprise(news.misfit) * (fresh & news.misfit.any(axis=1))
+        misfit = np.asfortranarray(news.misfit)
+        surprise = health.surprise(misfit) * (fresh & misfit.any(axis=1))
         level = bounded_sum(table(surprise), self._level, health.limit)
         erratic = latch(level >= health.limit - 1e-9, level <= 1e-9, self._erratic)
 
         # A report's trial ends at the first from itself on that finds the sensor erratic or clear.
         ends = (erratic | (level <= 1e-9)) & (columns > 0) & (columns <= counts[:, None])
         end = np.minimum.accumulate(np.where(ends, columns, len(columns))[:, ::-1], 1)[:, ::-1]
-        tried, since = news[fresh], cell[1][fresh]
+        tried, since = news if fresh.all() else news[fresh], cell[1][fresh]
         if (earlier := self._on_trial) is not None:
             since = np.concatenate([np.zeros_like(earlier.track), since])
             tried = _joined([earlier, tried])

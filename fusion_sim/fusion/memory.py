@@ -70,12 +70,12 @@ class Memory:
         self._monitor = Monitor(retention.health, tracks) if retention.health else None
         self._suspects = False
         self._forgets = retention.forgetting != Forgetting()
-        self._is_at_rest = False  # whether the total would stay as it is without news
+        self._reached: Integers | None = None  # (tracks, 1) the latest times
 
     def advance(self, news: Evidence, times: Integers) -> None:
         """Go on to `times`, (tracks, steps), by the last of which the `news` have arrived."""
         self.news = news = self.accumulation.keep(self.frame, news)
-        if self._is_at_rest and not len(news.track):
+        if not len(news.track) and self._stays_until(times):
             if times.shape[1] > 1 or self.total.looks.shape[1] > 1:
                 self.total, self.opinions = self.total[:, np.full(times.shape[1], -1)], {}
             return
@@ -93,7 +93,7 @@ class Memory:
         if not self.accumulation.adds:
             weights = self._largest.advance(news, news.weights, times)
         heard = self._all.advance(news, counted[:, :1], times)[..., 0] if self._forgets else looks
-        self.news, self._is_at_rest, self.opinions = news, not self._forgets, {}
+        self.news, self._reached, self.opinions = news, times[:, -1:], {}
         self.total = Total(news.sets, weights, looks, heard, misfit, status, suspect)
 
     def fork(self) -> Self:
@@ -101,6 +101,10 @@ class Memory:
         forked = copy(self)
         vars(forked).update({k: copy(v) for k, v in vars(self).items() if k.startswith("_")})
         return forked
+
+    def _stays_until(self, times: Integers) -> bool:
+        """Whether without news the total stays as it is: nothing fades, or no time has passed."""
+        return self._reached is not None and not (self._forgets and some(times != self._reached))
 
 
 def _counted(reports: Evidence) -> Floats:
