@@ -133,17 +133,18 @@ def _own(table: pd.DataFrame, strategy: str, metric: str) -> pd.DataFrame:
 
 
 def _breach(comparison: Comparison, strategy: str, lost: str) -> str:
-    """The class or target that is most clearly lost too often, or else the overall share."""
+    """The class or target that is most clearly lost too often, unless the whole is worse."""
     found = []
     for kind, table in (("class", comparison.by_class), ("target", comparison.by_target)):
         rows = _own(table, strategy, lost).to_dict("records")
         found += [
-            (row["low"], f"{row['mean']:.1%} lost for {kind} {row[kind]}")
+            (row["low"], row["mean"], f" for {kind} {row[kind]}")
             for row in rows
             if len(rows) > 1 and row["low"] > comparison.scenario.fusion.risk
         ]
     overall = _own(comparison.metrics, strategy, lost)["mean"].iloc[0]
-    return max(found)[1] if found else f"{overall:.1%} lost"
+    _, share, where = max(found, default=(0, overall, ""))
+    return f"{share:.1%} lost{where}" if share >= overall else f"{overall:.1%} lost"
 
 
 def on_sweep(sweep: Sweep) -> Iterator[str]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_sim import with_values
-from fusion_sim.report import story, style, tables
+from fusion_sim.report import brief, story, style, tables
 
 
 def test_a_strategy_keeps_its_pen_between_studies():
@@ -53,6 +53,18 @@ def test_an_unproven_winner_is_followed_by_the_best_that_keeps_the_promise(compa
         "comes down to one class in 16.0 s on average."
     )
     assert "shown to keep" not in said("kept kept kept") + said("unproven unproven broken")
+
+
+@pytest.mark.parametrize(
+    ("overall", "said"), [(0.3, "50.0% lost for class truck"), (0.9, "90.0% lost")]
+)
+def test_a_broken_promise_is_not_understated(comparison, overall, said):
+    comparison.promise["verdict"] = ["kept", "kept", "broken"]
+    lost = "strategy == 'vote' and metric == 'true_class_lost'"
+    comparison.metrics.loc[comparison.metrics.eval(lost), "mean"] = overall
+    truck = comparison.by_class.eval(lost) & (comparison.by_class["class"] == "truck")
+    comparison.by_class.loc[truck, ["mean", "low", "high"]] = 0.5, 0.4, 0.6
+    assert next(brief.on_comparison(comparison)) == f"vote breaks the promise: {said}."
 
 
 def test_injected_faults_are_listed_by_sensor(run):
