@@ -8,6 +8,7 @@ from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.spaces import Ranks
 
 FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
+METRIC_FEATURES = 500  # the most for which a metric is learned: the time is in their cube
 FLOOR = 0.3  # the weight of a direction that tells nothing about the class
 
 

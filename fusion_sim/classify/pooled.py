@@ -1,7 +1,8 @@
 """An evidential K-NN that pools several views of the neighbourhood, in several spaces."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
-from fusion_sim.classify.embedding import Embedding, times
+from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding, times
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
@@ -22,6 +23,8 @@ from fusion_sim.classify.views import VIEWS, view_scores
 PARTS = 3
 POOL_ROWS = 4000  # held-out rows that the pool is fitted on, at most
 POOL_PULL = 0.1  # towards equal say for all views
+QUICK_SAMPLE = 1000
+QUICK_SHRINKAGE = 0.03
 MIN_REACH = 0.25  # standard deviations; a library of duplicates would otherwise reach nowhere
 
 Learner = Callable[[Floats, Integers, Integers], Floats]
@@ -41,14 +44,15 @@ class PooledEvidentialKNN(EvidentialClassifier):
     ----------
     n_neighbors : K, the size of the neighbourhood that the views share.
     random_state : the seed that deals rows into parts, samples them and breaks ties of distance.
-    learn_spaces : False keeps to the z-scores, which is several times quicker.
+    learn_spaces : False keeps to the z-scores. "quick" takes two spaces: Fisher's discriminant, and
+        ranks stretched on a smaller sample. Both are several times quicker than True.
     balanced : take the library's class shares out of the evidence, as fusion needs.
 
     Attributes
     ----------
     view_weights_ : (spaces, views) the factors, in the orders given above.
     intercept_ : (C,) a score for each class that does not depend on the neighbours.
-    reach_ : the distance, in z-scores, within which 99% of held-out rows have a neighbour.
+    reach_ : the distance, in the first space, within which 99% of held-out rows have a neighbour.
         Evidence is halved at twice that distance.
 
     Examples
@@ -66,7 +70,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self,
         n_neighbors: int = 48,
         random_state: int | None = 0,
-        learn_spaces: bool = True,
+        learn_spaces: bool | Literal["quick"] = True,
         balanced: bool = False,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -76,7 +80,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         require_count("n_neighbors", self.n_neighbors, optional=False)
-        require_one_of("learn_spaces", self.learn_spaces, [True, False])
+        require_one_of("learn_spaces", self.learn_spaces, [True, False, "quick"])
         require_one_of("balanced", self.balanced, [True, False])
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
         order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
@@ -86,11 +90,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self._columns = np.flatnonzero(varies) if varies.any() else np.array([0])
         X = X.take(self._columns, axis=1)
 
-        z_scores = Embedding.z_scored(X)
-        plans: list[tuple[Callable[[Floats], Floats], Learner | None]] = [(z_scores, None)]
-        if self.learn_spaces:
-            plans += [(z_scores, stretched), (Ranks.of(X), stretched), (z_scores, rotated)]
-        self._spaces = [_Space(*plan, X, y, groups, self.n_neighbors) for plan in plans]
+        self._spaces = [_Space(*plan, X, y, groups, self.n_neighbors) for plan in self._plans(X)]
 
         # A row whose class has no member outside its group says nothing about which view to trust.
         rows = np.flatnonzero(groups_per_class(y, groups)[y] > 1)[:POOL_ROWS]
@@ -101,6 +101,16 @@ class PooledEvidentialKNN(EvidentialClassifier):
         self.view_weights_ = factors.reshape(-1, len(VIEWS))
         self.reach_ = max(float(np.quantile(nearest, 0.99)), MIN_REACH) if len(rows) else 1.0
         self._pool_rows, self._pool_weights = rows, self._pooled(scores, nearest)
+
+    def _plans(self, X: Floats) -> list[tuple[Callable[[Floats], Floats], Learner | None]]:
+        """The first space must keep far queries far, which ranks do not."""
+        z_scores = Embedding.z_scored(X)
+        if not self.learn_spaces:
+            return [(z_scores, None)]
+        ranks = Ranks.of(X)
+        if self.learn_spaces == "quick":
+            return [(z_scores, _discriminant), (ranks, partial(stretched, sample=QUICK_SAMPLE))]
+        return [(z_scores, None), (z_scores, stretched), (ranks, stretched), (z_scores, rotated)]
 
     @cached_property
     def held_out_weights_(self) -> Floats:
@@ -171,12 +181,20 @@ class _Space:
         return scores, nearest
 
 
+def _discriminant(points: Floats, y: Integers, _groups: Integers) -> Floats:
+    if points.shape[1] > METRIC_FEATURES:
+        return np.ones(points.shape[1])
+    rotation = Embedding.raw(points).discriminant(points, y, QUICK_SHRINKAGE).rotation
+    assert rotation is not None
+    return rotation
+
+
 def _mapped(points: Floats, linear: Floats) -> Floats:
     return points * linear if linear.ndim == 1 else times(points, linear)
 
 
 def _joined(spaces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-    """The views of all spaces side by side, and the nearest distances in the first, plain one."""
+    """The views of all spaces side by side, and the nearest distances in the first."""
     return np.concatenate([scores for scores, _ in spaces], axis=2), spaces[0][1]
 
 

@@ -7,8 +7,7 @@ from scipy.optimize import minimize
 
 from fusion_sim.arrays import Floats, Integers
 
-ANCHORS = 500  # rows whose neighbourhoods are scored while a space is learned
-CANDIDATES = 2000  # rows among which they find their neighbours
+SAMPLE = 2000  # rows that a space is learned from; a quarter of that have their neighbours scored
 STEPS = 12  # stopping early is part of the regularisation
 SHRINKAGE = 0.3  # of the mean variance, added to each before whitening
 
@@ -38,9 +37,9 @@ class Ranks:
         return X - np.clip(X, [v[0] for v in self.values], [v[-1] for v in self.values])
 
 
-def stretched(points: Floats, y: Integers, groups: Integers) -> Floats:
+def stretched(points: Floats, y: Integers, groups: Integers, sample: int = SAMPLE) -> Floats:
     """A factor for each feature, (features,), that mutes those which say nothing of the class."""
-    return _neighbourhood_components(points, y, groups, np.ones(points.shape[1]), pull=1.0)
+    return _neighbourhood_components(points, y, groups, np.ones(points.shape[1]), 1.0, sample)
 
 
 def rotated(points: Floats, y: Integers, groups: Integers) -> Floats:
@@ -53,25 +52,25 @@ def rotated(points: Floats, y: Integers, groups: Integers) -> Floats:
     whitening /= np.sqrt((points @ whitening).var(axis=0).mean()) or 1.0
     identity = np.eye(points.shape[1])
     matrix: Floats = whitening @ _neighbourhood_components(
-        points @ whitening, y, groups, identity, pull=5.0
+        points @ whitening, y, groups, identity, 5.0, SAMPLE
     )
     return matrix
 
 
 def _neighbourhood_components(
-    points: Floats, y: Integers, groups: Integers, identity: Floats, pull: float
+    points: Floats, y: Integers, groups: Integers, identity: Floats, pull: float, sample: int
 ) -> Floats:
     """A linear map under which neighbours share their class (Goldberger et al. 2004).
 
     It is diagonal or full, as `identity` is, and is drawn towards a multiple of that. The rows
-    must be in random order, as only the first are used. scikit-learn's version has no groups, no
-    penalty and no diagonal form, and takes time in the square of the rows.
+    must be in random order, as the first `sample` are used. scikit-learn's version has no groups,
+    no penalty and no diagonal form, and takes time in the square of the rows.
     """
-    rows = points[:CANDIDATES].astype(np.float32)
-    y, groups = y[:CANDIDATES], groups[:CANDIDATES]
-    allowed = groups[:ANCHORS, None] != groups
-    alike = allowed & (y[:ANCHORS, None] == y)
-    if not alike.any():
+    rows, scored = points[:sample].astype(np.float32), sample // 4
+    y, groups = y[:sample], groups[:sample]
+    allowed = groups[:scored, None] != groups
+    alike = allowed & (y[:scored, None] == y)
+    if len(identity) == 1 or not alike.any():
         return identity
     barred = np.where(allowed, np.float32(0), np.float32(-np.inf))
     start = identity.ravel() * np.sqrt(8 / len(identity))
@@ -80,7 +79,7 @@ def _neighbourhood_components(
     def objective(flat: Floats) -> tuple[float, Floats]:
         linear = flat.reshape(identity.shape).astype(np.float32)
         mapped = rows * linear if diagonal else rows @ linear
-        anchors = mapped[:ANCHORS]
+        anchors = mapped[:scored]
         # An anchor picks a neighbour with probability ∝ exp(−d²).
         picks = 2 * anchors @ mapped.T
         picks -= (mapped**2).sum(axis=1)
@@ -95,7 +94,7 @@ def _neighbourhood_components(
         by_square -= picks
         by_square /= right + 0.1
         by_point = by_square.sum(axis=0)[:, None] * mapped - by_square.T @ anchors
-        by_point[:ANCHORS] -= by_square @ mapped
+        by_point[:scored] -= by_square @ mapped
         gradient = (rows * by_point).sum(axis=0) if diagonal else (rows.T @ by_point).ravel()
         moved = flat - start
         loss = pull * moved @ moved - np.log(right + 0.1).sum(dtype=np.float64)

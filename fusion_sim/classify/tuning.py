@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fusion_sim.arrays import Floats, Integers
-from fusion_sim.classify.embedding import Embedding
+from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding
 from fusion_sim.classify.kernel import (
     TEXTBOOK_ALPHA,
     TEXTBOOK_K,
@@ -30,7 +30,6 @@ SCREENING_LIBRARY = 5000  # rows, and 50 of each class, show which metric is bes
 SCORED_PAIRS = 10**6  # of a row and a neighbour; binds only when hundreds of duplicates tie
 NEGLIGIBLE = 0.005  # of the loss: on weak features, differences this small are the library's noise
 SKEWED = 1.0  # some feature's skewness must pass this for ranks to be tried
-METRIC_FEATURES = 500  # learning a metric takes time in the cube of this
 
 SHRINKAGES = (0.5, 0.1, 0.003)  # of the learned metrics to try; None stands for the plain one
 

@@ -9,7 +9,7 @@ from fusion_sim.classify.correction import row_shares
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
 
-VIEWS = PooledEvidentialKNN(24, learn_spaces=False, balanced=True)
+VIEWS = PooledEvidentialKNN(24, learn_spaces="quick", balanced=True)
 LEAST_SUFFICIENCY = 0.4  # with fewer groups, held-out rows cannot tell which views to trust
 LEAST_GAIN = 0.005  # of the loss; for less, the views are not worth their time
 ALONE = np.array([1.0, 0.0])
