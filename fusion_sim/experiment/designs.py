@@ -70,6 +70,8 @@ def design(
     """
     loaded = load_scenario(scenario)
     chosen = choices.one_strategy(loaded, strategy)
+    if chosen.fuses == "features":
+        raise InputError(f"a design fuses the evidence of each suite, which {chosen.name} does not")
     world = build_world(choices.amended(loaded, strategies=[chosen], seed=seed, runs=runs))
     choices.feasible(world, [chosen])
     prices, (first, fresh) = _prices(loaded), _two_sets_of_runs(world)

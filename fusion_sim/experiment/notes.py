@@ -10,6 +10,7 @@ from fusion_sim.recogniser import Fit
 from fusion_sim.recogniser.fitting import unlearned_classes
 from fusion_sim.recordings import warnings
 from fusion_sim.scenario import Strategy
+from fusion_sim.scenario.strategy import joined
 from fusion_sim.scene import Examples
 from fusion_sim.world import World
 
@@ -49,13 +50,18 @@ def on_scenario(world: World) -> Iterator[str]:
 
 def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Iterator[str]:
     name, centre, fusion = asked.name, fit.recogniser.centre, world.scenario.fusion
-    if unlearned := unlearned_classes(examples):
+    if unlearned := unlearned_classes(examples, centre):
         names = ", ".join(world.classes[label] for label in unlearned)
         yield f"A library has no sample of {names}, so calibrated sets always keep that in."
     if fit.blueprint.over_sensors != asked.over_sensors:
         yield (
             f"{name} uses {fit.blueprint.over_sensors}, in order of sensor name: exact "
             f"{asked.over_sensors} is too large for so many sensors and classes."
+        )
+    if joined(asked, world.sensors):
+        yield (
+            f"{name} makes a look only when all of its sensors have reported a target, at the "
+            "pace of the slowest."
         )
     if centre.set_rule.promises:
         yield from _on_margins(world, examples, fit)

@@ -18,6 +18,7 @@ from fusion_sim.experiment.training import Training, train
 from fusion_sim.recogniser import play
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.load import Source
+from fusion_sim.scenario.strategy import joined
 from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import World, build_world, choices
 
@@ -96,7 +97,8 @@ def _runs(
 def _played(world: World, chosen: Strategy, training: Training, number: int) -> Run:
     loaded = world.scenario.model_copy(update={"run": number})
     judge = Judge(loaded, world.courses([number]))
-    recorder = Recorder(world.classes, world.sensors, loaded.category_classes)
+    sensors = (*world.sensors, *joined(chosen, world.sensors))
+    recorder = Recorder(world.classes, sensors, loaded.category_classes)
     recogniser, oracle = training.fits[chosen.name].recogniser, choices.is_oracle(chosen)
     start = partial(world.start, [number], "evaluation", world.fold_of(number), oracle=oracle)
     for step in play(start, {chosen.name: recogniser}):
@@ -112,7 +114,7 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
         number=loaded.run,
         episode=None if world.episodes is None else world.episodes[loaded.run],
         classes=world.classes,
-        sensors=world.sensors,
+        sensors=sensors,
         timelines=in_world(recorder, world, number, stretches),
         thresholds=None if recogniser.centre.set_rule.expects_a_liar else margins[0],
         metrics=as_table(rows, loaded).drop(columns="run"),

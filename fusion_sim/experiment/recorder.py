@@ -16,7 +16,6 @@ from fusion_sim.experiment.results import ClassChange, Testimony, Timeline
 from fusion_sim.fusion import Evidence
 from fusion_sim.fusion.evidence import contour, gaps
 from fusion_sim.recogniser import Step
-from fusion_sim.scene import FATES
 from fusion_sim.tally import Rows
 from fusion_sim.world import World
 
@@ -31,7 +30,7 @@ class Recorder:
         categories: Mapping[str, tuple[str, ...]],
     ) -> None:
         self.frame, self.sensors, self.categories = Frame(classes), sensors, categories
-        self.fates = np.zeros((len(sensors), len(FATES)), np.int64)
+        self.fates = np.zeros((1, 1), np.int64)  # grows to (links, FATES)
         self._steps: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._of_categories: dict[str, list[Floats]] = defaultdict(list)
         self._aims: dict[str, list[Integers]] = defaultdict(list)
@@ -72,7 +71,7 @@ class Recorder:
                 self._aims[sensor].append(aim)
         for sensor, evidence in step.evidence.items():
             self._evidence[sensor].append(evidence)
-        self.fates += np.concatenate(list(step.scene.truth.fates.values()))
+        self.fates = self.fates + np.concatenate(list(step.scene.truth.fates.values()))
 
     def timelines(self, targets: Sequence[str], labels: Sequence[str]) -> list[Timeline]:
         """One for each track, given the names of the tracks and of the true labels."""

@@ -44,6 +44,11 @@ def calibrate(
     chosen = choices.one_strategy(loaded, strategy)
     if choices.is_oracle(chosen):
         raise InputError("the oracle reads the simulator's own model, so it cannot run live")
+    if chosen.fuses == "features":
+        raise InputError(
+            f"{chosen.name} waits for the looks of all its sensors, so it cannot run live; give "
+            "one sensor all the columns instead"
+        )
     world = build_world(choices.amended(loaded, strategies=[chosen]))
     if fold is not None and not 0 <= fold < world.n_folds:
         raise InputError(f"fold must be from 0 to {world.n_folds - 1}, not {fold}")

@@ -119,10 +119,10 @@ def fit(
     return fits
 
 
-def unlearned_classes(examples: Examples) -> list[int]:
-    """Classes that some library lacks. Its node speaks against them whatever it sees."""
+def unlearned_classes(examples: Examples, centre: Centre) -> list[int]:
+    """Classes that a sensor's library lacks. Its node speaks against them whatever it sees."""
     everything = np.arange(len(examples.classes))
-    lacking = (np.setdiff1d(everything, each.labels) for each in examples.libraries.values())
+    lacking = (np.setdiff1d(everything, examples.libraries[s].labels) for s in centre.sensors)
     return sorted({int(label) for labels in lacking for label in labels})
 
 
@@ -239,7 +239,7 @@ def _with_thresholds(
     rule, stretches = centre.set_rule, examples.stretches if centre.set_rule.promises else 1
     margins = rule.margins(cases, len(examples.classes), settings.risk / stretches)
     if rule.promises:
-        margins[:, unlearned_classes(examples)] = np.inf
+        margins[:, unlearned_classes(examples, centre)] = np.inf
     forgets = centre.forgetting != Forgetting() or examples.lifetime is not None
     return replace(
         centre,

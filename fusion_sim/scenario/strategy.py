@@ -1,5 +1,6 @@
 """The fusion centre's settings, and strategies as compositions of parts."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -95,6 +96,9 @@ class Strategy(Section):
     sensor (1 trusts a sensor fully, as for those not listed; 0 ignores it)."""
     sensors: Literal["all", "best"] | Many[Name] | None = None
     """Which sensors count: all, the one that did best in calibration, or those listed."""
+    fuses: Literal["evidence", "features"] | None = None
+    """Each sensor has a node, and their evidence is combined; or one node reads the features of
+    all the sensors that count."""
     over_sensors: Name | None = None
     """The rule that combines sensors."""
     over_time: Name | None = None
@@ -130,6 +134,7 @@ _DEFAULT: Parameters = {
     "correction": "log",
     "reliability": "learned",
     "sensors": "all",
+    "fuses": "evidence",
     "over_sensors": "dempster",
     "over_time": "dempster",
     "order": "time_first",
@@ -152,6 +157,7 @@ PRESETS: dict[str, Parameters] = {
     "bayes": {**_BAYES, **_FACE_VALUE},
     "vote": {"over_sensors": "vote", "over_time": "vote", **_FACE_VALUE},
     "best_sensor": {"sensors": "best"},
+    "joint": {"fuses": "features"},
     "resilient": {"reliability": "conflict", "set_rule": "leave_one_out"},
     "oracle": {**_AS_GIVEN, **_BAYES, "node": Node(classifier="oracle")},
 }
@@ -185,6 +191,13 @@ def filled_in(strategy: str | Strategy) -> Strategy:
     if strategy.health is None and not can_take_back(filled):
         return filled.model_copy(update={"health": "ignored"})
     return filled
+
+
+def joined(strategy: Strategy, sensors: Sequence[str]) -> dict[str, list[str]]:
+    """The sensors whose features a filled-in strategy joins, under their joint name; if any."""
+    members = sorted(strategy.sensors if isinstance(strategy.sensors, list) else sensors)
+    joins = strategy.fuses == "features" and len(members) > 1
+    return {" + ".join(members): members} if joins else {}
 
 
 def can_take_back(strategy: Strategy) -> bool:

@@ -108,6 +108,11 @@ def _parts_fit(key: Key, given: Strategy, scenario: Scenario, rules: list[str]) 
             f"`order: sensors_first`; 'time_first' takes {listed(ORDER_FREE_RULES)}"
         )
         yield (*key, "over_time"), message
+    if strategy.fuses == "features":
+        by_sensor = strategy.sensors == "best" or isinstance(strategy.reliability, dict)
+        if by_sensor or (strategy.node and strategy.node.classifier == "oracle"):
+            message = "joined features go to one classifier, so they cannot be combined with"
+            yield key, f"{message} `sensors: best`, a reliability for each sensor, or the oracle"
     if strategy.reliability == "conflict" and strategy.order != "time_first":
         yield (*key, "order"), "`reliability: conflict` needs `order: time_first`"
     if strategy.health == "watched" and not can_take_back(strategy):

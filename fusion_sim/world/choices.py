@@ -12,7 +12,7 @@ from fusion_sim.scenario import (
     with_values,
 )
 from fusion_sim.scenario.load import Source
-from fusion_sim.scenario.strategy import ORACLE, preset_names
+from fusion_sim.scenario.strategy import ORACLE, joined, preset_names
 from fusion_sim.world import World, build_world
 
 DEFAULT = "dempster"
@@ -53,16 +53,21 @@ def is_oracle(strategy: Strategy) -> bool:
 
 def feasible(world: World, strategies: Sequence[Strategy]) -> tuple[list[Strategy], list[str]]:
     """The strategies that can run in this world, and why any other is left out."""
-    obstacle = world.oracle_obstacle
-    kept = [each for each in strategies if not (obstacle and is_oracle(each))]
-    notes = [
-        f"{each.name} is left out, as exact Bayes is not available: {obstacle}."
-        for each in strategies
-        if each not in kept
-    ]
+    obstacles = {each.name: _obstacle(world, each) for each in strategies}
+    kept = [each for each in strategies if not obstacles[each.name]]
+    notes = [f"{name} is left out, as {reason}." for name, reason in obstacles.items() if reason]
     if not kept:
         raise InputError(" ".join(notes) or "no strategy is given")
     return kept, notes
+
+
+def _obstacle(world: World, strategy: Strategy) -> str | None:
+    if is_oracle(strategy) and (reason := world.oracle_obstacle):
+        return f"exact Bayes is not available: {reason}"
+    for members in joined(strategy, world.sensors).values():
+        if reason := world.joint(members).obstacle:
+            return f"the sensors' features cannot be joined: {reason}"
+    return None
 
 
 def check(scenario: Source) -> World:

@@ -8,6 +8,7 @@ import numpy as np
 from fusion_sim.clock import NEVER
 from fusion_sim.scene import Observations, Scene, Truth, Urgency
 from fusion_sim.world.feed import Feed
+from fusion_sim.world.joining import Joiner
 from fusion_sim.world.script import Script
 from fusion_sim.world.streams import Streams
 
@@ -15,8 +16,16 @@ from fusion_sim.world.streams import Streams
 class Runs:
     """The `Source` of simulations and replays alike. Its scenes have `span` estimates at most."""
 
-    def __init__(self, script: Script, feeds: dict[str, Feed], streams: Streams, span: int) -> None:
-        self.script, self.feeds, self.streams, self.span = script, feeds, streams, span
+    def __init__(
+        self,
+        script: Script,
+        feeds: dict[str, Feed],
+        joiners: dict[str, Joiner],
+        streams: Streams,
+        span: int,
+    ) -> None:
+        self.script, self.feeds, self.joiners = script, feeds, joiners
+        self.streams, self.span = streams, span
         self.tracks = len(streams.runs) * len(streams.targets)
         self.tasked = frozenset(name for name, feed in feeds.items() if feed.aiming)
         runs, targets = streams.runs, streams.targets
@@ -30,7 +39,7 @@ class Runs:
 
     def branch(self, sensors: Collection[str]) -> "Runs":
         other = copy(self)
-        other.feeds = {name: self.feeds[name].branch() for name in sensors}
+        other.feeds, other.joiners = {name: self.feeds[name].branch() for name in sensors}, {}
         return other
 
     def advance(self, until: int, urgency: Urgency | None = None) -> Scene:
@@ -41,6 +50,8 @@ class Runs:
         last = -(-steps.stop // self.span) * self.span
         ahead = max(int(schedule[last - 1]), until) if 0 < last < len(schedule) else NEVER
         heard = {name: feed.advance(until, ahead, urgency) for name, feed in self.feeds.items()}
+        reports = {name: (each.reports, each.labels) for name, each in heard.items()}
+        reports |= {name: joiner.advance(heard) for name, joiner in self.joiners.items()}
 
         due = script.due[:, steps]
         active = script.present_at(due).reshape(self.tracks, -1)
@@ -51,7 +62,7 @@ class Runs:
         seen = Observations(
             np.repeat(due, self.tracks // len(due), axis=0),
             active,
-            {name: each.reports for name, each in heard.items()},
+            {name: each for name, (each, _) in reports.items()},
             min(each.awaited for each in heard.values()),
         )
         truth = Truth(
@@ -60,7 +71,7 @@ class Runs:
             changed,
             situation,
             group,
-            {name: each.labels for name, each in heard.items()},
+            {name: labels for name, (_, labels) in reports.items()},
             {name: each.fates for name, each in heard.items()},
             {name: feed.aiming.aim.ravel() for name, feed in self.feeds.items() if feed.aiming},
         )

@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import NEVER, to_ticks
 from fusion_sim.errors import InputError
-from fusion_sim.scenario import Scenario, Table
+from fusion_sim.scenario import Scenario, Table, filled_in
+from fusion_sim.scenario.strategy import joined
 from fusion_sim.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.course import Course
 from fusion_sim.world.feed import Feed
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
+from fusion_sim.world.joining import Joiner, Joint
 from fusion_sim.world.oracle import obstacle
 from fusion_sim.world.runs import Runs
 from fusion_sim.world.script import Script
@@ -49,6 +51,12 @@ class World(ABC):
             for sensor in sorted(scenario.sensors, key=lambda sensor: sensor.name)
         }
         self.sensors = tuple(self._instruments)
+        self._joints = {
+            name: joint
+            for strategy in map(filled_in, scenario.strategies)
+            for name, members in joined(strategy, self.sensors).items()
+            if not (joint := self.joint(members)).obstacle
+        }
 
     @abstractmethod
     def fold_of(self, run: int) -> int:
@@ -85,9 +93,13 @@ class World(ABC):
                 return f"sensor {name!r} {reason}"
         return "targets change class" if self.changes_class else None
 
+    def joint(self, members: Sequence[str]) -> Joint:
+        """Some sensors as one. Runs hold its reports if a strategy of the scenario reads them."""
+        return Joint([self._instruments[s] for s in members], 0 if self.scenario.is_replay else 1)
+
     def library(self, sensor: str, fold: int = 0) -> Library:
         """The labelled samples that a sensor's node learns from."""
-        return self._instruments[sensor].library(fold)
+        return (self._joints.get(sensor) or self._instruments[sensor]).library(fold)
 
     def positions(self, target: str, ticks: ArrayLike, run: int = 0) -> Floats | None:
         """A target's x and y at each tick of a run, (ticks, 2), or None if it has no position."""
@@ -134,7 +146,11 @@ class World(ABC):
             faulty = evaluation or oracle
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
             feeds[name] = Feed(sensing, in_spans=in_spans, oracle=oracle)
-        return Runs(script, feeds, streams, span)
+        joiners = {
+            name: Joiner(each, None if evaluation else each.numbers(fold))
+            for name, each in self._joints.items()
+        }
+        return Runs(script, feeds, joiners, streams, span)
 
     def _streams(self, runs: Sequence[int], purpose: Purpose) -> Streams:
         names = tuple(target.name for target in self.targets)
@@ -149,7 +165,7 @@ class World(ABC):
         return [Batch(partial(self.start, each, purpose, fold, oracle=oracle)) for each in blocks]
 
     def _libraries(self, fold: int) -> dict[str, Library]:
-        return {sensor: self.library(sensor, fold) for sensor in self.sensors}
+        return {sensor: self.library(sensor, fold) for sensor in (*self.sensors, *self._joints)}
 
     def _reports(self, end: int, rows: int | None) -> int:
         """The most reports in a run that lasts until `end`, and replays so many rows."""

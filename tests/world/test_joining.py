@@ -1,0 +1,102 @@
+"""Several sensors as one: which looks are joined, and what the `joint` strategy makes of them."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from fusion_sim import InputError, calibrate, compare, run, save
+
+SECOND = 1_000_000
+LINK = {"delay": 0.4, "jitter": 3, "loss": 0.2, "duplicate": 0.2}
+
+
+def rows_of(reports):
+    columns = reports.track, reports.measured, reports.arrived, reports.features
+    return sorted(map(tuple, np.column_stack(columns).tolist()))
+
+
+@pytest.fixture
+def untidy(simulate):
+    others = [{"name": "ear", "period": 2, "phase": 0.3, "link": LINK}]
+    targets = [{"name": "one"}, {"name": "two", "appears": 4}]
+    eye = {"period": 0.7, "link": LINK}
+    return simulate(eye, others, duration=30, targets=targets, strategies=["joint"])
+
+
+def test_a_joint_look_holds_each_sensors_first_arrival_of_a_slot(untidy):
+    reports = untidy.observe(range(5), "evaluation").observations.reports
+    slots = defaultdict(dict)
+    for sensor in ("ear", "eye"):
+        for track, measured, *rest in sorted(rows_of(reports[sensor]), key=lambda row: row[2]):
+            slots[track, measured // (2 * SECOND)].setdefault(sensor, (measured, *rest))
+    expected = [
+        (track, max(ear[0], eye[0]), max(ear[1], eye[1]), *ear[2:], *eye[2:])
+        for (track, _), (ear, eye) in ((k, v.values()) for k, v in slots.items() if len(v) == 2)
+    ]
+    assert 50 < len(expected) < len(slots)
+    assert rows_of(reports["ear + eye"]) == sorted(expected)
+
+
+def test_joining_does_not_depend_on_the_scenes(untidy, monkeypatch):
+    whole = untidy.observe([3], "evaluation").observations.reports["ear + eye"]
+    monkeypatch.setattr("fusion_sim.world.world.SCENE_REPORTS", 5)
+    source = untidy.start([3], "evaluation")
+    scenes = map(source.advance, source.schedule(stepwise=False))
+    parts = [rows_of(scene.observations.reports["ear + eye"]) for scene in scenes]
+    assert len(parts) > 10
+    assert sorted(row for part in parts for row in part) == rows_of(whole)
+
+
+def test_a_simulated_library_pairs_samples_within_each_class(simulate):
+    others = [{"name": "ear", "library": {"a": 3, "b": 9, "c": 5}}]
+    world = simulate({"library": 6}, others, strategies=["joint"])
+    joint, eye = world.library("ear + eye"), world.library("eye")
+    assert np.bincount(joint.labels).tolist() == [3, 6, 5]
+    assert_array_equal(joint.features[joint.labels == 2, 2:], eye.features[eye.labels == 2][:5])
+
+
+def test_training_runs_number_the_rows_that_every_sensor_has(recorded):
+    rows = np.arange(240.0)
+    columns = {"x": np.where(rows % 7, rows, np.nan), "y": np.where(rows % 5, -rows, np.nan)}
+    columns |= {"label": np.array(["a", "b"])[np.arange(240) // 20 % 2]}
+    columns |= {"episode": rows // 20, "time": rows % 20}
+    world = recorded(columns, {"episode": "episode", "time": "time"}, strategies=["joint"])
+    episode, library = world.training_episodes(0)[1], world.library("left + right")
+    numbers = world.observe([episode], "fit").observations.reports["left + right"].features
+    complete = [row for row in range(20 * episode, 20 * episode + 20) if row % 7 and row % 5]
+    assert library.features[numbers[:, 0].astype(int)].tolist() == [[r, -r] for r in complete]
+
+
+def test_joint_sees_what_no_sensor_can_alone():
+    """The class is the product of two signs, so each sensor alone is at chance."""
+    rng = np.random.default_rng(0)
+    x, y = rng.choice([-1, 1], (2, 600))
+    table = pd.DataFrame({"label": np.where(x == y, "same", "other")})
+    table["x"], table["y"] = rng.normal([x, y], 0.2)
+    sensors = [{"name": name, "columns": name} for name in "xy"]
+    scenario = {"duration": 1, "data": {"file": table}, "sensors": sensors}
+    means = compare(scenario, ["dempster", "joint"], 400, jobs=1).metrics
+    accuracy = means[means["metric"] == "accuracy"].set_index("strategy")["mean"]
+    assert accuracy["joint"] > 0.99
+    assert accuracy["dempster"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_joint_run_shows_one_more_sensor_and_the_links_of_the_real_ones(untidy, tmp_path):
+    made = run(untidy.scenario.model_copy(update={"duration": 8}), jobs=1)
+    assert made.sensors == ("ear", "eye", "ear + eye")
+    assert list(made.timelines[0].looks) == ["ear + eye"]
+    assert list(made.reports.index) == ["ear", "eye"]
+    (tmp_path / "out").mkdir()
+    save(made, tmp_path / "out")
+    assert "ear + eye" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_joint_says_why_it_cannot_run(simulate):
+    scenario = simulate(others=[{"name": "ear", "features": None, "confusion": 0.8}]).scenario
+    with pytest.raises(InputError, match="cannot be joined: sensor 'ear' gives no features"):
+        compare(scenario, ["joint"])
+    with pytest.raises(InputError, match="cannot run live"):
+        calibrate("clean", "joint")
