@@ -28,7 +28,7 @@ class Aim(IntEnum):
 
 
 @dataclass(frozen=True)
-class Library:
+class Library(Columns):
     """The labelled samples that one sensor's node learns from."""
 
     features: Floats  # (rows, features)

@@ -27,6 +27,7 @@ from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
 from fusion_sim.nodes.views import LEAST_SUFFICIENCY, VIEWS, shares_of
 from fusion_sim.scene import Library
+from fusion_sim.workers import Workers
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
 FIELD_WEIGHTS = 1_000_000  # and the most looks times classes
@@ -71,7 +72,7 @@ class Trained:
 
 
 def fit_node(
-    recipe: Recipe, classifier: EvidentialClassifier | None = None
+    recipe: Recipe, classifier: EvidentialClassifier | None, workers: Workers
 ) -> tuple[EvidentialClassifier | None, dict[str, Trained]]:
     """The fitted classifier, unless that is given, and the node with each correction."""
     frame, field, library = recipe.frame, recipe.field, recipe.library
@@ -91,11 +92,11 @@ def fit_node(
     if classifier is None:
         classifier = _fitted(unfitted, recipe)
     if not isinstance(classifier, CorrectedEvidentialKNN):
-        return classifier, _with_corrections(classifier, recipe)
+        return classifier, _with_corrections(classifier, recipe, workers)
 
     # It has matrices of its own. They take the place of a correction, rather than get a second.
     plain = replace(recipe, corrections=("none",))
-    nodes = _with_corrections(classifier, plain) if "none" in recipe.corrections else {}
+    nodes = _with_corrections(classifier, plain, workers) if "none" in recipe.corrections else {}
     if kinds := set(recipe.corrections) - {"none"}:
         balanced = _fitted(clone(unfitted).set_params(balanced=True), recipe)
         assert isinstance(balanced, CorrectedEvidentialKNN)
@@ -104,8 +105,8 @@ def fit_node(
         ]
         if len(some.label):
             balanced.fit_correction(some.features, some.label, some.track)
-        trained = replace(_with_corrections(balanced, plain)["none"], field_looks=len(some.label))
-        nodes |= dict.fromkeys(kinds, trained)
+        trained = _with_corrections(balanced, plain, workers)["none"]
+        nodes |= dict.fromkeys(kinds, replace(trained, field_looks=len(some.label)))
     return classifier, nodes
 
 
@@ -116,7 +117,9 @@ def _fitted(unfitted: EvidentialClassifier, recipe: Recipe) -> EvidentialClassif
         raise InputError(f"sensor {recipe.sensor}: cannot fit its node: {error}") from None
 
 
-def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[str, Trained]:
+def _with_corrections(
+    classifier: EvidentialClassifier, recipe: Recipe, workers: Workers
+) -> dict[str, Trained]:
     frame, sets, library, field = recipe.frame, recipe.sets, recipe.library, recipe.field
     # Corrections learn from the field looks; from a table, from every row that the field may show.
     if library.in_field is None:
@@ -124,7 +127,7 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
         shown, groups = np.arange(len(raw)), field.track
     else:
         labels = library.labels
-        raw = held_out_judge(classifier, library, len(sets))(np.arange(len(labels)))
+        raw = held_out_judge(classifier, library, len(sets), workers)(np.arange(len(labels)))
         assert library.groups is not None
         shown, groups = field.features[:, 0].astype(np.int64), library.groups
     plain = ClassifierNode(frame, sets, classifier, None, Misfit.fitted(raw, labels), library.names)
@@ -144,7 +147,7 @@ def _with_corrections(classifier: EvidentialClassifier, recipe: Recipe) -> dict[
             weights[some] = correction.held_out_weights_
             del correction.held_out_weights_  # a node is sent along with every task
             if kind == "log" and _wants_views(classifier, library):
-                node, weights = _with_views(node, weights, some, recipe)
+                node, weights = _with_views(node, weights, some, recipe, workers)
         by_number = HeldOutNode(frame, sets, weights, misfit, signature)
         stand_in = node if library.in_field is None else by_number
         overlap = _overlap(contour(frame, sets, weights))
@@ -160,12 +163,12 @@ def _wants_views(classifier: EvidentialClassifier, library: Library) -> bool:
 
 
 def _with_views(
-    node: ClassifierNode, weights: Floats, some: Integers, recipe: Recipe
+    node: ClassifierNode, weights: Floats, some: Integers, recipe: Recipe, workers: Workers
 ) -> tuple[ClassifierNode, Floats]:
     """The node with a second opinion, if `some` rows gain by it, and its held-out weights."""
     library, views = recipe.library, _fitted(VIEWS, recipe)
     assert library.groups is not None
-    judge = held_out_judge(views, library, len(node.sets))
+    judge = held_out_judge(views, library, len(node.sets), workers)
     own, other = shares_of(weights[some], judge(some), library.labels[some], library.groups[some])
     if not other:
         return node, weights

@@ -15,9 +15,11 @@ from fusion_sim.classify import (
 )
 from fusion_sim.nodes.node import raw_weights
 from fusion_sim.scene import Library
+from fusion_sim.workers import Workers
 
 # Every row is a query and a neighbour, so without a limit time grows with the square of the rows.
 NEIGHBOUR_ROWS = 20_000
+JUDGED_ROWS = 10_000  # in a task: about a second's work
 BY_NEIGHBOURS = EvidentialKNN, CorrectedEvidentialKNN, PooledEvidentialKNN
 
 
@@ -27,20 +29,16 @@ def evenly(labels: Integers, most: int | None) -> Integers:
     return np.sort(shuffled[np.argsort(places(labels[shuffled]), kind="stable")][:most])
 
 
-def fitted_on(
-    unfitted: EvidentialClassifier, library: Library, rows: Integers | None = None
-) -> EvidentialClassifier:
-    """A copy, fitted on these rows or on all; on an even sample, if they are too many for it."""
-    rows = np.arange(len(library.labels)) if rows is None else rows
-    if _too_many(len(rows), unfitted):
-        rows = rows[evenly(library.labels[rows], NEIGHBOUR_ROWS)]
-    groups = None if library.groups is None else library.groups[rows]
+def fitted_on(unfitted: EvidentialClassifier, library: Library) -> EvidentialClassifier:
+    """A copy, fitted on the library; on an even sample of it, if that is too large."""
+    if _too_many(len(library.labels), unfitted):
+        library = library[evenly(library.labels, NEIGHBOUR_ROWS)]
     fitted: EvidentialClassifier = clone(unfitted)
-    return fitted.fit(library.features[rows], library.labels[rows], groups)
+    return fitted.fit(library.features, library.labels, library.groups)
 
 
 def held_out_judge(
-    classifier: EvidentialClassifier, library: Library, n_sets: int
+    classifier: EvidentialClassifier, library: Library, n_sets: int, workers: Workers
 ) -> Callable[[Integers], Floats]:
     """From row numbers to the rows' weights, as the field shows them, each without its group."""
     in_field, labels = library.in_field, library.labels
@@ -51,16 +49,27 @@ def held_out_judge(
         known[:, classifier.classes_] = classifier.held_out_weights_
         return known.__getitem__
     parts = held_out_folds(labels, library.groups, 3 if thinned else 5)
-    models = [(fitted_on(classifier, library, train), test) for train, test in parts]
+    tasks = [library[train] for train, _ in parts]
+    models = workers.map("Training nodes on parts", fitted_on, clone(classifier), tasks)
 
     def judge(rows: Integers) -> Floats:
+        by_part = [np.flatnonzero(np.isin(rows, test)) for _, test in parts]
+        chunks = [
+            (model, own[start : start + JUDGED_ROWS])
+            for model, own in zip(models, by_part, strict=True)
+            for start in range(0, len(own), JUDGED_ROWS)
+        ]
+        tasks = [(model, in_field[rows[chunk]]) for model, chunk in chunks]
+        judged = workers.map("Judging held-out rows", _judged, n_sets, tasks)
         weights = np.empty((len(rows), n_sets))
-        for model, test in models:
-            among = np.isin(rows, test)
-            weights[among] = raw_weights(model, in_field[rows[among]], n_sets)
+        weights[np.concatenate([chunk for _, chunk in chunks])] = np.concatenate(judged)
         return weights
 
     return judge
+
+
+def _judged(n_sets: int, task: tuple[EvidentialClassifier, Floats]) -> Floats:
+    return raw_weights(*task, n_sets)
 
 
 def _too_many(rows: int, classifier: EvidentialClassifier) -> bool:

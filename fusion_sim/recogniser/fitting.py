@@ -15,6 +15,7 @@ from fusion_sim.fusion.reliability import Reliability
 from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import Recipe, Trained, fit_node
 from fusion_sim.nodes.fitting import FIELD_LOOKS
+from fusion_sim.nodes.library import NEIGHBOUR_ROWS
 from fusion_sim.recogniser import sampling
 from fusion_sim.recogniser.ablation import Ablation, ablated
 from fusion_sim.recogniser.loop import Recogniser
@@ -27,6 +28,8 @@ CACHED_FITS = 256
 HALF_LIVES = 10  # how many are tried, from half a fusion period to the length of a run
 
 Nodes = dict[str, Trained]  # by sensor
+_NodeTask = tuple[Recipe, EvidentialClassifier | None]  # with the classifier, if that is cached
+_FittedNode = tuple[EvidentialClassifier | None, dict[str, Trained]]
 
 
 @dataclass
@@ -159,7 +162,7 @@ def _fit_nodes(
         hashes[key] = joblib.hash((library_hashes[key], in_field))
     missing = [key for key in recipes if hashes[key] not in cache.nodes]
     tasks = [(recipes[key], cache.classifiers.get(library_hashes[key])) for key in missing]
-    for key, made in zip(missing, workers.map("Training nodes", _fit, None, tasks), strict=True):
+    for key, made in zip(missing, _fitted_nodes(tasks, workers), strict=True):
         cache.classifiers[library_hashes[key]], cache.nodes[hashes[key]] = made
     nodes = {
         name: {plan.sensor: cache.nodes[hashes[plan.key]][each.correction] for plan in each.nodes}
@@ -169,10 +172,16 @@ def _fit_nodes(
     return nodes
 
 
-def _fit(
-    _: None, task: tuple[Recipe, EvidentialClassifier | None]
-) -> tuple[EvidentialClassifier | None, dict[str, Trained]]:
-    return fit_node(*task)
+def _fitted_nodes(tasks: list[_NodeTask], workers: Workers) -> list[_FittedNode]:
+    """A worker for each node; or, where a library is large, all of them for each node in turn."""
+    if all(len(recipe.library.labels) <= NEIGHBOUR_ROWS for recipe, _ in tasks):
+        return workers.map("Training nodes", _fit_alone, None, tasks)
+    in_turn = Workers(1, progress=workers.progress)
+    return in_turn.map("Training nodes", lambda _, task: fit_node(*task, workers), None, tasks)
+
+
+def _fit_alone(_: None, task: _NodeTask) -> _FittedNode:
+    return fit_node(*task, Workers(1))
 
 
 def _try_out(
