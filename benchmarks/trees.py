@@ -47,9 +47,9 @@ def trees_accuracy(scenario):
 
 
 if __name__ == "__main__":
-    print("| scenario | `dempster` | `best_sensor` | extra trees |\n|---|---|---|---|")
+    print("| scenario | `dempster` | `best_sensor` | `joint` | extra trees |\n" + "|---" * 5 + "|")
     for scenario in map(load_scenario, sys.argv[1:]):
-        strategies = ["dempster", "best_sensor"]
+        strategies = ["dempster", "best_sensor", "joint"]
         means = compare(scenario, strategies).metrics.set_index(["metric", "strategy"])["mean"]
         cells = [*means["accuracy"][strategies], trees_accuracy(scenario)]
         print("|", scenario.name, *(f"| {each:.3f}" for each in cells), "|", flush=True)

@@ -5,6 +5,7 @@ name: air_picture
 description: Radar, infrared and acoustic sensors together identify what none can alone.
 seed: 1
 duration: 60 # seconds
+distance_unit: m
 classes: [fighter, bomber, airliner, helicopter, drone]
 
 # Positions are metres east and north. `class: random` would draw a class for each run.

@@ -3,6 +3,7 @@ name: airfield
 description: Which sensors an airfield needs to declare hostile drones in time.
 seed: 1
 duration: 120
+distance_unit: m
 classes: [quad, fixed_wing, fpv, bird, friendly]
 categories:
   hostile: [quad, fixed_wing, fpv]

@@ -4,6 +4,7 @@ name: approaching
 description: An approaching target gets clearer, and comes into view of a second sensor.
 seed: 1
 duration: 120
+distance_unit: m
 classes: [trawler, yacht, patrol_boat, speedboat]
 
 targets:

@@ -15,7 +15,7 @@ from typer import Argument, Exit, Option, Typer
 from fusion_sim.cli import options, recognisers, startup
 from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.plugin_option import WithPlugins
-from fusion_sim.cli.progress import progress_bar
+from fusion_sim.cli.progress import progress_bar, waiting
 from fusion_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -217,7 +217,7 @@ def check(scenario: options.ScenarioName) -> None:
     from fusion_sim.recordings import describe
     from fusion_sim.world.choices import check
 
-    world = check(scenario)
+    world = check(_load(scenario))
     subjects = f"{len(world.targets)} target(s)"
     if world.episodes is not None:
         subjects = f"{len(world.episodes)} episodes"
@@ -268,7 +268,8 @@ def _load(source: str) -> "Scenario":
     """Called before the slow imports, so that a wrong file is refused at once."""
     from fusion_sim.scenario import load_scenario
 
-    return load_scenario(source)
+    with waiting("Reading the scenario"):
+        return load_scenario(source)
 
 
 def _carry_out(
@@ -293,7 +294,8 @@ def _carry_out(
             work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)
         with progress_bar() as bar:
             result = work(progress=bar)
-        write_result(result, folder, figure_formats)
+        with waiting("Writing the results"):
+            write_result(result, folder, figure_formats)
     show(result, Console(), details=details)
     if not details:
         print("The rest is in report.html; --details prints it here.", file=sys.stderr)

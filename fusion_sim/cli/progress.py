@@ -12,6 +12,7 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
+from rich.status import Status
 
 LOG_SECONDS = 10
 
@@ -43,3 +44,8 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
             yield report
     else:
         yield report
+
+
+def waiting(stage: str) -> Status:
+    """A spinner in a terminal, for work that cannot be counted."""
+    return Console(stderr=True).status(stage)

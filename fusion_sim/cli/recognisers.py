@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option
 from fusion_sim import limits
 from fusion_sim.cli import options, startup
 from fusion_sim.cli.folders import results_folder
-from fusion_sim.cli.progress import progress_bar
+from fusion_sim.cli.progress import progress_bar, waiting
 from fusion_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ def train(
     """Fit on all the data, and save a recogniser."""
     from fusion_sim.scenario import load_scenario
 
-    loaded = load_scenario(scenario)
+    with waiting("Reading the scenario"):
+        loaded = load_scenario(scenario)
     startup.import_engine()
     from fusion_sim.experiment import calibrate
     from fusion_sim.recogniser.saving import require_replaceable

@@ -1,6 +1,6 @@
 """What the reader should be told about how a recogniser was calibrated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from fusion_sim.problems import listed
 from fusion_sim.recogniser import Fit
 from fusion_sim.recogniser.fitting import unlearned_classes
 from fusion_sim.recordings import warnings
-from fusion_sim.scenario import Strategy
-from fusion_sim.scenario.strategy import joined
+from fusion_sim.scenario import Sensor, Strategy
+from fusion_sim.scenario.joints import joined
 from fusion_sim.scene import Examples
 from fusion_sim.world import World
 
@@ -58,10 +58,10 @@ def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Itera
             f"{name} uses {fit.blueprint.over_sensors}, in order of sensor name: exact "
             f"{asked.over_sensors} is too large for so many sensors and classes."
         )
-    if joined(asked, world.sensors):
+    if joined(asked, world.sensors) and not _in_step(world.scenario.sensors):
         yield (
-            f"{name} makes a look only when all of its sensors have reported a target, at the "
-            "pace of the slowest."
+            f"{name} looks at the pace of its slowest sensor, and only when all have reported, "
+            "unless it has learned from rows that lack the silent ones."
         )
     if centre.set_rule.promises:
         yield from _on_margins(world, examples, fit)
@@ -74,6 +74,13 @@ def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Itera
             f"'None of these classes' is never given: a false alarm rate of {fusion.false_alarm:g} "
             f"needs {cases_needed(fusion.false_alarm / examples.stretches)} {_unit(world, fit)}."
         )
+
+
+def _in_step(sensors: Sequence[Sensor]) -> bool:
+    """Whether all report at one pace, and never miss a target that is there."""
+    pace = {"period", "detection", "range", "field_of_view", "link", "faults"}
+    stated = [each.model_dump(include=pace, exclude_defaults=True) for each in sensors]
+    return all(each == stated[0] and each.keys() <= {"period"} for each in stated)
 
 
 def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:

@@ -17,8 +17,8 @@ from fusion_sim.experiment.tabulation import accounts, as_table
 from fusion_sim.experiment.training import Training, train
 from fusion_sim.recogniser import play
 from fusion_sim.scenario import Strategy, load_scenario
+from fusion_sim.scenario.joints import joined
 from fusion_sim.scenario.load import Source
-from fusion_sim.scenario.strategy import joined
 from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import World, build_world, choices
 

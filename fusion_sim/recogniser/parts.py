@@ -20,7 +20,8 @@ from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode
 from fusion_sim.scenario import Fusion, Sensor, Strategy
 from fusion_sim.scenario.classifiers import make_classifier
 from fusion_sim.scenario.given import confusion_matrix, named_sets
-from fusion_sim.scenario.strategy import ORACLE, Node, joined
+from fusion_sim.scenario.joints import joined, joint_node
+from fusion_sim.scenario.strategy import ORACLE
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ def resolve(
     }
     used = sorted(strategy.sensors) if isinstance(strategy.sensors, list) else list(plans)
     for name, members in joined(strategy, list(plans)).items():
-        plans, used = {name: _joint_plan(name, members, strategy, sensors, frame)}, [name]
+        node = joint_node(strategy, [each for each in sensors if each.name in members])
+        plan = NodePlan(name, singletons(frame), make_classifier(node), (name, repr(node)))
+        plans, used = {name: plan}, [name]
     fixed = strategy.reliability if isinstance(strategy.reliability, dict) else {}
     over_time, time_first = str(strategy.over_time), strategy.order == "time_first"
     over_sensors = _feasible(strategy, frame, [plans[sensor].sets for sensor in used])
@@ -105,15 +108,6 @@ def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
         groups = (tuple(c for (c,) in sets if c in members) for members in sensor.groups.values())
         sets = tuple(sorted(filter(None, groups), key=lambda group: sets.index(group[:1])))
     return NodePlan(sensor.name, sets, make_classifier(node), (sensor.name, repr(node)))
-
-
-def _joint_plan(
-    name: str, members: list[str], strategy: Strategy, sensors: Sequence[Sensor], frame: Frame
-) -> NodePlan:
-    """It has the members' own classifier, if they all have the same."""
-    first, *others = (sensor.node for sensor in sensors if sensor.name in members)
-    node = strategy.node or (first if all(each == first for each in others) else Node())
-    return NodePlan(name, singletons(frame), make_classifier(node), (name, repr(node)))
 
 
 def _masses_plan(

@@ -5,6 +5,7 @@ from typing import Any
 
 from fusion_sim.experiment import Comparison, Run, Sweep
 from fusion_sim.scenario import Scenario, Sensor, Strategy, filled_in
+from fusion_sim.scenario.joints import joined, joint_node
 from fusion_sim.scenario.strategy import ORACLE
 
 _CORRECTIONS = {
@@ -52,6 +53,10 @@ def _parts(strategy: Strategy, scenario: Scenario, folds: list[Any]) -> dict[str
         sensors = [each for each in sensors if each.name in strategy.sensors]
     nodes = dict.fromkeys(_node(strategy, each, folds) for each in sensors)
     combination = [_rules(strategy, folds), _forgetting(strategy, scenario, folds)]
+    if joined(strategy, [each.name for each in sensors]):
+        node = joint_node(strategy, sensors).classifier
+        nodes = {f"one {node} node on all the features": None}
+        combination[0] = f"{strategy.over_time} over time"
     if isinstance(strategy.reliability, dict):
         combination += [f"{s} discounted to {r:g}" for s, r in strategy.reliability.items()]
     else:

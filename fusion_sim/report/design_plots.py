@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from fusion_sim.experiment import Design
 from fusion_sim.report import style
-from fusion_sim.report.requirement_plots import plot_declaration_map, plot_declared
+from fusion_sim.report.requirement_plots import name_unit, plot_declaration_map, plot_declared
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal
 from fusion_sim.scenario import Requirement
 
@@ -97,6 +97,7 @@ def declarations_figure(design: Design) -> Figure:
         plot_declared(axes[-1], [(table, look)], each, "range" if each.before else "time")
         if placed:
             plot_declaration_map(axes[0], table, each, sensors)
+    name_unit(figure, design.scenario.distance_unit)
     return _titled(figure, design, f"{' + '.join(design.shown)}, on {design.n_fresh:,} fresh runs")
 
 

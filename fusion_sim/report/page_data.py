@@ -42,6 +42,7 @@ def of_run(run: Run) -> dict[str, object]:
         sensor.name: sensor.model_dump(include={"position", "range", "field_of_view"})
         for sensor in run.scenario.sensors
     }
+    middle = {"position": np.mean([each["position"] for each in places.values()], axis=0).tolist()}
     for name, spells in story.faults(run).items():
         places[name]["faults"] = [asdict(spell) for spell in spells]
     return {
@@ -55,7 +56,9 @@ def of_run(run: Run) -> dict[str, object]:
             for name, members in run.scenario.category_classes.items()
         ],
         "thresholds": run.thresholds,
-        "sensors": [{"name": name, "faults": [], **places[name]} for name in run.sensors],
+        "unit": run.scenario.distance_unit,
+        # Sensors that are joined into one stand together in their middle.
+        "sensors": [{"name": s, "faults": [], **places.get(s, middle)} for s in run.sensors],
         "targets": [_of_target(run, timeline, times, frames) for timeline in run.timelines],
     }
 

@@ -16,6 +16,7 @@ from fusion_sim.scenario import Requirement, Sensor
 
 _POINTS, _DOTS = 300, 3000  # along a curve, and on a map
 _AXES = {"time": "Time from appearing (s)", "range": "Range"}
+_MAP_AXES = "East", "North"
 
 
 def plot_declared(
@@ -83,7 +84,7 @@ def plot_declaration_map(
         ax.annotate(label, site, (0, 5), textcoords="offset points", ha="center", size=style.SMALL)
     if zone := requirement.before:
         ax.add_patch(Circle(zone.position, zone.range, fill=False, edgecolor=MUTED, linestyle="--"))
-    ax.set(xlabel="x (east)", ylabel="y (north)", aspect="equal", adjustable="datalim")
+    ax.set(xlabel=_MAP_AXES[0], ylabel=_MAP_AXES[1], aspect="equal", adjustable="datalim")
     ax.set_title(f"{literal(requirement.name)}: where targets are first declared")
     style.legend(
         ax,
@@ -95,6 +96,13 @@ def plot_declaration_map(
         markerscale=2,
     )
     return finish(ax)
+
+
+def name_unit(figure: Figure, unit: str | None) -> None:
+    """Add a unit to the labels of the axes that show distances."""
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        if unit and (label := axis.get_label_text()) in (_AXES["range"], *_MAP_AXES):
+            axis.set_label_text(f"{label} ({literal(unit, 20)})")
 
 
 def requirements_figure(comparison: Comparison) -> Figure:
@@ -110,5 +118,6 @@ def requirements_figure(comparison: Comparison) -> Figure:
     figure = Figure(figsize=(max(4.2 * len(asked), 7), 3 * len(rows) + 0.7), layout="constrained")
     for (row, column), ax in np.ndenumerate(figure.subplots(len(rows), len(asked), squeeze=False)):
         plot_declared(ax, parts, asked[column], rows[row])
+    name_unit(figure, comparison.scenario.distance_unit)
     title = f"{comparison.scenario.name}: {tables.subtitle(comparison)}"
     return frame_strategies(figure, title, comparison)

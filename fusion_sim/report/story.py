@@ -152,12 +152,13 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
     behind, ahead = (np.nan_to_num(timeline.sensor_gap[steps, :, c]) for c in (classes, leaders))
     against = behind - ahead  # (changes, sensors): how much each prefers the leader to the class
     against[unheeded(timeline)[steps]] = 0  # the centre has discounted what these say
+    several = np.count_nonzero(~unused(timeline)) > 1
     for step, index, weights in zip(steps.tolist(), classes.tolist(), against, strict=True):
         time, name = float(timeline.times[step]), run.classes[index]
         if timeline.in_set[step, index]:
             yield Event(time, "came_back", name)
         else:
-            witness = run.sensors[weights.argmax()] if weights.max() > 0 else None
+            witness = run.sensors[weights.argmax()] if several and weights.max() > 0 else None
             truth = timeline.truth[step]
             yield Event(time, "ruled_out", name, witness, right=name != truth if truth else None)
 

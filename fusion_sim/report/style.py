@@ -36,11 +36,11 @@ class Pen(NamedTuple):
 
 # The strategies that are compared by default have colours that no other strategy takes.
 _USUAL = ("dempster", "uncorrected", "textbook", "vote", "best_sensor", "resilient")
-_OTHERS = ("yager", "pcr6", "murphy", "cautious", "bayes")
+_OTHERS = ("yager", "pcr6", "murphy", "cautious", "bayes", "joint")
 _SPARE = (*COLOURS[6:], "#117733", "#8C510A", "#AA4499", "#44AA99", "#CC6677", "#7F7FE0")
 _PRESET_PENS = {
     **dict(zip(_USUAL, map(Pen, _OKABE_ITO, MARKERS), strict=True)),
-    **dict(zip(_OTHERS, map(Pen, _SPARE, "X<>hs"), strict=False)),
+    **dict(zip(_OTHERS, map(Pen, _SPARE, "X<>hsD"), strict=False)),
     "oracle": Pen(MUTED, "h"),
 }
 

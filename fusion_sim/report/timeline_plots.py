@@ -218,7 +218,7 @@ def plot_sensors(ax: Axes, run: Run, target: str | None = None) -> Axes:
     for row, (sensor, unused) in enumerate(zip(run.sensors, story.unused(timeline), strict=True)):
         if unused:
             middle = {"transform": ax.get_yaxis_transform(), "ha": "center", "va": "center"}
-            ax.text(0.5, row, "not used", middle, size=style.SMALL, color=MUTED)
+            ax.text(0.5, row, "no say of its own", middle, size=style.SMALL, color=MUTED)
         elif sensor in timeline.looks and len(timeline.looks[sensor].measured):
             times, support = _marks(timeline.looks[sensor], axis)
             best, even = support.max(axis=1), 1 / len(run.classes)

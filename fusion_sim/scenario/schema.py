@@ -104,6 +104,8 @@ class Scenario(Section):
     """How many runs `compare` makes: 1,000 if left out, or every episode of a replay."""
     duration: Span | None = None
     """Seconds that a run lasts. A replay lasts as long as its episode, if left out."""
+    distance_unit: Name | None = None
+    """What positions and ranges are measured in, such as `m`. It only labels maps and axes."""
     classes: Classes = Field(default_factory=list)
     """The classes to tell apart. With `data` they are the table's labels, if left out."""
     unknown_classes: Classes = Field(default_factory=list)

@@ -1,6 +1,5 @@
 """The fusion centre's settings, and strategies as compositions of parts."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -191,13 +190,6 @@ def filled_in(strategy: str | Strategy) -> Strategy:
     if strategy.health is None and not can_take_back(filled):
         return filled.model_copy(update={"health": "ignored"})
     return filled
-
-
-def joined(strategy: Strategy, sensors: Sequence[str]) -> dict[str, list[str]]:
-    """The sensors whose features a filled-in strategy joins, under their joint name; if any."""
-    members = sorted(strategy.sensors if isinstance(strategy.sensors, list) else sensors)
-    joins = strategy.fuses == "features" and len(members) > 1
-    return {" + ".join(members): members} if joins else {}
 
 
 def can_take_back(strategy: Strategy) -> bool:

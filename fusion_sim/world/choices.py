@@ -11,8 +11,9 @@ from fusion_sim.scenario import (
     load_scenario,
     with_values,
 )
+from fusion_sim.scenario.joints import joined
 from fusion_sim.scenario.load import Source
-from fusion_sim.scenario.strategy import ORACLE, joined, preset_names
+from fusion_sim.scenario.strategy import ORACLE, preset_names
 from fusion_sim.world import World, build_world
 
 DEFAULT = "dempster"

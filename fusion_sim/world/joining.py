@@ -1,32 +1,60 @@
 """Several sensors as one, whose looks hold all their features: what `joint` classifies."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from fusion_sim.arrays import Columns, Flags, Floats, Integers, places
-from fusion_sim.clock import to_ticks
+from fusion_sim.arrays import Columns, Floats, Integers, places
+from fusion_sim.clock import NEVER, to_ticks
+from fusion_sim.scenario import Sensor
 from fusion_sim.scene import Library, Reports
 from fusion_sim.world.feed import Delivery
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
 
 
-class Joint:
-    """Time is cut into slots as long as the slowest member's period, and each gives one look."""
+@dataclass(frozen=True)
+class Member:
+    """One sensor's columns in a joint look."""
 
-    def __init__(self, members: Sequence[Instrument], usual_period: float) -> None:
+    stand_in: Floats | None = None  # for its features when it is silent; if None, it is awaited
+    numbers: Integers | None = None  # of its library's rows in the joint one, if looks are numbers
+
+    def columns(self, features: Floats, at: Integers, looks: int) -> Floats:
+        """Of so many looks, of which it made those `at`. One more column flags its silence."""
+        if self.stand_in is None:
+            columns = np.zeros((looks, features.shape[1]))
+        else:
+            columns = np.tile(np.append(self.stand_in, 1), (looks, 1))
+            columns[at] = 0
+        columns[at, : features.shape[1]] = features
+        return columns
+
+
+class Joint:
+    """Time is cut into slots as long as the slowest member's period, and each gives one look.
+
+    A member may be missing from a look only if the library has such looks to learn from.
+    """
+
+    def __init__(self, instruments: Sequence[Instrument], usual_period: float) -> None:
         """`usual_period` is that of a sensor which states none: 0 where it follows a recording."""
-        self.members = {each.sensor.name: each for each in members}
-        self.slot = max(to_ticks(each.sensor.period or usual_period) for each in members) or 1
-        self.folds = next((m.model for m in members if isinstance(m.model, Folds)), None)
+        self.instruments = {each.sensor.name: each for each in instruments}
+        self.folds = next((e.model for e in instruments if isinstance(e.model, Folds)), None)
+        periods = [to_ticks(each.sensor.period or usual_period) or 1 for each in instruments]
+        self.slot = max(periods)
+        # By so long after a slot begins, each member's first report of it is due.
+        self.patience = max(
+            _lag(each.sensor) + (self.slot - 1) * (period == 1 or self.slot % period > 0)
+            for each, period in zip(instruments, periods, strict=True)
+        )
 
     @property
     def obstacle(self) -> str | None:
         """Why the members cannot be joined, or None if they can."""
-        for name, each in self.members.items():
+        for name, each in self.instruments.items():
             if each.sensor.confusion is not None or each.sensor.masses:
                 return f"sensor {name!r} gives no features"
             if each.sensor.capacity:
@@ -35,100 +63,103 @@ class Joint:
                 return f"sensor {name!r} reports apart from the others, and none has a `period`"
             if self.folds is not None and each.model is not self.folds:
                 return f"sensor {name!r} is simulated, and others read a table"
-        if (folds := self.folds) is not None:
-            labels = (folds.table.labels[self._rows(fold)] for fold in range(folds.count))
-            if min(len(np.unique(each)) for each in labels) < 2:
-                return "too few rows have values for every sensor"
+        if self.folds and not np.all([self.folds.complete[s] for s in self.instruments], 0).any():
+            return "no row has values for all of them"
         return None
 
+    def members(self, fold: int, *, by_number: bool = False) -> dict[str, Member]:
+        if (folds := self.folds) is None:
+            return dict.fromkeys(self.instruments, Member())
+        own = {name: folds.library_rows(name, fold) for name in self.instruments}
+        every = reduce(np.union1d, own.values())
+        return {
+            name: Member(
+                np.median(folds.table.features[name][rows], 0) if len(rows) < len(every) else None,
+                every.searchsorted(rows) if by_number else None,
+            )
+            for name, rows in own.items()
+        }
+
     def library(self, fold: int) -> Library:
-        """A table's rows that are complete; or simulated samples, paired within each class."""
-        own = [each.library(fold) for each in self.members.values()]
-        if (folds := self.folds) is not None:
-            rows = self._rows(fold)
-            picks = [folds.library_rows(name, fold).searchsorted(rows) for name in self.members]
-        else:
+        """A table's rows that any member has; or simulated samples, paired within each class."""
+        own = [each.library(fold) for each in self.instruments.values()]
+        if self.folds is None:
             width = 1 + max(each.labels.max() for each in own)
             fewest = np.min([np.bincount(each.labels, minlength=width) for each in own], axis=0)
-            picks = [np.flatnonzero(places(each.labels) < fewest[each.labels]) for each in own]
-        parts, first = list(zip(own, picks, strict=True)), own[0]
-        in_field = [each.in_field[at] for each, at in parts if each.in_field is not None]
-        return Library(
-            np.hstack([each.features[at] for each, at in parts]),
-            first.labels[picks[0]],
-            None if first.groups is None else first.groups[picks[0]],
-            in_field=np.hstack(in_field) if in_field else None,
-        )
+            own = [each[places(each.labels) < fewest[each.labels]] for each in own]
+            return Library(np.hstack([each.features for each in own]), own[0].labels, None)
+        rows = [self.folds.library_rows(name, fold) for name in self.instruments]
+        every, learned, shown = reduce(np.union1d, rows), [], []
+        for member, each, at in zip(self.members(fold).values(), own, rows, strict=True):
+            assert each.in_field is not None
+            learned.append(member.columns(each.features, every.searchsorted(at), len(every)))
+            shown.append(member.columns(each.in_field, every.searchsorted(at), len(every)))
+        groups = None if self.folds.groups is None else self.folds.groups[every]
+        labels = self.folds.table.labels[every]
+        return Library(np.hstack(learned), labels, groups, in_field=np.hstack(shown))
 
-    def numbers(self, fold: int) -> Integers | None:
-        """For each row of the first member's library, its number in the joint one, or -1."""
-        if self.folds is None:
-            return None
-        own, rows = self.folds.library_rows(next(iter(self.members)), fold), self._rows(fold)
-        return np.where(np.isin(own, rows), rows.searchsorted(own), -1)
 
-    def _rows(self, fold: int) -> Integers:
-        assert self.folds is not None
-        return reduce(np.intersect1d, [self.folds.library_rows(s, fold) for s in self.members])
+def _lag(sensor: Sensor) -> int:
+    return sum(map(to_ticks, (sensor.phase, sensor.jitter, sensor.link.delay, sensor.link.jitter)))
 
 
 @dataclass(frozen=True)
-class _Firsts(Columns):
-    """A member's first report to arrive from each track and slot."""
-
+class _Heard(Columns):
     track: Integers
     measured: Integers
     arrived: Integers
     features: Floats
     label: Integers
-    is_new: Flags
 
 
 class Joiner:
-    """Makes a joint report as soon as every member's report of a track and slot has arrived.
+    """Reports a track and slot once every member has, or is overdue and may be missing.
 
-    With `numbers`, the members' looks are their libraries' rows by number, and so are its own.
+    Each member's first report to arrive counts. Nothing is reported after a track's deadline.
     """
 
-    def __init__(self, joint: Joint, numbers: Integers | None) -> None:
-        self.slot, self.numbers = joint.slot, numbers
-        self._held: dict[str, list[_Firsts]] = {name: [] for name in joint.members}
+    def __init__(self, joint: Joint, members: dict[str, Member], deadlines: Integers) -> None:
+        self.slot, self.patience = joint.slot, joint.patience
+        self.members, self.deadlines = members, deadlines.ravel()
+        self.awaited = 0  # no report that is still to be made was measured before this
+        self._held: dict[str, list[_Heard]] = {name: [] for name in members}
+        self._now = -1
 
-    def advance(self, heard: Mapping[str, Delivery]) -> tuple[Reports, Integers]:
-        """The joint reports that these deliveries complete, and their labels."""
-        members = [self._firsts(name, heard[name]) for name in self._held]
-        every = _Firsts.joined([replace(each, features=each.features[:, :0]) for each in members])
-        cells, counts = self._cells(every)
-        ends = np.cumsum([len(each.track) for each in members])[:-1]
-        complete = np.split(counts[cells] == len(members), ends)
-        whole = [each[where] for each, where in zip(members, complete, strict=True)]
-        open_from = min(min(heard[s].until, heard[s].awaited) for s in self._held) // self.slot
-        for name, each in zip(self._held, members, strict=True):
-            held = each[each.measured // self.slot >= open_from]
-            self._held[name] = [replace(held, is_new=np.zeros_like(held.is_new))]
+    def advance(self, deliveries: Mapping[str, Delivery]) -> tuple[Reports, Integers]:
+        """The joint reports that are ready by the time of these deliveries, and their labels."""
+        heard = {name: self._heard(name, deliveries[name]) for name in self.members}
+        keys = [np.c_[each.track, each.measured // self.slot] for each in heard.values()]
+        cells, cell_of = np.unique(np.concatenate(keys), axis=0, return_inverse=True)
+        by_member = np.split(cell_of.ravel(), np.cumsum([len(each) for each in keys[:-1]]))
+        due = cells[:, 1] * self.slot + self.patience
 
-        features = np.hstack([each.features for each in whole])
-        kept = np.any([each.is_new for each in whole], axis=0)
-        if self.numbers is not None:
-            features = self.numbers[features[:, :1].astype(np.int64)].astype(float)
-            kept &= features[:, 0] >= 0
-        measured = np.max([each.measured for each in whole], axis=0)
-        arrived = np.max([each.arrived for each in whole], axis=0)
-        return Reports(whole[0].track, measured, arrived, features)[kept], whole[0].label[kept]
+        measured, ready, labels, numbers = np.zeros((4, len(cells)), np.int64)
+        columns, is_heard = [], np.zeros(len(cells), bool)
+        for (name, member), own_cells in zip(self.members.items(), by_member, strict=True):
+            own = heard[name]
+            latest = np.full(len(cells), NEVER) if member.stand_in is None else due.copy()
+            timely = np.flatnonzero(own.arrived <= latest[own_cells])
+            at, first = np.unique(own_cells[timely], return_index=True)
+            each = own[timely[first]]
+            latest[at], labels[at], is_heard[at] = each.arrived, each.label, True
+            ready, measured[at] = np.maximum(ready, latest), np.maximum(measured[at], each.measured)
+            if member.numbers is None:
+                columns.append(member.columns(each.features, at, len(cells)))
+            else:
+                numbers[at] = member.numbers[each.features[:, 0].astype(np.int64)]
+        features = np.hstack(columns) if columns else numbers[:, None].astype(float)
 
-    def _firsts(self, name: str, delivery: Delivery) -> _Firsts:
-        """By track and slot, with those of earlier deliveries whose slots were still open."""
+        before, self._now = self._now, min(deliveries[name].until for name in heard)
+        limits = np.minimum(self._now, self.deadlines[cells[:, 0]])
+        kept = is_heard & (before < ready) & (ready <= limits)
+        open_from = min(self._now - self.patience, *(deliveries[s].awaited for s in heard))
+        self.awaited = open_from // self.slot * self.slot
+        self._held = {name: [each[each.measured >= self.awaited]] for name, each in heard.items()}
+        return Reports(cells[:, 0], measured, ready, features)[kept], labels[kept]
+
+    def _heard(self, name: str, delivery: Delivery) -> _Heard:
+        """In order of arrival, with earlier reports whose slots are still open."""
         new = delivery.reports
-        fresh = np.ones(len(new.track), bool)
-        news = _Firsts(new.track, new.measured, new.arrived, new.features, delivery.labels, fresh)
-        reports = _Firsts.joined([*self._held[name], news])
-        reports = reports[np.lexsort((reports.measured, reports.arrived))]
-        return reports[np.unique(self._cells(reports)[0], return_index=True)[1]]
-
-    def _cells(self, reports: _Firsts) -> tuple[Integers, Integers]:
-        """A rising number for each report's track and slot, and how many reports each has."""
-        slots, slot = np.unique(reports.measured // self.slot, return_inverse=True)
-        _, cells, counts = np.unique(
-            reports.track * len(slots) + slot, return_inverse=True, return_counts=True
-        )
-        return cells, counts
+        news = _Heard(new.track, new.measured, new.arrived, new.features, delivery.labels)
+        reports = _Heard.joined([*self._held[name], news])
+        return reports[np.lexsort((reports.measured, reports.arrived))]

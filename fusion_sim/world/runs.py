@@ -59,11 +59,12 @@ class Runs:
         labels, changed, situation, group = (
             each.reshape(active.shape) for each in script.at(due, *self._of_spells)
         )
+        awaited = [each.awaited for each in heard.values()]
         seen = Observations(
             np.repeat(due, self.tracks // len(due), axis=0),
             active,
             {name: each for name, (each, _) in reports.items()},
-            min(each.awaited for each in heard.values()),
+            min(awaited + [each.awaited for each in self.joiners.values()]),
         )
         truth = Truth(
             *self._who,

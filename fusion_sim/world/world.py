@@ -13,7 +13,7 @@ from fusion_sim.arrays import Floats, Integers
 from fusion_sim.clock import NEVER, to_ticks
 from fusion_sim.errors import InputError
 from fusion_sim.scenario import Scenario, Table, filled_in
-from fusion_sim.scenario.strategy import joined
+from fusion_sim.scenario.joints import joined
 from fusion_sim.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.course import Course
 from fusion_sim.world.feed import Feed
@@ -147,7 +147,7 @@ class World(ABC):
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
             feeds[name] = Feed(sensing, in_spans=in_spans, oracle=oracle)
         joiners = {
-            name: Joiner(each, None if evaluation else each.numbers(fold))
+            name: Joiner(each, each.members(fold, by_number=not evaluation), script.deadlines)
             for name, each in self._joints.items()
         }
         return Runs(script, feeds, joiners, streams, span)

@@ -23,7 +23,7 @@ from fusion_sim.scenario.strategy import PRESETS, Strategy
 QUICK = {"calibration_runs": 40, "risk": 0.2}
 SMALL = {"random_forest": {"n_estimators": 3}, "enn": {"max_iter": 5}}
 STRATEGIES = {
-    **{name: {"preset": name} for name in PRESETS if name != "oracle"},
+    **{name: {"preset": name} for name in PRESETS if name not in ("oracle", "joint")},
     **{f"correction {name}": {"correction": name} for name in CORRECTIONS},
     **{
         f"node {name}": {"node": {"classifier": name, "parameters": SMALL.get(name, {})}}

@@ -1,6 +1,7 @@
 """The pages in headless Chromium. A script error or a request for another file fails a test."""
 
 import itertools
+import re
 import shutil
 from dataclasses import replace
 
@@ -361,6 +362,12 @@ def test_the_timeline_shows_gaps_against_margins_health_and_faults(opened, run):
     assert (fault["left"], fault["right"]) == pytest.approx((aside["left"], aside["right"]))
     states = page.locator("#timeline .state").all_text_contents()
     assert states == ["trusted", "trusted", "erratic", "noise", "trusted", "trusted", "distrusted"]
+
+
+def test_the_maps_scale_has_the_scenarios_unit(opened, make_run):
+    run = make_run()
+    run = replace(run, scenario=run.scenario.model_copy(update={"distance_unit": "<b>km"}))
+    expect(opened(run).locator("#map .tick")).to_have_text(re.compile(r"^[\d,.]+ <b>km$"))
 
 
 def test_thinned_reports_say_so_and_map_labels_keep_apart(opened, make_run):

@@ -40,13 +40,23 @@ def test_a_joint_look_holds_each_sensors_first_arrival_of_a_slot(untidy):
     assert rows_of(reports["ear + eye"]) == sorted(expected)
 
 
-def test_joining_does_not_depend_on_the_scenes(untidy, monkeypatch):
-    whole = untidy.observe([3], "evaluation").observations.reports["ear + eye"]
+@pytest.fixture
+def gappy(recorded):
+    rows = np.arange(200.0)
+    columns = {"x": np.where(rows % 3, rows, np.nan), "y": np.where(rows % 5, -rows, np.nan)}
+    columns["label"] = np.array(["a", "b"] * 100)
+    return recorded(columns, None, {"link": LINK}, {"period": 2}, duration=60, strategies=["joint"])
+
+
+@pytest.mark.parametrize(("world", "name"), [("untidy", "ear + eye"), ("gappy", "left + right")])
+def test_joining_does_not_depend_on_the_scenes(world, name, request, monkeypatch):
+    world = request.getfixturevalue(world)
+    whole = world.observe([0], "evaluation").observations.reports[name]
     monkeypatch.setattr("fusion_sim.world.world.SCENE_REPORTS", 5)
-    source = untidy.start([3], "evaluation")
+    source = world.start([0], "evaluation")
     scenes = map(source.advance, source.schedule(stepwise=False))
-    parts = [rows_of(scene.observations.reports["ear + eye"]) for scene in scenes]
-    assert len(parts) > 10
+    parts = [rows_of(scene.observations.reports[name]) for scene in scenes]
+    assert sum(map(bool, parts)) > 5
     assert sorted(row for part in parts for row in part) == rows_of(whole)
 
 
@@ -58,16 +68,28 @@ def test_a_simulated_library_pairs_samples_within_each_class(simulate):
     assert_array_equal(joint.features[joint.labels == 2, 2:], eye.features[eye.labels == 2][:5])
 
 
-def test_training_runs_number_the_rows_that_every_sensor_has(recorded):
+def test_a_sensor_may_be_missing_where_the_table_has_gaps(recorded):
     rows = np.arange(240.0)
     columns = {"x": np.where(rows % 7, rows, np.nan), "y": np.where(rows % 5, -rows, np.nan)}
     columns |= {"label": np.array(["a", "b"])[np.arange(240) // 20 % 2]}
     columns |= {"episode": rows // 20, "time": rows % 20}
     world = recorded(columns, {"episode": "episode", "time": "time"}, strategies=["joint"])
-    episode, library = world.training_episodes(0)[1], world.library("left + right")
-    numbers = world.observe([episode], "fit").observations.reports["left + right"].features
-    complete = [row for row in range(20 * episode, 20 * episode + 20) if row % 7 and row % 5]
-    assert library.features[numbers[:, 0].astype(int)].tolist() == [[r, -r] for r in complete]
+    x, y = (np.median(world.library(sensor).features) for sensor in ("left", "right"))
+
+    def looks(episode):
+        return [
+            [*([row, 0] if row % 7 else [x, 1]), *([-row, 0] if row % 5 else [y, 1])]
+            for row in range(20 * episode, 20 * episode + 20)
+            if row % 35
+        ]
+
+    taught = world.training_episodes(0)[1]
+    numbers = world.observe([taught], "fit").observations.reports["left + right"].features[:, 0]
+    assert world.library("left + right").features[numbers.astype(int)].tolist() == looks(taught)
+    held_out = next(episode for episode in range(12) if world.fold_of(episode) == 0)
+    reports = world.observe([held_out], "evaluation").observations.reports["left + right"]
+    assert reports.features.tolist() == looks(held_out)
+    assert_array_equal(reports.arrived, reports.measured)
 
 
 def test_joint_sees_what_no_sensor_can_alone():

@@ -112,7 +112,7 @@ function evidenceOf(target, step, chosen) {
     return html(
       "tr", {},
       html("td", { title: sensor.name }, shortened(sensor.name)),
-      numeric("td", target.unused[s] ? "not used" : [doubt, decimal(target.ofSensor("trust", frame, s), 2)]),
+      numeric("td", target.unused[s] ? "no say of its own" : [doubt, decimal(target.ofSensor("trust", frame, s), 2)]),
       numeric("td", `${decimal(weights[s], 1)} `, bar(Math.min(tip, 0.5), Math.max(tip, 0.5), tip > 0.5 ? "var(--wrong)" : "var(--accent)")),
       numeric("td", Number.isNaN(measured) ? "none yet" : seconds(+measured.toPrecision(7))),
       shares,

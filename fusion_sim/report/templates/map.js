@@ -2,7 +2,6 @@
 "use strict";
 
 const MAP = { height: 300, margin: 34 };
-const UNIT = "A scenario may give positions and ranges in any one unit; the bundled ones use metres.";
 
 // Returns a function that draws the map at a place on the slider, with one target chosen.
 function mapOf(targets, width, choose) {
@@ -48,7 +47,7 @@ function mapOf(targets, width, choose) {
     const squares = posts.map(({ at: [x, y], title }) =>
       svg("rect", { class: "sensor", x: x - 4, y: y - 4, width: 8, height: 8 }, svg("title", {}, title)));
     byId("map-caption").textContent =
-      (real ? `North is up. ${UNIT} ` : "This target has no position, so this is a diagram. ") +
+      (real ? "North is up. " : "This target has no position, so this is a diagram. ") +
       "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust." +
       (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "");
     const attributes = { viewBox: `0 0 ${width} ${MAP.height}`, role: "img", "aria-label": "Map" };
@@ -82,7 +81,7 @@ function coverage(sensor, [x, y], zoom) {
 function scaleBar(zoom) {
   const length = ticks(0, 160 / zoom, 2)[1];
   const y = MAP.height - 6;
-  const text = `${length.toLocaleString("en", { maximumSignificantDigits: 3 })} in the positions' unit`;
+  const text = `${length.toLocaleString("en", { maximumSignificantDigits: 3 })} ${DATA.unit ?? "in the positions' unit"}`;
   return [svg("path", { d: `M4 ${y}h${length * zoom}`, stroke: "var(--muted)" }), tick(text, 4, y - 9, "start")];
 }
 

@@ -53,7 +53,7 @@ class Target {
   distrusted(step, s) { return this.flag("distrusted", step * SENSORS.length + s); }
   setAside(step, s) { return ["stuck", "erratic"].find((why) => this.flag(why, step * SENSORS.length + s)); }
   health(step, s) {
-    if (this.unused[s]) return "not used";
+    if (this.unused[s]) return "no say of its own";
     return this.setAside(step, s) ?? (this.distrusted(step, s) ? "distrusted" : "trusted");
   }
   aim(step, s) { return this.tasked[s] && ["looking", "turning"].find((aim) => this.flag(aim, step * SENSORS.length + s)); }

@@ -3,7 +3,7 @@
 
 const HEALTH = {
   trusted: "var(--ground)",
-  "not used": "none",
+  "no say of its own": "none",
   distrusted: "url(#hatch)",
   stuck: "var(--stuck)",
   erratic: "var(--erratic)",
