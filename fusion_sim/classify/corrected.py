@@ -5,7 +5,6 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
-from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from fusion_sim.arrays import Floats, Integers
@@ -159,6 +158,8 @@ class CorrectedEvidentialKNN(EvidentialClassifier):
         shares, least = row_shares(y, self.balanced), np.inf
         cautious = self.knn_.sufficiency_ < 1  # the library decides: clusters lack classes anyway
         for n_clusters in [self.n_clusters] if self.n_clusters else ladder:
+            from sklearn.cluster import KMeans  # slow to import
+
             k_means = KMeans(min(n_clusters, distinct), n_init=1, random_state=self.random_state)
             centres = k_means.fit(library).cluster_centers_
             cluster = self._cluster(X, centres)

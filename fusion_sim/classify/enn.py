@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logit, softmax
-from sklearn.cluster import KMeans
 
 from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
@@ -110,6 +109,8 @@ class EvidentialNeuralNetwork(EvidentialClassifier):
         for c in range(len(self.classes_)):
             members = points[y == c]
             affordable = max(len(np.unique(members, axis=0)) // ROWS_PER_PROTOTYPE, 1)
+            from sklearn.cluster import KMeans  # slow to import
+
             k_means = KMeans(min(self.n_prototypes, affordable), random_state=self.random_state)
             centres.append(k_means.fit(members).cluster_centers_)
         prototypes = np.vstack(centres).astype(np.float32)  # threads sway the last digits

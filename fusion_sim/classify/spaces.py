@@ -100,6 +100,8 @@ def _neighbourhood_components(
         loss = pull * moved @ moved - np.log(right + 0.1).sum(dtype=np.float64)
         return loss, 2 * (gradient + pull * moved)
 
-    result = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
+    # With a finer tolerance, line searches would chase the rounding of single precision.
+    options = {"maxiter": STEPS, "ftol": 1e-4}
+    result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     learned: Floats = result.x.reshape(identity.shape)
     return learned
