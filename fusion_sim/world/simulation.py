@@ -47,7 +47,9 @@ class Simulation(World):
         return np.arange(count or RUNS)
 
     def blocks(self, runs: Sequence[int]) -> list[Sequence[int]]:
-        size = min(SCENE_REPORTS // self._cost, BLOCK_RUNS) or 1
+        # Each sensor has arrays of its own, which hide Python only if they stay as long.
+        reports = SCENE_REPORTS * min(max(len(self.sensors), 3), 30) // 3
+        size = min(reports // self._cost, BLOCK_RUNS) or 1
         if any(sensor.capacity for sensor in self.scenario.sensors):
             size = max(min(STEPPED_TRACKS // len(self.targets), 200 * size), size)
         return [runs[start : start + size] for start in range(0, len(runs), size)]
