@@ -97,6 +97,7 @@ def _numbers(fitted: Fit) -> dict[str, object]:
     for sensor, reliability in centre.reliability.items():
         trained = fitted.nodes[sensor]
         sensors[sensor] = asdict(reliability) | {"field_looks": trained.field_looks}
+        del sensors[sensor]["matrix"]
         if k := getattr(getattr(trained.node, "classifier", None), "n_neighbors_", None):
             sensors[sensor]["n_neighbors"] = int(k)
         if health := centre.health.get(sensor):

@@ -154,7 +154,7 @@ class Estimates:
         formed = {} if depends_on_others else self._shared.get(sensor, {})
         if (opinion := formed.get(worth)) is None:
             total = total.without_suspect(blamed)
-            weights = total.weights * worth.factor(total.looks)[..., None]
+            weights = worth.weighed(total.weights, total.looks)
             opinion = formed[worth] = Opinion(
                 self.centre.frame, total.sets, weights, worth.discount
             )

@@ -1,6 +1,6 @@
 """Fit a centre's numbers on labelled field runs. Thresholds come later, from other runs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from fusion_sim.fusion.accumulation import Forgetting
 from fusion_sim.fusion.centre import MAJORITY, Centre, Estimates, with_sensors
 from fusion_sim.fusion.combiners import Dempster
 from fusion_sim.fusion.evidence import TIE, at_label, contour, gaps, leaders
+from fusion_sim.fusion.matrices import learn_matrices
 from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.reliability import DOUBT, Reliability, learn_reliability
 
@@ -19,6 +20,8 @@ DOUBTS = (DOUBT, 0.015, 0.01, 0.005, 0.001, 0.0001)
 # all is well: this much costs about 5% in time.
 AFFORDABLE = 1.18
 NEGLIGIBLE = 1e-3  # of either
+
+Taught = dict[int | None, Centre]  # by the part of the field runs that it has not learned from
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ class Lessons:
     best_sensor: bool
     risk: float
     graced: bool  # whether the risk is waived for a while after a change of class
+    corrected: frozenset[str] = frozenset()  # the sensors that may get a matrix at the centre
 
     def learn(self, blank: Centre, trials: Mapping[Forgetting, Trial]) -> Centre:
         """Choose the sensors, the reliability, and the forgetting among those that were tried."""
@@ -121,7 +125,32 @@ class Lessons:
             sensor: replace(new, discount=old.discount)
             for (sensor, old), new in zip(centre.reliability.items(), learned, strict=True)
         }
-        return replace(centre, reliability=reliability)
+        return self._with_matrices(replace(centre, reliability=reliability), trial)
+
+    def _with_matrices(self, centre: Centre, trial: Trial) -> Centre:
+        """Only where calibration holds parts out, or the margins would miss how they overfit."""
+        moments, sensors = trial.moments, [s for s in centre.sensors if s in self.corrected]
+        if not sensors or not moments.part.any():
+            return centre
+        opinions = Estimates(centre, trial.totals).opinions
+        matrices = learn_matrices(
+            np.sum([each.contour for each in opinions.values()], axis=0),
+            np.stack([opinions[sensor].weights for sensor in sensors], axis=1),
+            moments.label,
+            moments.shares(),
+        )
+        own = {
+            sensor: replace(centre.reliability[sensor], matrix=matrix)
+            for sensor, matrix in zip(sensors, matrices, strict=True)
+        }
+        return replace(centre, reliability=centre.reliability | own)
+
+    def by_part(self, centre: Centre, trial: Trial, parts: Iterable[int | None]) -> Taught:
+        """The centre; and where field runs must calibrate too, the same without each part."""
+        return {
+            part: centre if part is None else self.without_part(centre, trial, part)
+            for part in {None, *parts}
+        }
 
     def without_part(self, centre: Centre, trial: Trial, part: int) -> Centre:
         """The centre as the other parts would have taught it, to score this one with.

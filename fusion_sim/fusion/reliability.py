@@ -7,7 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from fusion_sim.arrays import Floats, Integers
-from fusion_sim.fusion.evidence import at_label
+from fusion_sim.fusion.evidence import at_label, summed_log_loss
+from fusion_sim.fusion.matrices import Matrix
 
 SUSPICION = 0.1  # the prior chance that a sensor misleads, when judging it by the others
 DOUBT = 0.02  # the same chance for the judges, so that one liar cannot condemn the rest
@@ -29,6 +30,12 @@ class Reliability:
     novelty: float = 1.0  # what a further look adds; (1 - r) / (1 + r) for AR(1) noise
     persistence: float = 0.0  # the share of the error that no number of looks averages away
     discount: float = 1.0  # classical: the rest of the mass moves to the frame
+    matrix: Matrix | None = None  # a correction of the scaled weights
+
+    def weighed(self, weights: Floats, looks: Floats) -> Floats:
+        """The worth of weights, (..., sets), that are the sum of so many looks."""
+        scaled = weights * self.factor(looks)[..., None]
+        return scaled if self.matrix is None else self.matrix(scaled)
 
     def factor(self, looks: Floats) -> Floats:
         """What the summed weights of so many looks are multiplied by."""
@@ -55,7 +62,7 @@ def learn_reliability(
     fitted[0] = _unmuted_scales(fitted, ahead_of_truth, looks, importance)
     kept = min(importance.sum() / _ENOUGH_TRACKS, 1)
     blended = kept * fitted + (1 - kept) * fitted.mean(axis=1, keepdims=True)
-    return [Reliability(*map(float, column)) for column in blended.T]
+    return [Reliability(*column) for column in blended.T.tolist()]
 
 
 def _fit_together(ahead_of_truth: Floats, looks: Floats, importance: Floats) -> Floats:
@@ -70,7 +77,7 @@ def _fit_together(ahead_of_truth: Floats, looks: Floats, importance: Floats) -> 
         share = fresh / damping / looks
 
         fused = np.einsum("ns,nsc->nc", scale * share, ahead_of_truth)
-        value, by_score = _log_loss(fused, importance)
+        value, by_score = summed_log_loss(fused, importance)
         slope = np.einsum("nc,nsc->ns", by_score, ahead_of_truth)
         through_damping = slope * scale / (looks * damping**2)
         gradient = np.stack(
@@ -105,7 +112,7 @@ def _unmuted_scales(
     n_sensors = looks.shape[1]
 
     def loss(scale: Floats, gaps: Floats) -> tuple[float, Floats]:
-        value, by_score = _log_loss(scale * gaps, importance)
+        value, by_score = summed_log_loss(scale * gaps, importance)
         off = (scale - 1) / _SPREAD_OF_MEAN
         return value + float(off @ off) / 2, np.vdot(by_score, gaps) + off / _SPREAD_OF_MEAN
 
@@ -117,15 +124,6 @@ def _unmuted_scales(
         alone = minimize(loss, least, (gaps,), jac=True, bounds=[(least, None)], tol=1e-3)
         scales[sensor] = alone.x[0] / n_sensors
     return scales
-
-
-def _log_loss(ahead_of_truth: Floats, importance: Floats) -> tuple[float, Floats]:
-    """The weighted sum of log Σ exp over classes, and its gradient (estimates, classes)."""
-    top = ahead_of_truth.max(axis=1, keepdims=True)
-    odds = np.exp(ahead_of_truth - top)
-    normaliser = odds.sum(axis=1, keepdims=True)
-    value = importance @ (top + np.log(normaliser))[:, 0]
-    return float(value), odds * (importance[:, None] / normaliser)
 
 
 def trust(log_plausibility: Floats) -> Floats:

@@ -5,7 +5,7 @@ from heapq import nlargest
 
 from fusion_sim.fusion import Centre
 from fusion_sim.fusion.centre import NO_LIMITS, Estimates, with_sensors
-from fusion_sim.fusion.learning import Lessons, Trial, alone
+from fusion_sim.fusion.learning import Lessons, Taught, Trial, alone
 from fusion_sim.workers import Workers
 
 CASES = ("alone", "without")
@@ -15,23 +15,28 @@ Ablation = tuple[str, str]  # a sensor, and one of the CASES
 
 
 def ablated(
-    lessons: Lessons, centre: Centre, trial: Trial, workers: Workers
-) -> dict[Ablation, Centre]:
+    lessons: Lessons, wholes: Taught, trial: Trial, workers: Workers
+) -> dict[Ablation, Taught]:
     """The centre with each sensor alone, and without it.
 
     Without one of the sensors that are missed most, the others' reliability is refitted. Without
     any other they keep theirs, so that those centres share their opinions with the whole.
     """
+    centre = wholes[None]
     if len(centre.sensors) == 1:
         return {}
-    missed = _most_missed(centre, trial)
-    refits = workers.map("Weighing sensors", _refitted_without, (lessons, centre, trial), missed)
-    refitted = dict(zip(missed, refits, strict=True))
+    missed, shared = _most_missed(centre, trial), (lessons, wholes, trial)
+    refits = workers.map("Weighing sensors", _refitted_without, shared, missed)
+    withouts = {s: {p: _without(each, s) for p, each in wholes.items()} for s in centre.sensors}
+    withouts |= dict(zip(missed, refits, strict=True))
+    alones: dict[str, Taught] = {s: {None: alone(centre, s)} for s in centre.sensors}
     return {
-        (sensor, case): replace(_tasked_as(centre, each), misfit_limits=NO_LIMITS)
-        for sensor in centre.sensors
-        for without in [refitted.get(sensor) or _without(centre, sensor)]
-        for case, each in zip(CASES, (alone(centre, sensor), without), strict=True)
+        (sensor, case): {
+            part: replace(_tasked_as(centre, each), misfit_limits=NO_LIMITS)
+            for part, each in taught.items()
+        }
+        for sensor, without in withouts.items()
+        for case, taught in zip(CASES, (alones[sensor], without), strict=True)
     }
 
 
@@ -48,9 +53,9 @@ def _without(centre: Centre, sensor: str) -> Centre:
     return with_sensors(centre, {s: r for s, r in centre.reliability.items() if s != sensor})
 
 
-def _refitted_without(shared: tuple[Lessons, Centre, Trial], sensor: str) -> Centre:
-    lessons, centre, trial = shared
-    return lessons.refitted(_without(centre, sensor), trial)
+def _refitted_without(shared: tuple[Lessons, Taught, Trial], sensor: str) -> Taught:
+    lessons, wholes, trial = shared
+    return lessons.by_part(lessons.refitted(_without(wholes[None], sensor), trial), trial, wholes)
 
 
 def _tasked_as(whole: Centre, part: Centre) -> Centre:

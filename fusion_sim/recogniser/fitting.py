@@ -10,7 +10,7 @@ from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion import Centre, Forgetting
 from fusion_sim.fusion.centre import with_sensors
-from fusion_sim.fusion.learning import Lessons, Trial
+from fusion_sim.fusion.learning import Lessons, Taught, Trial
 from fusion_sim.fusion.reliability import Reliability
 from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import Recipe, Trained, fit_node
@@ -87,16 +87,15 @@ def fit(
         own = {s: each.stand_in if in_training else each.node for s, each in nodes[name].items()}
         return Recogniser(own, centre, {s: each.overlap for s, each in nodes[name].items()})
 
-    ablations: dict[Ablation, Centre] = {}
+    taught: dict[Ablation, Taught] = {}
     if weighed in blueprints:
-        whole = learned[weighed][None]
-        trial = trials[weighed][whole.forgetting]
-        ablations = ablated(blueprints[weighed].lessons, whole, trial, workers)
-    without = {key: centre for key, centre in ablations.items() if key[1] == "without"}
+        trial = trials[weighed][learned[weighed][None].forgetting]
+        taught = ablated(blueprints[weighed].lessons, learned[weighed], trial, workers)
+    without = {key: each for key, each in taught.items() if key[1] == "without"}
     by_part: dict[int | None, dict[Hashable, Recogniser]] = {
         part: {
             **{name: recogniser(name, learned[name][part], in_training=True) for name in learned},
-            **{key: recogniser(weighed, each, in_training=True) for key, each in without.items()},
+            **{key: recogniser(weighed, without[key][part], in_training=True) for key in without},
         }
         for part in parts
     }
@@ -109,7 +108,8 @@ def fit(
         cases = WorstCases.joined([each[key] for each in found] or [_no_cases(centre)])
         return _with_thresholds(centre, cases, examples, settings), cases
 
-    ablations |= {key: calibrated(key, centre)[0] for key, centre in without.items()}
+    ablations = {key: each[None] for key, each in taught.items()}
+    ablations |= {key: calibrated(key, ablations[key])[0] for key in without}
     fits = {}
     for name, blueprint in blueprints.items():
         centre, cases = calibrated(name, learned[name][None])
@@ -218,15 +218,10 @@ def _try_out(
 
 def _learn(
     _: None, task: tuple[Lessons, Centre, dict[Forgetting, Trial], set[int | None]]
-) -> dict[int | None, Centre]:
-    """The centre; and where field runs must calibrate too, the same without each part of them."""
+) -> Taught:
     lessons, blank, trials, parts = task
     centre = lessons.learn(blank, trials)
-    trial = trials[centre.forgetting]
-    return {
-        part: centre if part is None else lessons.without_part(centre, trial, part)
-        for part in {None, *parts}
-    }
+    return lessons.by_part(centre, trials[centre.forgetting], parts)
 
 
 def _find_worst(

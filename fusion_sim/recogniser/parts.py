@@ -83,11 +83,18 @@ def resolve(
         set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
         tasking=_tasking(strategy, sensors, settings),
     )
+    corrects = strategy.correction == "log" and time_first and settings.field_looks is None
+    corrected = frozenset(
+        sensor
+        for sensor, plan in plans.items()
+        if corrects and isinstance(plan.unfitted, EvidentialClassifier)
+        if plan.sets == singletons(frame)
+    )
     return Blueprint(
         tuple(plans.values()),
         str(strategy.correction),
         centre,
-        Lessons(learned, strategy.sensors == "best", settings.risk, settings.grace > 0),
+        Lessons(learned, strategy.sensors == "best", settings.risk, settings.grace > 0, corrected),
         watches_health=strategy.health == "watched",
         chooses_forgetting=forgetting is None,
         over_sensors=over_sensors,

@@ -19,6 +19,7 @@ from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.pooled import _Space
 from fusion_sim.classify.spaces import Ranks
 from fusion_sim.fusion import Centre, Forgetting, Health, Reliability
+from fusion_sim.fusion.matrices import Matrix
 from fusion_sim.fusion.tasking import Tasking
 from fusion_sim.nodes import ClassifierNode, DeclaredNode, MassesNode
 from fusion_sim.nodes.misfit import Misfit
@@ -75,6 +76,7 @@ FORMS: dict[str, Built | Fitted] = {
     "frame": Built(Frame, ("classes",)),
     "centre": Built(Centre),
     "reliability": Built(Reliability),
+    "centre_matrix": Built(Matrix),
     "forgetting": Built(Forgetting),
     "health": Built(Health),
     "directions": Built(Tasking),
