@@ -1,7 +1,6 @@
 """A centre with fewer sensors, to show what each is worth."""
 
 from dataclasses import replace
-from heapq import nlargest
 
 from fusion_sim.fusion import Centre
 from fusion_sim.fusion.centre import NO_LIMITS, Estimates, with_sensors
@@ -9,7 +8,8 @@ from fusion_sim.fusion.learning import Lessons, Taught, Trial, alone
 from fusion_sim.workers import Workers
 
 CASES = ("alone", "without")
-MOST_REFITS = 6  # each costs as much as all the sensors do
+# Leaving out one sensor costs time in the number of them all, and refitting the rest much more.
+MOST_WEIGHED, MOST_REFITS = 30, 6
 
 Ablation = tuple[str, str]  # a sensor, and one of the CASES
 
@@ -17,19 +17,20 @@ Ablation = tuple[str, str]  # a sensor, and one of the CASES
 def ablated(
     lessons: Lessons, wholes: Taught, trial: Trial, workers: Workers
 ) -> dict[Ablation, Taught]:
-    """The centre with each sensor alone, and without it.
+    """The centre with a sensor alone, and without it, for each of those that are missed most.
 
-    Without one of the sensors that are missed most, the others' reliability is refitted. Without
+    Without one of the first few, the others' reliability is refitted. Without
     any other they keep theirs, so that those centres share their opinions with the whole.
     """
     centre = wholes[None]
     if len(centre.sensors) == 1:
         return {}
-    missed, shared = _most_missed(centre, trial), (lessons, wholes, trial)
+    weighed = _by_worth(centre, trial)[:MOST_WEIGHED]
+    missed, shared = weighed[:MOST_REFITS], (lessons, wholes, trial)
     refits = workers.map("Weighing sensors", _refitted_without, shared, missed)
-    withouts = {s: {p: _without(each, s) for p, each in wholes.items()} for s in centre.sensors}
+    withouts = {s: {p: _without(each, s) for p, each in wholes.items()} for s in weighed}
     withouts |= dict(zip(missed, refits, strict=True))
-    alones: dict[str, Taught] = {s: {None: alone(centre, s)} for s in centre.sensors}
+    alones: dict[str, Taught] = {s: {None: alone(centre, s)} for s in weighed}
     return {
         (sensor, case): {
             part: replace(_tasked_as(centre, each), misfit_limits=NO_LIMITS)
@@ -40,13 +41,13 @@ def ablated(
     }
 
 
-def _most_missed(centre: Centre, trial: Trial) -> list[str]:
-    """The sensors without which Dempster's rule has the most log-loss on the field runs."""
+def _by_worth(centre: Centre, trial: Trial) -> list[str]:
+    """First the sensors without which Dempster's rule has the most log-loss on the field runs."""
     if len(centre.sensors) <= MOST_REFITS or not len(trial.moments.label):
-        return list(centre.sensors[:MOST_REFITS])
+        return list(centre.sensors)
     opinions = Estimates(centre, trial.totals).opinions
     fused = sum(each.score for each in opinions.values())
-    return nlargest(MOST_REFITS, opinions, key=lambda s: trial.log_loss(fused - opinions[s].score))
+    return sorted(opinions, key=lambda s: -trial.log_loss(fused - opinions[s].score))
 
 
 def _without(centre: Centre, sensor: str) -> Centre:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
 from fusion_sim.experiment.metrics import MEETS, metric_of
+from fusion_sim.recogniser.ablation import MOST_WEIGHED
 from fusion_sim.report import wording
 from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import counted
@@ -300,6 +301,8 @@ def sensors(comparison: Comparison) -> TextTable:
         "calibrated anew. A target that never has one class counts for as long as it was there. "
         "(noise): the change is within the noise."
     )
+    if len(rows) == MOST_WEIGHED < len(comparison.scenario.sensors):
+        caption += f" These are the {MOST_WEIGHED} sensors that were missed most in field runs."
     return TextTable("What each sensor is worth", ["Sensor", *header], rows, caption)
 
 

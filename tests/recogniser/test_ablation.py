@@ -8,8 +8,7 @@ from fusion_sim.workers import Workers
 from fusion_sim.world import build_world
 
 
-@pytest.mark.parametrize("useless", [0, 3])
-def test_the_others_are_refitted_without_the_sensors_that_are_missed_most(useless):
+def weighed(useless):
     chances = {f"blind{i}": 0.5 for i in range(useless)}
     chances |= {f"sharp{i}": 0.7 for i in range(MOST_REFITS)}
     sensors = [{"name": name, "period": 1, "confusion": p} for name, p in chances.items()]
@@ -17,7 +16,18 @@ def test_the_others_are_refitted_without_the_sensors_that_are_missed_most(useles
     world = build_world(load_scenario(scenario | {"fusion": {"calibration_runs": 100}}))
     with Workers(1) as workers:
         fit = train(world, [filled_in("dempster")], 0, workers, weighed="dempster").fits["dempster"]
+    return chances, fit
 
+
+def test_only_the_sensors_that_are_missed_most_are_weighed(monkeypatch):
+    monkeypatch.setattr("fusion_sim.recogniser.ablation.MOST_WEIGHED", MOST_REFITS)
+    chances, fit = weighed(useless=3)
+    assert {sensor for sensor, _ in fit.ablations} == {s for s in chances if s.startswith("sharp")}
+
+
+@pytest.mark.parametrize("useless", [0, 3])
+def test_the_others_are_refitted_without_the_sensors_that_are_missed_most(useless):
+    chances, fit = weighed(useless)
     for sensor in chances:
         without = fit.ablations[sensor, "without"]
         others = {s: r for s, r in fit.recogniser.centre.reliability.items() if s != sensor}
