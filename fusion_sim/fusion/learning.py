@@ -1,6 +1,6 @@
 """Fit a centre's numbers on labelled field runs. Thresholds come later, from other runs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,6 +62,15 @@ class Trial:
     def scores(self, centre: Centre) -> Floats:
         return Estimates(centre, self.totals).score
 
+    def held_out_scores(self, taught: Taught) -> Floats:
+        """Each part's by the centre that has not learned from it, if there is one."""
+        scores = self.scores(taught[None])
+        for part, centre in taught.items():
+            if part is not None:
+                own = self.moments.part == part
+                scores = np.where(own[:, None], self.scores(centre), scores)
+        return scores
+
     def boldness(self, centre: Centre) -> float:
         """The sum of all gaps, before any discount."""
         opinions = Estimates(centre, self.totals).opinions.values()
@@ -94,7 +103,9 @@ class Lessons:
     graced: bool  # whether the risk is waived for a while after a change of class
     corrected: frozenset[str] = frozenset()  # the sensors that may get a matrix at the centre
 
-    def learn(self, blank: Centre, trials: Mapping[Forgetting, Trial]) -> Centre:
+    def learn(
+        self, blank: Centre, trials: Mapping[Forgetting, Trial], parts: Collection[int | None] = ()
+    ) -> Taught:
         """Choose the sensors, the reliability, and the forgetting among those that were tried."""
 
         def cost(candidate: Centre) -> float:
@@ -104,10 +115,11 @@ class Lessons:
             return trial.set_size(scores, self.risk) if self.graced else trial.log_loss(scores)
 
         if not len(next(iter(trials.values())).moments.label):
-            return blank
+            return dict.fromkeys({None, *parts}, blank)
         tried = [self._fitted(replace(blank, forgetting=f), trial) for f, trial in trials.items()]
         centre = min(tried, key=cost) if len(tried) > 1 else tried[0]
-        return self._with_doubt(centre, trials[centre.forgetting])
+        trial = trials[centre.forgetting]
+        return self._with_doubt(self.by_part(centre, trial, parts), trial)
 
     def refitted(self, centre: Centre, trial: Trial) -> Centre:
         """The centre with its reliabilities fitted, if they are learned. Discounts stay."""
@@ -145,7 +157,7 @@ class Lessons:
         }
         return replace(centre, reliability=centre.reliability | own)
 
-    def by_part(self, centre: Centre, trial: Trial, parts: Iterable[int | None]) -> Taught:
+    def by_part(self, centre: Centre, trial: Trial, parts: Collection[int | None]) -> Taught:
         """The centre; and where field runs must calibrate too, the same without each part."""
         return {
             part: centre if part is None else self.without_part(centre, trial, part)
@@ -170,29 +182,34 @@ class Lessons:
             centre = replace(centre, reliability=singles[best].reliability)
         return self.refitted(centre, trial)
 
-    def _with_doubt(self, centre: Centre, trial: Trial) -> Centre:
+    def _with_doubt(self, taught: Taught, trial: Trial) -> Taught:
         """Discount each sensor's accumulated evidence a little, so that no one liar can win.
 
         Field runs have no faults, so they show only what a discount costs. The largest one that
         costs little is taken.
         """
+        centre = taught[None]
         if not self.reliability or centre.over_periods or len(centre.sensors) < MAJORITY:
-            return centre
+            return taught
 
-        def doubting(doubt: float) -> Centre:
-            reliability = {s: replace(r, discount=1 - doubt) for s, r in centre.reliability.items()}
-            return replace(centre, reliability=reliability)
+        def doubting(doubt: float) -> Taught:
+            return {part: _discounted(each, 1 - doubt) for part, each in taught.items()}
 
         if centre.set_rule.expects_a_liar or centre.combiner is not Dempster:
             return doubting(DOUBT)
 
-        def costs(candidate: Centre) -> Floats:
-            scores = trial.scores(candidate)
+        def costs(candidate: Taught) -> Floats:
+            scores = trial.held_out_scores(candidate)
             # Real margins are wider, being for each class, and a discount caps gaps near them.
             return np.array([trial.set_size(scores, self.risk / 2) - 1, trial.log_loss(scores)])
 
-        limits = AFFORDABLE * costs(centre) + NEGLIGIBLE
-        return next((each for each in map(doubting, DOUBTS) if all(costs(each) <= limits)), centre)
+        limits = AFFORDABLE * costs(taught) + NEGLIGIBLE
+        return next((each for each in map(doubting, DOUBTS) if all(costs(each) <= limits)), taught)
+
+
+def _discounted(centre: Centre, discount: float) -> Centre:
+    reliability = {s: replace(r, discount=discount) for s, r in centre.reliability.items()}
+    return replace(centre, reliability=reliability)
 
 
 def alone(centre: Centre, sensor: str) -> Centre:

@@ -220,8 +220,7 @@ def _learn(
     _: None, task: tuple[Lessons, Centre, dict[Forgetting, Trial], set[int | None]]
 ) -> Taught:
     lessons, blank, trials, parts = task
-    centre = lessons.learn(blank, trials)
-    return lessons.by_part(centre, trials[centre.forgetting], parts)
+    return lessons.learn(blank, trials, parts)
 
 
 def _find_worst(

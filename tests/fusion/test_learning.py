@@ -3,7 +3,11 @@ import pytest
 from scipy.linalg import toeplitz
 from scipy.stats import binom
 
-from fusion_sim.fusion import Reliability
+from fusion_sim import Frame
+from fusion_sim.fusion import Centre, Reliability
+from fusion_sim.fusion.evidence import singletons
+from fusion_sim.fusion.learning import Moments, Trial
+from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.reliability import learn_reliability
 from fusion_sim.fusion.thresholds import WorstCases, conformal_quantile
 
@@ -61,3 +65,13 @@ def test_scores_from_one_group_count_as_one():
     gap, group = np.arange(400.0), np.arange(400) // 100
     assert conformal_quantile(gap, 0.1, group) == np.inf
     assert conformal_quantile(gap, 0.3, group) == 349  # (4 + 1) · 0.3 − 1 = half a group above
+
+
+def test_a_part_is_scored_by_the_centre_that_has_not_learned_from_it():
+    frame, ones = Frame(["a", "b"]), np.ones(3)
+    moments = Moments(np.zeros(3, int), np.arange(3), ones, ones, ones > 0, np.array([1, 0, 1]))
+    weights = np.tile([1.0, 0], (3, 1))
+    total = Total(singletons(frame), weights, ones, ones, 0 * weights, 0 * ones, np.zeros((3, 5)))
+    scales = {None: 1.0, 0: 2.0, 1: 3.0}
+    taught = {part: Centre(frame, {"s": Reliability(scale)}) for part, scale in scales.items()}
+    assert Trial(moments, {"s": total}).held_out_scores(taught)[:, 0].tolist() == [3, 2, 3]
