@@ -58,11 +58,12 @@ def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Itera
             f"{name} uses {fit.blueprint.over_sensors}, in order of sensor name: exact "
             f"{asked.over_sensors} is too large for so many sensors and classes."
         )
-    if joined(asked, world.sensors) and not _in_step(world.scenario.sensors):
-        yield (
-            f"{name} looks at the pace of its slowest sensor, and only when all have reported, "
-            "unless it has learned from rows that lack the silent ones."
-        )
+    for members in joined(asked, world.sensors).values():
+        if not _in_step([each for each in world.scenario.sensors if each.name in members]):
+            yield (
+                f"{name} needs a report from each of its sensors for every look, so it has fewer "
+                "looks than they do."
+            )
     if centre.set_rule.promises:
         yield from _on_margins(world, examples, fit)
     else:

@@ -140,9 +140,8 @@ class Lessons:
         return self._with_matrices(replace(centre, reliability=reliability), trial)
 
     def _with_matrices(self, centre: Centre, trial: Trial) -> Centre:
-        """Only where calibration holds parts out, or the margins would miss how they overfit."""
         moments, sensors = trial.moments, [s for s in centre.sensors if s in self.corrected]
-        if not sensors or not moments.part.any():
+        if not sensors:
             return centre
         opinions = Estimates(centre, trial.totals).opinions
         matrices = learn_matrices(

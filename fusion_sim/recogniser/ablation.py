@@ -28,8 +28,9 @@ def ablated(
     weighed = _by_worth(centre, trial)[:MOST_WEIGHED]
     missed, shared = weighed[:MOST_REFITS], (lessons, wholes, trial)
     refits = workers.map("Weighing sensors", _refitted_without, shared, missed)
-    withouts = {s: {p: _without(each, s) for p, each in wholes.items()} for s in weighed}
-    withouts |= dict(zip(missed, refits, strict=True))
+    withouts = dict(zip(missed, refits, strict=True))
+    for sensor in weighed[MOST_REFITS:]:
+        withouts[sensor] = {part: _without(each, sensor) for part, each in wholes.items()}
     alones: dict[str, Taught] = {s: {None: alone(centre, s)} for s in weighed}
     return {
         (sensor, case): {

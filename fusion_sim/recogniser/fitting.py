@@ -78,7 +78,10 @@ def fit(
     }
     trials = _try_out(blueprints, blanks, nodes, examples, settings, workers)
     parts = {batch.part for batch in examples.calibration}
-    tasks = [(blueprints[name].lessons, blanks[name], trials[name], parts) for name in blueprints]
+    lessons = {name: each.lessons for name, each in blueprints.items()}
+    if parts <= {None}:  # with no part held out, the margins would miss how matrices overfit
+        lessons = {name: replace(each, corrected=frozenset()) for name, each in lessons.items()}
+    tasks = [(lessons[name], blanks[name], trials[name], parts) for name in blueprints]
     learned = dict(
         zip(blueprints, workers.map("Learning reliability", _learn, None, tasks), strict=True)
     )
@@ -90,7 +93,7 @@ def fit(
     taught: dict[Ablation, Taught] = {}
     if weighed in blueprints:
         trial = trials[weighed][learned[weighed][None].forgetting]
-        taught = ablated(blueprints[weighed].lessons, learned[weighed], trial, workers)
+        taught = ablated(lessons[weighed], learned[weighed], trial, workers)
     without = {key: each for key, each in taught.items() if key[1] == "without"}
     by_part: dict[int | None, dict[Hashable, Recogniser]] = {
         part: {

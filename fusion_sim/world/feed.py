@@ -17,7 +17,7 @@ from fusion_sim.world.sensing import Sensing
 class Delivery:
     until: int
     reports: Reports
-    labels: Integers  # (reports,)
+    looks: Looks  # behind those reports
     fates: Integers  # (runs, FATES)
     awaited: int
 
@@ -53,7 +53,7 @@ class Feed:
             exact = self._oracle.log_likelihoods(news, on_the_way) if self._oracle else None
             reports = Reports(news.track, news.measured, news.arrived, news.features, exact)
             awaited = int(on_the_way.measured.min(initial=NEVER))
-            self._latest = Delivery(until, reports, news.label, fates, awaited)
+            self._latest = Delivery(until, reports, news, fates, awaited)
         return self._latest
 
     def _taken(self, until: int, ahead: int, urgency: Urgency | None) -> Looks:

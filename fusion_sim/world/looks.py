@@ -18,6 +18,8 @@ class Looks(Columns):
     seen: Flags  # whether the look gives a report
     features: Floats  # (..., features)
     label: Integers  # the target's true class
+    instant: Integers  # when it was due, before phase and jitter
+    row: Integers  # of a table, that it would read if it were not spoofed; else -1
     # How the features came about, for exact Bayes.
     source: Integers  # the number of the look whose features this one has, or -1
     spoofed: Integers  # the class shown in place of the true one, or -1

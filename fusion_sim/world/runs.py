@@ -50,7 +50,7 @@ class Runs:
         last = -(-steps.stop // self.span) * self.span
         ahead = max(int(schedule[last - 1]), until) if 0 < last < len(schedule) else NEVER
         heard = {name: feed.advance(until, ahead, urgency) for name, feed in self.feeds.items()}
-        reports = {name: (each.reports, each.labels) for name, each in heard.items()}
+        reports = {name: (each.reports, each.looks.label) for name, each in heard.items()}
         reports |= {name: joiner.advance(heard) for name, joiner in self.joiners.items()}
 
         due = script.due[:, steps]
@@ -59,12 +59,11 @@ class Runs:
         labels, changed, situation, group = (
             each.reshape(active.shape) for each in script.at(due, *self._of_spells)
         )
-        awaited = [each.awaited for each in heard.values()]
         seen = Observations(
             np.repeat(due, self.tracks // len(due), axis=0),
             active,
             {name: each for name, (each, _) in reports.items()},
-            min(awaited + [each.awaited for each in self.joiners.values()]),
+            min(each.awaited for each in heard.values()),
         )
         truth = Truth(
             *self._who,

@@ -71,9 +71,12 @@ class Sensing:
 
         strikes = list(faults.strikes(times, self.streams)) if self.faulty else []
         spoofed = np.repeat(faults.spoofed(times, strikes)[:, None], seen.shape[1], axis=1)
-        features = np.zeros((*seen.shape, self._width))
+        features, rows = np.zeros((*seen.shape, self._width)), np.broadcast_to(-1, seen.shape)
         if seen.size:
-            features = self._measure(span, np.where(spoofed < 0, labels, spoofed), spoofed, scale)
+            if isinstance(model := self.instrument.model, Folds):
+                features, rows = self._read(model, span, labels, spoofed)
+            else:
+                features = self._simulate(model, np.where(spoofed < 0, labels, spoofed), scale)
             seen &= ~np.isnan(features[..., 0])
         runs, targets, count = np.indices(seen.shape)
         looks = Candidates(
@@ -83,6 +86,8 @@ class Sensing:
             seen=seen,
             features=features,
             label=labels,
+            instant=np.broadcast_to(self._instants[:, None, span], seen.shape),
+            row=np.broadcast_to(rows, seen.shape),
             source=count + span.start,
             spoofed=spoofed,
             scale=scale,
@@ -103,21 +108,31 @@ class Sensing:
     def _width(self) -> int:
         return 1 if self._numbers_rows else self.instrument.width
 
-    def _measure(self, span: slice, shown: Integers, spoofed: Integers, scale: Floats) -> Floats:
+    def _simulate(
+        self, model: Parametric | Custom | Confusion, shown: Integers, scale: Floats
+    ) -> Floats:
         """The features of the classes `shown`, or NaN where there is nothing to report."""
-        model, name = self.instrument.model, self.sensor.name
-        if isinstance(model, Custom | Confusion):
+        if not isinstance(model, Parametric):
             return model.draw(shown, self.streams)
-        if isinstance(model, Parametric):
-            white = self.streams.of("noise").normal(shown.shape[-1], model.width)
-            noise = correlated(white, self.sensor.correlation, self._noise)
-            self._noise = noise[:, :, -1]
-            return model.draw(shown, self.streams, scale, noise)
-        rows = None if self._rows is None else self._rows[:, None, span]
-        if rows is None or (spoofed >= 0).any():
+        white = self.streams.of("noise").normal(shown.shape[-1], model.width)
+        noise = correlated(white, self.sensor.correlation, self._noise)
+        self._noise = noise[:, :, -1]
+        return model.draw(shown, self.streams, scale, noise)
+
+    def _read(
+        self, model: Folds, span: slice, labels: Integers, spoofed: Integers
+    ) -> tuple[Floats, Integers]:
+        """The same from a table, and the rows that would be read without spoofing."""
+
+        def drawn(classes: Integers) -> Integers:
             pool, first = model.pool(self.fold, self.held_out), self.script.labels[..., :1]
-            drawn = pool.draw(shown, first, self._instants[:, None, span], self.world)
-            rows = drawn if rows is None else np.where((spoofed >= 0) & (rows >= 0), drawn, rows)
+            return pool.draw(classes, first, self._instants[:, None, span], self.world)
+
+        name = self.sensor.name
+        rows = true_rows = drawn(labels) if self._rows is None else self._rows[:, None, span]
+        if (spoofed >= 0).any():
+            shown = np.where(spoofed < 0, labels, spoofed)
+            rows = np.where((spoofed >= 0) & (rows >= 0), drawn(shown), rows)
         features: Floats
         if self._numbers_rows:
             features = (
@@ -126,7 +141,7 @@ class Sensing:
         else:
             features = model.table.features[name][rows]
         features[(rows < 0) | ~model.complete[name][rows]] = np.nan
-        return features
+        return features, true_rows
 
     def _timetable(self) -> tuple[Integers, Integers, Integers | None]:
         """(runs, looks): the times, the same before phase and jitter, and the rows of a replay."""

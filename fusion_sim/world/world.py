@@ -19,7 +19,8 @@ from fusion_sim.world.course import Course
 from fusion_sim.world.feed import Feed
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
-from fusion_sim.world.joining import Joiner, Joint
+from fusion_sim.world.joining import Joiner
+from fusion_sim.world.joints import Joint, RecordedJoint
 from fusion_sim.world.oracle import obstacle
 from fusion_sim.world.runs import Runs
 from fusion_sim.world.script import Script
@@ -95,7 +96,10 @@ class World(ABC):
 
     def joint(self, members: Sequence[str]) -> Joint:
         """Some sensors as one. Runs hold its reports if a strategy of the scenario reads them."""
-        return Joint([self._instruments[s] for s in members], 0 if self.scenario.is_replay else 1)
+        own = [self._instruments[name] for name in members]
+        if self.folds is not None and own[0].model is self.folds:
+            return RecordedJoint(own, self.folds, replayed=self.scenario.is_replay)
+        return Joint(own)
 
     def library(self, sensor: str, fold: int = 0) -> Library:
         """The labelled samples that a sensor's node learns from."""
@@ -146,10 +150,7 @@ class World(ABC):
             faulty = evaluation or oracle
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
             feeds[name] = Feed(sensing, in_spans=in_spans, oracle=oracle)
-        joiners = {
-            name: Joiner(each, each.members(fold, by_number=not evaluation), script.deadlines)
-            for name, each in self._joints.items()
-        }
+        joiners = {s: Joiner(each, fold, held_out=evaluation) for s, each in self._joints.items()}
         return Runs(script, feeds, joiners, streams, span)
 
     def _streams(self, runs: Sequence[int], purpose: Purpose) -> Streams:

@@ -122,3 +122,26 @@ def test_joint_says_why_it_cannot_run(simulate):
         compare(scenario, ["joint"])
     with pytest.raises(InputError, match="cannot run live"):
         calibrate("clean", "joint")
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ({}, {"link": {"bandwidth": 1000}}),
+        ({}, {"link": {"loss": 0.3}, "detection": 0.8}),
+        ({"period": 2}, {"period": 3, "phase": 0.5}),
+        ({"link": {"loss": 0.3}}, {"period": 2}),
+    ],
+)
+@pytest.mark.parametrize("data", [None, {"episode": "episode", "time": "time"}])
+def test_a_joint_look_at_a_table_is_always_one_whole_row(recorded, left, right, data):
+    """Calibration knows only such looks, so any other would break the risk."""
+    rows = np.arange(600.0)
+    columns = {"x": rows, "y": np.where(rows % 5, -rows, np.nan), "time": rows % 30}
+    columns |= {"episode": rows // 30, "label": np.array(["a", "b"])[np.arange(600) // 30 % 2]}
+    world = recorded(columns, data, left, right, duration=29, strategies=["joint"])
+    runs = [run for run in range(20) if world.fold_of(run) == 0]
+    x, y, silent = world.observe(runs, "evaluation").observations.reports["left + right"].features.T
+    assert_array_equal(silent, x % 5 == 0)
+    assert_array_equal(y[silent == 0], -x[silent == 0])
+    assert (silent == 0).sum() >= 5
