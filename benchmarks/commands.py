@@ -19,7 +19,7 @@ IMPORTS = {
     "the bare packages": "import pandas, scipy, sklearn, matplotlib",
 }
 COMMANDS = ("run air_picture --jobs 1", "check air_picture", "examples", "--help")
-STUDY = "compare clean --runs 5000 --strategies dempster"
+STUDIES = [f"compare clean --runs {runs} --strategies dempster" for runs in (5000, 20_000)]
 
 
 def spent(*arguments):
@@ -52,9 +52,10 @@ def starts():
 
 
 def workers():
-    pairs = [[command(f"{STUDY} --jobs {jobs}")[1] for jobs in (1, 2)] for _ in range(3)]
-    one, two = map(min, zip(*pairs, strict=True))
-    print(f"`{STUDY}`, two workers over one: {one / two:.2f} ({two:.1f} s against {one:.1f} s)")
+    for study in STUDIES:
+        pairs = [[command(f"{study} --jobs {jobs}")[1] for jobs in (1, 2)] for _ in range(3)]
+        one, two = map(min, zip(*pairs, strict=True))
+        print(f"`{study}`, two workers over one: {one / two:.2f} ({two:.1f} s against {one:.1f} s)")
 
 
 if __name__ == "__main__":

@@ -84,17 +84,19 @@ def throughput():
     handmade = seconds(handmade_run, libraries, np.random.default_rng(0)) / world.reports_per_run
     print(f"{1e6 * ours:.1f} µs a report, training and calibration included; K = {k}")
     show("reports per second, over the handmade pipeline's", handmade / ours)
-    for search, _ in libraries.values():  # the handmade cost grows with K, which users keep small
-        search.set_params(n_neighbors=10)
-    few = seconds(handmade_run, libraries, np.random.default_rng(0)) / world.reports_per_run
-    show("the same, with K = 10 in the handmade pipeline", few / ours)
+    for fewer in (300, 10):  # the handmade cost grows with K, which users keep small
+        for search, _ in libraries.values():
+            search.set_params(n_neighbors=fewer)
+        few = seconds(handmade_run, libraries, np.random.default_rng(0)) / world.reports_per_run
+        show(f"the same, with K = {fewer} in the handmade pipeline", few / ours)
     show("time per report, over the bare neighbour search", ours / bare, peer)
 
 
 def strategies():
     """Evaluation only, where a large study spends its time; the fastest of three tries."""
     world = build_world(CLEAN)
-    others = [name for name in PRESETS if name not in ("dempster", "textbook", "oracle")]
+    own_nodes = ("dempster", "textbook", "oracle", "joint")
+    others = [name for name in PRESETS if name not in own_nodes]
     with Workers(1) as workers:
         fits = train(world, list(map(filled_in, ["dempster", *others])), 0, workers).fits
     work, times = world.blocks(range(330)), {}
@@ -106,13 +108,13 @@ def strategies():
         show(f"with {other} too, over the default alone", times[other] / times["dempster"])
 
 
-def command(scenario, runs, jobs=1):
+def command(scenario, runs):
     """Seconds and peak memory of the whole command, from start-up to the report."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "study.yaml")
         file.write_text(dump_scenario(scenario))
         line = [sys.executable, "-m", "fusion_sim", "compare", file, "--out", Path(folder, "out")]
-        line += [f"--runs={runs}", f"--jobs={jobs}", "--strategies=dempster"]
+        line += [f"--runs={runs}", "--jobs=1", "--strategies=dempster"]
         start = time.perf_counter()
         process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
@@ -123,13 +125,8 @@ def command(scenario, runs, jobs=1):
 
 def cores():
     compare(CLEAN, ["dempster"], 10, jobs=2)  # starts the workers
-    measures = {
-        "already started": lambda jobs: seconds(compare, CLEAN, ["dempster"], RUNS, jobs=jobs),
-        "the whole command": lambda jobs: command(CLEAN, RUNS, jobs)[0],
-    }
-    for what, measure in measures.items():
-        one, two = map(measure, (1, 2))
-        show(f"two workers over one, {what}", one / two, f"{two:.1f} s against {one:.1f} s")
+    one, two = (seconds(compare, CLEAN, ["dempster"], RUNS, jobs=jobs) for jobs in (1, 2))
+    show("two workers over one, already started", one / two, f"{two:.1f} s against {one:.1f} s")
 
 
 def scaling():
