@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 
 from fusion_sim.cli.commands import app
@@ -15,6 +16,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     os.environ["MPLBACKEND"] = "agg"  # a notebook hands down its own, which we may not have
+    # Unwound as on Ctrl-C, so that the workers stop too and the results folder is left in order.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="fusion-sim")
     except InputError as error:

@@ -148,15 +148,19 @@ def test_a_full_disk_is_named(cli, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
-@pytest.mark.parametrize(("how", "jobs"), [("SIGINT", "1"), ("SIGINT", "2"), ("SIGKILL", "1")])
+@pytest.mark.parametrize(
+    ("how", "jobs"), [("SIGINT", "1"), ("SIGINT", "2"), ("SIGTERM", "2"), ("SIGKILL", "1")]
+)
 def test_resume_after_a_signal_equals_an_unbroken_study(cli, how, jobs):
     line = "compare s.yaml --strategies dempster --runs 12000 --jobs 1"
     command = [*PROGRAM, *line.split()[:-1], jobs]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as study:
         while study.poll() is None and not list(Path().glob("outputs/*/.checkpoint/block-*")):
             time.sleep(0.01)
-        os.killpg(study.pid, getattr(signal, how))  # as a terminal does
-        assert "Traceback" not in study.stderr.read()
+        # A terminal signals the workers too, and `kill` only the command.
+        (os.kill if how == "SIGTERM" else os.killpg)(study.pid, getattr(signal, how))
+        _, err = study.communicate(timeout=120)  # ends once no worker holds the pipe
+    assert "Traceback" not in err and ("--resume" in err) == (how != "SIGKILL")
     (made,) = Path("outputs").iterdir()
     assert not (made / "runs.csv").exists()
     assert cli(line + " --resume")[0] == cli(line + " --out whole")[0] == 0
