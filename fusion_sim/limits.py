@@ -7,7 +7,7 @@ NAME_LENGTH = 200
 MAGNITUDE = 1e30  # its square is still a float, and it fits a float32
 SECONDS = 1e10  # sums of many such times still fit the clock's 64 bits
 
-CLASSES = 200  # a comparison then takes minutes and 1.5 GB, and both grow faster beyond
+CLASSES = 200  # beyond it, a comparison's time and memory grow faster than the number
 CATEGORIES = 64
 REQUIREMENTS = 20
 PRICED_SENSORS = 30
