@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fusion_sim.arrays import Integers
 from fusion_sim.fusion.thresholds import cases_needed
 from fusion_sim.problems import listed
 from fusion_sim.recogniser import Fit
@@ -91,14 +92,10 @@ def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
     if counts.sum() < needed:
         yield (
             f"The hypothesis set stays wide: a risk of {risk:g} needs at least {needed} {unit}, "
-            f"and {counts.sum()} were there to calibrate on."
+            "and there were fewer to calibrate on."
         )
     elif scarce := [name for name, n in zip(world.classes, counts, strict=True) if n < needed]:
-        which = "Each class" if len(scarce) == len(counts) else listed(scarce)
-        yield (
-            f"{which} would need {needed} {unit} for a margin of its own, so one is pooled. There "
-            "the risk holds on average over the classes, and a hard or rare one may be lost more."
-        )
+        yield _on_scarce(scarce, counts, needed, unit)
     elif (
         np.unique(np.c_[cases.label, cases.situation], axis=0, return_counts=True)[1].min() < needed
     ):
@@ -106,6 +103,21 @@ def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
             "The risk holds for each class on average over the targets and their changes of class. "
             "For it to hold for each of those, raise fusion.calibration_runs."
         )
+
+
+def _on_scarce(scarce: list[str], counts: Integers, needed: int, unit: str) -> str:
+    """Without the counts, which differ by fold, so that a study says it once."""
+    which = "each class" if len(scarce) == len(counts) else listed(scarce)
+    lack = f"A margin of its own takes {needed} {unit} of a class, and there are fewer of {which}."
+    if counts[counts < needed].sum() < needed:
+        return (
+            f"{lack} Such a class gets the widest margin that was seen, but may still be lost more "
+            "often than the risk allows."
+        )
+    return (
+        f"{lack} Their margin is pooled, so the risk holds on average over them, and a hard or "
+        "rare one may be lost more."
+    )
 
 
 def _unit(world: World, fit: Fit) -> str:

@@ -121,8 +121,11 @@ class Lessons:
         trial = trials[centre.forgetting]
         return self._with_doubt(self.by_part(centre, trial, parts), trial)
 
-    def refitted(self, centre: Centre, trial: Trial) -> Centre:
-        """The centre with its reliabilities fitted, if they are learned. Discounts stay."""
+    def refitted(self, centre: Centre, trial: Trial, portion: float = 1.0) -> Centre:
+        """The centre with its reliabilities fitted, if they are learned. Discounts stay.
+
+        The trial is that `portion` of the field runs.
+        """
         trial = trial.only(trial.moments.settled)
         moments, totals = trial.moments, [trial.totals[sensor] for sensor in centre.sensors]
         if not self.reliability or not len(moments.label):
@@ -137,9 +140,9 @@ class Lessons:
             sensor: replace(new, discount=old.discount)
             for (sensor, old), new in zip(centre.reliability.items(), learned, strict=True)
         }
-        return self._with_matrices(replace(centre, reliability=reliability), trial)
+        return self._with_matrices(replace(centre, reliability=reliability), trial, portion)
 
-    def _with_matrices(self, centre: Centre, trial: Trial) -> Centre:
+    def _with_matrices(self, centre: Centre, trial: Trial, portion: float) -> Centre:
         moments, sensors = trial.moments, [s for s in centre.sensors if s in self.corrected]
         if not sensors:
             return centre
@@ -149,6 +152,7 @@ class Lessons:
             np.stack([opinions[sensor].weights for sensor in sensors], axis=1),
             moments.label,
             moments.shares(),
+            portion,
         )
         own = {
             sensor: replace(centre.reliability[sensor], matrix=matrix)
@@ -166,9 +170,11 @@ class Lessons:
     def without_part(self, centre: Centre, trial: Trial, part: int) -> Centre:
         """The centre as the other parts would have taught it, to score this one with.
 
-        It is scaled to be as bold as the centre itself, which the margins are for.
+        It corrects as freely and is as bold as the centre itself, which the margins are for.
         """
-        refitted = self.refitted(centre, trial.only(trial.moments.part != part))
+        others = trial.moments.part != part
+        portion = float(np.average(others, weights=trial.moments.shares()))
+        refitted = self.refitted(centre, trial.only(others), portion)
         bold, other = (trial.boldness(each) for each in (centre, refitted))
         factor = bold / other if other else 1.0
         scaled = {s: replace(r, scale=r.scale * factor) for s, r in refitted.reliability.items()}

@@ -37,12 +37,13 @@ class Matrix:
 
 
 def learn_matrices(
-    fused: Floats, weights: Floats, labels: Integers, importance: Floats
+    fused: Floats, weights: Floats, labels: Integers, importance: Floats, portion: float = 1.0
 ) -> list[Matrix]:
     """Those of least penalised log-loss, for some of the sensors that the scores are `fused` from.
 
     `fused` is (estimates, classes), and `weights` (estimates, sensors, classes). `importance`
     (estimates,) sums to the number of tracks. Classes count alike, so none gains by being common.
+    Tracks that are a `portion` of all stand for all, so that the prior holds them back no more.
     """
     n, sensors, classes = weights.shape
     tracks = np.bincount(labels, importance, classes)
@@ -50,7 +51,8 @@ def learn_matrices(
     # absent classes, or the fit would learn that they never come.
     taught = tracks > 1.5
     share = tracks[taught].sum() / max(taught.sum(), 1) * taught / tracks.clip(1)
-    importance, spread = importance * share[labels], SPREAD * min(tracks.sum() / ENOUGH_TRACKS, 1)
+    importance = importance * share[labels] / portion
+    spread = SPREAD * min(tracks.sum() / portion / ENOUGH_TRACKS, 1)
     features = spread * _centred(weights).reshape(n, -1)
     rivals = np.where(taught | (np.arange(classes) == labels[:, None]), 0, -np.inf)
 

@@ -67,8 +67,11 @@ class WorstCases(Columns):
         """(views, classes) margins that hold for each class, in the hardest of its situations.
 
         Classes with too few cases share a margin: that of all, or their own together if higher.
+        If they are too few even together, that of all would follow the common classes, which are
+        the easier ones. Then they get the largest gap that was seen.
         """
-        scarce = self.counts(classes) < cases_needed(risk)
+        counts, needed = self.counts(classes), cases_needed(risk)
+        scarce = counts < needed
         margins = np.empty((self.gap.shape[1], classes))
         for label in np.flatnonzero(~scarce):
             own = self[self.label == label]
@@ -76,6 +79,8 @@ class WorstCases(Columns):
                 [own.situation == s for s in set(own.situation)], risk
             )
         margins[:, scarce] = self._at_least([scarce[self.label]], risk)[:, None]
+        if counts[scarce].sum() < needed <= counts.sum():
+            margins[:, scarce] = self.gap.max(axis=0)[:, None]
         return margins
 
     def misfit_limits(self, false_alarm: float) -> Floats:

@@ -61,6 +61,12 @@ def test_classes_with_too_few_scores_are_pooled():
     assert np.isinf(scores.margins(3, 0.05)).all()
 
 
+def test_classes_that_are_too_few_even_together_get_the_largest_score():
+    scores = scores_of([0] * 27 + [1, 2], [*range(27), 40, 30])
+    assert conformal_quantile(scores.gap[:, 0], 0.2) == 23  # below both of theirs
+    assert scores.margins(3, 0.2).tolist() == [[22, 40, 40]]
+
+
 def test_scores_from_one_group_count_as_one():
     gap, group = np.arange(400.0), np.arange(400) // 100
     assert conformal_quantile(gap, 0.1, group) == np.inf

@@ -24,6 +24,15 @@ def test_the_fit_is_a_ridge_logistic_regression():
     assert_allclose(np.vstack([each.change for each in found]), peer.coef_.T, atol=5e-3)
 
 
+def test_a_portion_of_the_tracks_corrects_as_freely_as_all_of_them():
+    labels = np.arange(12) % 3
+    weights = np.random.default_rng(0).normal(size=(12, 1, 3)) + np.eye(3)[(labels + 1) % 3, None]
+    (half,) = learn_matrices(np.zeros((12, 3)), weights, labels, np.ones(12), portion=0.5)
+    twice = np.tile(weights, (2, 1, 1)), np.tile(labels, 2)
+    (whole,) = learn_matrices(np.zeros((24, 3)), *twice, np.ones(24))
+    assert_allclose(half.change, whole.change, atol=1e-6)
+
+
 def test_a_common_class_gains_nothing_by_being_common():
     """Both classes always give the same weights, so nothing can be learned."""
     labels, weights = (np.arange(100) < 10) * 1, np.tile([[[2.0, 0]]], (100, 1, 1))

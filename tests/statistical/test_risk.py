@@ -83,6 +83,33 @@ def test_it_holds_for_a_rare_class(tmp_path):
     assert np.mean(lost) <= at_most(0.1, len(lost))
 
 
+def episodes(counts, rng):
+    """Ten rows an episode, of three classes that each have a column of their own."""
+    labels = np.repeat(np.arange(3), counts)
+    episode = np.repeat(np.arange(len(labels)), 10)
+    offsets = np.eye(3)[labels] + rng.normal(0, 0.35, (len(labels), 3))
+    table = pd.DataFrame(offsets[episode] + rng.normal(size=(len(episode), 3)), columns=list("uvw"))
+    names, times = np.array(list("abc"))[labels[episode]], np.arange(len(episode)) % 10
+    return table.assign(episode=episode, time=times, label=names)
+
+
+@pytest.mark.parametrize("counts", [(50, 4, 4), (50, 5, 3)])
+def test_it_nearly_holds_for_each_class_of_a_small_lopsided_table(tmp_path, counts):
+    data = {"file": str(tmp_path / "rows.csv"), "episode": "episode", "time": "time"}
+    sensors = [{"name": name, "columns": name} for name in "uvw"]
+    lost = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        episodes(counts, rng).to_csv(data["file"], index=False)
+        live = calibrate({"data": data, "sensors": sensors, "fusion": {"risk": 0.1}}, jobs=1)
+        episodes((40, 40, 40), rng).to_csv(tmp_path / "new.csv", index=False)
+        rows = live.recognise(tmp_path / "new.csv")
+        own = rows[rows["class"] == np.array(list("abc"))[rows["target"].astype(int) // 40]]
+        lost.append(1 - own.groupby(["class", "target"])["in_set"].all().groupby("class").mean())
+    # Eight rare episodes allow one loss in nine, and ten calibrations leave some noise.
+    assert pd.DataFrame(lost).mean().max() <= 0.17
+
+
 @pytest.mark.parametrize("case", ["decoy", "ten_targets"])
 def test_a_promise_that_calibration_could_not_keep_is_reported_as_broken(case):
     assert study(CASES / f"{case}.yaml", runs=300).promise["verdict"].item() == "broken"
