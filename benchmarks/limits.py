@@ -2,7 +2,7 @@
 
     python benchmarks/limits.py [CASE ...]
 
-Each case is a whole command on one core. All of them take about an hour.
+Each case is a whole command on one core. All of them take over half an hour.
 """
 
 import os

@@ -60,7 +60,8 @@ def tabulate(
         metrics += [(name, *row) for row in sample.intervals()]
         by_class += [(name, c, *row) for c, own in classes.items() for row in own.intervals()]
         targeted += [(name, t, *row) for t, own in each_target.items() for row in own.intervals()]
-        parts = {f"class {label}": own.lost for label, own in classes.items() if own.is_known}
+        kind = "a stretch of class" if len(spells["run"]) > len(units[name]["run"]) else "class"
+        parts = {f"{kind} {label}": own.lost for label, own in classes.items() if own.is_known}
         if len(targets) > 1:
             parts |= {f"target {t}": own.lost for t, own in each_target.items() if own.is_known}
         groups = np.unique(spells["group"][spells["group"] >= 0]).size

@@ -120,7 +120,8 @@ def on_comparison(comparison: Comparison) -> Iterator[str]:
     classes = _own(comparison.by_class, best, lost).query("mean > 0").nlargest(1, "mean")
     for row in classes.to_dict("records") if promises["verdict"][best] != "broken" else ():
         interval = f"95% interval {row['low'] * 100:.1f}-{row['high'] * 100:.1f}"
-        yield f"{best} loses class {row['class']} most: {row['mean']:.1%} ({interval})."
+        share = f"{row['mean']:.1%}{' of its stretches' * tables.changes_class(comparison)}"
+        yield f"{best} loses class {row['class']} most: {share} ({interval})."
     if comparison.runs["target"].nunique() > 1:
         for share in _own(comparison.metrics, best, "any_lost")["mean"]:
             yield f"The risk is for each target: {best} loses some class in {share:.1%} of runs."

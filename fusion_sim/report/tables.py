@@ -109,10 +109,12 @@ def verdict(comparison: Comparison) -> str:
     if (pace := _pace(comparison, best)) is None:
         return "No target had a known class, so there is nothing to rank by."
     promise = f"the promised risk of {comparison.scenario.fusion.risk * 100:g}%"
+    too = ", as all the ranked strategies do" * (len(names) > 1)
+    but = "and" if pace.startswith("never") else "but"
     outcome = {
         "kept": f"and keeps {promise}",
-        "unproven": f"but these runs do not prove {promise}",
-        "broken": f"but breaks {promise}" + ", as all the ranked strategies do" * (len(names) > 1),
+        "unproven": f"{but} these runs do not prove {promise}",
+        "broken": f"{but} breaks {promise}{too}",
     }[promises[best]]
     if len(names) == 1:
         return f"{best} {pace}, {outcome}."
@@ -218,6 +220,8 @@ def promise(comparison: Comparison) -> TextTable:
         f"Whatever its class, a target's true class is ever dropped with a chance of at most "
         f"{risk}. Unproven: these runs show neither that it holds nor that it does not."
     )
+    if comparison.scenario.fusion.grace:
+        caption += " The verdict leaves out the grace after each change; the last column does not."
     header = ["Strategy", "Verdict", "Measured", wording.label("any_lost")]
     return TextTable("The promise", header, rows, caption, names=3)
 
@@ -228,7 +232,14 @@ def by_class(comparison: Comparison, strategy: str, metrics: Sequence[str]) -> T
     lost = table[table["metric"] == wording.promised(table["metric"])].set_index("class")["mean"]
     groups = sorted(table.groupby("class", sort=False), key=lambda each: -lost.get(each[0], 0))
     rows = [[name, *_estimates(group, metrics)] for name, group in groups]
-    return TextTable(f"By class, under {strategy}", ["Class", *map(wording.label, metrics)], rows)
+    caption = "Each stretch of one class counts as a target here." * changes_class(comparison)
+    header = ["Class", *map(wording.label, metrics)]
+    return TextTable(f"By class, under {strategy}", header, rows, caption)
+
+
+def changes_class(comparison: Comparison) -> bool:
+    """Whether some target did."""
+    return "change_delay" in comparison.runs
 
 
 def differences(comparison: Comparison) -> TextTable:

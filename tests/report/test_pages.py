@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fusion_sim.experiment import Comparison, Run, Testimony
+from fusion_sim import experiment
+from fusion_sim.experiment import Comparison, Run
 from fusion_sim.fusion import Status
 from fusion_sim.report import page_data, pages, save, style, tables
 from fusion_sim.scenario import Fault
@@ -179,7 +180,9 @@ def test_frames_include_the_changes_of_the_set(make_run):
 
 
 def test_the_latest_report_is_the_newest_that_has_arrived():
-    looks = Testimony(np.array([1.0, 2, 3]), np.array([1.5, 6, 4]), np.ones((3, 1)), np.ones(3))
+    looks = experiment.Testimony(
+        np.array([1.0, 2, 3]), np.array([1.5, 6, 4]), np.ones((3, 1)), np.ones(3)
+    )
     assert page_data.latest_reports(looks, np.array([1.0, 2, 4, 6])).tolist() == [-1, 0, 2, 2]
 
 

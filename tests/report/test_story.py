@@ -202,6 +202,8 @@ def test_what_needs_attention_in_a_comparison(comparison):
     assert "dempster loses class truck most: 6.0% (95% interval 3.0-9.0)." in text
     assert "Requirement early: missed for vote (40.0%); met for dempster (95.0%)." in text
     assert "11.0% of runs" not in text
+    changing = replace(one_target, runs=one_target.runs.assign(change_delay=1.0))
+    assert "truck most: 6.0% of its stretches" in words(shown(changing))
     two_targets = replace(one_target, runs=comparison.runs.assign(target=["one", "two"] * 3))
     assert "dempster loses some class in 11.0% of runs" in words(shown(two_targets))
 
