@@ -78,9 +78,10 @@ class WorstCases(Columns):
             margins[:, label] = own._at_least(
                 [own.situation == s for s in set(own.situation)], risk
             )
-        margins[:, scarce] = self._at_least([scarce[self.label]], risk)[:, None]
         if counts[scarce].sum() < needed <= counts.sum():
             margins[:, scarce] = self.gap.max(axis=0)[:, None]
+        else:
+            margins[:, scarce] = self._at_least([scarce[self.label]], risk)[:, None]
         return margins
 
     def misfit_limits(self, false_alarm: float) -> Floats:
