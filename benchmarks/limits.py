@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from fusion_sim import limits
+from fusion_sim.core import limits
 
 COMPARE = "compare --strategies dempster"
 

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from fusion_sim import calibrate, load_scenario, with_values
-from fusion_sim.clock import TICKS_PER_SECOND
+from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.fusion import Estimate
 from fusion_sim.world import build_world
 

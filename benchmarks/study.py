@@ -22,11 +22,11 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from fusion_sim import compare, load_scenario, with_values
-from fusion_sim.experiment.curves import curve_times
-from fusion_sim.experiment.evaluation import Evaluator
+from fusion_sim.experiment.scoring.curves import curve_times
+from fusion_sim.experiment.studies.evaluation import Evaluator
 from fusion_sim.experiment.training import train
+from fusion_sim.parallel.workers import Workers
 from fusion_sim.scenario import PRESETS, dump_scenario, filled_in
-from fusion_sim.workers import Workers
 from fusion_sim.world import build_world
 
 CLEAN = load_scenario("clean")

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
         PooledEvidentialKNN,
         ProbabilityAdapter,
     )
-    from fusion_sim.errors import InputError
+    from fusion_sim.core.errors import InputError
+    from fusion_sim.core.extensions import register
     from fusion_sim.experiment import (
         calibrate,
         compare,
@@ -26,9 +27,7 @@ if TYPE_CHECKING:
         sweep,
         sweep_result,
     )
-    from fusion_sim.extensions import register
-    from fusion_sim.fusion import LiveCentre
-    from fusion_sim.recogniser import LiveRecogniser, load_recogniser
+    from fusion_sim.live import LiveCentre, LiveRecogniser, load_recogniser
     from fusion_sim.report import save, show
     from fusion_sim.scenario import (
         Scenario,
@@ -43,11 +42,10 @@ _HOMES = {
     "belief": "Frame Mass TotalConflictError combine",
     "classify": "CorrectedEvidentialKNN EvidentialKNN EvidentialNeuralNetwork PooledEvidentialKNN "
     "ProbabilityAdapter",
-    "errors": "InputError",
+    "core.errors": "InputError",
     "experiment": "calibrate compare design recognise run run_many sweep sweep_result",
-    "extensions": "register",
-    "fusion": "LiveCentre",
-    "recogniser": "LiveRecogniser load_recogniser",
+    "core.extensions": "register",
+    "live": "LiveCentre LiveRecogniser load_recogniser",
     "report": "save show",
     "scenario": "Scenario ScenarioError Strategy bundled_scenarios load_scenario with_values",
 }

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from fusion_sim import extensions
 from fusion_sim.belief import RULES
 from fusion_sim.cli import main
+from fusion_sim.core import extensions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from fusion_sim.errors import InputError
-from fusion_sim.results_folder import open_results
-from fusion_sim.storage import write_whole
+from fusion_sim.core.errors import InputError
+from fusion_sim.storage.files import write_whole
+from fusion_sim.storage.results_folder import open_results
 
 NAMES = ["a.csv", "b.csv", "c.csv", "same.csv"]
 OLD = {"a.csv": b"old a", "b.csv": b"old b", "same.csv": b"same"}
@@ -17,7 +17,7 @@ NEW = {"same.csv": b"same", "a.csv": b"new a", "c.csv": b"new c"}
 RENAMES = 11  # four to stage NEW and its manifest, three to move OLD out, and four to move in
 KILLED_AT_A_RENAME = f"""
 import itertools, os, pathlib, sys
-from fusion_sim.results_folder import open_results
+from fusion_sim.storage.results_folder import open_results
 
 renames, rename = itertools.count(), os.replace
 os.replace = lambda *paths: os._exit(9) if next(renames) == int(sys.argv[2]) else rename(*paths)

@@ -4,7 +4,7 @@ import os
 import pytest
 from joblib import parallel_config
 
-from fusion_sim.workers import Workers
+from fusion_sim.parallel.workers import Workers
 
 
 @pytest.mark.parametrize("threads", [False, True])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
+from fusion_sim.core.arrays import Floats
 
 LOG_TINY = -650.0  # above this, exp() keeps full precision (it turns subnormal at −708)
 NOISE = 1e-14  # a difference this small, relative to its terms, is taken for rounding error

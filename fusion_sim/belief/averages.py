@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import checks
 from fusion_sim.belief.arithmetic import NOISE, log
 from fusion_sim.belief.discounting import discount
@@ -19,6 +18,7 @@ from fusion_sim.belief.products import (
     log_commonalities,
     log_conflict,
 )
+from fusion_sim.core.arrays import Floats
 
 
 @on_masses

@@ -8,7 +8,7 @@ import numpy as np
 from fusion_sim.belief.errors import TotalConflictError
 from fusion_sim.belief.log_table import all_sets
 from fusion_sim.belief.mass import Mass, Rule, unpack
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 
 class BatchedRule:

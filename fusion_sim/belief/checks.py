@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Flags, Floats, last_to_first
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.frame import Frame, Hypothesis
 from fusion_sim.belief.lattice import MAX_DENSE_CLASSES
 from fusion_sim.belief.log_table import common_shape, singletons
+from fusion_sim.core.arrays import Flags, Floats, last_to_first
 
 _SUM_TOLERANCE = 1e-6  # admits single-precision input, which is then rescaled
 _MAX_WEIGHT = 1e100  # far from overflow, however many are added

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief.frame import Label
 from fusion_sim.belief.mass import Mass
+from fusion_sim.core.arrays import Floats
 
 
 def learn_contextual_discount(

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.belief.log_table import membership
 from fusion_sim.belief.mass import Mass
+from fusion_sim.core.arrays import Flags, Floats, Integers
 
 _TIE = 1e-9  # relative; closer scores differ by the rounding of a long fusion, not by evidence
 

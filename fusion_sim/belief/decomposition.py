@@ -9,11 +9,11 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief.arithmetic import LOG, SIGNED, log_rescale
 from fusion_sim.belief.errors import TooLargeError, in_items
 from fusion_sim.belief.lattice import MAX_GROUPS, Lattice, any_lattice
 from fusion_sim.belief.log_table import LogTable, Sets, blockwise, positions
+from fusion_sim.core.arrays import Floats, Integers
 
 
 def lattice_of(sets: Sets, classes: int, alternative: str | None = None) -> Lattice:

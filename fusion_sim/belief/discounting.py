@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief.arithmetic import log
 from fusion_sim.belief.log_table import LogTable, broadcast, common_shape
 from fusion_sim.belief.products import enumerate_product
+from fusion_sim.core.arrays import Floats
 
 
 def discount(table: LogTable, reliability: Floats) -> LogTable:

@@ -12,9 +12,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief.arithmetic import NOISE, Arithmetic
 from fusion_sim.belief.log_table import Sets
+from fusion_sim.core.arrays import Floats, Integers
 
 MAX_DENSE_CLASSES = 20
 _QUICK_DENSE_CLASSES = 14  # up to which the power set is cheaper than a large sparse lattice

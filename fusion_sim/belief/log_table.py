@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.belief.arithmetic import finite_or_zero, log, log_rescale
 from fusion_sim.belief.errors import TotalConflictError
+from fusion_sim.core.arrays import Flags, Floats, Integers
 
 Sets: TypeAlias = tuple[int, ...]  # ascending, so a superset comes after its subsets
 

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from fusion_sim import extensions
-from fusion_sim.arrays import Floats, blank, first_to_last, last_to_first
 from fusion_sim.belief import checks, decomposition, discounting, display, series
 from fusion_sim.belief.arithmetic import LINEAR, LOG, LOG_TINY, log, log_floor
 from fusion_sim.belief.frame import Frame, Hypothesis, Label
@@ -23,6 +21,8 @@ from fusion_sim.belief.log_table import (
 )
 from fusion_sim.belief.per_class import singleton_values, sum_per_class
 from fusion_sim.belief.products import intersect, unite
+from fusion_sim.core import extensions
+from fusion_sim.core.arrays import Floats, blank, first_to_last, last_to_first
 
 
 class Mass:

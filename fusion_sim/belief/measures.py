@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief.arithmetic import finite_or_zero, log
 from fusion_sim.belief.errors import TooLargeError
 from fusion_sim.belief.log_table import LogTable, all_sets, membership
 from fusion_sim.belief.mass import Mass, unpack
 from fusion_sim.belief.products import intersect, log_conflict
+from fusion_sim.core.arrays import Floats
 
 _MAX_SIMILARITIES = 1 << 24  # all pairs of sets of 12 classes
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.belief.arithmetic import log
 from fusion_sim.belief.log_table import LogTable, Sets, added, as_integers, blockwise, positions
 from fusion_sim.belief.mass import on_masses
 from fusion_sim.belief.products import intersect
 from fusion_sim.belief.redistribution import count_tuples
+from fusion_sim.core.arrays import Flags, Floats, Integers
 
 _MAX_SOURCES = 16  # planning compares every two sources in every tuple
 

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief.arithmetic import Arithmetic
 from fusion_sim.belief.log_table import Sets, membership
+from fusion_sim.core.arrays import Floats, Integers
 
 
 def singleton_values(values: Floats, sets: Sets, classes: int, zero: float) -> Floats:

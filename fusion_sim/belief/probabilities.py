@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import checks
 from fusion_sim.belief.arithmetic import log
 from fusion_sim.belief.frame import Frame
 from fusion_sim.belief.log_table import LogTable, membership
 from fusion_sim.belief.mass import Mass
+from fusion_sim.core.arrays import Floats
 
 
 def dsmp(mass: Mass, epsilon: float = 0.001) -> Floats:

@@ -7,7 +7,6 @@ from functools import lru_cache, partial, reduce
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief.arithmetic import (
     LINEAR,
     LOG,
@@ -30,6 +29,7 @@ from fusion_sim.belief.log_table import (
     as_integers,
     blockwise,
 )
+from fusion_sim.core.arrays import Floats
 
 MAX_TUPLES = 1 << 20  # of focal sets, enumerated in one step
 _FEW_TUPLES = 256

@@ -7,13 +7,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats
 from fusion_sim.belief.arithmetic import log
 from fusion_sim.belief.errors import TooLargeError
 from fusion_sim.belief.lattice import small_lattice
 from fusion_sim.belief.log_table import LogTable, all_sets, as_integers, blockwise, positions
 from fusion_sim.belief.mass import Mass, Rule, on_masses, unpack
 from fusion_sim.belief.products import MAX_TUPLES, enumerate_product, intersect, pair_limit
+from fusion_sim.core.arrays import Flags, Floats
 
 _MANY_TUPLES = 10_000  # beyond which integrating is faster than enumerating
 # The trapezoid rule in x, with t = exp(x − exp(−x)), gives ∫ exp(−t·s) dt = 1 / s to a relative

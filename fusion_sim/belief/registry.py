@@ -1,9 +1,9 @@
-"""The rules by name: a view of the kind "rule" in `fusion_sim.extensions`."""
+"""The rules by name: a view of the kind "rule" in `fusion_sim.core.extensions`."""
 
 from collections.abc import Iterable, Iterator, MutableMapping
 
-from fusion_sim import extensions
 from fusion_sim.belief.mass import Mass, Rule
+from fusion_sim.core import extensions
 
 
 def combine(masses: Iterable[Mass], rule: str = "dempster") -> Mass:

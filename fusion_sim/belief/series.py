@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import decomposition
 from fusion_sim.belief.errors import TotalConflictError
 from fusion_sim.belief.lattice import Lattice, lattice_for_product
 from fusion_sim.belief.log_table import LogTable, TableRule, stack
 from fusion_sim.belief.products import from_log_commonalities, log_commonalities, with_conflict
+from fusion_sim.core.arrays import Floats
 
 # Rules that are one NumPy reduction along the axis, in the right coordinates.
 _REDUCTIONS = {"dempster", "conjunctive", "yager", "cautious", "average", "murphy"}

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.validation import require_up_to
+from fusion_sim.core.arrays import Floats, Integers
 
 
 class ProbabilityAdapter(EvidentialClassifier):

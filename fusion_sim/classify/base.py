@@ -20,10 +20,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.validation import group_codes, require_finite
+from fusion_sim.core.arrays import Floats, Integers
 
 
 class EvidentialClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.contextual_correction import ContextualCorrection
 from fusion_sim.classify.correction import Correction, row_shares
@@ -17,6 +16,7 @@ from fusion_sim.classify.linear_correction import LinearCorrection
 from fusion_sim.classify.log_correction import LogCorrection
 from fusion_sim.classify.splits import balanced_groups
 from fusion_sim.classify.validation import group_codes, require_count, require_one_of
+from fusion_sim.core.arrays import Floats, Integers
 
 CORRECTIONS: dict[str, type[Correction]] = {
     "log": LogCorrection,

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
 from fusion_sim.classify.validation import group_codes
+from fusion_sim.core.arrays import Floats, Integers
 
 
 class Correction(BaseEstimator, ABC):  # type: ignore[misc]

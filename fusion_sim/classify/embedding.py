@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.spaces import Ranks
+from fusion_sim.core.arrays import Floats, Integers
 
 FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
 METRIC_FEATURES = 500  # the most for which a metric is learned: the time is in their cube

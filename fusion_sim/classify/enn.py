@@ -8,12 +8,12 @@ from scipy.optimize import Bounds, minimize
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logit, softmax
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import LOSSES, MAX_ALPHA, MAX_DECAY, Loss
 from fusion_sim.classify.neighbours import BLOCK
 from fusion_sim.classify.validation import require, require_count, require_one_of
+from fusion_sim.core.arrays import Floats, Integers
 
 ROWS_PER_PROTOTYPE = 3  # the least, so that a small class is not learned by heart
 MIN_DECAY = 0.25  # γ·d² one standard deviation away in every feature, so far queries get nothing

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.neighbours import Neighbours
+from fusion_sim.core.arrays import Floats, Integers
 
 TEXTBOOK_K, TEXTBOOK_ALPHA = 5, 0.95
 MAX_ALPHA = 0.99

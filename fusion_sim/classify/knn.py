@@ -7,7 +7,6 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import LOSSES
@@ -17,6 +16,7 @@ from fusion_sim.classify.sufficiency import sufficiency
 from fusion_sim.classify.tuning import TrainingSet, Tuner
 from fusion_sim.classify.validation import require, require_count, require_one_of, require_up_to
 from fusion_sim.classify.whole import WholeLibrary
+from fusion_sim.core.arrays import Floats, Integers
 
 REFERENCE_ROWS = 400  # are enough for reference distances that only guide a learned γ
 METRIC_SUFFICIENCY = 0.4  # with fewer groups, a standard error cannot tell which metric is better

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.correction import Correction, train_shares
 from fusion_sim.classify.embedding import times
 from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.core.arrays import Floats, Integers
 
 
 class LinearCorrection(Correction):

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 
 TIE = 1e-9  # squared distances this close, relatively, are equal but for rounding
 BLOCK = 2**18  # numbers in a working array: about the size of a core's cache

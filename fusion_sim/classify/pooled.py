@@ -9,7 +9,6 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding, times
 from fusion_sim.classify.kernel import log_loss
@@ -19,6 +18,7 @@ from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
 from fusion_sim.classify.validation import require_count, require_one_of
 from fusion_sim.classify.views import VIEWS, view_scores
+from fusion_sim.core.arrays import Floats, Integers
 
 PARTS = 3
 POOL_ROWS = 4000  # held-out rows that the pool is fitted on, at most

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.classify.neighbours import TIE, NeighbourSearch
+from fusion_sim.core.arrays import Flags, Floats, Integers
 
 
 def reference_distances(

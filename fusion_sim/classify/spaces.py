@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 
 SAMPLE = 2000  # rows that a space is learned from; a quarter of that have their neighbours scored
 STEPS = 12  # stopping early is part of the regularisation

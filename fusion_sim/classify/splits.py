@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Integers
+from fusion_sim.core.arrays import Integers
 
 
 def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Integers
+from fusion_sim.core.arrays import Integers
 
 ENOUGH_GROUPS = 6  # of a class
 ENOUGH_ROWS = 21

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding
 from fusion_sim.classify.kernel import (
     TEXTBOOK_ALPHA,
@@ -19,6 +18,7 @@ from fusion_sim.classify.kernel import (
 from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
 from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
+from fusion_sim.core.arrays import Floats, Integers
 
 K_LADDER = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 150, 300)
 WHOLE_ROWS = 4000  # up to here, to take every row costs a query no more than to search for 300

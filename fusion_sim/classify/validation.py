@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 
 
 def require_finite(X: Floats, names: Sequence[str] | None = None) -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.neighbours import BLOCK, Neighbours, NeighbourSearch
+from fusion_sim.core.arrays import Floats, Integers
 
 VIEWS = ("nearest", "count", "hull of 3", "hull", "blend")
 HULL_RIDGE = 0.1  # both ridges are in units of the neighbourhood's mean squared distance

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify.kernel import MAX_ALPHA, Kernel
+from fusion_sim.core.arrays import Floats, Integers
 
 PIECE = 16  # masses on the frame that are multiplied before a logarithm is taken
 CELLS = 2**16  # of queries by rows: a block that stays in a core's cache through all four passes

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from fusion_sim.cli.commands import app
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 __all__ = ["app", "main"]
 

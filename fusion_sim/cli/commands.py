@@ -16,7 +16,7 @@ from fusion_sim.cli import options, recognisers, startup
 from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.plugin_option import WithPlugins
 from fusion_sim.cli.progress import progress_bar, waiting
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 if TYPE_CHECKING:
     from fusion_sim.report.files import Result
@@ -234,10 +234,10 @@ def examples(
     name: Annotated[str | None, Argument(help="The one to copy into this folder.")] = None,
 ) -> None:
     """List the bundled scenarios, or copy one here."""
-    from fusion_sim.problems import unknown
+    from fusion_sim.core.problems import unknown
     from fusion_sim.scenario import bundled_scenarios
     from fusion_sim.scenario.load import open_document
-    from fusion_sim.storage import write_whole
+    from fusion_sim.storage.files import write_whole
 
     bundled = bundled_scenarios()
     if name is None:

@@ -9,8 +9,8 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from fusion_sim.errors import InputError
-from fusion_sim.results_folder import ResultsFolder, open_results
+from fusion_sim.core.errors import InputError
+from fusion_sim.storage.results_folder import ResultsFolder, open_results
 
 OUTPUTS = Path("outputs")
 CHECKPOINT = ".checkpoint"

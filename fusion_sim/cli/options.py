@@ -6,7 +6,7 @@ from typing import Annotated
 import yaml
 from typer import Argument, Option
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 ScenarioName = Annotated[
     str, Argument(metavar="SCENARIO", help="A scenario file, or the name of a bundled one.")

@@ -25,7 +25,7 @@ class WithPlugins(TyperGroup):
 
 def _load(context: Context, files: list[Path] | None) -> None:
     for file in files or ():
-        from fusion_sim import plugins
+        from fusion_sim.core import plugins
 
         plugins.load_plugin(file)
         plugins.in_use.append(file.expanduser().absolute())

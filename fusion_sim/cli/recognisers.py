@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 from rich.console import Console
 from typer import Argument, Exit, Option
 
-from fusion_sim import limits
 from fusion_sim.cli import options, startup
 from fusion_sim.cli.folders import results_folder
 from fusion_sim.cli.progress import progress_bar, waiting
-from fusion_sim.errors import InputError
+from fusion_sim.core import limits
+from fusion_sim.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fusion_sim.recogniser import LiveRecogniser
+    from fusion_sim.live import LiveRecogniser
 
 STREAM = "-"
 
@@ -67,7 +67,7 @@ def recognise(
     if STREAM in recordings and (len(recordings) > 1 or out or formats):
         raise InputError("a stream goes to standard output; give - without other files or options")
     startup.import_engine()
-    from fusion_sim.recogniser import load_recogniser
+    from fusion_sim.live import load_recogniser
 
     live = load_recogniser(file)
     if recordings == [STREAM]:
@@ -88,7 +88,7 @@ def recognise(
 
 def _follow(live: "LiveRecogniser") -> bool:
     """A faulty line is reported and passed over. Returns whether there was none."""
-    from fusion_sim.recogniser.stream import Follower
+    from fusion_sim.live.stream import Follower
     from fusion_sim.report.wording import printable
 
     follower, sound = Follower(live), True

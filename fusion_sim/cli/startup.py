@@ -4,7 +4,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from fusion_sim.importing import import_for_good
+from fusion_sim.parallel.importing import import_for_good
 
 
 def keep_freed_memory() -> None:
@@ -23,7 +23,7 @@ def import_engine() -> None:
 
 def start_workers(jobs: int | None, scheduler: str | None) -> None:
     """As `import_engine`, while the worker processes get ready too."""
-    from fusion_sim.workers import Workers
+    from fusion_sim.parallel.workers import Workers
 
     workers = Workers(jobs, scheduler)
     if workers.jobs == 1 or scheduler is not None or _started_a_fork_server():

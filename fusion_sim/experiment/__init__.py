@@ -1,12 +1,12 @@
 """Experiments: train and calibrate, then make one run, a comparison or a sweep."""
 
-from fusion_sim.experiment.comparison import compare
-from fusion_sim.experiment.designs import Design, design
-from fusion_sim.experiment.metrics import METRICS, Metric
-from fusion_sim.experiment.one_run import run, run_many
-from fusion_sim.experiment.recognition import recognise
+from fusion_sim.experiment.designing.designs import Design, design
 from fusion_sim.experiment.results import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
-from fusion_sim.experiment.sweeps import sweep, sweep_result
+from fusion_sim.experiment.runs.one_run import run, run_many
+from fusion_sim.experiment.runs.recognition import recognise
+from fusion_sim.experiment.scoring.metrics import METRICS, Metric
+from fusion_sim.experiment.studies.comparison import compare
+from fusion_sim.experiment.studies.sweeps import sweep, sweep_result
 from fusion_sim.experiment.training import calibrate
 from fusion_sim.world.choices import check
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Integers
+from fusion_sim.core.arrays import Integers
+from fusion_sim.core.problems import listed
 from fusion_sim.fusion.thresholds import cases_needed
-from fusion_sim.problems import listed
 from fusion_sim.recogniser import Fit
 from fusion_sim.recogniser.fitting import unlearned_classes
 from fusion_sim.recordings import warnings
 from fusion_sim.scenario import Sensor, Strategy
 from fusion_sim.scenario.joints import joined
-from fusion_sim.scene import Examples
+from fusion_sim.scenes.scene import Examples
 from fusion_sim.world import World
 
 FEW_ROWS = 100

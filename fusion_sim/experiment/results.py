@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.core.problems import listed
 from fusion_sim.experiment.display import Brief, Pictured
-from fusion_sim.problems import listed
 from fusion_sim.scenario import Scenario
 
 

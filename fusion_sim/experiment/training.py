@@ -5,14 +5,15 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND
-from fusion_sim.errors import InputError
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
+from fusion_sim.core.errors import InputError
 from fusion_sim.experiment import notes
-from fusion_sim.recogniser import Fit, LiveRecogniser, NodeCache, fit, resolve
+from fusion_sim.live import LiveRecogniser
+from fusion_sim.parallel.workers import Progress, Workers
+from fusion_sim.recogniser import Fit, NodeCache, fit, resolve
 from fusion_sim.recogniser.provenance import Provenance, without_folders
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.load import Source
-from fusion_sim.workers import Progress, Workers
 from fusion_sim.world import World, build_world, choices
 
 

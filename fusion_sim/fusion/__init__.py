@@ -4,7 +4,7 @@ from fusion_sim.fusion.accumulation import Forgetting
 from fusion_sim.fusion.centre import TOTAL_CONFLICT, Centre, Estimates
 from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.health import Health, Status
-from fusion_sim.fusion.live import Estimate, LiveCentre
+from fusion_sim.fusion.live import Estimate
 from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
 from fusion_sim.fusion.tracker import Findings, Tracker
@@ -18,7 +18,6 @@ __all__ = [
     "Findings",
     "Forgetting",
     "Health",
-    "LiveCentre",
     "Memory",
     "Reliability",
     "Status",

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.arrays import Columns, Floats, Integers, first_to_last, places, some
 from fusion_sim.belief import Frame
-from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.arrays import Columns, Floats, Integers, first_to_last, places, some
+from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion.evidence import TIE, Evidence, contour, gaps, singletons
 from fusion_sim.fusion.steps import first_step
 

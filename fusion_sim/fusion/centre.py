@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers, first_to_last, some
 from fusion_sim.belief import Frame, Mass, Rule
-from fusion_sim.clock import NEVER
+from fusion_sim.core.arrays import Flags, Floats, Integers, first_to_last, some
+from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.accumulation import Accumulation, Forgetting
 from fusion_sim.fusion.combiners import Combination, Combiner, Dempster, Opinion, conflict_between
 from fusion_sim.fusion.evidence import gaps

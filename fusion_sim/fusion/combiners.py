@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import Frame, Mass, Rule, combine, conflict
 from fusion_sim.belief.arithmetic import NOISE
+from fusion_sim.core.arrays import Floats
 from fusion_sim.fusion.evidence import TIE, Sets, are_disjoint, contour, singletons
 
 

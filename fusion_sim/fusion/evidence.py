@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Columns, Floats, Integers, first_to_last, last_to_first
 from fusion_sim.belief import Frame
+from fusion_sim.core.arrays import Columns, Floats, Integers, first_to_last, last_to_first
 
 Sets = tuple[tuple[str, ...], ...]
 

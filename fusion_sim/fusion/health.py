@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Flags, Floats, Integers, blank, places, some
+from fusion_sim.core.arrays import Flags, Floats, Integers, blank, places, some
 from fusion_sim.fusion.accumulation import widened
 from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.steps import bounded_sum, first_step, latch

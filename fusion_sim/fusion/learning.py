@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import log_softmax
 
-from fusion_sim.arrays import Columns, Flags, Floats, Integers
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers
 from fusion_sim.fusion.accumulation import Forgetting
 from fusion_sim.fusion.centre import MAJORITY, Centre, Estimates, with_sensors
 from fusion_sim.fusion.combiners import Dempster

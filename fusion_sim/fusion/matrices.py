@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.fusion.evidence import at_label, summed_log_loss
 
 SPREAD = 0.4  # of the normal prior on each entry

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from fusion_sim.arrays import Columns, Flags, Floats, Integers, blank, some
 from fusion_sim.belief import Frame
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, blank, some
 from fusion_sim.fusion.accumulation import Accumulation, Accumulator, Forgetting, snapped
 from fusion_sim.fusion.combiners import Opinion
 from fusion_sim.fusion.evidence import Evidence, Sets

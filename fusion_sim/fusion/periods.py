@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.belief import Mass
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.fusion.centre import Centre, Sensors
 from fusion_sim.fusion.combiners import Opinion
 from fusion_sim.fusion.evidence import Evidence, Sets

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.fusion.evidence import at_label, summed_log_loss
 from fusion_sim.fusion.matrices import Matrix
 

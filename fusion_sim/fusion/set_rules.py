@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
+from fusion_sim.core.arrays import Floats
 from fusion_sim.fusion.thresholds import WorstCases
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 
 
 def first_step(times: Integers, track: Integers, ticks: Integers) -> Integers:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from fusion_sim.aiming import Mount
-from fusion_sim.arrays import Flags, Floats
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Flags, Floats
+from fusion_sim.core.errors import InputError
 from fusion_sim.fusion.evidence import TIE
+from fusion_sim.scenes.aiming import Mount
 
 ALLOWANCE = 0.5  # with several rivals, margins come out about this far above −ln(risk)
 LIKELIEST = 3  # classes that `informed` supposes to be the true one

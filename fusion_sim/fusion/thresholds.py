@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from fusion_sim.arrays import Columns, Flags, Floats, Integers
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers
 
 CONFIDENCE = 0.9
 PLENTY = 10  # k, from which confidence is asked for

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers, blank, some
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND
+from fusion_sim.core.arrays import Flags, Floats, Integers, blank, some
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.fusion.centre import Centre, Estimates
 from fusion_sim.fusion.evidence import TIE
 from fusion_sim.fusion.health import Status

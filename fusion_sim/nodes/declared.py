@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import Frame
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Floats
+from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import unknown
 from fusion_sim.fusion.evidence import singletons
 from fusion_sim.nodes.given import DOUBT, GivenNode
-from fusion_sim.problems import unknown
 
 
 @dataclass(frozen=True, eq=False)

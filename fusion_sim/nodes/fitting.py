@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from fusion_sim.arrays import Columns, Floats, Integers
 from fusion_sim.belief import Frame
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
@@ -17,7 +16,8 @@ from fusion_sim.classify import (
 )
 from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.classify.sufficiency import sufficiency
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Columns, Floats, Integers
+from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, contour, signatures
 from fusion_sim.nodes.given import GivenNode
@@ -26,8 +26,8 @@ from fusion_sim.nodes.library import evenly, fitted_on, held_out_judge
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
 from fusion_sim.nodes.views import LEAST_SUFFICIENCY, VIEWS, shares_of
-from fusion_sim.scene import Library
-from fusion_sim.workers import Workers
+from fusion_sim.parallel.workers import Workers
+from fusion_sim.scenes.scene import Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
 FIELD_WEIGHTS = 1_000_000  # and the most looks times classes

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import softmax
 
-from fusion_sim.arrays import Floats
 from fusion_sim.classify import Correction
+from fusion_sim.core.arrays import Floats
 from fusion_sim.fusion.evidence import contour
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import Classified, Node
-from fusion_sim.scene import Reports
+from fusion_sim.scenes.scene import Reports
 
 DOUBT = 1e-12  # is left of what a sensor is certain of, so that total conflict is survived
 # The most weight that a correction is shown. A forest's zeros need a low cap, and the fine grades

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import clone
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify import Correction
 from fusion_sim.classify.correction import row_shares
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import at_label, leaders
 from fusion_sim.nodes.given import CAPS, GivenNode

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.base import clone
 
-from fusion_sim.arrays import Floats, Integers, places
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
     EvidentialClassifier,
@@ -13,9 +12,10 @@ from fusion_sim.classify import (
     PooledEvidentialKNN,
     held_out_folds,
 )
+from fusion_sim.core.arrays import Floats, Integers, places
 from fusion_sim.nodes.node import raw_weights
-from fusion_sim.scene import Library
-from fusion_sim.workers import Workers
+from fusion_sim.parallel.workers import Workers
+from fusion_sim.scenes.scene import Library
 
 # Every row is a query and a neighbour, so without a limit time grows with the square of the rows.
 NEIGHBOUR_ROWS = 20_000

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.belief.decomposition import lattice_of
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Floats
+from fusion_sim.core.errors import InputError
 from fusion_sim.fusion.evidence import TIE, Sets, contour, singletons
 from fusion_sim.nodes.given import DOUBT, GivenNode
 from fusion_sim.recordings.masses import completed, unsound

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 
 MISFIT_LIMIT = 4.0  # deviations: one wild look must not make a target unknown
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
 from fusion_sim.belief import Frame
 from fusion_sim.classify import Correction, EvidentialClassifier
+from fusion_sim.core.arrays import Floats
 from fusion_sim.fusion import Evidence
 from fusion_sim.fusion.evidence import Sets, contour, signatures
 from fusion_sim.nodes.misfit import Misfit
-from fusion_sim.scene import Reports
+from fusion_sim.scenes.scene import Reports
 
 Classified = dict[int, tuple[Floats, Floats]]
 """Within one scene, what each classifier has made of its sensor's looks: weights and misfit."""

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.classify import PooledEvidentialKNN
 from fusion_sim.classify.correction import row_shares
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
+from fusion_sim.core.arrays import Floats, Integers
 
 VIEWS = PooledEvidentialKNN(24, learn_spaces="quick", balanced=True)
 LEAST_SUFFICIENCY = 0.4  # with fewer groups, held-out rows cannot tell which views to trust

@@ -12,8 +12,8 @@ from sklearn.datasets import fetch_openml
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.preprocessing import StandardScaler
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.errors import InputError
 
 LEAST_ROWS = 40  # fewer leave too little for five neighbours and the SVM's three folds
 SILENT_SECONDS = 60  # before a download is given up

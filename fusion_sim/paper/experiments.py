@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusion_sim.arrays import Integers
 from fusion_sim.classify import CorrectedEvidentialKNN
+from fusion_sim.core.arrays import Integers
 from fusion_sim.paper import methods
 from fusion_sim.paper.datasets import DataSet, Rows
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
 
-from fusion_sim.arrays import Floats, Integers
 from fusion_sim.belief import Mass
 from fusion_sim.classify import CorrectedEvidentialKNN
 from fusion_sim.classify.linear_correction import onto_simplex
+from fusion_sim.core.arrays import Floats, Integers
 
 SIZES = (5, 20, 80)
 PULLS = (3.0, 0.3)

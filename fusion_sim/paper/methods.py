@@ -9,13 +9,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from fusion_sim.arrays import Floats
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
     EvidentialKNN,
     EvidentialNeuralNetwork,
     PooledEvidentialKNN,
 )
+from fusion_sim.core.arrays import Floats
 from fusion_sim.paper.local_correction import LocallyCorrectedKNN
 
 K = 5

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.paper.datasets import DataSet, load
 from fusion_sim.paper.experiments import measure
 from fusion_sim.paper.figures import figures
 from fusion_sim.paper.tables import ScoreTable, markdown, summarise
+from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.report.style import default_settings
 from fusion_sim.report.tables import TextTable, narrowed
 from fusion_sim.report.typesetting import latex
-from fusion_sim.results_folder import Contents, ResultsFolder, open_results
-from fusion_sim.workers import Progress, Workers
+from fusion_sim.storage.results_folder import Contents, ResultsFolder, open_results
 
 COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]
 _DRAWN = ("accuracy", "clusters", "correction", "shift")

@@ -1,19 +1,16 @@
 """The recogniser: nodes and a centre as one fitted object, which knows nothing of any world."""
 
 from fusion_sim.recogniser.fitting import Fit, NodeCache, fit
-from fusion_sim.recogniser.live import LiveRecogniser, load_recogniser
 from fusion_sim.recogniser.loop import Recogniser, Step, play
 from fusion_sim.recogniser.parts import Blueprint, resolve
 
 __all__ = [
     "Blueprint",
     "Fit",
-    "LiveRecogniser",
     "NodeCache",
     "Recogniser",
     "Step",
     "fit",
-    "load_recogniser",
     "play",
     "resolve",
 ]

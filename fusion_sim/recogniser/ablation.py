@@ -5,7 +5,7 @@ from dataclasses import replace
 from fusion_sim.fusion import Centre
 from fusion_sim.fusion.centre import NO_LIMITS, Estimates, with_sensors
 from fusion_sim.fusion.learning import Lessons, Taught, Trial, alone
-from fusion_sim.workers import Workers
+from fusion_sim.parallel.workers import Workers
 
 CASES = ("alone", "without")
 # Leaving out one sensor costs time in the number of them all, and refitting the rest much more.

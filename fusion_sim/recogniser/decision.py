@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from fusion_sim.arrays import Flags, Floats, Integers
 from fusion_sim.belief import Mass
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.scenario import Costs, Scenario
 
 UNDECIDED = "(undecided)"

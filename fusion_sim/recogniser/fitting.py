@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 
 from fusion_sim.classify import EvidentialClassifier
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion import Centre, Forgetting
 from fusion_sim.fusion.centre import with_sensors
 from fusion_sim.fusion.learning import Lessons, Taught, Trial
@@ -16,13 +16,13 @@ from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import Recipe, Trained, fit_node
 from fusion_sim.nodes.fitting import FIELD_LOOKS
 from fusion_sim.nodes.library import NEIGHBOUR_ROWS
+from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import sampling
 from fusion_sim.recogniser.ablation import Ablation, ablated
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.parts import Blueprint
 from fusion_sim.scenario import Fusion
-from fusion_sim.scene import Examples
-from fusion_sim.workers import Workers
+from fusion_sim.scenes.scene import Examples
 
 CACHED_FITS = 256
 HALF_LIVES = 10  # how many are tried, from half a fusion period to the length of a run

@@ -8,12 +8,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import TICKS_PER_SECOND
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.fusion import Centre, Evidence, Findings, Forgetting, Memory, Tracker
 from fusion_sim.fusion.tasking import Outlook
 from fusion_sim.nodes import Classified, Node
-from fusion_sim.scene import Reports, Scene, Source
+from fusion_sim.scenes.scene import Reports, Scene, Source
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from fusion_sim import extensions
 from fusion_sim.belief import Frame, TooLargeError
 from fusion_sim.classify import EvidentialClassifier
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Centre, Forgetting, Reliability
 from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
 from fusion_sim.fusion.combiners import Combination, Combiner, Opinion

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.recordings import Table
-from fusion_sim.scene import FATES, UNLABELLED, Observations, Reports, Scene, Truth, Urgency
+from fusion_sim.scenes.scene import FATES, UNLABELLED, Observations, Reports, Scene, Truth, Urgency
 
 SPAN = 4096  # estimates in a scene
 

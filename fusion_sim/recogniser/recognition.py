@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fusion_sim.clock import TICKS_PER_SECOND
-from fusion_sim.errors import InputError
-from fusion_sim.problems import listed, quoted
+from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import listed, quoted
 from fusion_sim.recogniser.loop import Recogniser, Step, play
 from fusion_sim.recogniser.playback import Playback, playbacks
 from fusion_sim.recogniser.provenance import Provenance

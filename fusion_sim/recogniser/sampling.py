@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fusion_sim.arrays import Integers, blank, places
+from fusion_sim.core.arrays import Integers, blank, places
 from fusion_sim.fusion.evidence import at_label
 from fusion_sim.fusion.learning import Moments, Trial
 from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.thresholds import WorstCases
 from fusion_sim.nodes import FieldLooks
 from fusion_sim.recogniser.loop import Key, Recogniser, play
-from fusion_sim.scene import Batch, Examples, Scene
-from fusion_sim.tally import Tally
+from fusion_sim.scenes.scene import Batch, Examples, Scene
+from fusion_sim.scenes.tally import Tally
 
 BURST = 64  # looks that are kept or passed over together, so that their order still tells
 AGES = np.unique(np.rint(1.2 ** np.arange(100))).astype(np.int64) - 1  # the moments of a stretch

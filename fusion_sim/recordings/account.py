@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats
-from fusion_sim.problems import listed
+from fusion_sim.core.arrays import Flags, Floats
+from fusion_sim.core.problems import listed
 from fusion_sim.recordings.table import Table
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fusion_sim import extensions
-from fusion_sim.clock import TICKS_PER_SECOND
-from fusion_sim.problems import refuse, unknown
+from fusion_sim.core import extensions
+from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.core.problems import refuse, unknown
 from fusion_sim.recordings import windows
 from fusion_sim.recordings.cells import natural
 from fusion_sim.recordings.clocks import require_overlap, require_sound_times

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fusion_sim import limits
-from fusion_sim.arrays import Floats
-from fusion_sim.problems import composed, quoted
+from fusion_sim.core import limits
+from fusion_sim.core.arrays import Floats
+from fusion_sim.core.problems import composed, quoted
 from fusion_sim.recordings.layout import NOT_AVAILABLE
 from fusion_sim.recordings.sheet import UNCALCULATED, Sheet
 

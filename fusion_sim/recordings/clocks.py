@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fusion_sim import limits
-from fusion_sim.arrays import Integers
-from fusion_sim.clock import TICKS_PER_SECOND
-from fusion_sim.problems import quoted, refuse
+from fusion_sim.core import limits
+from fusion_sim.core.arrays import Integers
+from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings.cells import NUMBER, read_numbers
 from fusion_sim.recordings.layout import Layout
 from fusion_sim.recordings.sheet import Sheet

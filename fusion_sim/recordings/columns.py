@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fusion_sim.arrays import Floats
-from fusion_sim.problems import Key, Problem, ScenarioError, quoted, refuse, suggestion
+from fusion_sim.core.arrays import Floats
+from fusion_sim.core.problems import Key, Problem, ScenarioError, quoted, refuse, suggestion
 from fusion_sim.recordings import cells, clocks, masses
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.sheet import Sheet

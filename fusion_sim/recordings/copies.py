@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.recordings.cells import natural
 
 _CHANCE = 1e-3  # that any two stretches of a table agree by accident

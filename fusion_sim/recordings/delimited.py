@@ -8,8 +8,8 @@ from itertools import chain, dropwhile, islice
 
 from charset_normalizer import from_bytes
 
-from fusion_sim import limits
-from fusion_sim.problems import ScenarioError, refuse
+from fusion_sim.core import limits
+from fusion_sim.core.problems import ScenarioError, refuse
 from fusion_sim.recordings.sheet import TOO_MANY, Records, Sheet, Sought, from_records
 
 _DELIMITERS = "\t;|,"  # the comma is last, as it also turns up inside names

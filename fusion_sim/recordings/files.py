@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from fusion_sim import limits
-from fusion_sim.problems import Key, refuse
+from fusion_sim.core import limits
+from fusion_sim.core.problems import Key, refuse
 from fusion_sim.recordings.delimited import read_delimited
 from fusion_sim.recordings.frames import read_parquet
 from fusion_sim.recordings.layout import Layout

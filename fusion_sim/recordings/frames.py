@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from fusion_sim import limits
-from fusion_sim.problems import refuse
+from fusion_sim.core import limits
+from fusion_sim.core.problems import refuse
 from fusion_sim.recordings.sheet import TOO_MANY, Sheet, tidy
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fusion_sim.problems import refuse
+from fusion_sim.core.problems import refuse
 from fusion_sim.recordings.columns import Columns
 from fusion_sim.recordings.files import read_sheet
 from fusion_sim.recordings.layout import Feed, Layout

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats
+from fusion_sim.core.arrays import Flags, Floats
 
 
 def completed(rows: Floats) -> Floats:

@@ -4,7 +4,7 @@ import glob
 import re
 from pathlib import Path
 
-from fusion_sim.problems import composed
+from fusion_sim.core.problems import composed
 
 _WILD = re.compile(r"(\{[^{}/]+\}|(?<![^/])\*\*/|\*+|\?)")
 

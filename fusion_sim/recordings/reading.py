@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fusion_sim import extensions, limits
-from fusion_sim.problems import Key, Problem, ScenarioError, quoted, refuse, suggestion
+from fusion_sim.core import extensions, limits
+from fusion_sim.core.problems import Key, Problem, ScenarioError, quoted, refuse, suggestion
 from fusion_sim.recordings import layout as layouts
 from fusion_sim.recordings.assembly import Assembly, in_order, stretches
 from fusion_sim.recordings.columns import Columns

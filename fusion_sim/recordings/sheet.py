@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from fusion_sim import limits
-from fusion_sim.problems import composed, quoted, refuse
+from fusion_sim.core import limits
+from fusion_sim.core.problems import composed, quoted, refuse
 
 Records = Iterable[tuple[int, list[str]]]  # the cells of each row, with its line
 TOO_LARGE = "larger than the limit of {:,} bytes, unpacked"

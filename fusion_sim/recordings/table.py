@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.recordings.layout import Layout
 
 

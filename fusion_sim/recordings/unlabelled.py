@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fusion_sim.clock import to_ticks
-from fusion_sim.problems import listed, quoted, refuse, unknown
+from fusion_sim.core.clock import to_ticks
+from fusion_sim.core.problems import listed, quoted, refuse, unknown
 from fusion_sim.recordings.assembly import Assembly
 from fusion_sim.recordings.columns import Columns
 from fusion_sim.recordings.files import read_bytes, read_sheet

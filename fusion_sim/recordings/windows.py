@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from fusion_sim import extensions, limits
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.problems import quoted, refuse
+from fusion_sim.core import extensions, limits
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings.layout import Feed
 
 FEATURES = ("mean", "std", "peak", "frequency", "centroid", "entropy")

@@ -10,8 +10,8 @@ from typing import Any
 
 import openpyxl
 
-from fusion_sim import limits
-from fusion_sim.problems import ScenarioError, listed, quoted, refuse, suggestion
+from fusion_sim.core import limits
+from fusion_sim.core.problems import ScenarioError, listed, quoted, refuse, suggestion
 from fusion_sim.recordings.sheet import TOO_LARGE, UNCALCULATED, Sheet, Sought, from_records
 
 

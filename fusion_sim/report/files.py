@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.experiment import Comparison, Design, Run, Sweep
 from fusion_sim.report import design_words, pages, requirement_tables, style, tables, typesetting
 from fusion_sim.report.comparison_plots import comparison_figure, curves_figure
@@ -19,8 +19,8 @@ from fusion_sim.report.suite_plots import tasking_figure
 from fusion_sim.report.summary_json import summary_json
 from fusion_sim.report.sweep_plots import sweep_figure
 from fusion_sim.report.timeline_plots import timeline_figure
-from fusion_sim.results_folder import Contents, ResultsFolder, open_results
 from fusion_sim.scenario import Scenario, dump_scenario, table_files
+from fusion_sim.storage.results_folder import Contents, ResultsFolder, open_results
 
 Result = Run | Comparison | Sweep | Design
 

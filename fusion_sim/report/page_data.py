@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.fusion import Status
 from fusion_sim.report import story, style, tables, wording
 from fusion_sim.report.comparison_plots import CURVES, curve, curve_extent
 from fusion_sim.report.sweep_plots import axis_of, sweep_extent
 from fusion_sim.scenario import Strategy, filled_in
-from fusion_sim.scene import Aim
+from fusion_sim.scenes.scene import Aim
 
 BUDGET = 5_000_000  # bytes
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000

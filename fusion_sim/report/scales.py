@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fusion_sim.experiment.metrics import metric_of
+from fusion_sim.experiment.scoring.metrics import metric_of
 from fusion_sim.report import wording
 
 _NARROWEST = {"share": 0.1, "seconds": 1.0, "number": 0.2}

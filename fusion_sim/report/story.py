@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from fusion_sim.arrays import Flags
+from fusion_sim.core.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.fusion import Status
 from fusion_sim.report.wording import counted, seconds

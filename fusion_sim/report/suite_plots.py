@@ -8,12 +8,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from fusion_sim.arrays import Floats
+from fusion_sim.core.arrays import Floats
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.report import story, style, tables
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal
 from fusion_sim.report.time_axis import TimeAxis, bars
-from fusion_sim.scene import Aim
+from fusion_sim.scenes.scene import Aim
 
 AIMS: dict[str, dict[str, Any]] = {
     "looking": {"facecolor": "#cfe6f5"},

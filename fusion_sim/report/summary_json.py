@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fusion_sim.core.versions import versions
 from fusion_sim.experiment import Comparison, Design, Run, Timeline
-from fusion_sim.experiment.requirements import RESULTS
+from fusion_sim.experiment.scoring.requirements import RESULTS
 from fusion_sim.report import design_words, story
 from fusion_sim.report.composition import made_of
 from fusion_sim.report.wording import in_order
-from fusion_sim.versions import versions
 
 FORMAT = 1
 _INTERVAL = ("mean", "low", "high")

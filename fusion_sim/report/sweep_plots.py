@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from fusion_sim.arrays import Floats
+from fusion_sim.core.arrays import Floats
 from fusion_sim.experiment import Sweep
-from fusion_sim.experiment.metrics import MEETS, metric_of
+from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
 from fusion_sim.report import scales, style, tables, wording
 from fusion_sim.report.comparison_plots import draw_band, frame_strategies, looks
 from fusion_sim.report.style import INK, MUTED, finish, literal

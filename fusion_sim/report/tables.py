@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.experiment import METRICS, Comparison, Run, Sweep
-from fusion_sim.experiment.metrics import MEETS, metric_of
+from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
 from fusion_sim.recogniser.ablation import MOST_WEIGHED
 from fusion_sim.report import wording
 from fusion_sim.report.composition import made_of

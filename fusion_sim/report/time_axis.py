@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Timeline
 from fusion_sim.report import story
 

@@ -15,14 +15,14 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
-from fusion_sim.arrays import Flags, Floats
+from fusion_sim.core.arrays import Flags, Floats
 from fusion_sim.experiment import Run, Testimony, Timeline
 from fusion_sim.fusion import Status
 from fusion_sim.report import story, style, tables
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal, marker
 from fusion_sim.report.suite_plots import AIMS, draw_aims, draw_categories
 from fusion_sim.report.time_axis import TimeAxis, bars
-from fusion_sim.scene import Aim
+from fusion_sim.scenes.scene import Aim
 
 MOST_TARGETS = 24
 _POINTS = 1000  # along a curve

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
 from fusion_sim.report.wording import printable
-from fusion_sim.results_folder import Contents
+from fusion_sim.storage.results_folder import Contents
 
 _LONGEST_LINE = 40
 _PAGE_ROWS = 30  # a float cannot break across pages

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from fusion_sim.experiment import METRICS
-from fusion_sim.experiment.metrics import MEETS, metric_of
+from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
 
 HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
 NOT_MEASURED = "n/a"

@@ -1,12 +1,13 @@
 """Scenarios: their schema, and reading and checking their files and tables."""
 
-from fusion_sim.problems import Problem, ScenarioError
+from fusion_sim.core.problems import Problem, ScenarioError
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.aims import Costs, Requirement, Zone
+from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
 from fusion_sim.scenario.manual import json_schema
 from fusion_sim.scenario.overrides import with_values
-from fusion_sim.scenario.schema import Data, Scenario
+from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import (
     Burst,
     CustomFeatures,

@@ -1,6 +1,6 @@
 """What must hold of requirements, priors and costs."""
 
-from fusion_sim.problems import Findings, Key, listed
+from fusion_sim.core.problems import Findings, Key, listed
 from fusion_sim.scenario.aims import Requirement
 from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario

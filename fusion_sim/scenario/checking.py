@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec
 
-from fusion_sim.problems import Findings, Key, quoted, unknown
+from fusion_sim.core.problems import Findings, Key, quoted, unknown
 from fusion_sim.scenario.fields import AlreadyReported, Section
 
 P = ParamSpec("P")

@@ -1,8 +1,8 @@
 """What must hold across the keys of a scenario: its classes, its categories and its size."""
 
-from fusion_sim import limits
-from fusion_sim.clock import to_ticks
-from fusion_sim.problems import Findings, Key, listed
+from fusion_sim.core import limits
+from fusion_sim.core.clock import to_ticks
+from fusion_sim.core.problems import Findings, Key, listed
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.aim_checks import check_aims
 from fusion_sim.scenario.categories import ANY, reached

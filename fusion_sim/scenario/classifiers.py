@@ -4,8 +4,9 @@ from inspect import signature
 
 import numpy as np
 
-from fusion_sim import classify, extensions
-from fusion_sim.problems import Findings, Key, unknown
+from fusion_sim import classify
+from fusion_sim.core import extensions
+from fusion_sim.core.problems import Findings, Key, unknown
 from fusion_sim.scenario.strategy import Node
 
 

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 import yaml
 from pydantic import BaseModel
 
-from fusion_sim import limits
-from fusion_sim.problems import MOST_FOUND, Key, Problem, ScenarioError, quoted, refuse
+from fusion_sim.core import limits
+from fusion_sim.core.problems import MOST_FOUND, Key, Problem, ScenarioError, quoted, refuse
 from fusion_sim.scenario.fields import Unquoted
 from fusion_sim.scenario.lookalikes import lookalike
 

@@ -10,8 +10,8 @@ import pydantic
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic.fields import FieldInfo
 
-from fusion_sim import limits
-from fusion_sim.problems import composed, nearest
+from fusion_sim.core import limits
+from fusion_sim.core.problems import composed, nearest
 
 T = TypeVar("T")
 PARTIAL = "partial"  # the context in which a section is validated without its faulty keys

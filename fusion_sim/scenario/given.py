@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Floats
-from fusion_sim.problems import Findings, Key, listed, quoted
+from fusion_sim.core.arrays import Floats
+from fusion_sim.core.problems import Findings, Key, listed, quoted
 from fusion_sim.scenario.categories import ANY
 from fusion_sim.scenario.checking import among, check, left_out
 from fusion_sim.scenario.schema import Scenario

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from fusion_sim import limits
-from fusion_sim.problems import ScenarioError, listed, refuse, suggestion
+from fusion_sim.core import limits
+from fusion_sim.core.problems import ScenarioError, listed, refuse, suggestion
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.checks import check_scenario
 from fusion_sim.scenario.document import Document

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fusion_sim.problems import Key, Problem, ScenarioError, quoted, unknown
+from fusion_sim.core.problems import Key, Problem, ScenarioError, quoted, unknown
 from fusion_sim.scenario.document import Document
 from fusion_sim.scenario.fields import is_null
 from fusion_sim.scenario.forms import Form, keys, options, part_of, scenario_form

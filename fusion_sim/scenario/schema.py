@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from fusion_sim import limits
-from fusion_sim.recordings.layout import TimeUnit
+from fusion_sim.core import limits
 from fusion_sim.scenario.aims import Costs, Requirement
 from fusion_sim.scenario.categories import reached
+from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.fields import (
     ONE_OR_MORE,
     WHOLE,
@@ -30,56 +30,6 @@ Classes = Annotated[list[Name], Field(max_length=limits.CLASSES), ONE_OR_MORE]
 
 
 Targets = Annotated[list[Target], Field(min_length=1, max_length=limits.TARGETS), ONE_OR_MORE]
-
-
-def _codec(name: str) -> str:
-    try:
-        "a".encode(name)
-    except LookupError:
-        raise ValueError(f"unknown encoding {name!r}; expected one such as utf-8 or gbk") from None
-    return name
-
-
-class Data(Section):
-    """A real table that feeds the sensors: a `file`, a `dataset`, or each sensor's own `file`."""
-
-    shorthand = "file"
-
-    file: Path | None = None
-    """A CSV (also gzipped), .xlsx or Parquet file, relative to the scenario file. A pattern such as
-    `walks/{label}/*.csv` stands for several."""
-    dataset: Literal["digits", "iris", "wine", "breast_cancer"] | None = None
-    """A table that comes with scikit-learn. Its label column is `label`."""
-    label: Name = "label"
-    """The column with the true class."""
-    labels: Path | None = None
-    """In its place, a table of intervals with the columns `start`, `end` (exclusive), the label,
-    and the episode if there is one."""
-    folds: Annotated[int, Field(ge=2), WHOLE] = 5
-    """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
-    group: Name | None = None
-    """A column whose equal values, such as one person's rows, stay in the same part."""
-    episode: Name | None = None
-    """The column that names recordings. Each is replayed as one run. If left out, each file of
-    a pattern is one, or else each stretch of one label."""
-    time: Name | None = None
-    """For a replay: the column with numbers, times of day or ISO 8601 timestamps. An episode starts
-    at its first row."""
-    time_unit: TimeUnit | None = None
-    """The unit of times that are numbers: `s`, if left out."""
-    time_format: Name | None = None
-    """A strftime pattern for times in any other form, such as `%d/%m/%Y %H:%M`."""
-    header: Some[Name] | None = None
-    """The names of the columns, for files that have no header."""
-    missing: Many[Text] | dict[Name, Many[Text]] = Field(default_factory=list)
-    """Values that mean "empty", such as -9999: in every sensor's columns and the label's, or by
-    column."""
-    encoding: Annotated[Name, AfterValidator(_codec)] | None = None
-    """The encoding of text files, such as `gbk`. Needed only where it is not recognised."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark. Needed only where the numbers leave a doubt, as `1,234` does."""
-    sheet: Name | None = None
-    """The sheet of a workbook. Needed only where several have the label column."""
 
 
 @dataclass

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
-from fusion_sim import extensions
-from fusion_sim.clock import to_ticks
+from fusion_sim.core import extensions
+from fusion_sim.core.clock import to_ticks
 from fusion_sim.scenario.fields import (
     NUMBER,
     WHOLE,

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fusion_sim import extensions, limits
-from fusion_sim.problems import Findings, Key, listed, nearest, quoted, unknown
+from fusion_sim.core import extensions, limits
+from fusion_sim.core.problems import Findings, Key, listed, nearest, quoted, unknown
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.fields import AlreadyReported

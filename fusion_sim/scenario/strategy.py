@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from fusion_sim import extensions
+from fusion_sim.core import extensions
 from fusion_sim.scenario.fields import (
     NUMBER,
     WHOLE,

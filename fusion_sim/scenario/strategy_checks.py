@@ -1,7 +1,7 @@
 """What must hold for nodes, and for the parts of a strategy to fit together."""
 
-from fusion_sim import extensions
-from fusion_sim.problems import Findings, Key, listed, quoted
+from fusion_sim.core import extensions
+from fusion_sim.core.problems import Findings, Key, listed, quoted
 from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fusion_sim.problems import quoted, refuse
+from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import Feed, Layout, Table
 from fusion_sim.recordings.paths import expand
 from fusion_sim.scenario.fields import AlreadyReported, Section

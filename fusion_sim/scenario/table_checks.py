@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fusion_sim.problems import Findings, Key, listed, quoted, suggestion
+from fusion_sim.core.problems import Findings, Key, listed, quoted, suggestion
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import check, left_out
+from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.fields import AlreadyReported
-from fusion_sim.scenario.schema import Data, Scenario
+from fusion_sim.scenario.schema import Scenario
 
 
 @check

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from fusion_sim import limits
+from fusion_sim.core import limits
 from fusion_sim.scenario.fields import WHOLE, Name, Number, Positive, Seconds, Section, Span
 
 RANDOM = "random"

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fusion_sim import limits
-from fusion_sim.clock import to_ticks
-from fusion_sim.problems import Findings, Key
+from fusion_sim.core import limits
+from fusion_sim.core.clock import to_ticks
+from fusion_sim.core.problems import Findings, Key
 from fusion_sim.scenario.checking import among, check, distinct, left_out
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.target import RANDOM, Between, Circle, Target, bounds

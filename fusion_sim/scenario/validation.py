@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from fusion_sim.problems import Key, nearest, quoted, suggestion
+from fusion_sim.core.problems import Key, nearest, quoted, suggestion
 from fusion_sim.scenario.document import Document
 from fusion_sim.scenario.fields import PARTIAL
 from fusion_sim.scenario.forms import Form, describe, keys, options, part_of, scenario_form

@@ -9,7 +9,7 @@ from pathlib import Path
 import charset_normalizer
 import pandas as pd
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 MAX_BYTES = 1_000_000
 _OTHER_ENCODINGS = ["utf_16", "gb18030", "cp1252"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fusion_sim import extensions
 from fusion_sim.belief import Mass, Rule, TooLargeError
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.errors import InputError
 from fusion_sim.workbench.sources import MAX_SETS, Sources, set_name
 
 CLASSIC_RULES = ("dempster", "yager", "dubois_prade", "pcr6", "murphy", "deng")

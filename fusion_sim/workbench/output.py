@@ -9,7 +9,7 @@ from fusion_sim.report.files import FIGURE_FORMATS, figure_bytes
 from fusion_sim.report.spreadsheets import table_csv
 from fusion_sim.report.tables import TextTable
 from fusion_sim.report.terminal import print_notes, print_table
-from fusion_sim.results_folder import ResultsFolder
+from fusion_sim.storage.results_folder import ResultsFolder
 from fusion_sim.workbench.combination import Combination
 from fusion_sim.workbench.figure import combination_figure
 

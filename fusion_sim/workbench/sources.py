@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from fusion_sim.belief import Frame, Mass
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.report.wording import printable
 from fusion_sim.workbench.cells import read_cells
 

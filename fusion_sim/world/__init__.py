@@ -1,7 +1,7 @@
 """The simulated or recorded world, which hands out libraries and runs."""
 
 from fusion_sim.scenario import Scenario, load_table
-from fusion_sim.scene import FATES
+from fusion_sim.scenes.scene import FATES
 from fusion_sim.world.replay import Replay
 from fusion_sim.world.simulation import Simulation
 from fusion_sim.world.world import Purpose, World

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from fusion_sim.errors import InputError
-from fusion_sim.problems import unknown
+from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import unknown
 from fusion_sim.scenario import (
     Scenario,
     Strategy,

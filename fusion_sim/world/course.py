@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.scenario.target import Between, Circle, Place, Target
 from fusion_sim.world.streams import Streams
 

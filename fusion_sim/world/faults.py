@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fusion_sim import extensions
-from fusion_sim.arrays import Flags, Integers
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.arrays import Flags, Integers
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario.sensor import Fault, Sensor
 from fusion_sim.world.looks import Looks
 from fusion_sim.world.streams import Streams

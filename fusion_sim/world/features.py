@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from fusion_sim import extensions
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario.sensor import CustomFeatures, Gaussian, Mixture, Mode, Sensor, Student
 from fusion_sim.world.streams import Streams
 

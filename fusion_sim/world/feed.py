@@ -3,10 +3,10 @@
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
-from fusion_sim.aiming import Aiming
-from fusion_sim.arrays import Integers
-from fusion_sim.clock import NEVER
-from fusion_sim.scene import Reports, Urgency
+from fusion_sim.core.arrays import Integers
+from fusion_sim.core.clock import NEVER
+from fusion_sim.scenes.aiming import Aiming
+from fusion_sim.scenes.scene import Reports, Urgency
 from fusion_sim.world.links import Carrier
 from fusion_sim.world.looks import Looks
 from fusion_sim.world.oracle import Model, Oracle

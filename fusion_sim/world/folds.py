@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Integers
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Flags, Integers
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table
 from fusion_sim.world.pool import Pool
 from fusion_sim.world.streams import generator

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.world.course import Course
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario.given import confusion_matrix
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import CustomFeatures, Sensor
-from fusion_sim.scene import Library
+from fusion_sim.scenes.scene import Library
 from fusion_sim.world.faults import Faults
 from fusion_sim.world.features import Confusion, Custom, Parametric, for_class
 from fusion_sim.world.folds import Folds

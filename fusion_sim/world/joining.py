@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fusion_sim.arrays import Integers
-from fusion_sim.clock import NEVER
-from fusion_sim.scene import Reports
+from fusion_sim.core.arrays import Integers
+from fusion_sim.core.clock import NEVER
+from fusion_sim.scenes.scene import Reports
 from fusion_sim.world.feed import Delivery
 from fusion_sim.world.joints import Joint
 from fusion_sim.world.looks import Looks

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers, places
-from fusion_sim.clock import to_ticks
-from fusion_sim.scene import Library
+from fusion_sim.core.arrays import Flags, Floats, Integers, places
+from fusion_sim.core.clock import to_ticks
+from fusion_sim.scenes.scene import Library
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.looks import Looks

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.scenario.sensor import Burst, Link
-from fusion_sim.scene import FATES
+from fusion_sim.scenes.scene import FATES
 from fusion_sim.world.looks import Looks
 from fusion_sim.world.queue import departures
 from fusion_sim.world.streams import Streams

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fusion_sim.arrays import Columns, Flags, Floats, Integers
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers
 
 
 @dataclass

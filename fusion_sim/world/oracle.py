@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import NEVER
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import NEVER
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.world.faults import STAGES
 from fusion_sim.world.features import Confusion, Parametric

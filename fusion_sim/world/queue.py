@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 import simpy
 
-from fusion_sim.arrays import Integers
-from fusion_sim.clock import NEVER
+from fusion_sim.core.arrays import Integers
+from fusion_sim.core.clock import NEVER
 
 Process = Generator[simpy.Event, None, None]
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Integers, padded
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND, to_ticks
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Flags, Integers, padded
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table
-from fusion_sim.scene import UNLABELLED, Batch, Examples
+from fusion_sim.scenes.scene import UNLABELLED, Batch, Examples
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World

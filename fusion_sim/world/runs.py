@@ -5,8 +5,8 @@ from copy import copy
 
 import numpy as np
 
-from fusion_sim.clock import NEVER
-from fusion_sim.scene import Observations, Scene, Truth, Urgency
+from fusion_sim.core.clock import NEVER
+from fusion_sim.scenes.scene import Observations, Scene, Truth, Urgency
 from fusion_sim.world.feed import Feed
 from fusion_sim.world.joining import Joiner
 from fusion_sim.world.script import Script

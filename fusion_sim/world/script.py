@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Integers
-from fusion_sim.clock import NEVER
-from fusion_sim.scene import UNLABELLED
+from fusion_sim.core.arrays import Flags, Integers
+from fusion_sim.core.clock import NEVER
+from fusion_sim.scenes.scene import UNLABELLED
 from fusion_sim.world.course import Course
 
 

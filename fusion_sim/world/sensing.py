@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusion_sim.arrays import Flags, Floats, Integers
-from fusion_sim.clock import NEVER, to_ticks
+from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.world import geometry
 from fusion_sim.world.features import Confusion, Custom, Parametric, correlated
 from fusion_sim.world.folds import Folds

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import NEVER, to_ticks
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.scenario import RANDOM, Change, Scenario, Table, Target
 from fusion_sim.scenario.target import bounds
-from fusion_sim.scene import Examples
+from fusion_sim.scenes.scene import Examples
 from fusion_sim.world.course import Course, Dice
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams

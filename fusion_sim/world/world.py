@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion_sim.arrays import Floats, Integers
-from fusion_sim.clock import NEVER, to_ticks
-from fusion_sim.errors import InputError
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import NEVER, to_ticks
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table, filled_in
 from fusion_sim.scenario.joints import joined
-from fusion_sim.scene import Batch, Examples, Library, Scene
+from fusion_sim.scenes.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.course import Course
 from fusion_sim.world.feed import Feed
 from fusion_sim.world.folds import Folds

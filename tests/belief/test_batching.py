@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from fusion_sim import InputError, extensions
+from fusion_sim import InputError
 from fusion_sim.belief import Mass, TotalConflictError, combine, conflict, weighted_average
+from fusion_sim.core import extensions
 
 
 @pytest.fixture

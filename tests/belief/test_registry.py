@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from fusion_sim import extensions
 from fusion_sim.belief import RULES, Mass, combine, register_rule
+from fusion_sim.core import extensions
 from fusion_sim.scenario.strategy import rule_names
 
 

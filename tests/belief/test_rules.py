@@ -9,7 +9,6 @@ from functools import reduce
 import numpy as np
 import pytest
 
-from fusion_sim import extensions
 from fusion_sim.belief import (
     Frame,
     Mass,
@@ -18,6 +17,7 @@ from fusion_sim.belief import (
     conflict,
     jousselme_distance,
 )
+from fusion_sim.core import extensions
 
 BUILT_IN = list(extensions.BUILT_IN["rule"])
 PCR = ["pcr5", "pcr6", "pcr5_plus", "pcr6_plus"]

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from fusion_sim import load_scenario
-from fusion_sim.results_folder import open_results
+from fusion_sim.storage.results_folder import open_results
 
 PROGRAM = [sys.executable, "-m", "fusion_sim"]
 

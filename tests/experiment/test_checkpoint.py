@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fusion_sim import InputError, compare, sweep_result, with_values
-from fusion_sim.experiment import identity
+from fusion_sim.experiment.studies import identity
 
 RELEASED = Path(__file__).parents[1] / "released"
 SCENARIO = RELEASED / "small.yaml"

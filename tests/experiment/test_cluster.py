@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from fusion_sim import InputError, compare
-from fusion_sim.workers import Workers
+from fusion_sim.parallel.workers import Workers
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
@@ -104,7 +104,7 @@ def test_a_killed_scheduler_is_named_and_no_traceback_is_logged(tmp_path, monkey
         address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
     command = [sys.executable, "-m", "distributed.cli.dask_scheduler", f"--host={address}"]
     command += ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-    monkeypatch.setattr("fusion_sim.cluster.CONNECT_SECONDS", 120)
+    monkeypatch.setattr("fusion_sim.parallel.cluster.CONNECT_SECONDS", 120)
     monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
     with ExitStack() as stack:
         process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)

@@ -3,8 +3,9 @@ import pytest
 from scipy import stats
 
 from fusion_sim import EvidentialKNN, InputError, compare, sweep, sweep_result, with_values
-from fusion_sim.experiment import METRICS, comparison
-from fusion_sim.experiment.intervals import interval, paired
+from fusion_sim.experiment import METRICS
+from fusion_sim.experiment.scoring.intervals import interval, paired
+from fusion_sim.experiment.studies import comparison
 
 
 def test_intervals_match_wilson_and_student():

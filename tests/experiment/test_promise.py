@@ -12,8 +12,8 @@ from scipy import stats
 
 from fusion_sim import Strategy, compare, run, save, show
 from fusion_sim.experiment import METRICS
-from fusion_sim.experiment.intervals import exact_bounds, paired
-from fusion_sim.experiment.promise import verdict
+from fusion_sim.experiment.scoring.intervals import exact_bounds, paired
+from fusion_sim.experiment.scoring.promise import verdict
 from fusion_sim.fusion import Status
 
 

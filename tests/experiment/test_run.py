@@ -6,7 +6,8 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fusion_sim
-from fusion_sim import InputError, Strategy, calibrate, compare, extensions, load_scenario
+from fusion_sim import InputError, Strategy, calibrate, compare, load_scenario
+from fusion_sim.core import extensions
 from fusion_sim.scenario import NODES, PRESETS
 from fusion_sim.world import build_world
 from fusion_sim.world.runs import Runs

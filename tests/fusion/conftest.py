@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Frame
-from fusion_sim.clock import NEVER, TICKS_PER_SECOND
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.fusion import Evidence, Forgetting, Memory, Reliability, Tracker
 from fusion_sim.recogniser import resolve
 from fusion_sim.scenario import Fusion, Sensor, Strategy, filled_in

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Mass, combine
-from fusion_sim.fusion import Forgetting, Health, LiveCentre, Reliability, Status
+from fusion_sim.fusion import Forgetting, Health, Reliability, Status
+from fusion_sim.live import LiveCentre
 
 FORGETTING = [Forgetting(), Forgetting(3), Forgetting(window=4), Forgetting(2, 5)]
 PRESETS = ["dempster", "cautious", "vote", "bayes", "pcr6", "resilient"]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fusion_sim import Frame, LiveCentre, Mass, combine
-from fusion_sim.fusion import Centre, Forgetting, Reliability, inbox
+from fusion_sim.fusion import Centre, Forgetting, Reliability
+from fusion_sim.live import inbox
 
 FRAME = Frame(["tank", "truck", "car"])
 

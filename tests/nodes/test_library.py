@@ -5,8 +5,8 @@ import pytest
 
 from fusion_sim.classify import EvidentialKNN
 from fusion_sim.nodes import library as module
-from fusion_sim.scene import Library
-from fusion_sim.workers import Workers
+from fusion_sim.parallel.workers import Workers
+from fusion_sim.scenes.scene import Library
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.paper import datasets
 from fusion_sim.paper.datasets import SOURCES, load
 

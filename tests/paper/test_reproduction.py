@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.paper import datasets, experiments, reproduce
 from fusion_sim.paper.datasets import SOURCES
 from fusion_sim.paper.reproduction import PAPER_FILES
-from fusion_sim.unlisted_results import unlisted_results
+from fusion_sim.storage.unlisted_results import unlisted_results
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@ import pytest
 
 from fusion_sim import load_scenario
 from fusion_sim.experiment.training import train
+from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser.ablation import MOST_REFITS
 from fusion_sim.scenario import filled_in
-from fusion_sim.workers import Workers
 from fusion_sim.world import build_world
 
 

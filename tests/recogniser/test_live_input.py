@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from fusion_sim import InputError, calibrate
-from fusion_sim.fusion import live as live_centre
-from fusion_sim.fusion.times import tick_of, ticks_of
+from fusion_sim.live import centre as live_centre
+from fusion_sim.live.times import tick_of, ticks_of
 
 NOON = 1_709_640_000  # 2024-03-05T12:00:00Z
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fusion_sim import InputError, Strategy, calibrate, compare, extensions, run
+from fusion_sim import InputError, Strategy, calibrate, compare, run
+from fusion_sim.core import extensions
 from fusion_sim.fusion.combiners import Dempster
 from fusion_sim.fusion.set_rules import Calibrated
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fusion_sim import InputError, calibrate, limits, load_recogniser, run
+from fusion_sim import InputError, calibrate, load_recogniser, run
+from fusion_sim.core import limits
+from fusion_sim.live.stream import Follower
 from fusion_sim.recogniser import playback
-from fusion_sim.recogniser.stream import Follower
 
 SETTINGS = {
     "plain": {},

@@ -12,8 +12,9 @@ import yaml
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from fusion_sim import InputError, LiveRecogniser, calibrate, combine, extensions, load_recogniser
+from fusion_sim import InputError, LiveRecogniser, calibrate, combine, load_recogniser
 from fusion_sim.classify.corrected import CORRECTIONS
+from fusion_sim.core import extensions
 from fusion_sim.fusion.tasking import round_robin
 from fusion_sim.nodes import Node
 from fusion_sim.recogniser.saving import estimators

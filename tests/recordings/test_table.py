@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fusion_sim import limits
+from fusion_sim.core import limits
 from fusion_sim.scenario import (
     ScenarioError,
     dump_scenario,

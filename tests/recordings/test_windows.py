@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fusion_sim import extensions
+from fusion_sim.core import extensions
 from fusion_sim.recordings.unlabelled import read_unlabelled
 
 TAKE, SAMPLE = np.divmod(np.arange(4 * 320), 320)  # 6.4 s at 50 Hz

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.report import RESULT_FILES, files, save
 from fusion_sim.scenario import Data, load_scenario
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from fusion_sim import extensions
+from fusion_sim.core import extensions
 from fusion_sim.scenario import ScenarioError, load_scenario, with_values
 
 

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from fusion_sim import limits
+from fusion_sim.core import limits
 from fusion_sim.scenario import bundled_scenarios, json_schema, load_scenario
 from fusion_sim.scenario.manual import reference_page
 

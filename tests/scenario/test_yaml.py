@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
 
-from fusion_sim import extensions
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import (
     Gaussian,
     Mixture,

@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from fusion_sim import InputError, design, load_scenario
-from fusion_sim.experiment import designs
-from fusion_sim.experiment.search import Search, every_subset
-from fusion_sim.experiment.suites import Bench
+from fusion_sim.experiment.designing import designs
+from fusion_sim.experiment.designing.search import Search, every_subset
+from fusion_sim.experiment.designing.suites import Bench
 from fusion_sim.report import RESULT_FILES, design_words
 
 SENSORS = [{"detection": d, "price": p} for d, p in ((0.18, 1), (0.18, 2), (0.5, 4))]

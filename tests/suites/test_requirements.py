@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from fusion_sim import Frame, Mass, ScenarioError, compare, load_scenario, run, save, sweep_result
-from fusion_sim.experiment.requirements import requirements_table
+from fusion_sim.experiment.scoring.requirements import requirements_table
 from fusion_sim.recogniser.decision import Decider
 from fusion_sim.report import story
 

@@ -5,18 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fusion_sim import (
-    InputError,
-    calibrate,
-    compare,
-    extensions,
-    load_recogniser,
-    load_scenario,
-    run,
-    save,
-)
+from fusion_sim import InputError, calibrate, compare, load_recogniser, load_scenario, run, save
+from fusion_sim.core import extensions
 from fusion_sim.fusion.tasking import Outlook, informed
-from fusion_sim.scene import Aim
+from fusion_sim.scenes.scene import Aim
 from fusion_sim.world import build_world
 
 POLICIES = ("informed", "round_robin", "random")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from fusion_sim import extensions
+from fusion_sim.core import extensions
 
 PLUGIN = """
 from __future__ import annotations

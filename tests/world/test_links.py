@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fusion_sim.clock import NEVER
+from fusion_sim.core.clock import NEVER
 from fusion_sim.world import FATES
 from fusion_sim.world.queue import departures
 

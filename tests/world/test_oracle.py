@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 SECOND = 1_000_000
 MEANS = {"a": [0.0, 0.0], "b": [3.0, -1.0], "c": [-2.0, 4.0]}

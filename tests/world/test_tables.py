@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import load_scenario
 from fusion_sim.world import build_world
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fusion_sim import extensions
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.errors import InputError
 
 
 def swerling(rng, name, count, means):

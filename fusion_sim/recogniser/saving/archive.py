@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
-from fusion_sim import limits
-from fusion_sim.errors import InputError
+from fusion_sim.core import limits
+from fusion_sim.core.errors import InputError
+from fusion_sim.core.versions import versions
 from fusion_sim.recogniser.saving.values import UnknownPartError, decode, encode
-from fusion_sim.storage import write_whole
-from fusion_sim.versions import versions
+from fusion_sim.storage.files import write_whole
 
 FORMAT = 1
 INDEX = "recogniser.json"

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.tree._tree import TREE_LEAF, Tree
 
-from fusion_sim.errors import InputError
+from fusion_sim.core.errors import InputError
 
 # Beside what skops itself trusts: the estimators of scikit-learn, and NumPy's arrays.
 ALLOWED = [

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import BaseModel
 from sklearn.base import BaseEstimator
 
-from fusion_sim import extensions
 from fusion_sim.belief.batching import BatchedRule
-from fusion_sim.errors import InputError
+from fusion_sim.core import extensions
+from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import quoted
 from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
 from fusion_sim.fusion.combiners import Combination
-from fusion_sim.problems import quoted
 from fusion_sim.recogniser.saving import estimators
 from fusion_sim.recogniser.saving.forms import FORMS
 from fusion_sim.recordings import Layout

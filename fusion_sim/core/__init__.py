@@ -1,0 +1,1 @@
+"""What every package stands on: arrays, the clock, errors, limits and the registry of parts."""

@@ -1,0 +1,1 @@
+"""Single runs and recordings in full detail: `run` and `recognise`."""

@@ -1,0 +1,1 @@
+"""Scoring findings against the truth: metrics, intervals and verdicts."""

@@ -1,0 +1,1 @@
+"""Many runs under several strategies: `compare` and `sweep`."""

@@ -1,0 +1,126 @@
+"""One live target's reports, from when they are pushed until the centre's clock reaches them."""
+
+from array import array
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from fusion_sim.core.arrays import Floats, blank
+from fusion_sim.core.clock import NEVER
+from fusion_sim.fusion.evidence import Evidence, Sets
+
+REMEMBERED_TIMES = 2**18  # per sensor and target, to recognise duplicates
+
+
+class Report(NamedTuple):
+    tick: int
+    sensor: str
+    sets: Sets
+    weights: Floats
+    misfit: Floats
+    signature: float = np.nan
+
+
+_TICK = attrgetter("tick")
+
+
+class Inbox:
+    """Holds reports in order of time. A gap of more than `leap` ticks needs a second witness."""
+
+    def __init__(self, sets: dict[str, Sets], classes: int, leap: int) -> None:
+        self.classes, self.leap = classes, leap
+        self.waiting: list[Report] = []
+        self.clock = -NEVER  # reports up to this tick have been handed on
+        self.newest_fused = -NEVER  # when the latest of them arrived
+        self._latest = 0  # the tick of the report that was pushed last
+        self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
+        self._silence = {sensor: self._no_reports(sets[sensor]) for sensor in sets}
+        self._seen = {sensor: array("q") for sensor in sets}
+
+    def forgotten(self, sensor: str) -> int:
+        """Its reports from before this tick are too old to tell from duplicates."""
+        seen = self._seen[sensor]
+        return seen[0] if len(seen) >= REMEMBERED_TIMES else -NEVER
+
+    def put(self, reports: Sequence[Report]) -> list[bool]:
+        """Take one sensor's reports. Returns False for each that is, or may be, a duplicate."""
+        seen, oldest = self._seen[reports[0].sensor], self.forgotten(reports[0].sensor)
+        taken, fresh = [], []
+        for report in reports:
+            place = bisect_left(seen, tick := report.tick)
+            taken.append(tick >= oldest and (place == len(seen) or seen[place] != tick))
+            if taken[-1]:
+                seen.insert(place, tick)
+                fresh.append(report)
+                self._latest = tick
+        del seen[:-REMEMBERED_TIMES]
+        if len(fresh) == 1:
+            insort(self.waiting, fresh[0], key=_TICK)
+        elif fresh:
+            self.waiting = sorted(self.waiting + fresh, key=_TICK)
+        return taken
+
+    def has_reached(self, sensor: str, tick: int) -> bool:
+        """Whether a sensor has reported at a tick, or later."""
+        return any(latest >= tick for latest in self._seen[sensor][-1:])
+
+    def present(self) -> tuple[int, int]:
+        """The tick that the stream has come to, and the latest that can be relied on.
+
+        The first is the newest that follows without a leap from the report pushed last: one
+        further ahead has been contradicted. The second is earlier if that report is itself a leap.
+        """
+        ticks = [self.clock, *(report.tick for report in self.waiting)]
+        now, before = max(self._latest, self.clock), self.clock
+        for passed, (earlier, later) in enumerate(pairwise(ticks)):
+            is_stray = self.clock == -NEVER and 2 * passed < len(self.waiting)  # most are later
+            if later > now + self.leap and not is_stray:
+                break
+            now, before = max(now, later), earlier
+        return now, now if now - before <= self.leap or now == self.clock else before
+
+    def evidence(self, until: int) -> dict[str, Evidence]:
+        """The reports up to a tick. Those from before the clock count as arriving late."""
+        due: dict[str, list[Report]] = {sensor: [] for sensor in self._columns}
+        for report in self.waiting[: self._count(until)]:
+            due[report.sensor].append(report)
+        return {sensor: self._evidence(sensor, reports) for sensor, reports in due.items()}
+
+    def arrivals(self, until: int) -> list[int]:
+        """When each of those reports counts as arriving."""
+        return [max(report.tick, self.clock) for report in self.waiting[: self._count(until)]]
+
+    def clear(self, until: int) -> None:
+        if count := self._count(until):
+            self.newest_fused = max(self.waiting[count - 1].tick, self.clock)
+        del self.waiting[:count]
+        self.clock = until
+
+    def _count(self, until: int) -> int:
+        return bisect_right(self.waiting, until, key=_TICK)
+
+    def _evidence(self, sensor: str, reports: list[Report]) -> Evidence:
+        silence = self._silence[sensor]
+        if not reports:
+            return silence
+        ticks, _, sets, weights, misfit, signature = zip(*reports, strict=True)
+        if sets.count(silence.sets) < len(sets):
+            columns = self._columns[sensor]
+            places = [[columns.setdefault(each, len(columns)) for each in own] for own in sets]
+            laid_out = np.zeros((len(reports), len(columns)))
+            for row, place, given in zip(laid_out, places, weights, strict=True):
+                row[place] = given
+            weights = tuple(laid_out)
+            silence = self._silence[sensor] = self._no_reports(tuple(columns))
+        measured = np.array(ticks, np.int64)
+        timing = np.zeros(len(ticks), np.int64), measured, np.maximum(measured, self.clock)
+        return Evidence(silence.sets, *timing, *map(np.array, (weights, misfit, signature)))
+
+    def _no_reports(self, sets: Sets) -> Evidence:
+        none = blank((0,), np.int64)
+        values = blank((0, len(sets))), blank((0, self.classes)), blank((0,))
+        return Evidence(sets, none, none, none, *values)

@@ -1,0 +1,1 @@
+"""What passes between a world and a recogniser, neither of which imports the other."""
