@@ -15,7 +15,7 @@ from fusion_sim.recordings import windows
 from fusion_sim.recordings.cells import natural
 from fusion_sim.recordings.clocks import require_overlap, require_sound_times
 from fusion_sim.recordings.layout import Feed, Layout
-from fusion_sim.recordings.table import Table
+from fusion_sim.recordings.table import Spells, Table
 
 
 @dataclass
@@ -60,26 +60,32 @@ class Assembly:
 
     def table(self, rows: pd.DataFrame, feeds: Sequence[Feed], **more: Any) -> Table:
         """The looks in rows whose episodes and labels are settled."""
+        begins = None
         if "time" in rows:
             rows = rows.assign(time=rows["time"] - rows.groupby("episode")["time"].transform("min"))
+            ordered = in_order(rows)
+            begins = ordered[stretches(ordered).diff() != 0]
         looks = {feed.name: rows[feed.slots].set_axis(feed.columns, axis=1) for feed in feeds}
         if windowed := [feed for feed in feeds if feed.window]:
-            ordered = in_order(rows)
-            ordered["origin"] = ordered.groupby(stretches(ordered))["time"].transform("first")
             looks |= {feed.name: self._cut(ordered, feed) for feed in windowed}
             reported = np.concatenate([each.dropna().index for each in looks.values()])
             if not len(reported):
                 refuse(rows["file"].iloc[0], "no row has all the cells of any sensor")
             rows = rows[rows.index.isin(reported)]
+        labels, label_names = _coded(rows.get("label"))
+        episodes, episode_names = _coded(rows.get("episode"))
         return Table(
             {name: each.reindex(rows.index).to_numpy(float) for name, each in looks.items()},
             {name: tuple(each.columns) for name, each in looks.items()},
-            *_coded(rows.get("label")),
+            labels,
+            label_names,
             *_coded(rows.get("group")),
-            *_coded(rows.get("episode")),
+            episodes,
+            episode_names,
             rows["time"].to_numpy() / TICKS_PER_SECOND if "time" in rows else None,
             rows["line"].to_numpy(np.int64),
             unused={feed.name: dict(+self.unused[feed.name]) for feed in feeds},
+            spells=None if begins is None else _spells(begins, episode_names, label_names),
             **more,
         )
 
@@ -102,6 +108,14 @@ def stretches(ordered: pd.DataFrame) -> pd.Series:
     """A number for each stretch of one episode and one label."""
     keys = ordered[["episode", "label"]]
     return (keys != keys.shift()).any(axis=1).cumsum()
+
+
+def _spells(begins: pd.DataFrame, episodes: Sequence[str], labels: Sequence[str]) -> Spells:
+    """From the first row of each stretch. An episode with no look has none."""
+    owners = pd.Index(episodes).get_indexer(begins["episode"])
+    order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+    times = begins["time"].to_numpy() / TICKS_PER_SECOND
+    return Spells(owners[order], times[order], pd.Index(labels).get_indexer(begins["label"])[order])
 
 
 def _coded(column: pd.Series | None) -> tuple[Any, tuple[str, ...]]:

@@ -7,12 +7,13 @@ from typing import Literal
 from pydantic import BaseModel
 
 TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "day"]
+FeatureSet = Literal["basic", "full"]
 ROLES = ("label", "group", "episode", "time")  # the columns that no sensor reads
 NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 
 
 class Feed(BaseModel, frozen=True, extra="forbid"):
-    """What one sensor reads. All keys but the last three are those of a scenario's sensor."""
+    """What one sensor reads. The keys before `holds_masses` are those of a scenario's sensor."""
 
     name: str
     columns: tuple[str, ...]
@@ -23,6 +24,7 @@ class Feed(BaseModel, frozen=True, extra="forbid"):
     holds_masses: bool = False  # whether its columns are those of `masses`, and no patterns
     dropped: tuple[str, ...] = ()  # columns that were too often empty to be read
     marks: tuple[str, ...] = ()  # words that told the path of its file from those of the others
+    feature_set: FeatureSet = "basic"  # of its windows; a saved recogniser keeps its own
 
     @property
     def slots(self) -> list[str]:

@@ -3,12 +3,20 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.recordings.layout import Layout
+
+
+class Spells(NamedTuple):
+    """Where each label begins, to the raw sample, in order of episode and time."""
+
+    episodes: Integers
+    times: Floats
+    labels: Integers
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,13 @@ class Table:
     copies: tuple[tuple[str, ...], ...] = ()  # sets of episodes that are copies of each other
     unused: dict[str, dict[str, int]] = field(default_factory=dict)  # rows, by sensor and reason
     layout: Layout | None = None  # how to read new recordings in the same way
+    spells: Spells | None = None  # of a table with times
 
     def select(self, classes: Sequence[str]) -> "Table":
         """A copy with only the rows of these classes, whose labels index them, and of none."""
         index = {name: i for i, name in enumerate(classes)}
-        labels = np.array([index.get(name, -1) for name in self.label_names] + [-1])[self.labels]
+        relabelled = np.array([index.get(name, -1) for name in self.label_names] + [-1])
+        labels = relabelled[self.labels]
         kept = (labels >= 0) | (self.labels < 0)
         counts = np.bincount(self.labels[~kept], minlength=len(self.label_names))
         unused = {name: dict(self.unused.get(name, {})) for name in self.features}
@@ -52,8 +62,17 @@ class Table:
 
         groups, group_names = renumbered(self.groups, self.group_names)
         episodes, episode_names = renumbered(self.episodes, self.episode_names)
+        spells = self.spells
+        if spells is not None:
+            numbers = {name: number for number, name in enumerate(episode_names)}
+            owners = np.array([numbers.get(name, -1) for name in self.episode_names])
+            own = owners[spells.episodes] >= 0
+            spells = Spells(
+                owners[spells.episodes[own]], spells.times[own], relabelled[spells.labels[own]]
+            )
         chosen = replace(
             self,
+            spells=spells,
             features={name: values[kept] for name, values in sorted(self.features.items())},
             columns=dict(sorted(self.columns.items())),
             labels=labels[kept].astype(np.int64),
@@ -72,6 +91,7 @@ class Table:
     def _digest(self) -> str:
         shapes = {name: values.shape for name, values in self.features.items()}
         digest = hashlib.sha256(repr((shapes, self.label_names, self.episode_names)).encode())
-        for array in (*self.features.values(), self.labels, self.groups, self.episodes, self.times):
+        columns = self.labels, self.groups, self.episodes, self.times
+        for array in (*self.features.values(), *columns, *(self.spells or ())):
             digest.update(b"-" if array is None else array.tobytes())
         return digest.hexdigest()

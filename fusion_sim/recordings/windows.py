@@ -4,27 +4,25 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
 
 from fusion_sim.core import extensions, limits
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.problems import quoted, refuse
+from fusion_sim.recordings.features import feature_names, features
 from fusion_sim.recordings.layout import Feed
 
-FEATURES = ("mean", "std", "peak", "frequency", "centroid", "entropy")
 _FULL = 0.75  # of the samples in an episode's usual window
 
 
 def cut(samples: pd.DataFrame, feed: Feed) -> tuple[pd.DataFrame, int]:
     """The looks, each at the row of its last sample, and how many samples are in none.
 
-    `samples` are complete rows in order of episode and time. Windows are laid end to end from
-    `origin`, when the row's stretch of one label began.
+    `samples` are complete rows in order of episode and time. Windows are laid end to end from the
+    start of the episode, whatever the labels.
     """
     ticks = samples["time"].to_numpy()
-    place = (ticks - samples["origin"].to_numpy()) // to_ticks(feed.window or 0)
-    keys = samples[["episode", "origin"]].assign(place=place)
+    keys = samples[["episode"]].assign(place=ticks // to_ticks(feed.window or 0))
     starts = np.flatnonzero((keys != keys.shift()).any(axis=1))
     counts = np.diff(starts, append=len(samples))
     episodes = pd.Series(counts).groupby(samples["episode"].to_numpy()[starts])
@@ -32,35 +30,23 @@ def cut(samples: pd.DataFrame, feed: Feed) -> tuple[pd.DataFrame, int]:
     starts, counts = starts[full], counts[full]
     values, seconds = samples[feed.slots].to_numpy(float), ticks / TICKS_PER_SECOND
     extract = _extension if feed.window_features else _built_in
-    looks = extract(feed, values, seconds, starts, counts)
-    return looks.set_index(samples.index[starts + counts - 1]), len(samples) - int(counts.sum())
+    lasts = starts + counts - 1
+    looks = extract(feed, values, seconds, starts, counts).set_index(samples.index[lasts])
+    return looks, len(samples) - int(counts.sum())
 
 
 def _built_in(
     feed: Feed, values: Floats, seconds: Floats, starts: Integers, counts: Integers
 ) -> pd.DataFrame:
-    looks = np.empty((len(starts), len(feed.columns), len(FEATURES)))
+    names = feature_names(feed.columns, feed.feature_set)
+    looks = np.empty((len(starts), len(names)))
     for count in np.unique(counts):
         rows = starts[counts == count, None] + np.arange(count)
         spans = np.ptp(seconds[rows], axis=1)
         rates = np.divide(count - 1, spans, out=np.zeros_like(spans), where=spans > 0)
-        looks[counts == count] = features(values[rows].swapaxes(1, 2), rates[:, None])
-    names = [f"{column}.{feature}" for column in feed.columns for feature in FEATURES]
-    return pd.DataFrame(looks.reshape(len(starts), len(names)), columns=names)
-
-
-def features(signals: Floats, rates: Floats) -> Floats:
-    """`FEATURES` along a new last axis, for (..., samples) that are evenly spaced at `rates` Hz."""
-    count, mean = signals.shape[-1], signals.mean(axis=-1)
-    # Rounding in the mean would give a constant signal a spectrum.
-    swings = (signals - mean[..., None]) * (np.ptp(signals, axis=-1, keepdims=True) > 0)
-    # Hann's taper keeps a tone out of distant bins, and padding places its peak more finely.
-    power = np.abs(np.fft.rfft(swings * np.hanning(count + 2)[1:-1], 4 * count)) ** 2
-    shares = power / np.maximum(power.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
-    cycles = np.fft.rfftfreq(4 * count)  # per sample
-    levels = mean, swings.std(axis=-1), np.abs(swings).max(axis=-1)
-    tones = rates * cycles[shares.argmax(axis=-1)], rates * (shares @ cycles)
-    return np.stack([*levels, *tones, entr(shares).sum(axis=-1) / np.log(len(cycles))], axis=-1)
+        signals = np.ascontiguousarray(values[rows].swapaxes(1, 2))
+        looks[counts == count] = features(signals, rates, feed.feature_set)
+    return pd.DataFrame(looks, columns=names)
 
 
 def _extension(

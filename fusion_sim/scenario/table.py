@@ -45,7 +45,7 @@ def _layout(scenario: Scenario) -> Layout | None:
         with suppress(AlreadyReported):
             if sensor.reads:
                 own = {"columns": sensor.reads, "holds_masses": not sensor.columns}
-                feeds[sensor.name] = Feed(**_shared(sensor, Feed) | own)
+                feeds[sensor.name] = Feed(**_shared(sensor, Feed) | own, feature_set="full")
     with suppress(AlreadyReported):
         if scenario.data and not any(check_source(scenario)):
             layout = Layout(**_shared(scenario.data, Layout), sensors=tuple(feeds.values()))

@@ -24,13 +24,16 @@ class Replay(World):
 
     def __init__(self, scenario: Scenario, table: Table | None) -> None:
         super().__init__(scenario, table)
-        assert table is not None and table.times is not None
+        assert table is not None and table.times is not None and table.episodes is not None
         assert self.folds is not None and self.folds.groups is not None
         self.episodes = tuple(table.episode_names)
         self._labels, self._folds, self._groups = table.labels, self.folds.of_row, self.folds.groups
+        self._episode_of = table.episodes
         self._ticks = np.rint(table.times * TICKS_PER_SECOND).astype(np.int64)
         self._shown = self._rows_by_episode(table, np.ones_like(self.folds.known))
         self._taught = self._rows_by_episode(table, self.folds.known)
+        self._shown_spells = self._spells_by_episode(table, known_only=False)
+        self._taught_spells = self._spells_by_episode(table, known_only=True)
         self.changes_class = any(map(self._changes, self._shown))
         self.reports_per_run = max(self._reports(self._end(r), len(r)) for r in self._shown)
         self._require_rows_of(set())
@@ -88,10 +91,11 @@ class Replay(World):
         episodes = [(self._shown if evaluation else self._taught)[run] for run in streams.runs]
         if not evaluation and any(self._folds[rows[0]] == fold for rows in episodes):
             raise ValueError(f"not all of the runs are training episodes of fold {fold}")
-        firsts = [rows[np.diff(self._labels[rows], prepend=-2) != 0] for rows in episodes]
-        starts = padded([self._ticks[rows] for rows in firsts], NEVER)[:, None]
+        by_episode = self._shown_spells if evaluation else self._taught_spells
+        spells = [by_episode[self._episode_of[rows[0]]] for rows in episodes]
+        starts = padded([ticks for ticks, _ in spells], NEVER)[:, None]
         starts[..., 0] = 0
-        labels = padded([self._labels[rows] for rows in firsts], UNLABELLED)[:, None]
+        labels = padded([labels for _, labels in spells], UNLABELLED)[:, None]
         rows = padded(episodes, -1)
         return Script(
             self._courses(streams),
@@ -112,6 +116,21 @@ class Replay(World):
         episodes = np.split(order, np.flatnonzero(np.diff(table.episodes[order])) + 1)
         # An episode keeps its first row in any case, which says whose fold it is in.
         return [r[: max(self._ticks[r].searchsorted(self._end(r), "right"), 1)] for r in episodes]
+
+    def _spells_by_episode(
+        self, table: Table, *, known_only: bool
+    ) -> dict[int, tuple[Integers, Integers]]:
+        """The tick at which each label begins, which may be long before its first look."""
+        assert table.spells is not None
+        episodes, times, labels = table.spells
+        ticks = np.rint(times * TICKS_PER_SECOND).astype(np.int64)
+        known = (labels >= 0) & (labels < len(self.classes))
+        kept = np.flatnonzero(known if known_only else np.ones_like(known))
+        spells = {}
+        for own in np.split(kept, np.flatnonzero(np.diff(episodes[kept])) + 1):
+            firsts = own[np.diff(labels[own], prepend=UNLABELLED - 1) != 0]
+            spells[int(episodes[own[0]])] = ticks[firsts], labels[firsts]
+        return spells
 
     def _of_like_length(self, runs: Sequence[int], episodes: list[Integers]) -> list[Sequence[int]]:
         """Blocks, in which every run is padded to the longest."""
