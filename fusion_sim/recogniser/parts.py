@@ -17,10 +17,18 @@ from fusion_sim.fusion.evidence import Sets, singletons
 from fusion_sim.fusion.learning import Lessons
 from fusion_sim.fusion.tasking import ALLOWANCE, Tasking
 from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode
-from fusion_sim.scenario import Fusion, Sensor, Strategy
+from fusion_sim.scenario import (
+    DeclaringSensor,
+    FeatureSensor,
+    Fusion,
+    MassesSensor,
+    Node,
+    Sensor,
+    Strategy,
+)
 from fusion_sim.scenario.classifiers import make_classifier
-from fusion_sim.scenario.given import confusion_matrix, named_sets
 from fusion_sim.scenario.joints import joined, joint_node
+from fusion_sim.scenario.recorded_sensors import named_sets
 from fusion_sim.scenario.strategy import ORACLE
 
 
@@ -60,7 +68,7 @@ def resolve(
     named = named_sets(classes, categories or {})
     plans = {
         sensor.name: _masses_plan(sensor, frame, named, kept_whole)
-        if sensor.masses
+        if isinstance(sensor, MassesSensor)
         else _node_plan(sensor, strategy, frame)
         for sensor in sorted(sensors, key=lambda sensor: sensor.name)
     }
@@ -102,25 +110,25 @@ def resolve(
 
 
 def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
-    node, sets = strategy.node or sensor.node, singletons(frame)
+    own = sensor.node if isinstance(sensor, FeatureSensor) else Node()
+    node, sets = strategy.node or own, singletons(frame)
     if node.classifier == ORACLE:
         return NodePlan(sensor.name, sets, None, (sensor.name, ORACLE))
-    if sensor.confusion is not None:
+    if isinstance(sensor, DeclaringSensor):
         classes = [name for (name,) in sets]
-        matrix = confusion_matrix(sensor, classes, classes)
+        matrix = sensor.matrix(classes, classes)
         make = DeclaredNode.textbook if node.classifier == "textbook" else DeclaredNode.exact
         key = sensor.name, f"{make.__name__} {matrix.tolist()}"
         return NodePlan(sensor.name, sets, make(frame, matrix), key)
-    if sensor.groups is not None:
+    if isinstance(sensor, FeatureSensor) and sensor.groups is not None:
         groups = (tuple(c for (c,) in sets if c in members) for members in sensor.groups.values())
         sets = tuple(sorted(filter(None, groups), key=lambda group: sets.index(group[:1])))
     return NodePlan(sensor.name, sets, make_classifier(node), (sensor.name, repr(node)))
 
 
 def _masses_plan(
-    sensor: Sensor, frame: Frame, named: Mapping[str, tuple[str, ...]], kept_whole: bool
+    sensor: MassesSensor, frame: Frame, named: Mapping[str, tuple[str, ...]], kept_whole: bool
 ) -> NodePlan:
-    assert sensor.masses is not None
     focal = tuple(named[name] for name in sensor.masses)
     node = MassesNode.of(frame, list(sensor.masses.values()), focal, kept_whole)
     return NodePlan(sensor.name, node.sets, node, (sensor.name, repr((focal, kept_whole))))

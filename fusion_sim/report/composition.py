@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from fusion_sim.experiment import Comparison, Run, Sweep
-from fusion_sim.scenario import Scenario, Sensor, Strategy, filled_in
+from fusion_sim.scenario import (
+    DeclaringSensor,
+    FeatureSensor,
+    MassesSensor,
+    Node,
+    Scenario,
+    Sensor,
+    Strategy,
+    filled_in,
+)
 from fusion_sim.scenario.joints import joined, joint_node
 from fusion_sim.scenario.strategy import ORACLE
 
@@ -77,18 +86,21 @@ def _parts(strategy: Strategy, scenario: Scenario, folds: list[Any]) -> dict[str
 
 
 def _node(strategy: Strategy, sensor: Sensor, folds: list[Any]) -> str:
-    name = (strategy.node or sensor.node).classifier
+    own = sensor.node if isinstance(sensor, FeatureSensor) else Node()
+    name = (strategy.node or own).classifier
     if name == ORACLE:
         return "the simulator's own likelihoods"
-    if sensor.confusion is not None and name != "textbook":
+    if isinstance(sensor, DeclaringSensor) and name != "textbook":
         return "the likelihoods of the declared class"
-    if sensor.confusion is not None:
+    if isinstance(sensor, DeclaringSensor):
         source = "the accuracy as the declared class's mass"
     else:
-        source = "given masses" if sensor.masses else f"{name} nodes"
+        source = "given masses" if isinstance(sensor, MassesSensor) else f"{name} nodes"
     looks = [f["sensors"][sensor.name] for f in folds if sensor.name in f.get("sensors", ())]
     corrected = [each["field_looks"] > 0 for each in looks] or [True]
-    if name == "corrected_knn" and not sensor.masses:  # it has matrices of its own
+    if name == "corrected_knn" and not isinstance(
+        sensor, MassesSensor
+    ):  # it has matrices of its own
         return source
     if strategy.correction not in _CORRECTIONS or not any(corrected):
         return f"{source}, uncorrected"

@@ -9,7 +9,7 @@ from fusion_sim.experiment import Design
 from fusion_sim.report import style
 from fusion_sim.report.requirement_plots import name_unit, plot_declaration_map, plot_declared
 from fusion_sim.report.style import FAINT, INK, MUTED, colour, finish, literal
-from fusion_sim.scenario import Requirement
+from fusion_sim.scenario import Requirement, Sensor
 
 _LOOKS = {
     "met": ("meets every requirement", colour(0), "o"),
@@ -87,7 +87,9 @@ def declarations_figure(design: Design) -> Figure:
     design : from `design`.
     """
     asked, table = design.scenario.requirements, design.declarations
-    sensors = [sensor for sensor in design.scenario.sensors if sensor.name in design.shown]
+    sensors: list[Sensor] = [
+        sensor for sensor in design.scenario.sensors if sensor.name in design.shown
+    ]
     look = {"color": style.strategy_pens([design.strategy])[design.strategy].colour}
     placed = bool(table["x"].notna().any())
     figure = Figure(figsize=(10.5 if placed else 7, 4 * len(asked) + 0.3), layout="constrained")

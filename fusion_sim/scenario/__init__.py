@@ -4,21 +4,21 @@ from fusion_sim.core.problems import Problem, ScenarioError
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.aims import Costs, Requirement, Zone
 from fusion_sim.scenario.data import Data
+from fusion_sim.scenario.faults import Fault
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
 from fusion_sim.scenario.manual import json_schema
 from fusion_sim.scenario.overrides import with_values
+from fusion_sim.scenario.recorded_sensors import ColumnsSensor, MassesSensor, RecordedSensor
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import (
-    Burst,
+from fusion_sim.scenario.sensor import Burst, FeatureSensor, FieldOfView, Link, Sensor
+from fusion_sim.scenario.simulated_sensors import (
     CustomFeatures,
-    Fault,
-    FieldOfView,
+    DeclaringSensor,
     Gaussian,
-    Link,
     Mixture,
     Mode,
     RangeNoise,
-    Sensor,
+    SimulatedSensor,
     Student,
 )
 from fusion_sim.scenario.strategy import (
@@ -45,25 +45,31 @@ __all__ = [
     "Burst",
     "Change",
     "Circle",
+    "ColumnsSensor",
     "Costs",
     "CustomFeatures",
     "Data",
+    "DeclaringSensor",
     "Fault",
+    "FeatureSensor",
     "FieldOfView",
     "Forgetting",
     "Fusion",
     "Gaussian",
     "Link",
+    "MassesSensor",
     "Mixture",
     "Mode",
     "Node",
     "Problem",
     "RangeNoise",
+    "RecordedSensor",
     "Requirement",
     "Route",
     "Scenario",
     "ScenarioError",
     "Sensor",
+    "SimulatedSensor",
     "Strategy",
     "Student",
     "Table",

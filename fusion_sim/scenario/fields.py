@@ -111,6 +111,7 @@ Many = Annotated[list[T], ONE_OR_MORE]
 Some = Annotated[list[T], Field(min_length=1), ONE_OR_MORE]
 # A faulty number keeps its place, so that the length of its list can still be checked.
 Vector = Some[Annotated[Number, pydantic.WrapValidator(_or_else(math.nan))]]
+Deviation = Positive | list[Positive]  # one for all features, or one for each
 Parameters = dict[str, Annotated[Any, BeforeValidator(_free)]]
 
 

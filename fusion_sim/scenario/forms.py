@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import feature_section
+from fusion_sim.scenario.sensor_kinds import kind_of
+from fusion_sim.scenario.simulated_sensors import feature_section
 
 Form = dict[str, Any]  # a JSON Schema
 _BOUNDS = {
@@ -35,10 +36,10 @@ def options(form: Form, value: Any = None) -> list[Form]:
 
 
 def keys(form: Form, value: Any = None) -> dict[str, Form]:
-    """The keys that a section may have."""
-    return {
-        k: v for option in options(form, value) for k, v in option.get("properties", {}).items()
-    }
+    """The keys that a section may have. A sensor has every kind's, since its kind can be set."""
+    own_kind = kind_of(value).__name__
+    own_last = sorted(options(form, value), key=lambda option: option.get("title") == own_kind)
+    return {key: part for option in own_last for key, part in option.get("properties", {}).items()}
 
 
 def part_of(form: Form, value: Any, part: str | int) -> Form:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.sensor import FeatureSensor, Sensor
 from fusion_sim.scenario.strategy import Node, Strategy
 
 
@@ -15,5 +15,5 @@ def joined(strategy: Strategy, sensors: Sequence[str]) -> dict[str, list[str]]:
 
 def joint_node(strategy: Strategy, members: Sequence[Sensor]) -> Node:
     """The strategy's own; or else the one that all the members have, or the default."""
-    first, *others = (each.node for each in members)
+    first, *others = (each.node for each in members if isinstance(each, FeatureSensor))
     return strategy.node or (first if all(each == first for each in others) else Node())

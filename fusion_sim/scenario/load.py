@@ -157,7 +157,7 @@ def dump_scenario(scenario: Scenario) -> str:
     # Validating turns a default 0 into 0.0, so that equal scenarios give the same text.
     data = Scenario.model_validate(scenario.model_dump()).model_dump(by_alias=True)
     for sensor in data["sensors"]:
-        if (sensor["features"] or {}).get("covariance") is not None:
+        if sensor.get("features", {}).get("covariance") is not None:
             del sensor["features"]["std"]
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 

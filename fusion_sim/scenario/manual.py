@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fusion_sim.scenario.faults import FAULT_KINDS
 from fusion_sim.scenario.forms import Form, describe, options, part_of, scenario_form
-from fusion_sim.scenario.sensor_checks import FAULTS
+from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.sensor_kinds import KINDS
 from fusion_sim.scenario.strategy import NODES, preset_names, rule_names
 
 _INTRODUCTION = """\
@@ -27,7 +29,7 @@ def json_schema() -> dict[str, Any]:
     # `examples` offers names for completion and still allows those of extensions.
     for name, key, examples in (
         ("Node", "classifier", NODES),
-        ("Fault", "kind", FAULTS),
+        ("Fault", "kind", FAULT_KINDS),
         ("Strategy", "preset", preset_names()),
         ("Strategy", "over_sensors", rule_names()),
         ("Strategy", "over_time", rule_names()),
@@ -68,7 +70,15 @@ def _or(form: Form, other: Form) -> Form:
 
 def reference_page() -> str:
     """The Markdown page that lists every key."""
-    sections = {section["title"]: section for section in _sections(scenario_form())}
+    sections: dict[str, Form] = {}
+    kinds, shared = [kind.__name__ for kind in KINDS.values()], Sensor.model_json_schema()
+    for section in _sections(scenario_form()):
+        if section["title"] in kinds:  # the keys that they share are listed once, before them
+            sections.setdefault("Sensor", shared)
+            own = {k: v for k, v in section["properties"].items() if k not in Sensor.model_fields}
+            sections[section["title"]] = section | {"properties": own}
+        else:
+            sections[section["title"]] = section
     return "\n".join([_INTRODUCTION, *map(_section_text, sections.values())])
 
 

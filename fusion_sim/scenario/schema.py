@@ -22,7 +22,7 @@ from fusion_sim.scenario.fields import (
     Span,
     Text,
 )
-from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.sensor_kinds import AnySensor
 from fusion_sim.scenario.strategy import Fusion, Strategy
 from fusion_sim.scenario.target import Target
 
@@ -68,7 +68,7 @@ class Scenario(Section):
     out."""
     targets: Targets = Field(default=[Target(name="target")])
     """What there is to recognise: one random target, if left out."""
-    sensors: list[Sensor] = Field(min_length=1, max_length=limits.SENSORS)
+    sensors: list[AnySensor] = Field(min_length=1, max_length=limits.SENSORS)
     """The sensors."""
     data: Data | None = None
     """Real data, for sensors with `columns`."""

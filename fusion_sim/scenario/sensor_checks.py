@@ -12,29 +12,22 @@ from fusion_sim.core import extensions, limits
 from fusion_sim.core.problems import Findings, Key, listed, nearest, quoted, unknown
 from fusion_sim.recordings import Table
 from fusion_sim.scenario.checking import among, check, distinct, left_out
+from fusion_sim.scenario.faults import EXTENSION_FAULT, FAULT_KINDS, PER_FEATURE, Fault
 from fusion_sim.scenario.fields import AlreadyReported
-from fusion_sim.scenario.given import check_given
+from fusion_sim.scenario.recorded_sensors import ColumnsSensor, RecordedSensor
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import (
+from fusion_sim.scenario.sensor import FeatureSensor, Sensor
+from fusion_sim.scenario.simulated_sensors import (
     FEATURE_MODELS,
     CustomFeatures,
-    Fault,
+    DeclaringSensor,
     Gaussian,
     Mixture,
-    Sensor,
+    SimulatedSensor,
 )
+from fusion_sim.scenario.table_checks import check_recorded
 
-# By kind of fault: the keys of its own, and whether it needs them.
-FAULTS: dict[str, dict[str, bool]] = {
-    "outage": {},
-    "drift": {"rate": True},
-    "noise": {"std": True},
-    "stuck": {"value": False},
-    "spoof": {"shown": True},
-    "wrong_target": {},
-}
-_SOURCES = ("features", "columns", "confusion", "masses")
-_FAULT_KEYS = ("shown", "rate", "std", "value", "parameters")
+ROUNDING = 0.02  # by which a row of a confusion matrix may miss 1
 
 
 @check
@@ -44,12 +37,19 @@ def check_sensors(scenario: Scenario, table: Table | None) -> Findings:
     yield from distinct("sensor", ((("sensors", i, "name"), s) for i, s in sensors))
     for index, sensor in sensors:
         key, width = ("sensors", index), _width(sensor, table)
-        yield from check_given(key, sensor, scenario)
-        yield from _source(key, sensor, scenario)
-        yield from _groups((*key, "groups"), sensor, scenario)
-        yield from _features((*key, "features"), sensor, scenario, width)
-        yield from _library((*key, "library"), sensor, scenario)
-        yield from _length((*key, "bias"), getattr(sensor, "bias", 0), width)
+        if isinstance(sensor, RecordedSensor):
+            yield from check_recorded(key, sensor, scenario)
+        else:
+            yield from _outside_replay(key, sensor, scenario)
+        if isinstance(sensor, FeatureSensor):
+            yield from _groups((*key, "groups"), sensor, scenario)
+            yield from _length((*key, "bias"), getattr(sensor, "bias", 0), width)
+        if isinstance(sensor, SimulatedSensor):
+            yield from _custom_features(key, sensor)
+            yield from _features((*key, "features"), sensor, scenario, width)
+            yield from _library((*key, "library"), sensor, scenario)
+        if isinstance(sensor, DeclaringSensor):
+            yield from _confusion((*key, "confusion"), sensor, scenario)
         yield from _faults((*key, "faults"), sensor, scenario, width)
         yield from _geometry(key, sensor, scenario)
         yield from _attention(key, sensor, scenario)
@@ -75,10 +75,10 @@ def _means(key: Key, features: Gaussian | Mixture) -> Iterator[tuple[Key, Any]]:
 def _width(sensor: Sensor, table: Table | None) -> int | None:
     """How many features the sensor has. Where means differ, the commonest length counts."""
     with suppress(AlreadyReported):
-        if isinstance(sensor.features, Gaussian | Mixture):
+        if isinstance(sensor, SimulatedSensor) and not isinstance(sensor.features, CustomFeatures):
             means = [mean for _, mean in _means((), sensor.features)]
             return Counter(map(len, means)).most_common(1)[0][0] if means else None
-        if sensor.features is None and table and sensor.name in table.columns:
+        if isinstance(sensor, ColumnsSensor) and table and sensor.name in table.columns:
             return len(table.columns[sensor.name])
     return None
 
@@ -89,38 +89,41 @@ def _length(key: Key, value: Any, width: int | None) -> Findings:
 
 
 @check
-def _source(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
-    given = [name for name in _SOURCES if getattr(sensor, name) is not None]
-    if len(given) != 1:
-        found = listed(given) if given else "none"
-        yield key, f"expected one of {listed(_SOURCES)}; found {found}"
-    elif sensor.reads is not None:
-        reason = "for a sensor with 'columns', whose looks and library are the table's rows"
-        yield from left_out(key, sensor, ("library", "correlation", "range_noise"), reason)
-        if scenario.data is None:
-            yield (*key, *given), "needs a table; add 'data' with its 'file'"
-        elif not scenario.is_replay:
-            yield from left_out(key, sensor, ("file", "window"), "without 'data.time'")
-        if sensor.file is None:
-            yield from left_out(key, sensor, ["header"], "without a 'file'; use 'data.header'")
-        if sensor.window is None:
-            yield from left_out(key, sensor, ["window_features"], "without a 'window'")
-    else:
-        reading = ("file", "header", "window", "window_features")
-        yield from left_out(key, sensor, reading, "for a sensor without 'columns'")
-        if isinstance(sensor.features, CustomFeatures):
-            models = [*FEATURE_MODELS, *extensions.names("feature_model")]
-            if (model := sensor.features.model) not in models:
-                yield (*key, "features", "model"), unknown("model", model, models)
-                return
-            reason = "for an extension's features, whose noise is its own"
-            yield from left_out(key, sensor, ("correlation", "range_noise"), reason)
-        if scenario.is_replay:
-            yield (*key, *given), "in a replay, every sensor reads 'columns' or 'masses'"
+def _outside_replay(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+    if scenario.is_replay and hasattr(sensor, sensor.kind_key):
+        yield (*key, sensor.kind_key), "in a replay, every sensor reads 'columns' or 'masses'"
 
 
 @check
-def _groups(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+def _custom_features(key: Key, sensor: SimulatedSensor) -> Findings:
+    if not isinstance(sensor.features, CustomFeatures):
+        return
+    models = [*FEATURE_MODELS, *extensions.names("feature_model")]
+    if sensor.features.model in models:
+        reason = "for an extension's features, whose noise is its own"
+        yield from left_out(key, sensor, ("correlation", "range_noise"), reason)
+    else:
+        yield (*key, "features", "model"), unknown("model", sensor.features.model, models)
+
+
+@check
+def _confusion(key: Key, sensor: DeclaringSensor, scenario: Scenario) -> Findings:
+    rows = sensor.confusion
+    if not isinstance(rows, dict) or not scenario.classes:
+        return
+    true = [*scenario.classes, *scenario.unknown_classes]
+    for name, row in rows.items():
+        yield from among((*key, name), "class", name, true)
+        for declared in row:
+            yield from among((*key, name, declared), "declared class", declared, scenario.classes)
+        if abs((total := sum(row.values())) - 1) > ROUNDING + 1e-9:
+            yield (*key, name), f"expected probabilities that sum to 1; these sum to {total:.4g}"
+    if missing := [name for name in true if name not in rows]:
+        yield key, f"expected a row for every true class; there is none for {listed(missing)}"
+
+
+@check
+def _groups(key: Key, sensor: FeatureSensor, scenario: Scenario) -> Findings:
     if sensor.groups is None or not scenario.classes:
         return
     valid = dict.fromkeys([*scenario.classes, *scenario.unknown_classes])
@@ -143,7 +146,7 @@ def _groups(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
 
 
 @check
-def _covers(key: Key, setting: Any, sensor: Sensor, classes: list[str]) -> Findings:
+def _covers(key: Key, setting: Any, sensor: FeatureSensor, classes: list[str]) -> Findings:
     """A setting by class names only classes and groups, and leaves no class out."""
     if not isinstance(setting, dict) or not classes:
         return
@@ -160,7 +163,7 @@ def _covers(key: Key, setting: Any, sensor: Sensor, classes: list[str]) -> Findi
 
 
 @check
-def _features(key: Key, sensor: Sensor, scenario: Scenario, width: int | None) -> Findings:
+def _features(key: Key, sensor: SimulatedSensor, scenario: Scenario, width: int | None) -> Findings:
     features = sensor.features
     if not isinstance(features, Gaussian | Mixture):
         return
@@ -200,10 +203,8 @@ def _covariance(key: Key, rows: list[list[float]], width: int | None) -> Finding
 
 
 @check
-def _library(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
+def _library(key: Key, sensor: SimulatedSensor, scenario: Scenario) -> Findings:
     library = sensor.library
-    if sensor.features is None:
-        return
     yield from _covers(key, library, sensor, scenario.classes)
     if isinstance(library, dict):
         total = sum(library.values())
@@ -221,8 +222,20 @@ def _faults(key: Key, sensor: Sensor, scenario: Scenario, width: int | None) -> 
     for index, fault in enumerate(sensor.faults):
         yield from _window((*key, index), fault)
         yield from _fault((*key, index), fault, scenario)
-        for name in ("rate", "std", "value"):
+        if not isinstance(sensor, FeatureSensor):
+            yield from _without_features((*key, index), fault, sensor)
+        for name in PER_FEATURE:
             yield from _length((*key, index, name), getattr(fault, name, None), width)
+
+
+@check
+def _without_features(key: Key, fault: Fault, sensor: Sensor) -> Findings:
+    which = f"a sensor with {sensor.kind_key!r}"
+    if FAULT_KINDS.get(fault.kind, EXTENSION_FAULT).needs_features:
+        message = f"{fault.kind!r} acts on features, and {which} has none; 'spoof' misleads it"
+        yield (*key, "kind"), message
+    elif fault.kind == "stuck" and fault.value is not None:
+        yield (*key, "value"), f"{which} sticks at its last look; to choose the class, use 'spoof'"
 
 
 @check
@@ -234,14 +247,16 @@ def _window(key: Key, fault: Fault) -> Findings:
 @check
 def _fault(key: Key, fault: Fault, scenario: Scenario) -> Findings:
     # Finding extensions is slow, so it comes second.
-    if fault.kind not in FAULTS and fault.kind not in (added := extensions.names("fault")):
-        yield (*key, "kind"), unknown("fault", fault.kind, [*FAULTS, *added])
+    added = [] if fault.kind in FAULT_KINDS else extensions.names("fault")
+    if fault.kind not in (*FAULT_KINDS, *added):
+        yield (*key, "kind"), unknown("fault", fault.kind, [*FAULT_KINDS, *added])
         return
-    own = FAULTS.get(fault.kind, {"parameters": False})
-    others = [name for name in _FAULT_KEYS if name not in own]
+    own = FAULT_KINDS.get(fault.kind, EXTENSION_FAULT)
+    of_any_kind = {name for kind in (*FAULT_KINDS.values(), EXTENSION_FAULT) for name in kind.keys}
+    others = sorted(of_any_kind - set(own.keys))
     yield from left_out(key, fault, others, f"for a fault of kind {quoted(fault.kind)}")
-    for name, is_needed in own.items():
-        if is_needed and getattr(fault, name) is None:
+    for name in own.required:
+        if getattr(fault, name) is None:
             written = Fault.model_fields[name].alias or name
             yield (*key, written), f"missing; a fault of kind {quoted(fault.kind)} needs it"
     if fault.kind == "wrong_target" and scenario.target_count < 2:
@@ -255,7 +270,7 @@ def _fault(key: Key, fault: Fault, scenario: Scenario) -> Findings:
 def _geometry(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
     if not any(target.has_place for target in scenario.targets):
         names = ["range", "field_of_view"]
-        if isinstance(sensor.features, Gaussian | Mixture):
+        if isinstance(sensor, SimulatedSensor) and not isinstance(sensor.features, CustomFeatures):
             names.append("range_noise")
         reason = "unless a target has a 'position', 'waypoints' or a 'route'"
         yield from left_out(key, sensor, names, reason)

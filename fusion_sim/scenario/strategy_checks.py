@@ -4,7 +4,7 @@ from fusion_sim.core import extensions
 from fusion_sim.core.problems import Findings, Key, listed, quoted
 from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario.sensor import FeatureSensor
 from fusion_sim.scenario.strategy import (
     ORDER_FREE_RULES,
     Node,
@@ -24,7 +24,8 @@ def check_strategies(scenario: Scenario) -> Findings:
     """All that is wrong with the sensors' nodes and the strategies."""
     nodes = node_names()
     for index, sensor in enumerate(getattr(scenario, "sensors", [])):
-        yield from _own_node(("sensors", index, "node"), sensor, nodes)
+        if isinstance(sensor, FeatureSensor):
+            yield from _own_node(("sensors", index, "node"), sensor, nodes)
     if not scenario.strategies:
         return
     strategies, rules, presets = list(enumerate(scenario.strategies)), rule_names(), preset_names()
@@ -46,7 +47,7 @@ def check_strategies(scenario: Scenario) -> Findings:
 
 
 @check
-def _own_node(key: Key, sensor: Sensor, nodes: list[str]) -> Findings:
+def _own_node(key: Key, sensor: FeatureSensor, nodes: list[str]) -> Findings:
     if sensor.node.classifier == "oracle":
         yield (
             (*key, "classifier"),

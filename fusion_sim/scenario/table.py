@@ -8,6 +8,7 @@ from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import Feed, Layout, Table
 from fusion_sim.recordings.paths import expand
 from fusion_sim.scenario.fields import AlreadyReported, Section
+from fusion_sim.scenario.recorded_sensors import MassesSensor, RecordedSensor
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.table_checks import check_source
 
@@ -43,8 +44,11 @@ def _layout(scenario: Scenario) -> Layout | None:
     feeds = {}
     for sensor in getattr(scenario, "sensors", []):
         with suppress(AlreadyReported):
-            if sensor.reads:
-                own = {"columns": sensor.reads, "holds_masses": not sensor.columns}
+            if isinstance(sensor, RecordedSensor):
+                own: dict[str, Any] = {
+                    "columns": sensor.reads,
+                    "holds_masses": isinstance(sensor, MassesSensor),
+                }
                 feeds[sensor.name] = Feed(**_shared(sensor, Feed) | own, feature_set="full")
     with suppress(AlreadyReported):
         if scenario.data and not any(check_source(scenario)):

@@ -7,9 +7,15 @@ import numpy as np
 
 from fusion_sim.core.problems import Findings, Key, listed, quoted, suggestion
 from fusion_sim.recordings import Table
-from fusion_sim.scenario.checking import check, left_out
+from fusion_sim.scenario.checking import among, check, left_out
 from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.fields import AlreadyReported
+from fusion_sim.scenario.recorded_sensors import (
+    ColumnsSensor,
+    MassesSensor,
+    RecordedSensor,
+    named_sets,
+)
 from fusion_sim.scenario.schema import Scenario
 
 
@@ -19,7 +25,7 @@ def check_data(scenario: Scenario, table: Table | None) -> Findings:
     if (data := scenario.data) is None:
         return
     yield from check_source(scenario)
-    yield from _keys(data, [sensor.file for sensor in scenario.sensors])
+    yield from _keys(data, [sensor.file for sensor in _recorded(scenario)])
     yield from _is_read(scenario)
     if table is None:
         return
@@ -50,7 +56,7 @@ def check_source(scenario: Scenario) -> Findings:
         yield ("data",), "expected either 'file' or 'dataset', found both"
     if data.time is None and data.episode is not None:
         yield ("data", "time"), "missing; a replay needs both 'episode' and 'time'"
-    own = [sensor.file is not None for sensor in scenario.sensors if sensor.reads]
+    own = [sensor.file is not None for sensor in _recorded(scenario) if sensor.reads]
     if not (data.file or data.dataset or (own and all(own))):
         yield ("data",), "expected 'file' or 'dataset', or a 'file' for each sensor; found neither"
 
@@ -74,7 +80,7 @@ def _keys(data: Data, files: list[Path | None]) -> Findings:
 
 @check
 def _is_read(scenario: Scenario) -> Findings:
-    if all(s.reads is None and (s.features or s.confusion) is not None for s in scenario.sensors):
+    if not _recorded(scenario) and all(hasattr(s, s.kind_key) for s in scenario.sensors):
         yield ("data",), "has no effect, as no sensor has 'columns' or 'masses'"
 
 
@@ -165,16 +171,48 @@ def _episodes(scenario: Scenario, table: Table) -> Findings:
 @check
 def _complete_rows(scenario: Scenario, table: Table) -> Findings:
     for index, sensor in enumerate(scenario.sensors):
-        if (features := table.features.get(sensor.name)) is None:
+        features = table.features.get(sensor.name)
+        if features is None or not isinstance(sensor, RecordedSensor):
             continue
         key, empty = (
-            ("sensors", index, "masses" if sensor.masses else "columns"),
+            ("sensors", index, sensor.kind_key),
             np.isnan(features),
         )
         if empty.all():
-            blank = listed(sensor.reads or ())
+            blank = listed(sensor.reads)
             yield key, f"the sensor would never report, as every cell of {blank} is empty"
             continue
         seen = set(table.labels[~empty.any(axis=1)].tolist())
         if unseen := [name for i, name in enumerate(scenario.classes) if i not in seen]:
             yield key, f"no row of {listed(unseen)} has all of these cells, for the node to learn"
+
+
+def _recorded(scenario: Scenario) -> list[RecordedSensor]:
+    return [sensor for sensor in scenario.sensors if isinstance(sensor, RecordedSensor)]
+
+
+@check
+def check_recorded(key: Key, sensor: RecordedSensor, scenario: Scenario) -> Findings:
+    """All that is wrong with the keys by which a sensor reads a table."""
+    if isinstance(sensor, MassesSensor):
+        yield from _masses((*key, "masses"), sensor.masses, scenario)
+    if scenario.data is None:
+        yield (*key, sensor.kind_key), "needs a table; add 'data' with its 'file'"
+    elif not scenario.is_replay:
+        timed = [name for name in ("file", "window") if name in type(sensor).model_fields]
+        yield from left_out(key, sensor, timed, "without 'data.time'")
+    if sensor.file is None:
+        yield from left_out(key, sensor, ["header"], "without a 'file'; use 'data.header'")
+    if isinstance(sensor, ColumnsSensor) and sensor.window is None:
+        yield from left_out(key, sensor, ["window_features"], "without a 'window'")
+
+
+@check
+def _masses(key: Key, columns: dict[str, str], scenario: Scenario) -> Findings:
+    valid = named_sets(scenario.classes, scenario.category_classes)
+    owners: dict[str, str] = {}
+    for name, column in columns.items():
+        if scenario.classes:
+            yield from among((*key, name), "class or category", name, valid)
+        if (owner := owners.setdefault(column, name)) != name:
+            yield (*key, name), f"the column {quoted(column)} already holds {quoted(owner)}"

@@ -5,11 +5,12 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from fusion_sim.core.problems import Key, nearest, quoted, suggestion
+from fusion_sim.core.problems import Key, listed, nearest, quoted, suggestion
 from fusion_sim.scenario.document import Document
 from fusion_sim.scenario.fields import PARTIAL
 from fusion_sim.scenario.forms import Form, describe, keys, options, part_of, scenario_form
 from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.sensor_kinds import KIND_WITH, KINDS, kind_keys
 
 _NUMBER_HINTS = {
     ":": "times are plain seconds, such as 90",
@@ -41,12 +42,19 @@ def _explain(error: ErrorDetails, value: Any) -> tuple[Key, str]:
     """The key as it was typed, without the steps for unions and shorthands, and what is wrong."""
     key: Key = ()
     form, valid, last = scenario_form(), {}, error["loc"][-1]
+    holder: Any = None
     for part in error["loc"]:
         parts = range(len(value)) if isinstance(value, list) else value
         if isinstance(value, list | dict) and part in parts:
             key, valid = (*key, part), keys(form, value)
+            holder = value
             form, value = part_of(form, value, part), value[part]  # type: ignore[index]
     match error["type"], error.get("ctx", {}):
+        case "extra_forbidden", _ if _is_sensor(key[:-1]) and last in KIND_WITH:
+            return key, _of_another_kind(str(last), kind_keys(holder))
+        case "missing", _ if _is_sensor(error["loc"][:-2]) and last in KINDS:
+            is_misspelt = isinstance(value, dict) and bool(kind_keys(value))
+            return key[:2], "" if is_misspelt else f"expected one of {listed([*KINDS])}; found none"
         case "extra_forbidden", _:
             hint = suggestion(str(last), valid)
             if value is None and (str(last).isdigit() or ":" in str(last)):
@@ -66,6 +74,19 @@ def _explain(error: ErrorDetails, value: Any) -> tuple[Key, str]:
         case "too_short", {"field_type": "List"}:
             return key, "expected at least one item, found an empty list"
     return key, "; ".join([_mismatch(form, value), *_hints(form, value)])
+
+
+def _is_sensor(key: Key) -> bool:
+    return len(key) == 2 and key[0] == "sensors"
+
+
+def _of_another_kind(key: str, named: list[str]) -> str:
+    """What is wrong with a key that a sensor lacks, given the keys that name its kind."""
+    if key in KINDS:
+        return f"expected one of {listed([*KINDS])}; found {listed(named)}"
+    owners = " or ".join(repr(name) for name, kind in KINDS.items() if key in kind.model_fields)
+    sensor = f"with {named[0]!r}" if named else "of no kind"
+    return f"has no effect for a sensor {sensor}; it is for one with {owners}"
 
 
 def _mismatch(form: Form, value: Any) -> str:

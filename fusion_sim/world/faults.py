@@ -10,7 +10,7 @@ from fusion_sim.core import extensions
 from fusion_sim.core.arrays import Flags, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenario.sensor import Fault, Sensor
+from fusion_sim.scenario import Fault, Sensor
 from fusion_sim.world.looks import Looks
 from fusion_sim.world.streams import Streams
 

@@ -8,11 +8,18 @@ from scipy.special import gammaln, logsumexp
 from fusion_sim.core import extensions
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenario.sensor import CustomFeatures, Gaussian, Mixture, Mode, Sensor, Student
+from fusion_sim.scenario import (
+    CustomFeatures,
+    Gaussian,
+    Mixture,
+    Mode,
+    SimulatedSensor,
+    Student,
+)
 from fusion_sim.world.streams import Streams
 
 
-def for_class(setting: Any, name: str, sensor: Sensor) -> Any:
+def for_class(setting: Any, name: str, sensor: SimulatedSensor) -> Any:
     """A class's value of a setting that is given once, by class, or by the sensor's groups."""
     if not isinstance(setting, dict):
         return setting
@@ -34,11 +41,14 @@ def correlated(white: Floats, correlation: float, before: Floats | None) -> Floa
 class Parametric:
     """Gaussian, Student and mixture features: `mean[class, mode] + scale * factor[class] @ e`."""
 
-    def __init__(self, sensor: Sensor, spec: Gaussian | Mixture, classes: tuple[str, ...]) -> None:
+    def __init__(
+        self, sensor: SimulatedSensor, spec: Gaussian | Mixture, classes: tuple[str, ...]
+    ) -> None:
         if isinstance(spec, Mixture):
             modes = [for_class(spec.modes, name, sensor) for name in classes]
         else:
             modes = [[Mode(mean=for_class(spec.mean, name, sensor))] for name in classes]
+        self.correlation = sensor.correlation
         self.width = len(modes[0][0].mean)
         self.dof = spec.dof if isinstance(spec, Student) else None
         self.means = np.zeros((len(classes), max(map(len, modes)), self.width))
@@ -50,7 +60,7 @@ class Parametric:
         self.diagonal = spec.covariance is None
         self.factors = np.array([self._factor(spec, name, sensor) for name in classes])
 
-    def _factor(self, spec: Gaussian | Mixture, name: str, sensor: Sensor) -> Floats:
+    def _factor(self, spec: Gaussian | Mixture, name: str, sensor: SimulatedSensor) -> Floats:
         if spec.covariance is None:
             return np.diag(np.ones(self.width) * for_class(spec.std, name, sensor))
         return np.asarray(np.linalg.cholesky(np.array(for_class(spec.covariance, name, sensor))))
@@ -114,7 +124,9 @@ class Parametric:
 class Custom:
     """An extension: `model(rng, class_name, count, **parameters)` gives (count, features)."""
 
-    def __init__(self, sensor: Sensor, spec: CustomFeatures, classes: tuple[str, ...]) -> None:
+    def __init__(
+        self, sensor: SimulatedSensor, spec: CustomFeatures, classes: tuple[str, ...]
+    ) -> None:
         self.model = extensions.load("feature_model", spec.model)
         self.parameters, self.classes = spec.parameters, classes
         self.title = f"sensor {sensor.name!r}: feature model {spec.model!r}"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
-from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario import Sensor, SimulatedSensor
 from fusion_sim.world.course import Course
 
 
@@ -21,6 +21,6 @@ def view(sensor: Sensor, course: Course, ticks: Integers) -> tuple[Flags, Floats
     if sector := sensor.field_of_view:
         off_centre = (np.degrees(np.arctan2(east, north)) - sector.bearing + 180) % 360 - 180
         visible &= (np.abs(off_centre) <= sector.width / 2) | (over_ground == 0)
-    if growth := sensor.range_noise:
+    if isinstance(sensor, SimulatedSensor) and (growth := sensor.range_noise):
         noise = np.maximum(1, distance / growth.reference) ** growth.exponent
     return visible, noise

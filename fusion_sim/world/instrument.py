@@ -3,9 +3,16 @@
 import numpy as np
 
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenario.given import confusion_matrix
+from fusion_sim.scenario import (
+    CustomFeatures,
+    DeclaringSensor,
+    FeatureSensor,
+    Sensor,
+    SimulatedSensor,
+)
+from fusion_sim.scenario.faults import PER_FEATURE
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.sensor import CustomFeatures, Sensor
+from fusion_sim.scenario.simulated_sensors import LIBRARY
 from fusion_sim.scenes.scene import Library
 from fusion_sim.world.faults import Faults
 from fusion_sim.world.features import Confusion, Custom, Parametric, for_class
@@ -26,18 +33,20 @@ class Instrument:
             scenario.by_class(chances, 1) if isinstance(chances, dict) else [chances] * len(names)
         )
         self.model: Parametric | Custom | Confusion | Folds
-        if sensor.confusion is not None:
-            self.model = Confusion(confusion_matrix(sensor, names, self.classes))
-            self.width = self.model.width
-        elif sensor.features is None:
+        if isinstance(sensor, DeclaringSensor):
+            self.model = Confusion(sensor.matrix(names, self.classes))
+        elif not isinstance(sensor, SimulatedSensor):
             assert folds is not None
-            self.model, self.width = folds, folds.table.features[sensor.name].shape[1]
+            self.model = folds
+        elif isinstance(sensor.features, CustomFeatures):
+            self.model = Custom(sensor, sensor.features, names)
         else:
-            if isinstance(sensor.features, CustomFeatures):
-                self.model = Custom(sensor, sensor.features, names)
-            else:
-                self.model = Parametric(sensor, sensor.features, names)
+            self.model = Parametric(sensor, sensor.features, names)
+        if isinstance(self.model, Folds):
+            self.width = self.model.table.features[sensor.name].shape[1]
+        else:
             self.width = self.model.width
+        self.bias = sensor.bias if isinstance(sensor, FeatureSensor) else 0.0
         self._check_widths()
 
     def library(self, fold: int) -> Library:
@@ -48,7 +57,7 @@ class Instrument:
             features = table.features[sensor.name][rows]
             groups = None if model.groups is None else model.groups[rows]
             names = table.columns[sensor.name]
-            return Library(features, table.labels[rows], groups, names, features + sensor.bias)
+            return Library(features, table.labels[rows], groups, names, features + self.bias)
         sizes = [self._library_size(name) for name in self.classes]
         samples = []
         for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):
@@ -59,13 +68,16 @@ class Instrument:
             else:
                 noise = streams.of("noise").normal(size, self.width)
                 samples.append(model.draw(labels, streams, np.ones(labels.shape), noise)[0, 0])
-        names = tuple(getattr(sensor.features, "names", None) or ())
+        spec = sensor.features if isinstance(sensor, SimulatedSensor) else None
+        names = tuple(getattr(spec, "names", None) or ())
         return Library(
             np.concatenate(samples), np.repeat(np.arange(len(sizes)), sizes), None, names
         )
 
     def _library_size(self, name: str) -> int:
         """A class's samples. A number given for a group is shared among its classes."""
+        if not isinstance(self.sensor, SimulatedSensor):
+            return LIBRARY
         library = self.sensor.library
         size: int = for_class(library, name, self.sensor)
         if isinstance(library, int) or name in library:
@@ -76,9 +88,9 @@ class Instrument:
 
     def _check_widths(self) -> None:
         """How many features an extension gives is known only once it has been loaded."""
-        settings: list[tuple[str, object]] = [("bias", self.sensor.bias)]
+        settings: list[tuple[str, object]] = [("bias", self.bias)]
         for index, fault in enumerate(self.sensor.faults):
-            for key in ("rate", "std", "value"):
+            for key in PER_FEATURE:
                 settings.append((f"faults[{index}].{key}", getattr(fault, key)))
         for key, value in settings:
             if isinstance(value, list) and len(value) != self.width:

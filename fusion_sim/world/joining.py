@@ -7,7 +7,7 @@ import numpy as np
 from fusion_sim.core.arrays import Integers
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenes.scene import Reports
-from fusion_sim.world.feed import Delivery
+from fusion_sim.world.channel import Delivery
 from fusion_sim.world.joints import Joint
 from fusion_sim.world.looks import Looks
 

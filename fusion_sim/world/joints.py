@@ -7,6 +7,7 @@ import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, Integers, places
 from fusion_sim.core.clock import to_ticks
+from fusion_sim.scenario import FeatureSensor
 from fusion_sim.scenes.scene import Library
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
@@ -30,7 +31,7 @@ class Joint:
         """Why the members cannot be joined, or None if they can."""
         reads_table = any(isinstance(each.model, Folds) for each in self.members.values())
         for name, each in self.members.items():
-            if each.sensor.confusion is not None or each.sensor.masses:
+            if not isinstance(each.sensor, FeatureSensor):
                 return f"sensor {name!r} gives no features"
             if each.sensor.capacity:
                 return f"sensor {name!r} has to be told where to look"

@@ -4,7 +4,7 @@ import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER
-from fusion_sim.scenario.sensor import Sensor
+from fusion_sim.scenario import RecordedSensor, Sensor
 from fusion_sim.world.faults import STAGES
 from fusion_sim.world.features import Confusion, Parametric
 from fusion_sim.world.looks import Looks
@@ -14,11 +14,11 @@ Model = Parametric | Confusion  # those whose likelihood is known
 
 def obstacle(sensor: Sensor, model: object) -> str | None:
     """Why an `Oracle` would not be exact for this sensor, if it would not."""
-    if sensor.reads:
+    if isinstance(sensor, RecordedSensor):
         return "reads a real table, whose true model is not known"
     if not isinstance(model, Model):
         return "has a custom feature model, whose likelihood is not known"
-    if isinstance(model, Parametric) and sensor.correlation and not model.is_gaussian:
+    if isinstance(model, Parametric) and model.correlation and not model.is_gaussian:
         return "has noise that is correlated but not Gaussian"
     if isinstance(sensor.detection, dict):
         return "detects some classes more often than others, so that its silence is evidence too"
@@ -29,7 +29,11 @@ def obstacle(sensor: Sensor, model: object) -> str | None:
             return "credits reports to the wrong target"
         if fault.kind != "outage" and 0 < fault.probability < 1:
             return f"has a {fault.kind} fault that strikes at random"
-        if fault.kind == "noise" and (sensor.correlation or getattr(model, "dof", None)):
+        if (
+            fault.kind == "noise"
+            and isinstance(model, Parametric)
+            and (model.correlation or model.dof)
+        ):
             return "has a noise fault on top of correlated or heavy-tailed noise"
     return None
 
@@ -51,7 +55,7 @@ class Oracle:
         rank = np.unique(measurement[by_arrival], return_index=True)[1]
         news = looks[by_arrival[rank]]  # by track, then by when the measurement was made
         result = np.zeros((len(looks.track), self.classes))
-        result[by_arrival[rank]] = _gains(self.sensor, self.model, news, rank, self.classes)
+        result[by_arrival[rank]] = _gains(self.model, news, rank, self.classes)
 
         earliest = np.full(self.tracks, NEVER)
         np.minimum.at(earliest, awaited.track, np.where(awaited.source < 0, NEVER, awaited.source))
@@ -60,7 +64,7 @@ class Oracle:
         return result[len(looks.track) - len(arrived.track) :]
 
 
-def _gains(sensor: Sensor, model: Model, news: Looks, rank: Integers, classes: int) -> Floats:
+def _gains(model: Model, news: Looks, rank: Integers, classes: int) -> Floats:
     """What each measurement adds to those of its track with a lower `rank`."""
     track, source = news.track, news.source
     labels = np.where(news.spoofed[:, None] < 0, np.arange(classes), news.spoofed[:, None])
@@ -69,13 +73,13 @@ def _gains(sensor: Sensor, model: Model, news: Looks, rank: Integers, classes: i
     noise, log_determinant = model.whiten(
         news.features - news.offset, labels, news.scale, news.added
     )
-    if not sensor.correlation:
+    if not model.correlation:
         return model.log_density(noise, labels) - log_determinant
 
     def given(later: Integers, earlier: Integers) -> Floats:
         """log p(e[later] | e[earlier]), where e[later] ~ N(ρᵏ e[earlier], 1 − ρ²ᵏ) k looks on."""
         lag = np.where(earlier < 0, 1, source[later] - source[earlier])
-        kept = np.where(earlier < 0, 0, sensor.correlation**lag)[:, None, None, None]
+        kept = np.where(earlier < 0, 0, model.correlation**lag)[:, None, None, None]
         std = np.sqrt(1 - kept**2)
         density = model.log_density((noise[later] - kept * noise[earlier]) / std, labels[later])
         return np.asarray(density - model.width * np.log(std[..., 0, 0]))

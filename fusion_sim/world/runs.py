@@ -7,7 +7,7 @@ import numpy as np
 
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenes.scene import Observations, Scene, Truth, Urgency
-from fusion_sim.world.feed import Feed
+from fusion_sim.world.channel import Channel
 from fusion_sim.world.joining import Joiner
 from fusion_sim.world.script import Script
 from fusion_sim.world.streams import Streams
@@ -19,7 +19,7 @@ class Runs:
     def __init__(
         self,
         script: Script,
-        feeds: dict[str, Feed],
+        feeds: dict[str, Channel],
         joiners: dict[str, Joiner],
         streams: Streams,
         span: int,

@@ -91,7 +91,7 @@ class Sensing:
             source=count + span.start,
             spoofed=spoofed,
             scale=scale,
-            offset=np.zeros_like(features) + (0 if self._numbers_rows else sensor.bias),
+            offset=np.zeros_like(features) + (0 if self._numbers_rows else self.instrument.bias),
             added=np.zeros_like(features),
             in_sight=in_sight,
             lot=lot,
@@ -115,7 +115,7 @@ class Sensing:
         if not isinstance(model, Parametric):
             return model.draw(shown, self.streams)
         white = self.streams.of("noise").normal(shown.shape[-1], model.width)
-        noise = correlated(white, self.sensor.correlation, self._noise)
+        noise = correlated(white, model.correlation, self._noise)
         self._noise = noise[:, :, -1]
         return model.draw(shown, self.streams, scale, noise)
 

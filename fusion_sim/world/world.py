@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenario import Scenario, Table, filled_in
+from fusion_sim.scenario import RecordedSensor, Scenario, Table, filled_in
 from fusion_sim.scenario.joints import joined
 from fusion_sim.scenes.scene import Batch, Examples, Library, Scene
+from fusion_sim.world.channel import Channel
 from fusion_sim.world.course import Course
-from fusion_sim.world.feed import Feed
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.joining import Joiner
@@ -149,7 +149,7 @@ class World(ABC):
         for name, each in self._instruments.items():
             faulty = evaluation or oracle
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
-            feeds[name] = Feed(sensing, in_spans=in_spans, oracle=oracle)
+            feeds[name] = Channel(sensing, in_spans=in_spans, oracle=oracle)
         joiners = {s: Joiner(each, fold, held_out=evaluation) for s, each in self._joints.items()}
         return Runs(script, feeds, joiners, streams, span)
 
@@ -183,7 +183,7 @@ class World(ABC):
 
     def _require_rows_of(self, names: set[str | None]) -> None:
         """Refuse folds that lack a row of these classes, or of one that a sensor is spoofed as."""
-        sensors = self.scenario.sensors
-        names = names | {f.shown for sensor in sensors if sensor.reads for f in sensor.faults}
+        sensors = [each for each in self.scenario.sensors if isinstance(each, RecordedSensor)]
+        names = names | {f.shown for sensor in sensors for f in sensor.faults}
         if self.folds is not None:
             self.folds.require_held_out([i for i, n in enumerate(self.folds.names) if n in names])

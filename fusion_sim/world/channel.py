@@ -22,8 +22,8 @@ class Delivery:
     awaited: int
 
 
-class Feed:
-    """Feeds on one `Sensing` have the same luck, wherever each is told to look."""
+class Channel:
+    """Channels on one `Sensing` have the same luck, wherever each is told to look."""
 
     def __init__(self, sensing: Sensing, *, in_spans: bool, oracle: bool) -> None:
         sensor, instrument = sensing.sensor, sensing.instrument
@@ -39,11 +39,11 @@ class Feed:
         self._repeated: dict[int, Looks] = {}
         self._latest: Delivery | None = None
 
-    def branch(self) -> "Feed":
+    def branch(self) -> "Channel":
         """One that can be told otherwise. A sensor that looks at all needs only the one."""
         if self.aiming is None:
             return self
-        return Feed(self.sensing, in_spans=self.in_spans, oracle=self.oracle)
+        return Channel(self.sensing, in_spans=self.in_spans, oracle=self.oracle)
 
     def advance(self, until: int, ahead: int, urgency: Urgency | None) -> Delivery:
         """What reaches the centre by a tick. Looks may be drawn up to the tick `ahead`."""
