@@ -1,68 +1,64 @@
 """Rules that hand each partial conflict back to the sets that caused it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
 from fusion_sim.belief.arithmetic import log
 from fusion_sim.belief.errors import TooLargeError
 from fusion_sim.belief.lattice import small_lattice
-from fusion_sim.belief.log_table import LogTable, all_sets, as_integers, blockwise, positions
+from fusion_sim.belief.log_table import (
+    LogTable,
+    Sets,
+    added,
+    all_sets,
+    as_integers,
+    blockwise,
+    positions,
+)
 from fusion_sim.belief.mass import Mass, Rule, on_masses, unpack
+from fusion_sim.belief.pcr_integral import integrated_shares, is_integrable, quadrature
 from fusion_sim.belief.products import MAX_TUPLES, enumerate_product, intersect, pair_limit
 from fusion_sim.core.arrays import Flags, Floats
 
-_MANY_TUPLES = 10_000  # beyond which integrating is faster than enumerating
-# The trapezoid rule in x, with t = exp(x − exp(−x)), gives ∫ exp(−t·s) dt = 1 / s to a relative
-# 1e-11 for 1e-6 < s ≤ 1. Here s is a tuple's mean mass, and tuples below that range weigh nothing.
-_X = np.arange(-11, 53) / 3
-_NODES = np.exp(_X - np.exp(-_X))
-_STEPS = _NODES * (1 + np.exp(-_X)) / 3
+_TUPLES_PER_TERM = 3  # a term of the integral takes as long as enumerating this many tuples
 
 
 @on_masses
 def dubois_prade(tables: Sequence[LogTable]) -> LogTable:
     """Each tuple of focal sets gives its mass to their intersection or, if empty, their union."""
     classes, omega = tables[0].classes, tables[0].omega
-    # The high bits hold the complement, so one `&` tracks both the intersection and the union.
-    doubled = [t.relabel([s | ((omega ^ s) << classes) for s in t.sets]) for t in tables]
+
+    # A union is the complement of the intersection of complements. So with each set's complement
+    # in the bits above its own, one `&` tracks both the intersection and the union.
+    def with_complement(focal: int) -> int:
+        return focal | ((omega ^ focal) << classes)
+
+    def intersection_or_union(both: int) -> int:
+        intersection, union = both & omega, omega ^ (both >> classes)
+        return intersection or union
+
+    doubled = [table.relabel([with_complement(s) for s in table.sets]) for table in tables]
     try:
         product = enumerate_product(doubled, np.bitwise_and, None)
     except TooLargeError as error:
         raise _refusal(
             error.reason, "dubois_prade", tables, omega, pair_limit(2 * classes)
         ) from None
-    return product.relabel([(s & omega) or (omega ^ (s >> classes)) for s in product.sets])
+    return product.relabel([intersection_or_union(s) for s in product.sets])
 
 
 @on_masses
 def pcr6(tables: Sequence[LogTable]) -> LogTable:
     """Each conflicting tuple returns its mass to its sets, in proportion to their masses."""
-    tuples = count_tuples(tables, "PCR6", len(tables))
-    product = intersect(tables, normalise=False)
-    sets = all_sets([product, *tables])
-    shares: Callable[[Sequence[Floats]], Iterator[Floats]]
-    if tuples > _MANY_TUPLES and len(tables) > 2 and _singletons_and_frame(tables):
-        shares, width = _integrated_shares, len(_NODES) * len(sets)
+    sets = tuple(sorted({*all_sets(tables), tables[0].omega}))
+    if _is_better_integrated(tables, sets):
+        returned = _returned_by_integral(tables, sets)
     else:
-        meets = reduce(
-            lambda a, b: np.bitwise_and.outer(a, b).ravel(), (as_integers(t.sets) for t in tables)
-        )
-        shares, width = partial(_enumerated_shares, conflicting=meets == 0), tuples
-    rows = [positions(table.sets, sets) for table in tables]
-
-    def add_shares(logs: Floats, *sources: Floats) -> Floats:
-        returned = np.zeros(logs.shape)
-        for source_rows, share in zip(rows, shares([np.exp(s) for s in sources]), strict=True):
-            returned[source_rows] += share
-        return np.logaddexp(logs, log(returned))
-
-    agreed = product.on(sets).reshape(len(sets), -1)
-    logs = blockwise(add_shares, agreed, *[table.flat() for table in tables], rows=width)
-    return LogTable(product.classes, sets, logs.reshape(len(sets), *product.shape)).normalised()
+        returned = _returned_by_enumeration(tables)
+    return added([intersect(tables, normalise=False), returned]).normalised()
 
 
 def dubois_prade_sequential(masses: Sequence[Mass]) -> Mass:
@@ -95,6 +91,51 @@ def _folded(rule: Rule, masses: Sequence[Mass]) -> Mass:
     return reduce(lambda a, b: rule((a, b)), masses)
 
 
+def _is_better_integrated(tables: Sequence[LogTable], sets: Sets) -> bool:
+    if len(tables) < 2:
+        return False
+    tuples = math.prod(len(table.sets) for table in tables)
+    terms = _integral_terms(len(tables), len(sets))
+    is_quicker = tuples > min(_TUPLES_PER_TERM * terms, MAX_TUPLES)
+    return is_quicker and is_integrable(sets, tables[0].omega)
+
+
+def _integral_terms(sources: int, sets: int) -> int:
+    return sources * sets * len(quadrature(sources, sets).times)
+
+
+def _returned_by_integral(tables: Sequence[LogTable], sets: Sets) -> LogTable:
+    """What PCR6 returns to each set, where `sets` are disjoint but for the frame."""
+
+    def returned(*sources: Floats) -> Floats:
+        return log(integrated_shares([np.exp(logs) for logs in sources]))
+
+    sources = [table.on(sets).reshape(len(sets), -1) for table in tables]
+    logs = blockwise(returned, *sources, rows=_integral_terms(len(tables), len(sets)))
+    return LogTable(tables[0].classes, sets, logs.reshape(len(sets), *tables[0].shape))
+
+
+def _returned_by_enumeration(tables: Sequence[LogTable]) -> LogTable:
+    """What PCR6 returns to each set, from every tuple of focal sets."""
+    tuples = count_tuples(tables, "PCR6", len(tables))
+    sets = all_sets(tables)
+    intersections = as_integers(tables[0].sets)
+    for table in tables[1:]:
+        intersections = np.bitwise_and.outer(intersections, as_integers(table.sets)).ravel()
+    conflicting = intersections == 0
+    rows = [positions(table.sets, sets) for table in tables]
+
+    def returned(*sources: Floats) -> Floats:
+        total = np.zeros((len(sets), sources[0].shape[1]))
+        shares = _enumerated_shares([np.exp(logs) for logs in sources], conflicting)
+        for source_rows, share in zip(rows, shares, strict=True):
+            total[source_rows] += share
+        return log(total)
+
+    logs = blockwise(returned, *[table.flat() for table in tables], rows=tuples)
+    return LogTable(tables[0].classes, sets, logs.reshape(len(sets), *tables[0].shape))
+
+
 def _enumerated_shares(sources: Sequence[Floats], conflicting: Flags) -> Iterator[Floats]:
     """For source i and its set A: m_i(A) · Σ Π_j m_j / Σ_j m_j, over conflicting tuples with A."""
     items = sources[0].shape[1]
@@ -110,34 +151,6 @@ def _enumerated_shares(sources: Sequence[Floats], conflicting: Flags) -> Iterato
         by_set = ratios.reshape(items, len(source), ratios.shape[1] // len(source))
         yield source * by_set.sum(axis=2).T
         ratios = by_set.sum(axis=1)
-
-
-def _integrated_shares(sources: Sequence[Floats]) -> Iterator[Floats]:
-    """The same shares for singleton-plus-frame masses, in O(classes).
-
-    As 1 / Σ m_j = ∫ Π exp(−t·m_j) dt, the sum over tuples becomes, at each t, a conjunctive
-    product of the damped masses u_j = m_j·exp(−t·m_j).
-    """
-    times, steps = _NODES / len(sources), _STEPS / len(sources)
-    damped = [m[..., None] * np.exp(np.maximum(m[..., None] * -times, -60.0)) for m in sources]
-    # Rows: the commonality of each class, that of Ω, and the total.
-    factors = [np.concatenate([u[:-1] + u[-1], u[-1:], u.sum(axis=0)[None]]) for u in damped]
-    one = np.ones(())
-    before = accumulate(factors[:-1], np.multiply, initial=one)
-    after = list(accumulate(factors[:0:-1], np.multiply, initial=one))[::-1]
-    for m, u, earlier, later in zip(sources, damped, before, after, strict=True):
-        others = earlier * later
-        # What the other sources leave in agreement with a class is its commonality; with Ω, it
-        # is their mass on every non-empty set.
-        agreeing, total = others[:-1], others[-1]
-        agreeing[-1] += (agreeing[:-1] - agreeing[-1]).sum(axis=0)
-        yield m * np.maximum((u * (total - agreeing)) @ steps, 0.0)
-
-
-def _singletons_and_frame(tables: Sequence[LogTable]) -> bool:
-    sets = tables[0].sets
-    simple = sets[-1] == tables[0].omega and all(s.bit_count() == 1 for s in sets[:-1])
-    return simple and all(table.sets == sets for table in tables)
 
 
 def _refusal(

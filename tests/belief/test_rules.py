@@ -230,7 +230,7 @@ def test_deng_without_any_support_is_murphy(frame):
 def test_too_large_does_not_depend_on_the_batch(shape):
     mass = Mass.from_singletons(Frame(range(6)), np.full((*shape, 7), 1 / 7))
     with pytest.raises(TooLargeError, match="pcr6_sequential") as caught:
-        combine([mass] * 8, "pcr6")
+        combine([mass] * 8, "pcr5")
     assert pickle.loads(pickle.dumps(caught.value)).alternative == "pcr6_sequential"
 
 
