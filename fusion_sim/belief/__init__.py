@@ -8,8 +8,8 @@ from fusion_sim.belief.frame import Frame
 from fusion_sim.belief.mass import Mass, Rule
 from fusion_sim.belief.measures import conflict, deng_entropy, jousselme_distance, nonspecificity
 from fusion_sim.belief.probabilities import dsmp, generalised_bayes
-from fusion_sim.belief.reasoning import evidential_reasoning
 from fusion_sim.belief.registry import RULES, combine, register_rule
+from fusion_sim.belief.rules import evidential_reasoning
 
 __all__ = [
     "RULES",

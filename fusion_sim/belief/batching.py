@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,16 +16,18 @@ from fusion_sim.core.errors import InputError
 class BatchedRule:
     """Hands a rule whole batches if it treats their items apart, and otherwise one at a time.
 
-    Code for one mass may fail on a batch, or worse, sum over it without a word. So one item of
-    every batch is worked out again alone, and each layout of sources is tried on random masses,
-    which show a mixing of items that bland evidence would hide.
+    Code for one mass may fail on a batch or, worse, sum over its items and raise no error. So one
+    item of every batch is worked out again alone. That shows nothing if the items are all alike,
+    so each layout of sources is also tried once on random masses.
     """
 
     def __init__(self, name: str, function: Rule) -> None:
         self.name, self.function = name, function
         self._mixes: dict[Hashable, bool] = {}
 
-    def __call__(self, masses: Sequence[Mass]) -> Mass:
+    def __call__(self, masses: Sequence[Mass], **parameters: Any) -> Mass:
+        if parameters:
+            return BatchedRule(self.name, partial(self.function, **parameters))(masses)
         frame, tables = unpack(masses)
         masses = [Mass._of(frame, table) for table in tables]
         if not masses[0].shape:

@@ -1,18 +1,20 @@
 """The rules by name: a view of the kind "rule" in `fusion_sim.core.extensions`."""
 
 from collections.abc import Iterable, Iterator, MutableMapping
+from typing import Any
 
 from fusion_sim.belief.mass import Mass, Rule
 from fusion_sim.core import extensions
 
 
-def combine(masses: Iterable[Mass], rule: str = "dempster") -> Mass:
+def combine(masses: Iterable[Mass], rule: str = "dempster", **parameters: Any) -> Mass:
     """Combine any number of sources.
 
     Parameters
     ----------
     masses : on one frame, with batch shapes that broadcast.
-    rule : a name in `RULES`.
+    rule : a name in `RULES`, alone or with parameters, as in `"mine(alpha=0.5)"`.
+    **parameters : for the rule, as another way to give them.
 
     Examples
     --------
@@ -21,8 +23,8 @@ def combine(masses: Iterable[Mass], rule: str = "dempster") -> Mass:
     >>> combine([Mass(frame, {"a": 1}), Mass(frame, {"a": 0.2, "b": 0.8})], rule="yager")
     Mass({a}: 0.2, Ω: 0.8)
     """
-    function: Rule = extensions.load("rule", rule)
-    return function(list(masses))
+    fused: Mass = extensions.load("rule", rule)(list(masses), **parameters)
+    return fused
 
 
 def register_rule(name: str, function: Rule) -> None:
@@ -31,7 +33,8 @@ def register_rule(name: str, function: Rule) -> None:
     Parameters
     ----------
     name : any that is not built in.
-    function : from a sequence of masses to one. It may be written for single masses.
+    function : from a sequence of masses to one. It may be written for single masses, and may take
+        parameters by keyword.
     """
     if not isinstance(name, str) or not callable(function):
         raise TypeError("register_rule takes a name and a function of a sequence of masses")

@@ -1,13 +1,15 @@
 """Rules that multiply the sources, and differ in what becomes of the conflict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fusion_sim.belief import decomposition
-from fusion_sim.belief.log_table import LogTable, all_sets
-from fusion_sim.belief.mass import on_masses
+from fusion_sim.belief import checks, decomposition
+from fusion_sim.belief.discounting import discount
+from fusion_sim.belief.log_table import LogTable, all_sets, broadcast
+from fusion_sim.belief.mass import Mass, on_masses, unpack
 from fusion_sim.belief.products import intersect, unite, with_conflict
 
 
@@ -41,3 +43,48 @@ def cautious(tables: Sequence[LogTable]) -> LogTable:
     lattice = decomposition.lattice_of(all_sets(tables), tables[0].classes, "average")
     weights = reduce(np.maximum, (decomposition.weights_on(table, lattice) for table in tables))
     return decomposition.mass_on(weights, lattice)
+
+
+def evidential_reasoning(
+    masses: Iterable[Mass],
+    weights: Sequence[ArrayLike] | None = None,
+    reliabilities: Sequence[ArrayLike] | None = None,
+) -> Mass:
+    """Yang and Xu (2013), for sources that each have a weight and a reliability.
+
+    It scales each source by w / (1 + w − r), and leaves the rest to the other sources, not to the
+    frame.
+
+    Parameters
+    ----------
+    masses : the n sources.
+    weights : w from 0 to 1 for each: a number, or an array for a batch. By default 1 / n.
+    reliabilities : r, in the same form. By default w.
+
+    Examples
+    --------
+    >>> from fusion_sim.belief import Frame
+    >>> frame = Frame(["a", "b"])
+    >>> evidential_reasoning([Mass(frame, {"a": 1}), Mass(frame, {"b": 1})], [0.75, 0.25])
+    Mass({a}: 0.9, {b}: 0.1)
+    """
+    frame, tables = unpack(masses)
+    count = len(tables)
+    if weights is None:
+        weights = [1 / count] * count
+    if reliabilities is None:
+        reliabilities = weights
+    all_w = checks.per_source(weights, count, "weight", 1)
+    all_r = checks.per_source(reliabilities, count, "reliability", 1)
+    checks.refuse(~all_w.any(axis=0), "at least one weight must be positive")
+    # What a source withholds goes to a set P with P ∩ A = A for every A, even the frame. The whole
+    # of a frame with one more class is such a set, so discounting on that frame does it.
+    discounted = []
+    for table, w, r in zip(tables, all_w, all_r, strict=True):
+        checks.refuse((w == 0) & (r == 1), "a fully reliable source needs a positive weight")
+        widened = table._replace(classes=len(frame) + 1)
+        discounted.append(discount(widened, np.asarray(w / (1 - r + w))))
+    product = intersect(broadcast(discounted), normalise=False)
+    # The mass left on P is rescaled away, as the conflict is.
+    without_p = product.relabel([0 if s == product.omega else s for s in product.sets])
+    return Mass._of(frame, without_p._replace(classes=len(frame)).normalised())

@@ -2,23 +2,28 @@
 
 A scenario file never imports code: it can only name what is listed here, what a program has
 registered, or what an installed package offers in the entry point group ``fusion_sim.<kind>``.
+
+A rule's name may be followed by parameters, as in ``evidential_reasoning(weights=[0.7, 0.3])``.
+Their values are read as literals, and nothing in them is run.
 """
 
+import ast
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from inspect import signature
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args
 
 from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import quoted
 
 Kind = Literal[
     "feature_model", "fault", "node", "rule", "combiner", "set_rule", "tasking", "window_features"
 ]
 
-# Addresses, so that checking a name imports nothing.
+# Each part is given by its address, so that checking a name imports nothing.
 BUILT_IN: dict[Kind, dict[str, str]] = {
     "node": {
         "evidential_knn": "fusion_sim.classify:EvidentialKNN",
@@ -49,9 +54,9 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "xiao": "fusion_sim.belief.averages:xiao",
         "sun": "fusion_sim.belief.averages:sun",
         "li": "fusion_sim.belief.averages:li",
-        "evidential_reasoning": "fusion_sim.belief.reasoning:evidential_reasoning",
+        "evidential_reasoning": "fusion_sim.belief.rules:evidential_reasoning",
     },
-    "combiner": {  # in place of a rule over sensors, where that is not all there is to it
+    "combiner": {  # fuse the sensors without, or more quickly than, a rule on their masses
         "dempster": "fusion_sim.fusion.combiners:Dempster",
         "bayes": "fusion_sim.fusion.combiners:Bayes",
         "vote": "fusion_sim.fusion.combiners:Vote",
@@ -67,9 +72,6 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "random": "fusion_sim.fusion.tasking:at_random",
     },
 }
-
-# What a user's part is wrapped in, called with its name and the part.
-_ADAPTERS: dict[Kind, str] = {"rule": "fusion_sim.belief.batching:BatchedRule"}
 
 _registered: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in get_args(Kind)}
 
@@ -94,7 +96,7 @@ def unregister(kind: Kind, name: str) -> None:
 
 
 def shadowed() -> list[tuple[str, str]]:
-    """The kinds and names that were registered in vain, because they are built in."""
+    """The kinds and names that were registered but are not used, because they are built in."""
     return [
         (kind, name) for kind in BUILT_IN for name in _registered[kind] if name in BUILT_IN[kind]
     ]
@@ -107,7 +109,52 @@ def names(kind: Kind) -> list[str]:
 
 
 def load(kind: Kind, name: str) -> Callable[..., Any]:
-    """The part called `name`."""
+    """The part called `name`. A rule comes with the parameters that are written after its name."""
+    if kind != "rule" or name in BUILT_IN["rule"]:
+        return _find(kind, name)
+    plain_name, parameters = split_rule(name)
+    function = _find("rule", plain_name)
+    # The wrapper keeps the name as written, under which a recogniser saves the rule.
+    batched = resolve_name("fusion_sim.belief.batching:BatchedRule")
+    rule: Callable[..., Any] = batched(name, partial(function, **parameters))
+    return rule
+
+
+def split_rule(written: str) -> tuple[str, dict[str, Any]]:
+    """A rule's name and its parameters.
+
+    >>> split_rule("evidential_reasoning(weights=[0.7, 0.3])")
+    ('evidential_reasoning', {'weights': [0.7, 0.3]})
+    """
+    name, bracket, rest = written.partition("(")
+    if not bracket or written in names("rule"):
+        return written, {}
+    try:
+        return name.strip(), _keyword_arguments(bracket + rest)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise InputError(
+            f"cannot read the rule {quoted(written)}; write NAME(KEY=VALUE, ...) with each key "
+            "once, where a value is a number, a list, True, False or text in quotes"
+        ) from None
+
+
+def require_rule(written: str) -> None:
+    """Refuse a rule that is unknown, lacks a parameter or has one that it does not take."""
+    if written not in BUILT_IN["rule"]:
+        name, parameters = split_rule(written)
+        require_parameters(f"the rule {name!r}", _find("rule", name), 1, parameters)
+
+
+def _keyword_arguments(brackets: str) -> dict[str, Any]:
+    match ast.parse(f"rule{brackets}", mode="eval").body:
+        case ast.Call(func=ast.Name(), args=[], keywords=keywords):
+            arguments = {each.arg: ast.literal_eval(each.value) for each in keywords if each.arg}
+            if len(arguments) == len(keywords):
+                return arguments
+    raise ValueError("not a call with distinct keywords alone")
+
+
+def _find(kind: Kind, name: str) -> Callable[..., Any]:
     extension: Callable[..., Any]
     if name in BUILT_IN.get(kind, ()):
         extension = resolve_name(BUILT_IN[kind][name])
@@ -120,8 +167,6 @@ def load(kind: Kind, name: str) -> Callable[..., Any]:
             extension = _installed(kind, tuple(sys.path))[name].load()
         except (ImportError, AttributeError) as error:
             raise InputError(f"the installed {kind} {name!r} cannot be loaded: {error}") from error
-    if kind in _ADAPTERS and name not in BUILT_IN.get(kind, ()):
-        extension = resolve_name(_ADAPTERS[kind])(name, extension)
     return extension
 
 

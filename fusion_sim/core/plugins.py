@@ -41,5 +41,6 @@ def load_plugin(path: Path) -> None:
         ) from error
     finally:
         del sys.modules[module.__name__]
-    for kind, name in extensions.shadowed():
+    if shadowed := extensions.shadowed():
+        kind, name = shadowed[0]
         raise InputError(f"the plugin {path}: {name!r} is a built-in {kind}; choose another name")

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from fusion_sim.belief import RULES, Mass, combine, register_rule
+from fusion_sim import InputError
+from fusion_sim.belief import RULES, Mass, combine, register_rule, weighted_average
 from fusion_sim.core import extensions
 from fusion_sim.scenario.strategy import rule_names
 
@@ -58,7 +59,62 @@ def test_built_in_rules_pickle(name):
 
 def test_listing_rules_imports_none():
     program = (
-        "import sys; from fusion_sim import extensions;"
+        "import sys; from fusion_sim.core import extensions;"
         "assert 'pcr6' in extensions.names('rule') and 'fusion_sim.belief' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def blend(masses, share, *, swap=False):
+    first, second = masses[::-1] if swap else masses
+    float(first.ignorance())  # so it takes no batch
+    return weighted_average([first, second], [share, 1 - share])
+
+
+@pytest.fixture
+def with_blend():
+    register_rule("blend", blend)
+    yield
+    del RULES["blend"]
+
+
+def test_parameters_are_written_after_the_name_or_given_by_keyword(with_blend, frame):
+    pair = [Mass(frame, {"tank": [1, 1]}), Mass(frame, {"car": [1, 1]})]
+    written = "blend (share=0.2, swap=True)"
+    sent = pickle.loads(pickle.dumps(extensions.load("rule", written)))
+    assert sent.name == written
+    for fused in (
+        sent(pair),
+        combine(pair, "blend", share=0.8),
+        combine(pair, "blend(swap=True)", share=0.2),
+        Mass.stack(pair).combine_along(0, written),
+    ):
+        assert fused.mass("tank") == pytest.approx([0.8, 0.8])
+
+
+def test_a_built_in_rule_takes_parameters(frame):
+    pair = [Mass(frame, {"tank": 1}), Mass(frame, {"car": 1})]
+    written = combine(pair, "evidential_reasoning(weights=[0.75, 0.25])")
+    assert written.mass("tank") == pytest.approx(0.9)
+    batch = combine(pair, "evidential_reasoning", weights=[[0.75, 0.25], [0.25, 0.75]])
+    assert batch.mass("tank") == pytest.approx([0.9, 0.1])
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("blend", "missing a required argument: 'share'"),
+        ("blend(share=1, shore=1)", "unexpected keyword argument 'shore'"),
+        ("dempster(share=1)", "'dempster': wrong parameters"),
+        ("blond(share=1)", "unknown rule 'blond'"),
+        ("blend(0.5)", "KEY=VALUE"),
+        ("blend(share=1", "KEY=VALUE"),
+        ("blend(share=1, share=0)", "KEY=VALUE"),
+        ("blend(share=1)(swap=1)", "KEY=VALUE"),
+        ("blend(share=abs(1))", "KEY=VALUE"),
+        ("blend(**{'share': 1})", "KEY=VALUE"),
+    ],
+)
+def test_wrong_parameters_are_refused(with_blend, written, message):
+    with pytest.raises(InputError, match=message):
+        extensions.require_rule(written)
