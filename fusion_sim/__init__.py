@@ -6,6 +6,8 @@ Names are imported when first used, so that the command line starts at once.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fusion_sim.core import notebook as _notebook
+
 if TYPE_CHECKING:
     from fusion_sim.belief import Frame, Mass, TotalConflictError, combine
     from fusion_sim.classify import (
@@ -94,3 +96,12 @@ if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _to_html(result: object) -> str:
+    from fusion_sim.report.page.html import notebook  # Matplotlib waits until something is drawn
+
+    return notebook(result)
+
+
+_notebook.to_html = _to_html

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import fields
 from typing import Any, ClassVar
 
+from fusion_sim.core import notebook
+
 
 class Brief(ABC):
     """A dataclass whose repr is what it is about and its fields' names, and not all its numbers."""
@@ -21,7 +23,5 @@ class Brief(ABC):
 class Pictured(Brief):
     """A result that Jupyter shows as its picture and its main table."""
 
-    def _repr_html_(self: Any) -> str:
-        from fusion_sim.report.notebook import html  # reports are built on results
-
-        return html(self)
+    def _repr_html_(self) -> str:
+        return notebook.to_html(self)

@@ -1,18 +1,20 @@
-"""Results as files, pictures, pages and terminal text."""
+"""Results as files, pictures, pages and terminal text.
 
-from fusion_sim.report.comparison_plots import (
+`descriptions` says what is reported of each kind of result, in the terms of `parts`. The media
+render that: `text`, `figures`, `page` and `export`. `files` puts them all in a folder.
+"""
+
+from fusion_sim.report.figures.comparison import (
     comparison_figure,
     curves_figure,
     plot_curves,
     plot_speed_and_risk,
 )
-from fusion_sim.report.design_plots import declarations_figure, design_figure
-from fusion_sim.report.files import FIGURE_FORMATS, RESULT_FILES, save
-from fusion_sim.report.requirement_plots import requirements_figure
-from fusion_sim.report.suite_plots import tasking_figure
-from fusion_sim.report.sweep_plots import plot_heat_map, plot_sweep, sweep_figure
-from fusion_sim.report.terminal import show
-from fusion_sim.report.timeline_plots import (
+from fusion_sim.report.figures.design import declarations_figure, design_figure
+from fusion_sim.report.figures.requirements import requirements_figure
+from fusion_sim.report.figures.sweep import plot_heat_map, plot_sweep, sweep_figure
+from fusion_sim.report.figures.tasking import tasking_figure
+from fusion_sim.report.figures.timeline import (
     plot_beliefs,
     plot_categories,
     plot_conflict,
@@ -21,6 +23,8 @@ from fusion_sim.report.timeline_plots import (
     plot_sensors,
     timeline_figure,
 )
+from fusion_sim.report.files import FIGURE_FORMATS, RESULT_FILES, save
+from fusion_sim.report.text.terminal import show
 
 __all__ = [
     "FIGURE_FORMATS",

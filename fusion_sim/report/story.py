@@ -14,7 +14,7 @@ from fusion_sim.scenario import Fault
 
 DISTRUSTED_BELOW = 0.5
 # The higher its number, the sooner a kind of event is cut from a long story.
-_ROUTINE = {"ruled_out": 1, "came_back": 2, "trusted": 2, "restored": 2, "known": 2}
+_ORDER_OF_CUTTING = {"ruled_out": 1, "came_back": 2, "trusted": 2, "restored": 2, "known": 2}
 _REASONS = {
     "stuck": "stuck, repeating one look",
     "erratic": "erratic, with looks that fit no class",
@@ -34,9 +34,8 @@ class Event:
     reason: str | None = None  # for `set_aside`: stuck or erratic
 
 
-Passage = list[
-    list[Event]
-]  # one sentence: for each class or sensor in it, an event and its repeats
+# One sentence: for each class or sensor in it, an event and its repeats.
+Passage = list[list[Event]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,15 @@ class Line:
     text: str
     tone: str = ""
     label: str | None = None  # the first class that it names
+
+
+@dataclass(frozen=True)
+class Story:
+    """One target's lines, and how many events they leave out."""
+
+    heading: str
+    lines: list[Line]
+    left_out: int
 
 
 @dataclass(frozen=True)
@@ -62,11 +70,12 @@ def faults(run: Run) -> dict[str, list[FaultSpell]]:
     """The injected faults of each sensor that has any, in order of time."""
     if run.number is None:  # new recordings, into which nothing was injected
         return {}
-    return {
-        sensor.name: [_spell(fault) for fault in sorted(struck, key=lambda fault: fault.start)]
-        for sensor in run.scenario.sensors
-        if (struck := [fault for fault in sensor.faults if fault.probability > 0])
-    }
+    spells = {}
+    for sensor in run.scenario.sensors:
+        possible = [_spell(fault) for fault in sensor.faults if fault.probability > 0]
+        if possible:
+            spells[sensor.name] = sorted(possible, key=lambda spell: spell.start)
+    return spells
 
 
 def _spell(fault: Fault) -> FaultSpell:
@@ -181,7 +190,8 @@ def _outcomes(run: Run, timeline: Timeline) -> Iterator[Event]:
             yield Event(time, "unknown", right=truth not in run.classes if truth else None)
         else:
             yield Event(time, "known")
-    alone = timeline.in_set & ((timeline.in_set.sum(axis=1) == 1) & ~timeline.unknown)[:, None]
+    is_decided = (timeline.in_set.sum(axis=1) == 1) & ~timeline.unknown
+    alone = timeline.in_set & is_decided[:, None]
     for step, index in np.argwhere(alone & turns(alone, before=False)).tolist():
         time, name, truth = float(timeline.times[step]), run.classes[index], timeline.truth[step]
         yield Event(time, "single", name, right=name == truth if truth else None)
@@ -192,9 +202,12 @@ def _threads(found: Sequence[Event]) -> list[list[Event]]:
     threads: dict[tuple[object, ...], list[Event]] = {}
     spell, named = 0, None  # after a change of class, the same event is news again
     for event in found:
-        spell += event.kind == "class_changed"
-        if event.kind == "single" and event.right is None:  # with no truth, this is the change
-            spell, named = spell + (event.label != named), event.label
+        # Where the truth is unknown, settling on another class counts as a change of class.
+        settles_anew = event.kind == "single" and event.right is None and event.label != named
+        if settles_anew:
+            named = event.label
+        if settles_anew or event.kind == "class_changed":
+            spell += 1
         key = spell, event.kind, event.label or event.sensor, event.right, event.reason
         threads.setdefault(key, []).append(event)
     return list(threads.values())
@@ -209,9 +222,9 @@ def _passages(found: Sequence[Event]) -> list[Passage]:
     return list(alike.values())
 
 
-def _routine(passage: Passage) -> int:
+def _order_of_cutting(passage: Passage) -> int:
     event = passage[0][0]
-    return -1 if event.right is False else _ROUTINE.get(event.kind, 0)
+    return -1 if event.right is False else _ORDER_OF_CUTTING.get(event.kind, 0)
 
 
 def _line(passage: Passage) -> Line:
@@ -228,7 +241,7 @@ def _sentence(group: Sequence[Event]) -> tuple[str, str]:
     event = group[0]
     names = ", ".join(str(each.label or each.sensor) for each in group)
     judged = {True: "right", False: "wrong", None: ""}[event.right]
-    verdict = judged and f", which is {judged}"
+    verdict = f", which is {judged}" if judged else ""
     match event.kind:
         case "ruled_out":
             witnesses = ", ".join(dict.fromkeys(each.sensor for each in group if each.sensor))
@@ -249,9 +262,10 @@ def _sentence(group: Sequence[Event]) -> tuple[str, str]:
         case "known":
             return 'no longer "none of these classes"', ""
         case "class_changed":
-            delay = "never followed" if event.delay is None else f"took {seconds(event.delay)}"
-            ending = "" if event.delay is None else " to follow"
-            return f"the target became {names}; the estimate {delay}{ending}", "warning"
+            followed = "never followed"
+            if event.delay is not None:
+                followed = f"took {seconds(event.delay)} to follow"
+            return f"the target became {names}; the estimate {followed}", "warning"
         case "set_aside":
             return f"set {names} aside: {_REASONS[str(event.reason)]}", "warning"
         case "restored":
@@ -322,11 +336,16 @@ def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
     """
     settled = _settled(run, timeline)
     passages = _passages([event for event in events(run, timeline) if event != settled])
-    order = sorted(range(len(passages)), key=lambda index: _routine(passages[index]))
+    order = sorted(range(len(passages)), key=lambda index: _order_of_cutting(passages[index]))
     told = [_line(passages[index]) for index in sorted(order[: limit - 1])]
     told.append(_with_action(ending(run, timeline), run, timeline))
     left_out = sum(len(thread) for index in order[limit - 1 :] for thread in passages[index])
     return sorted(told, key=lambda line: line.time), left_out
+
+
+def stories(run: Run, limit: int) -> list[Story]:
+    """Every target's story, each in at most `limit` lines."""
+    return [Story(heading(each), *story(run, each, limit)) for each in run.timelines]
 
 
 def first_loss(run: Run, timeline: Timeline) -> float | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
+from fusion_sim.scenario import Scenario
 
 HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
 NOT_MEASURED = "n/a"
@@ -45,7 +46,18 @@ def first_few(items: Sequence[str], most: int = 3) -> str:
     >>> first_few("abcde")
     'a, b, c and 2 more'
     """
-    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+    named = ", ".join(items[:most])
+    return named if len(items) <= most else f"{named} and {len(items) - most:,} more"
+
+
+def stated_risk(scenario: Scenario) -> str:
+    """Such as "5%"."""
+    return f"{scenario.fusion.risk * 100:g}%"
+
+
+def setting(value: object) -> str:
+    """A swept value as text, which serves as its key: values may be lists, or of mixed types."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def in_order(metrics: Iterable[str]) -> list[str]:
@@ -56,7 +68,7 @@ def in_order(metrics: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys([*headline, *METRICS, *requirements]) if name in present]
 
 
-def brief(metrics: Iterable[str]) -> list[str]:
+def main_metrics(metrics: Iterable[str]) -> list[str]:
     """The headline metrics but step accuracy, for where only four have room."""
     return [name for name in in_order(metrics)[: len(HEADLINE)] if name != "step_accuracy"]
 
@@ -74,9 +86,8 @@ def label(metric: str) -> str:
 
 def label_with_unit(metric: str) -> str:
     """A metric's name on an axis."""
-    return (
-        label(metric) + {"share": " (%)", "seconds": " (s)", "number": ""}[metric_of(metric).kind]
-    )
+    unit = {"share": " (%)", "seconds": " (s)", "number": ""}[metric_of(metric).kind]
+    return label(metric) + unit
 
 
 def scale(metric: str) -> int:

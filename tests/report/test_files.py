@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from fusion_sim.core.errors import InputError
-from fusion_sim.report import RESULT_FILES, files, save
+from fusion_sim.report import RESULT_FILES, save
+from fusion_sim.report.export import spreadsheets
 from fusion_sim.scenario import Data, load_scenario
 
 SIGNATURES = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}
@@ -126,12 +127,11 @@ def test_the_summary_of_a_comparison(comparison, tmp_path):
 
 
 def test_a_full_disk_keeps_the_old_file_and_leaves_no_part(run, tmp_path, monkeypatch):
-    def fills_the_disk(_):
-        yield b"time,tar"
+    def fills_the_disk(_):  # called once timeline.csv has its header
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (tmp_path / "timeline.csv").write_text("earlier")
-    monkeypatch.setattr(files, "timeline_csv", fills_the_disk)
+    monkeypatch.setattr(spreadsheets, "_field", fills_the_disk)
     with pytest.raises(OSError, match="No space"):
         save(run, tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {"timeline.csv"}

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from fusion_sim import report, with_values
-from fusion_sim.report import style
+from fusion_sim.report.figures import style
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -1,5 +1,5 @@
 from fusion_sim.report.tables import MeanCell, TextTable
-from fusion_sim.report.typesetting import latex, markdown
+from fusion_sim.report.text.typesetting import latex, markdown
 
 TABLE = TextTable(
     "50% of θ_1",

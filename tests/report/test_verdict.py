@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from fusion_sim import with_values
-from fusion_sim.report import brief, story, style, tables
+from fusion_sim.report import story
+from fusion_sim.report.descriptions.comparison import remarks, verdict
+from fusion_sim.report.figures import style
 
 
 def test_a_strategy_keeps_its_pen_between_studies():
@@ -24,7 +26,7 @@ def test_no_two_strategies_of_a_study_look_alike(count):
 def test_the_verdict_passes_over_the_oracle(make_comparison):
     comparison = make_comparison(("oracle", "dempster", "vote"))
     scenario = with_values(comparison.scenario, {"strategies": list(comparison.ranking)})
-    assert tables.verdict(replace(comparison, scenario=scenario)) == (
+    assert verdict(replace(comparison, scenario=scenario)) == (
         "dempster ranks first: it comes down to one class in 14.0 s on average, and keeps the "
         "promised risk of 5%."
     )
@@ -40,13 +42,13 @@ def test_the_verdict_passes_over_the_oracle(make_comparison):
 )
 def test_the_verdict_claims_no_more_than_was_measured(comparison, verdicts, said):
     promise = comparison.promise.assign(verdict=verdicts.split())
-    assert said in tables.verdict(replace(comparison, promise=promise))
+    assert said in verdict(replace(comparison, promise=promise))
 
 
 def test_an_unproven_winner_is_followed_by_the_best_that_keeps_the_promise(comparison):
     def said(verdicts):
         promise = comparison.promise.assign(verdict=verdicts.split())
-        return tables.verdict(replace(comparison, promise=promise))
+        return verdict(replace(comparison, promise=promise))
 
     assert said("unproven unproven kept").endswith(
         "do not prove the promised risk of 5%. The best that is shown to keep it is vote, which "
@@ -64,7 +66,7 @@ def test_a_broken_promise_is_not_understated(comparison, overall, said):
     comparison.metrics.loc[comparison.metrics.eval(lost), "mean"] = overall
     truck = comparison.by_class.eval(lost) & (comparison.by_class["class"] == "truck")
     comparison.by_class.loc[truck, ["mean", "low", "high"]] = 0.5, 0.4, 0.6
-    assert next(brief.on_comparison(comparison)) == f"vote breaks the promise: {said}."
+    assert next(remarks(comparison)) == f"vote breaks the promise: {said}."
 
 
 def test_injected_faults_are_listed_by_sensor(run):

@@ -12,7 +12,8 @@ from fusion_sim import InputError, design, load_scenario
 from fusion_sim.experiment.designing import designs
 from fusion_sim.experiment.designing.search import Search, every_subset
 from fusion_sim.experiment.designing.suites import Bench
-from fusion_sim.report import RESULT_FILES, design_words
+from fusion_sim.report import RESULT_FILES
+from fusion_sim.report.descriptions.design import recommendation
 
 SENSORS = [{"detection": d, "price": p} for d, p in ((0.18, 1), (0.18, 2), (0.5, 4))]
 
@@ -55,7 +56,7 @@ def test_none_will_do_and_a_search_says_so(spotters, monkeypatch):
     monkeypatch.setattr(designs, "MOST_TO_TRY_ALL", 0)
     result = design(spotters({"detection": 0.05}, {"detection": 0.1, "price": 5}), runs=100, jobs=1)
     assert result.best is None and result.suites["sensors"].tolist() == [("s0",), ("s0", "s1")]
-    assert design_words.recommendation(result).startswith("FAIL. No suite that was tried")
+    assert recommendation(result).startswith("FAIL. No suite that was tried")
     assert "Fail: soon asks for" in result._repr_html_()
     assert "A cheaper one may exist" in result.notes[-1]
 

@@ -1,0 +1,452 @@
+"""The report on a comparison: the verdict, the ranking, and the measurements behind them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from fusion_sim.experiment import METRICS, Comparison
+from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
+from fusion_sim.recogniser.ablation import MOST_WEIGHED
+from fusion_sim.report import strategies, titles, wording
+from fusion_sim.report.descriptions import common, requirements
+from fusion_sim.report.export.spreadsheets import long_table_csv, table_csv
+from fusion_sim.report.export.summary import comparison_summary
+from fusion_sim.report.figures.comparison import comparison_figure, curves_figure
+from fusion_sim.report.figures.requirements import requirements_figure
+from fusion_sim.report.page.data import comparison_view
+from fusion_sim.report.parts import (
+    DETAILS,
+    FOLDER,
+    NOTEBOOK,
+    PAGE,
+    PAPER,
+    SCREEN,
+    Answer,
+    Conclusion,
+    Description,
+    File,
+    Interactive,
+    Picture,
+    Remarks,
+    Table,
+)
+from fusion_sim.report.strategies import Lineup
+from fusion_sim.report.tables import (
+    INTERVALS,
+    NEVER,
+    Cell,
+    MeanCell,
+    TextTable,
+    estimate,
+    estimates,
+    narrowed,
+)
+from fusion_sim.report.wording import HEADLINE
+
+
+def verdict(comparison: Comparison) -> str:
+    """Which strategy comes first and how far that can be trusted.
+
+    If its promise is unproven, a second sentence names the quickest that has kept it.
+    """
+    names = Lineup.of_comparison(comparison).contenders or list(comparison.ranking)
+    promises = comparison.promise.set_index("strategy")["verdict"]
+    best = names[0]
+    pace = _pace(comparison, best)
+    if pace is None:
+        return "No target had a known class, so there is nothing to rank by."
+    promise = f"the promised risk of {wording.stated_risk(comparison.scenario)}"
+    too = ", as all the ranked strategies do" if len(names) > 1 else ""
+    but = "and" if pace.startswith("never") else "but"
+    outcome = {
+        "kept": f"and keeps {promise}",
+        "unproven": f"{but} these runs do not prove {promise}",
+        "broken": f"{but} breaks {promise}{too}",
+    }[promises[best]]
+    if len(names) == 1:
+        return f"{best} {pace}, {outcome}."
+    rivals = [name for name in names[1:] if promises[name] != "broken"]
+    level = _level_with(comparison, best, rivals)
+    tie = f", within the noise of {' and '.join(level)}" if level else ""
+    sentence = f"{best} ranks first{tie}: it {pace}, {outcome}."
+    proven = next((name for name in names if promises[name] == "kept"), best)
+    if proven != best:
+        sentence += f" The best that is shown to keep it is {proven}, which "
+        sentence += f"{_pace(comparison, proven)}."
+    return sentence
+
+
+def _pace(comparison: Comparison, strategy: str) -> str | None:
+    table = comparison.metrics
+    (time,) = estimates(table[table["strategy"] == strategy], ["time_to_single"])
+    if isinstance(time, MeanCell):
+        return f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
+    return "never comes down to one class" if time == NEVER else None
+
+
+def _level_with(comparison: Comparison, best: str, rivals: Sequence[str]) -> list[str]:
+    """The rivals whose time cannot be told from the best's. Only the baseline is paired."""
+    table = comparison.differences.dropna()
+    close = table[(table["metric"] == "time_to_single") & table["within_noise"]]["strategy"]
+    pairs = [{name, comparison.baseline} for name in close]
+    return [name for name in rivals if {name, best} in pairs]
+
+
+def conclusion(comparison: Comparison) -> Conclusion:
+    first = next(iter(_labels(comparison)))
+    promises = comparison.promise.set_index("strategy")["verdict"]
+    return Conclusion(verdict(comparison), is_good=promises[first] == "kept")
+
+
+def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
+    """The strategies, best first. A limit has no rank, and comes after them."""
+    table, lineup = comparison.metrics, Lineup.of_comparison(comparison)
+    places = {name: f"{rank} {name}" for rank, name in enumerate(lineup.contenders, start=1)}
+    rows = [
+        [places.get(name, label), *estimates(table[table["strategy"] == name], metrics)]
+        for name, label in _labels(comparison).items()
+    ]
+    caption = (
+        f"{INTERVALS} The quickest come first, and those whose promise is broken last. "
+        "A time with > counts a target that never had one class for as long as it was there. "
+        f"{lineup.on_limits}"
+    ).strip()
+    return TextTable("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
+
+
+def screen_ranking(comparison: Comparison) -> TextTable:
+    """The strategies with their promises and their means."""
+    lineup = Lineup.of_comparison(comparison)
+    metrics = common.screen_metrics(comparison.metrics["metric"])
+    promises = comparison.promise.set_index("strategy")["verdict"]
+    ranked = ranking(comparison, metrics).rows
+    rows = [
+        [place, promises[name], *cells]
+        for name, (place, *cells) in zip(lineup.labels, ranked, strict=True)
+    ]
+    header = ["Strategy", "Promise", *(common.SHORT_HEADINGS[name] for name in metrics)]
+    return common.without_intervals(TextTable("", header, rows, lineup.on_limits, names=2))
+
+
+def detailed_ranking(comparison: Comparison) -> list[TextTable]:
+    """The headline metrics, and then the others in tables of the same width."""
+    metrics, width = _metrics(comparison), len(HEADLINE)
+    others = [name for name in metrics[width:] if name != "any_lost"]  # `promise` has that
+    more = replace(ranking(comparison, others), title="More metrics", caption="")
+    return [ranking(comparison, metrics[:width]), *narrowed(more, width)]
+
+
+def page_ranking(comparison: Comparison) -> TextTable:
+    """What decides the ranking comes first, where a narrow screen shows it."""
+    metrics = _metrics(comparison)
+    deciding = [name for name in ("time_to_single", wording.promised(metrics)) if name in metrics]
+    return ranking(comparison, list(dict.fromkeys([*deciding, *metrics])))
+
+
+def requirement_tables(comparison: Comparison) -> list[TextTable]:
+    table, asked = comparison.requirements, comparison.scenario.requirements
+    return [
+        requirements.verdicts(table, asked, ["strategy"]),
+        requirements.moments(table, ["strategy"]),
+    ]
+
+
+def promise(comparison: Comparison) -> TextTable:
+    """Each strategy's verdict, with the share of runs in which any target lost its class."""
+    verdicts, table = comparison.promise.set_index("strategy"), comparison.metrics
+    rows = [
+        [label, *verdicts.loc[name], *estimates(table[table["strategy"] == name], ["any_lost"])]
+        for name, label in _labels(comparison).items()
+    ]
+    risk = wording.stated_risk(comparison.scenario)
+    caption = (
+        f"Whatever its class, a target's true class is ever dropped with a chance of at most "
+        f"{risk}. Unproven: these runs show neither that it holds nor that it does not."
+    )
+    if comparison.scenario.fusion.grace:
+        caption += " The verdict leaves out the grace after each change; the last column does not."
+    header = ["Strategy", "Verdict", "Measured", wording.label("any_lost")]
+    return TextTable("The promise", header, rows, caption, names=3)
+
+
+def by_class(comparison: Comparison, strategy: str, metrics: Sequence[str]) -> TextTable:
+    """One strategy's metrics for each true class, the most often lost first."""
+    table = comparison.by_class[comparison.by_class["strategy"] == strategy]
+    lost = table[table["metric"] == wording.promised(table["metric"])].set_index("class")["mean"]
+    groups = sorted(table.groupby("class", sort=False), key=lambda each: -lost.get(each[0], 0))
+    rows = [[name, *estimates(group, metrics)] for name, group in groups]
+    caption = ""
+    if changes_class(comparison):
+        caption = "Each stretch of one class counts as a target here."
+    header = ["Class", *map(wording.label, metrics)]
+    return TextTable(f"By class, under {strategy}", header, rows, caption)
+
+
+def classes_of_each(comparison: Comparison) -> list[TextTable]:
+    metrics = [name for name in _metrics(comparison) if name != "any_lost"]
+    return [by_class(comparison, name, metrics) for name in _labels(comparison)]
+
+
+def classes_of_baseline(comparison: Comparison) -> TextTable:
+    return by_class(comparison, comparison.baseline, _main_metrics(comparison))
+
+
+def changes_class(comparison: Comparison) -> bool:
+    """Whether some target did."""
+    return "change_delay" in comparison.runs
+
+
+def differences(comparison: Comparison) -> TextTable:
+    """How each strategy differs from the baseline, and where it does not."""
+    rows: list[list[Cell]] = []
+    table = comparison.differences
+    for name, shown in _labels(comparison).items():
+        if name == comparison.baseline:
+            continue
+        own = {row.metric: row for row in table[table["strategy"] == name].dropna().itertuples()}
+        found: dict[str, list[str]] = {"better": [], "worse": [], "within the noise": []}
+        for metric in wording.in_order(own):
+            row, label = own[metric], METRICS[metric].label
+            if row.within_noise:
+                found["within the noise"].append(label)
+            else:
+                better = (row.mean > 0) == METRICS[metric].higher_is_better
+                change = wording.difference(metric, row.mean, row.low, row.high)
+                found["better" if better else "worse"].append(f"{label} {change}")
+        if found["within the noise"]:  # these share one line
+            found["within the noise"] = [", ".join(found["within the noise"])]
+        lines = [(verdict, text) for verdict, texts in found.items() for text in texts]
+        for index, (verdict, text) in enumerate(lines):
+            repeated = index > 0 and verdict == lines[index - 1][0]
+            rows.append(["" if index else shown, "" if repeated else verdict, text])
+    return TextTable(
+        f"Against {comparison.baseline}, on the same runs",
+        ["Strategy", "Verdict", "Paired difference (95% interval)"],
+        rows,
+        "Within the noise: these runs cannot tell the two apart.",
+        names=3,
+    )
+
+
+def sensors(comparison: Comparison) -> TextTable:
+    """Each sensor alone, and the change when it is left out."""
+    found = {(row.sensor, row.case, row.metric): row for row in comparison.sensors.itertuples()}
+    alone = wording.in_order(metric for _, case, metric in found if case == "alone")
+    without = wording.in_order(metric for _, case, metric in found if case == "without")
+    if any(name.startswith(MEETS) for name in without):  # they need the room, and matter more
+        alone = [name for name in alone if name != "step_accuracy"]
+        without = [name for name in without if name != "step_accuracy"]
+
+    def cost(metric: str, row: Any) -> Cell:
+        if row is None:
+            return wording.NOT_MEASURED
+        mean, low, high = (
+            wording.digits(metric, value, "+")
+            for value in (row.change, row.change_low, row.change_high)
+        )
+        unit = "s" if metric == "time_to_single" else "points"
+        clear = row.change_low > 0 or row.change_high < 0
+        return MeanCell(f"{mean} {unit if clear else '(noise)'}", f"{low} to {high}")
+
+    rows = [
+        [
+            sensor,
+            *(estimate(metric, found.get((sensor, "alone", metric))) for metric in alone),
+            *(cost(metric, found.get((sensor, "without", metric))) for metric in without),
+        ]
+        for sensor in dict.fromkeys(sensor for sensor, _, _ in found)
+    ]
+    cases = {"Alone": alone, "Left out": without}
+    header = [f"{case}: {metric_of(m).label}" for case, metrics in cases.items() for m in metrics]
+    caption = (
+        f"Left out: the change from {comparison.baseline} with all its sensors, once the rest are "
+        "calibrated anew. A target that never has one class counts for as long as it was there. "
+        "(noise): the change is within the noise."
+    )
+    if len(rows) == MOST_WEIGHED < len(comparison.scenario.sensors):
+        caption += f" These are the {MOST_WEIGHED} sensors that were missed most in field runs."
+    return TextTable("What each sensor is worth", ["Sensor", *header], rows, caption)
+
+
+def confusion(comparison: Comparison, strategy: str) -> TextTable:
+    """Counts of true class by final decision."""
+    counts = comparison.confusion[strategy]
+    rows = [
+        [str(truth), *(f"{round(count, 1):.10g}" for count in row)]
+        for truth, *row in counts.itertuples()
+    ]
+    caption = "Rows are the true class, and columns the final decision."
+    return TextTable(f"Confusion of {strategy}", ["Truth", *map(str, counts)], rows, caption)
+
+
+def confusion_of_each(comparison: Comparison) -> list[TextTable]:
+    names = [name for name in _labels(comparison) if name in comparison.confusion]
+    return [confusion(comparison, name) for name in names]
+
+
+def on_unknown_targets(comparison: Comparison) -> Iterator[str]:
+    if any("(none of these)" in counts for counts in comparison.confusion.values()):
+        yield "(none of these): the target's looks fitted no known class well enough."
+
+
+def worst_under(comparison: Comparison, strategy: str) -> TextTable:
+    """One strategy's worst runs, with the commands that replay them."""
+    columns = ["target", "truth", "decision", "command"]
+    rows = [
+        [
+            str(row["run"]),
+            wording.amount("step_accuracy", row["step_accuracy"]),
+            *(str(row[key]) for key in columns),
+        ]
+        for row in comparison.worst.to_dict("records")
+        if row["strategy"] == strategy
+    ]
+    header = ["Run", wording.label("step_accuracy"), *(key.capitalize() for key in columns)]
+    caption = "Each command replays its run, from the folder that holds these results."
+    return TextTable(f"Under {strategy}", header, rows, caption, names=len(header))
+
+
+def worst_of_each(comparison: Comparison) -> list[TextTable]:
+    return [worst_under(comparison, name) for name in _labels(comparison)]
+
+
+def worst(comparison: Comparison) -> TextTable:
+    """Every strategy's worst runs. Their commands would not fit on paper."""
+    columns = ["strategy", "run", "seed", "target", "truth", "decision"]
+    rows = [
+        [*(str(row[key]) for key in columns), wording.amount("step_accuracy", row["step_accuracy"])]
+        for row in comparison.worst.to_dict("records")
+    ]
+    header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
+    return TextTable("The worst runs", header, rows, names=len(columns))
+
+
+def remarks(comparison: Comparison) -> Iterator[str]:
+    """Broken promises, the weak spots of the first strategy, and the requirements."""
+    promises, best = comparison.promise.set_index("strategy"), next(iter(_labels(comparison)))
+    lost = wording.promised(comparison.metrics["metric"])
+    for name in _labels(comparison):
+        if promises["verdict"][name] == "broken":
+            yield f"{name} breaks the promise: {_breach(comparison, name, lost)}."
+    if promises["verdict"][best] == "unproven":
+        yield f"{best} is unproven: {promises['reason'][best]}."
+    if promises["verdict"][best] != "broken":
+        yield from _on_most_lost_class(comparison, best, lost)
+    if comparison.runs["target"].nunique() > 1:
+        for share in _rows_of(comparison.metrics, best, "any_lost")["mean"]:
+            yield f"The risk is for each target: {best} loses some class in {share:.1%} of runs."
+    yield from requirements.remarks(comparison.requirements, ["strategy"])
+
+
+def _on_most_lost_class(comparison: Comparison, strategy: str, lost: str) -> Iterator[str]:
+    classes = _rows_of(comparison.by_class, strategy, lost)
+    for row in classes.query("mean > 0").nlargest(1, "mean").to_dict("records"):
+        share = f"{row['mean']:.1%}"
+        if changes_class(comparison):
+            share += " of its stretches"
+        interval = f"95% interval {row['low'] * 100:.1f}-{row['high'] * 100:.1f}"
+        yield f"{strategy} loses class {row['class']} most: {share} ({interval})."
+
+
+def _rows_of(table: pd.DataFrame, strategy: str, metric: str) -> pd.DataFrame:
+    own = table[(table["strategy"] == strategy) & (table["metric"] == metric)]
+    return own.astype(dict.fromkeys(["mean", "low", "high"], float))
+
+
+def _breach(comparison: Comparison, strategy: str, lost: str) -> str:
+    """The class or target that is most clearly lost too often, unless the whole is worse."""
+    found = []
+    for kind, table in (("class", comparison.by_class), ("target", comparison.by_target)):
+        rows = _rows_of(table, strategy, lost).to_dict("records")
+        found += [
+            (row["low"], row["mean"], f" for {kind} {row[kind]}")
+            for row in rows
+            if len(rows) > 1 and row["low"] > comparison.scenario.fusion.risk
+        ]
+    overall = _rows_of(comparison.metrics, strategy, lost)["mean"].iloc[0]
+    _, share, where = max(found, default=(0, overall, ""))
+    return f"{share:.1%} lost{where}" if share >= overall else f"{overall:.1%} lost"
+
+
+def _labels(comparison: Comparison) -> dict[str, str]:
+    return Lineup.of_comparison(comparison).labels
+
+
+def _metrics(comparison: Comparison) -> list[str]:
+    return wording.in_order(comparison.metrics["metric"])
+
+
+def _main_metrics(comparison: Comparison) -> list[str]:
+    return wording.main_metrics(comparison.metrics["metric"])
+
+
+def _has_requirements(comparison: Comparison) -> bool:
+    return len(comparison.requirements) > 0
+
+
+DESCRIPTION = Description[Comparison](
+    kind=Comparison,
+    stem="comparison",
+    about=lambda result: common.about(result, titles.of_comparison(result)),
+    parts=[
+        Answer(conclusion),
+        Picture("comparison", comparison_figure, on=FOLDER | NOTEBOOK),
+        Picture("curves", curves_figure, on=FOLDER),
+        Table(requirement_tables),
+        # The media differ in how many of the ranking's metrics they have room for.
+        Table(screen_ranking, on=SCREEN),
+        Table(detailed_ranking, on=DETAILS),
+        Table(page_ranking, on=PAGE, anchor="ranking"),
+        Table(lambda result: ranking(result, _metrics(result)), on=PAPER, paper_columns=3),
+        Table(lambda result: ranking(result, _main_metrics(result)), on=NOTEBOOK),
+        Table(promise, anchor="promise"),
+        Picture(
+            "requirements",
+            requirements_figure,
+            title="Time and range at declaration",
+            when=_has_requirements,
+        ),
+        Interactive(comparison_view),
+        Table(worst_of_each, on=PAGE, folded_under="The worst runs", anchor="worst"),
+        Table(classes_of_each, on=PAGE | PAPER, folded_under="By class", paper_columns=3),
+        Table(classes_of_baseline, on=DETAILS),
+        Table(differences),
+        Table(sensors, paper_columns=2, terminal_columns=3),
+        Table(confusion_of_each, on=PAGE | PAPER, folded_under="Confusion", paper_columns=8),
+        Table(
+            lambda result: confusion(result, result.baseline),
+            on=DETAILS,
+            when=lambda result: result.baseline in result.confusion,
+            only_if_it_fits=True,
+        ),
+        Remarks(on_unknown_targets, on=PAGE),
+        Remarks(remarks),
+        Table(worst, on=PAPER),
+        Table(common.reports, on=PAGE | PAPER),
+        Table(
+            lambda result: common.composition(strategies.comparison_made_of(result)),
+            anchor="composition",
+        ),
+        File("scenario.yaml", common.scenario_yaml),
+        File("runs.csv", lambda result: table_csv(result.runs)),
+        File("curves.csv", lambda result: table_csv(result.curves)),
+        File(
+            "timelines.csv",
+            lambda result: long_table_csv(result.timelines),
+            when=lambda result: result.timelines is not None,
+        ),
+        File(
+            "requirements.csv",
+            lambda result: table_csv(result.requirements),
+            when=_has_requirements,
+        ),
+        File(
+            "declarations.csv",
+            lambda result: long_table_csv(result.declarations),
+            when=_has_requirements,
+        ),
+        File("summary.json", comparison_summary),
+    ],
+)

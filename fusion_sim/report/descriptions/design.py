@@ -1,0 +1,175 @@
+"""The report on a design: the recommendation first, and then the suites behind it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from fusion_sim.experiment import Design
+from fusion_sim.report import titles
+from fusion_sim.report.descriptions import common, requirements
+from fusion_sim.report.export.spreadsheets import (
+    long_table_csv,
+    table_csv,
+)
+from fusion_sim.report.export.summary import design_summary
+from fusion_sim.report.figures.design import declarations_figure, design_figure
+from fusion_sim.report.parts import (
+    FOLDER,
+    NOTEBOOK,
+    PAGE,
+    SCREEN,
+    Answer,
+    Conclusion,
+    Description,
+    File,
+    Picture,
+    Table,
+)
+from fusion_sim.report.tables import (
+    TextTable,
+)
+from fusion_sim.report.wording import amount, counted
+
+_OUTCOMES = {"met": "Pass", "missed": "Fail", "undecided": "Too close to call"}
+_SCREEN_SUITES = 6
+
+
+def price_of(design: Design) -> float:
+    """Of the suite that is shown."""
+    return float(design.suites["price"][list(design.suites["sensors"]).index(design.shown)])
+
+
+def recommendation(design: Design) -> str:
+    """The answer, in a sentence or two."""
+    suite = f"{_joined(design.shown)}, at a price of {price_of(design):,.10g}"
+    if design.best is not None:
+        cheapest = "the cheapest suite found" if design.searched else "the cheapest suite shown"
+        return f"PASS. Choose {suite}. It is {cheapest} to meet every requirement."
+    if _open_questions(design):
+        return f"NOT PROVEN. No suite was shown to meet every requirement. The closest is {suite}."
+    tried = " that was tried" if design.searched else ""
+    return f"FAIL. No suite{tried} meets every requirement. The closest is {suite}."
+
+
+def reasons(design: Design) -> Iterator[str]:
+    """How that suite did on each requirement, and what else bears on the choice."""
+    results = design.requirements.to_dict("records")
+    for asked, row in zip(design.scenario.requirements, results, strict=True):
+        found = f"It reached {row['mean']:.1%}." if row["targets"] else "There were none."
+        if row["targets"] and row["verdict"] == "undecided":
+            found += f" These runs allow anything from {row['low']:.1%} to {row['high']:.1%}."
+        if row["weakest_mean"] < min(row["mean"], asked.probability):
+            found += f" For {row['weakest_class']} alone it was only {row['weakest_mean']:.1%}."
+        if pd.notna(row["false_mean"]):
+            found += (
+                f" Of the other targets, {row['false_mean']:.1%} stood declared by mistake at the "
+                f"deadline, and {row['false_ever']:.1%} were at some time."
+            )
+        outcome = _OUTCOMES[row["verdict"]]
+        yield f"{outcome}: {asked.name} asks for {requirements.in_words(asked)}. {found}"
+    yield f"These figures are from {counted(design.n_fresh, 'fresh run')}, not those that chose it."
+    doubtful = _open_questions(design)
+    if doubtful:
+        first, more = doubtful[0], len(doubtful) - 1
+        yield (
+            f"{'A cheaper suite' if design.best else 'A suite'} was too close to call: "
+            f"{_joined(first['sensors'])}, at {first['price']:,.10g}. "
+            + (f"The same goes for {counted(more, 'other')}. " if more else "")
+            + "More runs may settle it."
+        )
+
+
+def conclusion(design: Design) -> Conclusion:
+    passed = design.best is not None
+    return Conclusion(recommendation(design), passed, list(reasons(design)), is_pass_or_fail=True)
+
+
+def conclusion_as_table(design: Design) -> TextTable:
+    return TextTable("", [recommendation(design)], [[reason] for reason in reasons(design)])
+
+
+def requirement_tables(design: Design) -> list[TextTable]:
+    """How the suite that is shown did on the fresh runs."""
+    return [
+        requirements.verdicts(design.requirements, design.scenario.requirements, ()),
+        requirements.moments(design.requirements, ()),
+    ]
+
+
+def suites(design: Design) -> TextTable:
+    """Every suite that was tried."""
+    asked = design.scenario.requirements
+    rows = [
+        [
+            " + ".join(row["sensors"]),
+            _verdict(row),
+            f"{row['price']:,.10g}",
+            *(requirements.percent(row, f"{each.name}_") for each in asked),
+            amount("true_class_lost", row["true_class_lost"]),
+        ]
+        for row in design.suites.to_dict("records")
+    ]
+    header = ["Sensors", "Verdict", "Price", *(each.name for each in asked), "True class lost"]
+    caption = "The share of targets declared in time, with its 95% interval, on the first runs."
+    return TextTable("The suites, by price", header, rows, caption, names=2)
+
+
+def _verdict(suite: Mapping[str, Any]) -> str:
+    if suite["confirmation"]:
+        return f"{suite['verdict']}, {suite['confirmation']} on fresh runs"
+    return str(suite["verdict"])
+
+
+def nearest_suites(design: Design) -> TextTable:
+    """The suite that is shown, after the next cheaper ones."""
+    table = suites(design)
+    end = list(design.suites["sensors"]).index(design.shown) + 1
+    rows = [row[:-1] for row in table.rows[:end][-_SCREEN_SUITES:]]
+    title = "This suite and the next cheaper ones, on the first runs"
+    caption = "A requirement's column is the share of its targets declared in time."
+    return common.without_intervals(TextTable(title, table.header[:-1], rows, caption, names=2))
+
+
+def suites_csv(design: Design) -> bytes:
+    return table_csv(design.suites.assign(sensors=design.suites["sensors"].map("+".join)))
+
+
+def summary_json(design: Design) -> bytes:
+    return design_summary(design, price_of(design), recommendation(design))
+
+
+def _open_questions(design: Design) -> list[dict[str, Any]]:
+    """Suites that may meet the requirements, and would be a better answer if they did."""
+    return [
+        row
+        for row in design.suites.to_dict("records")
+        if (row["confirmation"] or row["verdict"]) == "undecided"
+        and (design.best is None or row["price"] < price_of(design))
+    ]
+
+
+def _joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+DESCRIPTION = Description[Design](
+    kind=Design,
+    stem="design",
+    about=lambda design: common.about(design, titles.of_design(design)),
+    parts=[
+        Answer(conclusion),
+        Picture(
+            "design", design_figure, on=FOLDER | PAGE | NOTEBOOK, title="Price against performance"
+        ),
+        Picture("declarations", declarations_figure, title="When and where targets are declared"),
+        Table(conclusion_as_table, on=NOTEBOOK),
+        Table(requirement_tables),
+        Table(nearest_suites, on=SCREEN),
+        Table(suites),
+        File("scenario.yaml", common.scenario_yaml),
+        File("suites.csv", suites_csv),
+        File("declarations.csv", lambda design: long_table_csv(design.declarations)),
+        File("summary.json", summary_json),
+    ],
+)

@@ -1,0 +1,153 @@
+"""The report on one run: each target's story, its timeline and its metrics."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from fusion_sim.experiment import METRICS, Run
+from fusion_sim.report import story, strategies, titles, wording
+from fusion_sim.report.descriptions import common, requirements
+from fusion_sim.report.export.spreadsheets import categories_csv, timeline_csv
+from fusion_sim.report.export.summary import run_summary
+from fusion_sim.report.figures.tasking import tasking_figure
+from fusion_sim.report.figures.timeline import timeline_figure
+from fusion_sim.report.page.data import run_view
+from fusion_sim.report.parts import (
+    DETAILS,
+    FOLDER,
+    NOTEBOOK,
+    PAGE,
+    PAPER,
+    SCREEN,
+    Description,
+    File,
+    Interactive,
+    Picture,
+    Remarks,
+    Stories,
+    Table,
+)
+from fusion_sim.report.tables import (
+    NEVER,
+    TextTable,
+)
+from fusion_sim.report.wording import counted, first_few
+
+_SCREEN_LINES = 24  # shared between the targets' stories
+_AROUND_A_STORY = 2  # lines: a blank one and the heading
+_SHORTEST_STORY, _LONGEST_STORY = 4, 150
+
+
+def _lines_for_each(run: Run) -> int:
+    return _SCREEN_LINES // max(len(run.timelines), 1) - _AROUND_A_STORY
+
+
+def _stories_fit(run: Run) -> bool:
+    return _lines_for_each(run) >= _SHORTEST_STORY
+
+
+def _is_tasked(run: Run) -> bool:
+    return any(timeline.aims for timeline in run.timelines)
+
+
+def outcomes(run: Run) -> TextTable:
+    """A line for each of many targets. If there are too many, those that went wrong come first."""
+    ends = []
+    for timeline in run.timelines:
+        (last,), _ = story.story(run, timeline, limit=1)
+        time = story.first_loss(run, timeline)
+        if last.tone != "wrong" and time is not None:
+            text = f"{last.text}; its class was lost at {wording.seconds(time)}"
+            last = replace(last, text=text, tone="wrong")
+        ends.append((story.heading(timeline), last))
+    caption = ""
+    if len(ends) > common.SCREEN_ROWS:
+        ends.sort(key=lambda end: (end[1].tone != "wrong", end[1].tone != "warning"))
+        caption = f"{common.SCREEN_ROWS} of {len(ends):,} targets: "
+        caption += "the wrong and the undecided first."
+    rows = [[name, wording.seconds(end.time), end.text] for name, end in ends[: common.SCREEN_ROWS]]
+    return TextTable("", ["Target", "Time", "Outcome"], rows, caption, names=3)
+
+
+def endings(run: Run) -> TextTable:
+    """How each target's story ended."""
+    rows = [[story.heading(each), story.ending(run, each).text] for each in run.timelines]
+    return TextTable("", ["Target", "Outcome"], rows, names=2)
+
+
+def targets(run: Run) -> TextTable:
+    """The metrics of each target."""
+    metrics = wording.in_order(run.metrics)
+
+    def cell(metric: str, row: dict[str, Any]) -> str:
+        if metric == "time_to_single" and row.get("never_single") == 1:
+            return NEVER
+        value = row[metric]
+        is_count = METRICS[metric].kind == "number" and float(value).is_integer()
+        return f"{value:.0f}" if is_count else wording.amount(metric, value)
+
+    rows = [
+        [row["target"], row["truth"], *(cell(name, row) for name in metrics)]
+        for row in run.metrics.to_dict("records")
+        if row["truth"]
+    ]
+    return TextTable("Metrics", ["Target", "Truth", *map(wording.label, metrics)], rows, names=2)
+
+
+def remarks(run: Run) -> Iterator[str]:
+    """What bears on all the targets' stories."""
+    for sensor, spells in story.faults(run).items():
+        yield f"Injected into {sensor}: {'; '.join(map(_spell, spells))}."
+    sent, gone = run.reports["sent"], run.reports["lost"] + run.reports["dropped"]
+    losses = [f"{count:,} of {sent[name]:,} from {name}" for name, count in gone.items() if count]
+    if losses:
+        yield f"Reports lost or dropped: {first_few(losses)}."
+    conflicts = story.total_conflicts(run)
+    if conflicts:
+        yield f"The sensors were in total conflict at {counted(conflicts, 'estimate')}."
+    if len(run.declarations):
+        yield from _on_requirements(run.declarations)
+
+
+def _on_requirements(declarations: pd.DataFrame) -> Iterator[str]:
+    for name, own in declarations.groupby("requirement"):
+        targets = {
+            "met for": own["target"][own["belongs"] & own["in_time"]],
+            "missed for": own["target"][own["belongs"] & ~own["in_time"]],
+            "falsely declared": own["target"][~own["belongs"] & own["in_time"]],
+        }
+        parts = [f"{how} {first_few(list(names))}" for how, names in targets.items() if len(names)]
+        if parts:
+            yield f"Requirement {name}: {'; '.join(parts)}."
+
+
+def _spell(spell: story.FaultSpell) -> str:
+    end = "on" if spell.end == float("inf") else f"to {wording.seconds(spell.end)}"
+    return f"{spell.label}, from {wording.seconds(spell.start)} {end}"
+
+
+DESCRIPTION = Description[Run](
+    kind=Run,
+    stem="run",
+    about=lambda run: common.about(run, titles.of_run(run)),
+    parts=[
+        Stories(lambda run: story.stories(run, _lines_for_each(run)), on=SCREEN, when=_stories_fit),
+        Table(outcomes, on=SCREEN, when=lambda run: not _stories_fit(run)),
+        Stories(lambda run: story.stories(run, _LONGEST_STORY), on=DETAILS),
+        Remarks(remarks),
+        Interactive(run_view),
+        Picture("timeline", timeline_figure, on=FOLDER | NOTEBOOK),
+        Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
+        Table(endings, on=NOTEBOOK),
+        Table(requirements.of_run),
+        Table(targets, on=PAGE | PAPER, paper_columns=3),
+        Table(common.reports),
+        Table(lambda run: common.composition(strategies.run_made_of(run)), anchor="composition"),
+        File("scenario.yaml", common.scenario_yaml),
+        File("timeline.csv", timeline_csv),
+        File("categories.csv", categories_csv, when=lambda run: bool(run.scenario.categories)),
+        File("summary.json", run_summary),
+    ],
+)

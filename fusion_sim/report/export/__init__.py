@@ -1,0 +1,1 @@
+"""Results as numbers for other programs: CSV and JSON."""

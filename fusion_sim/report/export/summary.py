@@ -1,0 +1,137 @@
+"""summary.json: strict JSON, with null where a number is missing or infinite."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fusion_sim.core.versions import versions
+from fusion_sim.experiment import Comparison, Design, Run, Timeline
+from fusion_sim.experiment.scoring.requirements import RESULTS
+from fusion_sim.report import story, strategies
+from fusion_sim.report.wording import in_order
+
+FORMAT = 1
+_INTERVAL = ("mean", "low", "high")
+
+
+def _summary(result: Run | Comparison | Design, own: Mapping[str, object]) -> bytes:
+    """What every summary has, around what is a result's `own`."""
+    libraries = versions()
+    summary = {
+        "format": FORMAT,
+        "version": libraries.pop("fusion-sim"),
+        "libraries": libraries,
+        "scenario": result.scenario.name,
+        "seed": result.scenario.seed,
+        "risk": result.scenario.fusion.risk,
+        "classes": result.scenario.classes,
+        **own,
+        "notes": result.notes,
+    }
+    text = json.dumps(jsonable(summary), indent=2, ensure_ascii=False, allow_nan=False)
+    return f"{text}\n".encode()
+
+
+def jsonable(value: Any) -> Any:
+    """Nested values as plain Python ones that strict JSON can hold.
+
+    >>> jsonable({"a": np.array([1.5, np.inf]), "b": (np.True_, float("nan"))})
+    {'a': [1.5, None], 'b': [True, None]}
+    """
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def design_summary(design: Design, price: float, recommendation: str) -> bytes:
+    """`price` is that of the suite that is shown."""
+    shown = {"sensors": design.shown, "price": price}
+    own = {
+        "best": shown if design.best else None,
+        "closest": None if design.best else shown,
+        "recommendation": recommendation,
+        "requirements": _nested(design.requirements, ["requirement"], RESULTS),
+        "strategy": design.strategy,
+        "runs": design.n_runs,
+        "fresh_runs": design.n_fresh,
+        "suites": len(design.suites),
+        "searched": design.searched,
+    }
+    return _summary(design, own)
+
+
+def run_summary(run: Run) -> bytes:
+    own = {
+        "strategy": run.strategy,
+        "run": run.number,
+        "episode": run.episode,
+        "thresholds": run.thresholds,
+        "targets": {timeline.target: _of_target(run, timeline) for timeline in run.timelines},
+        "declarations": run.declarations.to_dict("records"),
+        "total_conflicts": story.total_conflicts(run),
+        "made_of": strategies.run_made_of(run),
+        "reports": run.reports.to_dict("index"),
+        "calibration": run.calibration,
+    }
+    return _summary(run, own)
+
+
+def _of_target(run: Run, timeline: Timeline) -> dict[str, object]:
+    rows = run.metrics[run.metrics["target"] == timeline.target]
+    metrics = rows[in_order(rows)].mean().to_dict()  # over its stretches, in a replay
+    if metrics.get("never_single") == 1:
+        metrics["time_to_single"] = None
+    return {
+        "truth": (timeline.truth[-1] or None) if timeline.truth else None,
+        "final_set": [run.classes[index] for index in np.nonzero(timeline.in_set[-1:])[1]],
+        "unknown": timeline.unknown[-1:].any(),
+        "metrics": metrics,
+        "events": [_of_event(event) for event in story.events(run, timeline)],
+    }
+
+
+def _of_event(event: story.Event) -> dict[str, object]:
+    given = {key: value for key, value in vars(event).items() if value is not None}
+    return {"class" if key == "label" else key: value for key, value in given.items()}
+
+
+def comparison_summary(comparison: Comparison) -> bytes:
+    by_metric = ("strategy", "metric")
+    changes = ("change", "change_low", "change_high")
+    own = {
+        "runs": comparison.n_runs,
+        "strategies": _nested(comparison.metrics, by_metric, _INTERVAL),
+        "by_class": _nested(comparison.by_class, ("strategy", "class", "metric"), _INTERVAL),
+        "by_target": _nested(comparison.by_target, ("strategy", "target", "metric"), _INTERVAL),
+        "promise": comparison.promise.set_index("strategy")["verdict"].to_dict(),
+        "promise_reasons": comparison.promise.set_index("strategy")["reason"].to_dict(),
+        "requirements": _nested(comparison.requirements, ("strategy", "requirement"), RESULTS),
+        "ranking": comparison.ranking,
+        "baseline": comparison.baseline,
+        "differences": _nested(comparison.differences, by_metric, (*_INTERVAL, "within_noise")),
+        "sensors": _nested(comparison.sensors, ("sensor", "case", "metric"), _INTERVAL + changes),
+        "confusion": {name: each.to_dict("index") for name, each in comparison.confusion.items()},
+        "worst": comparison.worst.to_dict("records"),
+        "made_of": strategies.comparison_made_of(comparison),
+        "reports": comparison.reports.to_dict("index"),
+        "calibration": comparison.calibration,
+    }
+    return _summary(comparison, own)
+
+
+def _nested(table: pd.DataFrame, keys: Sequence[str], values: Sequence[str]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for row in table.to_dict("records"):
+        branch = tree
+        for key in keys:
+            branch = branch.setdefault(row[key], {})
+        branch.update({name: row[name] for name in values})
+    return tree

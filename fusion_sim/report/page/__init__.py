@@ -1,0 +1,1 @@
+"""Results as HTML: report.html, and what a notebook shows."""

@@ -1,0 +1,1 @@
+"""Results as text: in the terminal, and typeset as Markdown and LaTeX."""

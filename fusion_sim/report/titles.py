@@ -1,0 +1,36 @@
+"""What was run, in one line, for the head of a report and the titles of its figures."""
+
+from collections.abc import Sequence
+
+from fusion_sim.experiment import Comparison, Design, Run, Sweep
+from fusion_sim.report.wording import counted, stated_risk
+from fusion_sim.scenario import Scenario
+
+
+def of_run(run: Run) -> str:
+    if run.number is None:
+        which = counted(len(run.timelines), "new episode")
+    elif run.episode is None:
+        which = f"run {run.number}"
+    else:
+        which = f"run {run.number}, episode {run.episode}"
+    return _with_settings(f"strategy {run.strategy}, {which}", run.scenario)
+
+
+def of_comparison(comparison: Comparison) -> str:
+    return _with_settings(counted(comparison.n_runs, "run"), comparison.scenario)
+
+
+def of_sweep(sweep: Sweep) -> str:
+    return _with_settings(f"sweep of {', '.join(sweep.keys)}", sweep.scenario, sweep.keys)
+
+
+def of_design(design: Design) -> str:
+    suites, runs = counted(len(design.suites), "suite"), counted(design.n_runs, "run")
+    return _with_settings(f"{suites} on {runs}, strategy {design.strategy}", design.scenario)
+
+
+def _with_settings(what: str, scenario: Scenario, swept: Sequence[str] = ()) -> str:
+    settings = {"seed": f"seed {scenario.seed}", "fusion.risk": f"risk {stated_risk(scenario)}"}
+    fixed = [text for key, text in settings.items() if key not in swept]
+    return ", ".join([what, *fixed])
