@@ -22,8 +22,8 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from fusion_sim import compare, load_scenario, with_values
+from fusion_sim.experiment.evaluation.blocks import Evaluator
 from fusion_sim.experiment.scoring.curves import curve_times
-from fusion_sim.experiment.studies.evaluation import Evaluator
 from fusion_sim.experiment.training import train
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.scenario import PRESETS, dump_scenario, filled_in
@@ -102,7 +102,7 @@ def strategies():
     work, times = world.blocks(range(330)), {}
     for names in [["dempster"], *(["dempster", other] for other in others)] * 3:
         some = {name: fits[name].recogniser for name in names}
-        spent = seconds(Evaluator(world, 0, some, "dempster", {}, curve_times(world)).chunk, work)
+        spent = seconds(Evaluator(world, some, "dempster", {}, curve_times(world)).chunk, work)
         times[names[-1]] = min(spent, times.get(names[-1], np.inf))
     for other in others:
         show(f"with {other} too, over the default alone", times[other] / times["dempster"])

@@ -1,6 +1,5 @@
 import errno
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -96,41 +95,3 @@ def test_a_failed_replace_names_its_target(tmp_path):
         write_whole(tmp_path / "taken", [b"text"])
     assert caught.value.filename == str(tmp_path / "taken")
     assert ".partial" not in str(caught.value)
-
-
-class TestFoldersWithNoManifest:
-    NAMES = ("scenario.yaml", "runs.csv", "summary.json", "comparison.png", "report.html")
-
-    @pytest.fixture
-    def folder(self, tmp_path):
-        folder = shutil.copytree(Path(__file__).parent / "released" / "compare", tmp_path / "out")
-        for path in folder.rglob("*"):
-            os.utime(path, (1e9, 1e9))
-        return folder
-
-    @pytest.mark.parametrize("missing", [(), ("report.html", "comparison.png")])
-    def test_a_finished_or_broken_study_is_replaced(self, folder, missing):
-        for name in missing:
-            (folder / name).unlink()
-        write(folder, {"runs.csv": b"new"}, self.NAMES)
-        assert held(folder) == {"runs.csv": b"new"}
-
-    @pytest.mark.parametrize("missing", [(), ("report.html",)])
-    def test_a_file_edited_later_is_refused(self, folder, missing):
-        for name in missing:
-            (folder / name).unlink()
-        with (folder / "scenario.yaml").open("a") as file:
-            file.write("# my notes\n")
-        with pytest.raises(InputError, match=r"displace \S*scenario\.yaml, which"):
-            write(folder, {}, self.NAMES)
-
-    def test_a_file_of_another_form_is_refused(self, folder):
-        (folder / "runs.csv").write_text("day,kilometres\n")
-        os.utime(folder / "runs.csv", (1e9, 1e9))
-        with pytest.raises(InputError, match=r"displace \S*runs\.csv, which"):
-            write(folder, {}, self.NAMES)
-
-    def test_a_copy_of_a_scenario_on_its_own_is_refused(self, folder, tmp_path):
-        shutil.copy2(folder / "scenario.yaml", tmp_path)
-        with pytest.raises(InputError, match=r"scenario\.yaml"):
-            write(tmp_path, {}, self.NAMES)

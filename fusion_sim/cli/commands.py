@@ -146,6 +146,7 @@ def design(
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
@@ -157,7 +158,7 @@ def design(
     from fusion_sim.experiment import design
 
     work = partial(design, loaded, strategy, runs, seed, jobs=jobs, scheduler=scheduler)
-    _carry_out("design", work, loaded, out, formats, overwrite, details)
+    _carry_out("design", work, loaded, out, formats, overwrite, details, resume)
 
 
 app.command()(combination.combine)
@@ -265,7 +266,7 @@ def _carry_out(
     with results_folder(
         out, title, RESULT_FILES, inputs=inputs_of(scenario), overwrite=overwrite, resume=resume
     ) as folder:
-        if command in ("compare", "sweep"):
+        if command != "run":
             work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)
         with progress_bar() as bar:
             result = work(progress=bar)

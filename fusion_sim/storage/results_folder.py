@@ -11,7 +11,6 @@ from pathlib import Path
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.versions import versions
 from fusion_sim.storage.files import failing_as, locked, write_whole
-from fusion_sim.storage.unlisted_results import unlisted_results
 
 Contents = Iterable[tuple[str, Iterable[bytes]]]  # each file's name and bytes
 
@@ -20,17 +19,17 @@ _STAGE = ".fusion-sim.stage"
 
 
 class ResultsFolder:
-    """Files with one of `names` are replaced or removed only if they are as we wrote them.
+    """A file is replaced only if the folder's manifest shows that it is as we wrote it.
 
-    `inputs` are not replaced even then. Use `open_results`, which holds the folder's lock.
+    On that condition, earlier files with one of `names` also go if the new result has none such.
+    `inputs` stay in any case. Use `open_results`, which holds the folder's lock.
     """
 
     def __init__(self, path: Path, names: Collection[str], inputs: Collection[Path]) -> None:
         self.path, self.names, self.inputs = path, names, inputs
         self._new, self._old = path / _STAGE / "new", path / _STAGE / "old"
         self._settle()
-        listed = _listed(path, "earlier") | _listed(path, "latest")
-        self._written = listed or {each.name: _digest(each) for each in unlisted_results(path)}
+        self._written = _listed(path, "earlier") | _listed(path, "latest")
 
     def earlier_results(self, also: Collection[str] = ()) -> list[Path]:
         """The files that a new result would displace. Raises if one must be kept."""
@@ -43,8 +42,8 @@ class ResultsFolder:
                 )
         if foreign := [str(path) for path in paths if not self._may_go(path)]:
             raise InputError(
-                f"results would displace {', '.join(foreign)}, which fusion-sim did not write or "
-                "which changed since; move that away, or choose another folder"
+                f"results would displace {', '.join(foreign)}, which fusion-sim has no record of "
+                "writing or which changed since; move that away, or choose another folder"
             )
         return paths
 

@@ -17,6 +17,14 @@ from fusion_sim import load_scenario
 from fusion_sim.storage.results_folder import open_results
 
 PROGRAM = [sys.executable, "-m", "fusion_sim"]
+RELEASED = Path(__file__).parents[1] / "released"
+# A background job starts with Ctrl-C ignored, and its children inherit that.
+INTERRUPTIBLE_PROGRAM = [
+    sys.executable,
+    "-c",
+    "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    "runpy.run_module('fusion_sim', run_name='__main__')",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -128,13 +136,24 @@ def test_a_folder_in_use_is_refused(cli):
     assert code == 2 and "o is in use" in err and not list(Path("o").iterdir())
 
 
-def test_a_folder_of_the_first_version_resumes(cli):
-    shutil.copytree(Path(__file__).parents[1] / "released", "r")
-    for path in Path("r").rglob("*"):
-        os.utime(path, (1e9, 1e9))
+@pytest.mark.parametrize("flag", ["", "--resume", "--overwrite"])
+@pytest.mark.parametrize("finished", [True, False])
+def test_a_folder_of_the_first_version_is_refused_and_never_replaced(cli, flag, finished):
+    shutil.copytree(RELEASED, "r")
+    for path in () if finished else Path("r/compare").glob("[!.]*"):
+        path.unlink()
+    before = {path: path.read_bytes() for path in Path("r").rglob("*") if path.is_file()}
     line = "compare r/small.yaml --strategies dempster,vote --runs 6 --jobs 1 --out r/compare"
-    assert cli(line + " --resume")[0] == 0
-    assert "made again" in json.loads(Path("r/compare/summary.json").read_text())["notes"][0]
+    code, _, err = cli(f"{line} {flag}")
+    assert code == 2 and "r/compare" in err
+    assert {path: path.read_bytes() for path in Path("r").rglob("*") if path.is_file()} == before
+
+
+def test_the_files_of_the_first_version_stay_readable(cli):
+    assert cli(f"compare {RELEASED / 'compare/scenario.yaml'} --jobs 1 --out new")[0] == 0
+    old, new = (pd.read_csv(folder / "runs.csv") for folder in (RELEASED / "compare", Path("new")))
+    assert set(old) <= set(new)
+    assert old[["strategy", "run", "truth"]].equals(new[["strategy", "run", "truth"]])
 
 
 def test_a_full_disk_is_named(cli, monkeypatch):
@@ -153,7 +172,7 @@ def test_a_full_disk_is_named(cli, monkeypatch):
 )
 def test_resume_after_a_signal_equals_an_unbroken_study(cli, how, jobs):
     line = "compare s.yaml --strategies dempster --runs 12000 --jobs 1"
-    command = [*PROGRAM, *line.split()[:-1], jobs]
+    command = [*INTERRUPTIBLE_PROGRAM, *line.split()[:-1], jobs]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as study:
         while study.poll() is None and not list(Path().glob("outputs/*/.checkpoint/block-*")):
             time.sleep(0.01)

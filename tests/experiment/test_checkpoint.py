@@ -1,11 +1,10 @@
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from fusion_sim import InputError, compare, sweep_result, with_values
-from fusion_sim.experiment.studies import identity
+from fusion_sim import InputError, compare, sweep_result
+from fusion_sim.experiment.evaluation import checkpoint
 
 RELEASED = Path(__file__).parents[1] / "released"
 SCENARIO = RELEASED / "small.yaml"
@@ -20,45 +19,18 @@ def redone(result):
     return any("made again" in note for note in result.notes)
 
 
-@pytest.fixture
-def released(tmp_path):
-    return lambda name: shutil.copytree(RELEASED / name / ".checkpoint", tmp_path / name)
-
-
-def test_a_checkpoint_of_the_first_version_is_recognised_and_its_runs_made_again(released):
-    folder = released("compare")
-    for change, cause in [
-        ({"scenario": with_values(SCENARIO, {"duration": 5})}, "scenario"),
-        ({"seed": 4}, "seed"),
-        ({"runs": 7}, "number of runs"),
-        ({"strategies": ["dempster"]}, "choice of strategies"),
-    ]:
-        with pytest.raises(InputError, match=f"the {cause} changed"):
-            study(folder, **change)
-    resumed = study(folder)
-    assert redone(resumed) and resumed.runs.equals(study(None).runs)
-    assert not redone(study(folder, progress=lambda *at: pytest.fail(f"worked on {at}")))
-
-
-def test_keys_and_defaults_that_came_later_are_no_change(released):
-    folder = released("compare")
-    record = json.loads((folder / "study.json").read_text())
-    record["scenario"] = record["scenario"].replace("  detection: 1.0\n", "")
-    record["scenario"] = record["scenario"].replace("false_alarm: 0.01", "false_alarm: 0.02")
-    (folder / "study.json").write_text(json.dumps(record))
-    assert redone(study(folder))
-
-
-def test_a_sweep_of_the_first_version_resumes_on_its_own_grid(released):
-    options = {"runs": 6, "jobs": 1, "checkpoint": released("sweep")}
-    with pytest.raises(InputError, match="the grid changed"):
-        sweep_result(SCENARIO, {"duration": ["2", "4"]}, **options)
-    assert redone(sweep_result(SCENARIO, {"duration": ["2", "3"]}, **options))
+def test_another_study_by_other_software_is_refused_and_kept(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "versions", lambda: {"numpy": "1.0"})
+        study(tmp_path)
+    with pytest.raises(InputError, match="other versions of the software"):
+        study(tmp_path, seed=4)
+    assert (tmp_path / "block-0.npz").exists()
 
 
 def test_runs_made_with_another_numpy_are_made_again(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(identity, "versions", lambda: {"numpy": "1.0"})
+        patch.setattr(checkpoint, "versions", lambda: {"numpy": "1.0"})
         study(tmp_path)
     seen = []
     assert redone(study(tmp_path, progress=lambda *at: seen.append(at)))
@@ -83,7 +55,7 @@ def test_a_checkpoint_in_use_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["study.json", "fold-0.json", "block-3.npz"])
 def test_a_file_of_the_users_is_not_cleared_away(tmp_path, name):
     (tmp_path / name).write_text('{"mine": 1}')
-    with pytest.raises(InputError, match=f"{name} was not written by fusion-sim"):
+    with pytest.raises(InputError, match=f"{name} is not known to be fusion-sim's"):
         study(tmp_path, resume=False)
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": 1}']
 

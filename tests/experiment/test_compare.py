@@ -4,8 +4,8 @@ from scipy import stats
 
 from fusion_sim import EvidentialKNN, InputError, compare, sweep, sweep_result, with_values
 from fusion_sim.experiment import METRICS
+from fusion_sim.experiment.evaluation import plan
 from fusion_sim.experiment.scoring.intervals import interval, paired
-from fusion_sim.experiment.studies import comparison
 
 
 def test_intervals_match_wilson_and_student():
@@ -108,7 +108,7 @@ def test_a_sweep_equals_separate_comparisons_and_refits_only_what_changed(small,
 
 
 def test_a_wrong_point_is_refused_before_any_work(small, monkeypatch):
-    monkeypatch.setattr(comparison, "train", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(plan, "train", lambda *_: pytest.fail("training began"))
     with pytest.raises(InputError, match="loss"):
         sweep(small(), {"sensors.*.link.loss": [0, 2]}, jobs=1)
     with pytest.raises(InputError, match="did you mean 'dempster'"):

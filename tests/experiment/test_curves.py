@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from fusion_sim import InputError, compare, run, run_many, save
+from fusion_sim.experiment.evaluation.blocks import Outcome
+from fusion_sim.experiment.evaluation.plan import Outcomes
 from fusion_sim.experiment.runs import one_run
-from fusion_sim.experiment.studies.evaluation import Outcome, Outcomes
 
 EYE = {"duration": 4, "classes": ["a", "b"], "sensors": [{"name": "eye", "confusion": 0.8}]}
 EYE |= {"fusion": {"calibration_runs": 50}}

@@ -10,7 +10,6 @@ from fusion_sim.core.errors import InputError
 from fusion_sim.paper import datasets, experiments, reproduce
 from fusion_sim.paper.datasets import SOURCES
 from fusion_sim.paper.reproduction import PAPER_FILES
-from fusion_sim.storage.unlisted_results import unlisted_results
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +38,10 @@ def test_tables_figures_and_credits_are_written(finished):
     assert [done for _, done, total in reports if total == 4] == [0, 1, 2, 3, 4]
 
 
-def test_its_files_are_known_with_no_manifest_too_and_an_edited_one_is_kept(finished, tmp_path):
+def test_its_files_are_known_and_an_edited_one_is_kept(finished, tmp_path):
     out = shutil.copytree(finished[0], tmp_path / "out")
     written = {path.name for path in out.glob("[!.]*")}
     assert written == PAPER_FILES
-    released = {name for name in written if not name.endswith(".tex")}
-    assert released == {path.name for path in unlisted_results(out)}
     assert "Sonar & Sejnowski, Gorman & 60 & 60 & 2" in (out / "data.tex").read_text("utf-8")
     (out / "shift.md").write_text("mine")
     with pytest.raises(InputError, match=r"displace \S*shift\.md, which"):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from fusion_sim import InputError, design, load_scenario
+from fusion_sim import InputError, compare, design, load_scenario
 from fusion_sim.experiment.designing import designs
 from fusion_sim.experiment.designing.search import Search, every_subset
 from fusion_sim.experiment.designing.suites import Bench
@@ -89,3 +89,22 @@ def test_it_needs_prices_and_requirements_and_has_limits(spotters):
     ]:
         with pytest.raises(InputError, match=message):
             design(scenario)
+
+
+def test_a_broken_design_resumes_to_the_same_result(spotters, tmp_path):
+    scenario, started = spotters(*SENSORS), []
+
+    def stop_when_confirming(stage, done, total):
+        started.append((stage, done))
+        if started.count(("Running", 0)) == 2:
+            raise KeyboardInterrupt
+
+    options = {"runs": 100, "jobs": 1, "checkpoint": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        design(scenario, progress=stop_when_confirming, **options)
+    started.clear()
+    resumed = design(scenario, progress=stop_when_confirming, **options)
+    whole = design(scenario, runs=100, jobs=1)
+    assert resumed.suites.equals(whole.suites) and resumed.declarations.equals(whole.declarations)
+    with pytest.raises(InputError, match="the command changed"):
+        compare(scenario, **options)

@@ -1,6 +1,7 @@
 """The cheapest suite of sensors that meets the requirements: `design`."""
 
 from dataclasses import dataclass, replace
+from os import PathLike
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from fusion_sim.core.errors import InputError
 from fusion_sim.experiment.designing.search import Search, Subset, every_subset
 from fusion_sim.experiment.designing.suites import Bench, Suite, Tried
 from fusion_sim.experiment.display import Pictured
+from fusion_sim.experiment.evaluation.checkpoint import identity_of, open_checkpoint
 from fusion_sim.experiment.scoring.requirements import on_requirements
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.scenario import Scenario, load_scenario
@@ -54,6 +56,8 @@ def design(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    resume: bool = True,
     progress: Progress | None = None,
 ) -> Design:
     """Try subsets of the priced sensors, and name the cheapest that meets every requirement.
@@ -66,7 +70,7 @@ def design(
     scenario : as for `run`. It needs `requirements`, and sensors with a `price`.
     strategy : a name or a `Strategy`; by default the scenario's first.
     runs : how many to choose on, and how many fresh ones to confirm on.
-    seed, jobs, scheduler, progress : as for `compare`.
+    seed, jobs, scheduler, checkpoint, resume, progress : as for `compare`.
     """
     loaded = load_scenario(scenario)
     chosen = choices.one_strategy(loaded, strategy)
@@ -75,8 +79,12 @@ def design(
     world = build_world(choices.amended(loaded, strategies=[chosen], seed=seed, runs=runs))
     choices.feasible(world, [chosen])
     prices, (first, fresh) = _prices(loaded), _two_sets_of_runs(world)
-    with Workers(jobs, scheduler, progress) as workers:
-        contest = _Contest(Bench(world, chosen, workers), prices, first)
+    identity = {"command": "design"} | identity_of(world, world.scenario, [chosen])
+    with (
+        Workers(jobs, scheduler, progress) as workers,
+        open_checkpoint(checkpoint, resume, identity) as store,
+    ):
+        contest = _Contest(Bench(world, chosen, workers, store), prices, first)
         if searched := len(prices) > MOST_TO_TRY_ALL:
             Search(prices, contest.shortfalls).run()
         else:
@@ -84,7 +92,7 @@ def design(
         best, confirmed = contest.confirm(fresh)
         shown = best or min(contest.ranked(), key=lambda suite: _shortfall(contest.tried[suite]))
         final = confirmed.get(shown) or contest.bench.try_out([shown], fresh)[0]
-    notes = [*final.notes, *on_requirements(final.requirements)]
+    notes = [*store.notes, *final.notes, *on_requirements(final.requirements)]
     if searched:
         notes.append(
             f"With {len(prices)} priced sensors there are too many suites to try, so this was a "

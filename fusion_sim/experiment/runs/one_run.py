@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import partial
 from numbers import Integral
 
 import numpy as np
 
 from fusion_sim.core.errors import InputError
+from fusion_sim.experiment.evaluation.blocks import play_and_judge
 from fusion_sim.experiment.results import Run
 from fusion_sim.experiment.runs.recorder import Recorder, in_world
-from fusion_sim.experiment.scoring.metrics import Judge, measured
+from fusion_sim.experiment.scoring.metrics import measured
 from fusion_sim.experiment.scoring.requirements import declarations_table
-from fusion_sim.experiment.studies.evaluation import judged
 from fusion_sim.experiment.studies.tabulation import accounts, as_table
 from fusion_sim.experiment.training import Training, train
 from fusion_sim.parallel.workers import Progress, Workers
-from fusion_sim.recogniser import play
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.joints import joined
 from fusion_sim.scenario.load import Source
@@ -96,16 +94,10 @@ def _runs(
 
 def _played(world: World, chosen: Strategy, training: Training, number: int) -> Run:
     loaded = world.scenario.model_copy(update={"run": number})
-    judge = Judge(loaded, world.courses([number]))
     sensors = (*world.sensors, *joined(chosen, world.sensors))
     recorder = Recorder(world.classes, sensors, loaded.category_classes)
-    recogniser, oracle = training.fits[chosen.name].recogniser, choices.is_oracle(chosen)
-    start = partial(world.start, [number], "evaluation", world.fold_of(number), oracle=oracle)
-    for step in play(start, {chosen.name: recogniser}):
-        judge.add(step.scene, step.findings)
-        recorder.add(step)
-
-    stretches = judged(judge, step.scene, world)
+    recogniser = training.fits[chosen.name].recogniser
+    (stretches,) = play_and_judge(world, [number], {chosen.name: recogniser}, recorder.add).values()
     rows = measured(stretches, loaded, stretches=loaded.is_replay)
     margins = np.asarray(recogniser.centre.margins)
     return Run(

@@ -9,7 +9,7 @@ from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.experiment.scoring.intervals import from_moments
 from fusion_sim.fusion import Findings
-from fusion_sim.fusion.evidence import at_label
+from fusion_sim.fusion.evidence import at_label, leaders
 from fusion_sim.fusion.steps import first_step
 from fusion_sim.scenes.scene import Scene
 from fusion_sim.world import World
@@ -39,13 +39,13 @@ class Curves:
         self.last = np.full((len(self.shown), 1), -1)  # each track's latest estimate so far
         self.carried = np.zeros((len(CURVES) + 1, len(self.shown), 1))  # and what it showed
 
-    def add(self, scene: Scene, findings: Findings, credit: Floats) -> None:
+    def add(self, scene: Scene, findings: Findings) -> None:
         estimates, labels = findings.estimates, scene.truth.labels
         known = (labels >= 0) & (labels < self.classes)
         of_classes = estimates.probability, estimates.mass.belief(), estimates.mass.plausibility()
         new = [
             known & scene.observations.active,
-            credit,
+            at_label(leaders(estimates.score), labels * known) * known,
             findings.in_set.sum(axis=-1),
             *(at_label(each, labels * known) for each in of_classes),
         ]
@@ -70,10 +70,10 @@ class Curves:
 
 
 def curves_table(names: list[str], times: Integers, moments: Floats, classes: int) -> pd.DataFrame:
-    """From the `moments` of all runs, (3, strategies, CURVES, times)."""
+    """From the `moments` of all runs, (strategies, 3, CURVES, times)."""
     frames = []
     for (s, name), (c, curve) in product(enumerate(names), enumerate(CURVES)):
-        count, total, squares = moments[:, s, c]
+        count, total, squares = moments[s, :, c]
         is_share = curve != "set_size"
         bands = from_moments(count, total, squares, is_share)
         mean, low, high = bands.clip(*((0, 1) if is_share else (1, classes)))

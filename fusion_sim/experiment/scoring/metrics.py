@@ -78,8 +78,7 @@ class Judge:
         self.decider = Decider.of(scenario) if scenario.costs or scenario.priors else None
         self.declarations = [Declarations(r, scenario, courses) for r in scenario.requirements]
 
-    def add(self, scene: Scene, findings: Findings) -> Floats:
-        """Returns the credit, (tracks, steps): 1 where the true class leads; a tie shares it."""
+    def add(self, scene: Scene, findings: Findings) -> None:
         truth, estimates = scene.truth, findings.estimates
         known = (truth.labels >= 0) & (truth.labels < self.classes)
         labels, shares = np.where(known, truth.labels, 0), leaders(estimates.score)
@@ -121,7 +120,6 @@ class Judge:
         self.tally.add(scene, **{name: values.astype(float) for name, values in counts.items()})
         for each in self.declarations:
             each.add(scene, findings.in_set)
-        return credit
 
     def rows(self) -> Rows:
         """One for each stretch. Its track's declarations are in columns such as `in_time:0`."""

@@ -7,13 +7,14 @@ from itertools import product
 from os import PathLike
 from typing import Any
 
+import joblib
 import pandas as pd
 
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import listed
+from fusion_sim.experiment.evaluation.checkpoint import Identity, open_checkpoint
 from fusion_sim.experiment.results import Sweep
 from fusion_sim.experiment.scoring.metrics import MEETS
-from fusion_sim.experiment.studies.checkpoint import open_checkpoint
 from fusion_sim.experiment.studies.comparison import Study
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.recogniser import NodeCache
@@ -70,10 +71,10 @@ def sweep_result(
     studies = [
         Study(with_values(scenario, point), strategies, runs, seed, default) for point in points
     ]
-    identities = [study.identity() for study in studies]
+    identities = [study.identity for study in studies]
     first_with: dict[str, dict[str, Any]] = {}
     for point, identity in zip(points, identities, strict=True):
-        if (twin := first_with.setdefault(repr(identity.record()), point)) is not point:
+        if (twin := first_with.setdefault(repr(identity), point)) is not point:
             raise InputError(
                 f"{_described(twin)} and {_described(point)} are the same study: one key "
                 "overrides another, or sets a strategy that is not run"
@@ -83,11 +84,11 @@ def sweep_result(
     notes: dict[str, list[str]] = {}  # each with the points that it holds at
     with (
         Workers(jobs, scheduler, progress) as workers,
-        open_checkpoint(checkpoint, resume, identities, grid) as store,
+        open_checkpoint(checkpoint, resume, _identity(grid, identities)) as store,
     ):
         for index, (point, study) in enumerate(zip(points, studies, strict=True)):
             workers.progress("Points", index, len(points))
-            result = study.carry_out(workers, store.part(f"point-{index}"), chunk_size, cache)
+            result = study.carry_out(workers, store.part(index), chunk_size, cache)
             met = result.requirements.assign(metric=MEETS + result.requirements["requirement"])
             metrics = pd.concat(
                 [result.metrics, met[result.metrics.columns]] if len(met) else [result.metrics]
@@ -114,6 +115,12 @@ def sweep_result(
     return Sweep(
         filled, tuple(grid), _with_promise(table, list(grid)), tuple(remarks), requirements
     )
+
+
+def _identity(grid: Mapping[str, Any], points: Sequence[Identity]) -> Identity:
+    """The grid, and for each part of a comparison's identity a digest over all the points."""
+    digests = {part: joblib.hash(repr([each[part] for each in points])) for part in points[0]}
+    return {"grid": repr(grid)} | digests
 
 
 def _described(point: dict[str, Any]) -> str:

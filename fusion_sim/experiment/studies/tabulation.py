@@ -2,18 +2,17 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fusion_sim.core import plugins
 from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.experiment.evaluation.plan import Evaluation, Plan
+from fusion_sim.experiment.evaluation.timelines import timelines_table
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.scoring import promise
-from fusion_sim.experiment.scoring.curves import curves_table
+from fusion_sim.experiment.scoring.curves import curve_times, curves_table
 from fusion_sim.experiment.scoring.intervals import interval, paired
 from fusion_sim.experiment.scoring.metrics import METRICS, measured
 from fusion_sim.experiment.scoring.requirements import (
@@ -23,8 +22,6 @@ from fusion_sim.experiment.scoring.requirements import (
     stacked,
 )
 from fusion_sim.experiment.scoring.worth import worth_table
-from fusion_sim.experiment.studies.evaluation import Outcome
-from fusion_sim.recogniser.ablation import CASES, Ablation
 from fusion_sim.recogniser.decision import Decider
 from fusion_sim.scenario import Scenario
 from fusion_sim.scenes.scene import FATES
@@ -35,17 +32,13 @@ _INTERVAL = ["mean", "low", "high"]
 
 
 def tabulate(
-    scenario: Scenario,
-    baseline: str,
-    outcomes: Sequence[Outcome],
-    times: Integers,
-    calibration: dict[str, dict[str, object]],
-    notes: tuple[str, ...],
+    scenario: Scenario, plan: Plan, evaluation: Evaluation, notes: tuple[str, ...]
 ) -> Comparison:
-    names, replay = list(calibration), scenario.is_replay
-    records = np.concatenate([each.strategies for each in outcomes])
-    order = np.argsort(records["track"][:, 0], kind="stable")
-    counts = {name: _rows(records[order, s]) for s, name in enumerate(names)}
+    counts, baseline, calibration = evaluation.counts, plan.baseline, evaluation.calibration
+    names, replay, times = list(counts), scenario.is_replay, curve_times(plan.world)
+    timelines = None
+    if plan.keeps_timelines:
+        timelines = timelines_table(np.concatenate(evaluation.timelines), names, plan.world)
     units = {name: measured(rows, scenario, stretches=replay) for name, rows in counts.items()}
     samples = {name: _Sample(rows, scenario) for name, rows in units.items()}
     targets = [target.name for target in scenario.population]
@@ -75,7 +68,6 @@ def tabulate(
     columns = ["metric", *_INTERVAL]
     broken = {name for name, verdict, _ in verdicts if verdict == "broken"}
     sensors = sorted(sensor.name for sensor in scenario.sensors)
-    moments = np.asarray(sum(each.curves for each in outcomes))
     declared = {name: declarations_table(rows, scenario) for name, rows in counts.items()}
     requirements = stacked(
         {n: requirements_table(declared[n], scenario) for n in names}, "strategy"
@@ -92,13 +84,14 @@ def tabulate(
         by_target=pd.DataFrame(targeted, columns=["strategy", "target", *columns]),
         promise=pd.DataFrame(verdicts, columns=["strategy", "verdict", "reason"]),
         differences=pd.DataFrame(differences, columns=["strategy", *columns, "within_noise"]),
-        curves=curves_table(names, times, moments, len(scenario.classes)),
+        curves=curves_table(names, times, evaluation.curves, len(scenario.classes)),
         confusion={name: _confusion(scenario, runs[runs["strategy"] == name]) for name in names},
-        sensors=worth_table(_ablations(sensors, outcomes, order), counts[baseline], scenario),
+        sensors=worth_table(evaluation.ablations, counts[baseline], scenario),
         worst=_worst(runs, scenario.seed),
-        reports=accounts(sensors, np.sum([each.fates for each in outcomes], axis=0)),
+        reports=accounts(sensors, evaluation.fates),
         calibration=calibration,
-        notes=(*notes, *on_requirements(requirements)),
+        timelines=timelines,
+        notes=(*notes, *evaluation.notes, *on_requirements(requirements)),
         requirements=requirements,
         declarations=stacked(declared, "strategy"),
     )
@@ -163,24 +156,10 @@ def _split(
         yield names[rows[key][own[0]]], _Sample({k: v[own] for k, v in rows.items()}, scenario)
 
 
-def _rows(records: NDArray[Any]) -> Rows:
-    return {name: records[name] for name in records.dtype.names or ()}
-
-
 def _means(values: Floats, unit: Integers) -> Floats:
     """The mean over each unit's rows, as far as a value applies to them."""
     counts = np.bincount(unit, ~np.isnan(values))
     return np.bincount(unit, np.nan_to_num(values)) / np.where(counts, counts, np.nan)
-
-
-def _ablations(
-    sensors: list[str], outcomes: Sequence[Outcome], order: Integers
-) -> dict[Ablation, Rows]:
-    records = np.concatenate([each.ablations for each in outcomes])[order]
-    return {
-        (sensors[sensor], case): _rows(records[:, s, c])
-        for (s, sensor), (c, case) in product(enumerate(outcomes[0].weighed), enumerate(CASES))
-    }
 
 
 def _confusion(scenario: Scenario, runs: pd.DataFrame) -> pd.DataFrame:

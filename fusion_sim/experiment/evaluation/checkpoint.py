@@ -4,7 +4,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,10 +16,15 @@ import joblib
 import numpy as np
 
 from fusion_sim.core.errors import InputError
-from fusion_sim.experiment.studies.evaluation import Outcome
-from fusion_sim.experiment.studies.identity import RUNS, SOFTWARE, Identity, changes, record_of
+from fusion_sim.core.versions import versions
+from fusion_sim.experiment.evaluation.blocks import Outcome
+from fusion_sim.scenario import Scenario, Strategy, dump_scenario
 from fusion_sim.storage.files import locked, write_whole
+from fusion_sim.world import World
 
+Identity = dict[str, Any]  # what makes two studies the same; a key is the word for what changed
+
+_SOFTWARE = "software"
 _RECORD = "study.json"
 _WORK = re.compile(r"block-\d+\.npz|fold-\d+\.json")
 _STAMP = "fusion_sim_study"
@@ -40,7 +45,9 @@ class Checkpoint:
     stamp: str = ""
     notes: tuple[str, ...] = ()  # for the reader of the result
 
-    def part(self, name: str) -> "Checkpoint":
+    def part(self, index: int) -> "Checkpoint":
+        """For one of a study's several plans, such as a point of a sweep."""
+        name = f"point-{index}"
         return replace(self, folder=self.folder and self.folder / name, stamp=self._stamp(name))
 
     def load_json(self, name: str) -> Any:
@@ -73,27 +80,36 @@ class Checkpoint:
         return f"{self.stamp}/{name}"
 
 
+def identity_of(world: World, scenario: Scenario, strategies: Sequence[Strategy]) -> Identity:
+    """What must stay the same for finished work to be of use."""
+    recorded_apart: dict[str, Any] = {"strategies": [], "runs": None, "seed": 0}
+    return {
+        "scenario": dump_scenario(scenario.model_copy(update=recorded_apart)),
+        "data": "" if world.table is None else world.table.digest,
+        "seed": str(scenario.seed),
+        "choice of strategies": repr(strategies),
+        "number of runs": str(scenario.runs),
+    }
+
+
 @contextmanager
 def open_checkpoint(
-    folder: str | PathLike[str] | None,
-    resume: bool,
-    points: Sequence[Identity],
-    grid: Mapping[str, Any] | None = None,
+    folder: str | PathLike[str] | None, resume: bool, identity: Identity
 ) -> Iterator[Checkpoint]:
-    """Hold `folder` for one comparison, or for those at the points of a sweep's `grid`."""
+    """Hold `folder` for one study. Unless that is resumed, earlier work in it is cleared."""
     if folder is None:
         yield Checkpoint()
         return
-    folder, record = Path(folder), record_of(points, grid)
+    folder, record = Path(folder), identity | {_SOFTWARE: versions()}
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         earlier = _json(folder / _RECORD)
-        if RUNS not in earlier:
+        if _SOFTWARE not in earlier:
             _refuse_strangers(folder)
             resume = False
-        if resume and (changed := changes(earlier, record, points[0])):
-            raise InputError(f"cannot resume: the {changed[0]} changed since the study began")
-        redone = resume and earlier.get(SOFTWARE) != record[SOFTWARE]
+        if resume:
+            _require_the_same_study(earlier, record)
+        redone = resume and earlier[_SOFTWARE] != record[_SOFTWARE]
         if redone or not resume:
             for file in _work(folder):
                 file.unlink()
@@ -102,12 +118,24 @@ def open_checkpoint(
         yield Checkpoint(folder, stamp, (_REDONE,) if redone else ())
 
 
+def _require_the_same_study(earlier: Identity, now: Identity) -> None:
+    parts = [part for part in now | earlier if part != _SOFTWARE]
+    changed = [part for part in parts if now.get(part) != earlier.get(part)]
+    if changed and earlier[_SOFTWARE] != now[_SOFTWARE]:
+        raise InputError(
+            "cannot resume: the study was begun with other versions of the software, and is not "
+            "recorded as this one is; start afresh with --overwrite, or in Python resume=False"
+        )
+    if changed:
+        raise InputError(f"cannot resume: the {changed[0]} changed since the study began")
+
+
 def _refuse_strangers(folder: Path) -> None:
     """With no record, only a stamp shows that files of these names are a study's."""
     files = [*folder.glob(_RECORD), *_work(folder)]
     if files and not any(_STAMP in _json(file) for file in files):
         raise InputError(
-            f"{files[0]} was not written by fusion-sim, and the checkpoint would replace it; "
+            f"{files[0]} is not known to be fusion-sim's, and the checkpoint would replace it; "
             "move it away, or choose another folder"
         )
 
