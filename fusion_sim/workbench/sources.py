@@ -11,6 +11,7 @@ import pandas as pd
 
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import unknown
 from fusion_sim.report.wording import printable
 from fusion_sim.workbench.cells import read_cells
 
@@ -26,8 +27,31 @@ class Sources:
     """The masses of a table's rows, and what the user should know about how they were read."""
 
     path: Path
+    names: list[str]
     masses: list[Mass]
     notes: list[str]
+
+    @property
+    def frame(self) -> Frame:
+        return self.masses[0].frame
+
+    def index(self, source: str) -> int:
+        """The place of the source with this name or, if none has it, this number from 1."""
+        if self.names.count(source) > 1:
+            raise InputError(f"several sources are called {source!r}; give its number, from 1")
+        numbers = [str(number) for number in range(1, len(self.names) + 1)]
+        for choices in (self.names, numbers):
+            if source in choices:
+                return choices.index(source)
+        raise InputError(unknown("source", source, self.names))
+
+    def set_called(self, heading: str) -> tuple[str, ...]:
+        """A set, written as a column's heading may be."""
+        labels = _members(heading)
+        for label in labels:
+            if label not in self.frame.classes:
+                raise InputError(unknown("class", label, self.frame.classes))
+        return _in_order(self.frame, labels)
 
 
 def read_sources(name: str) -> Sources:
@@ -45,34 +69,65 @@ def set_name(frame: Frame, labels: Sequence[str]) -> str:
 
 
 def _sources(path: Path, cells: pd.DataFrame) -> Sources:
-    if len(cells) < 3 or len(cells.columns) < 3:
+    if len(cells) < 3 or len(cells.columns) < 2:
         raise InputError(
-            "expected a header and at least two sources, with a column of names and at least two "
-            "of sets, separated by commas, semicolons or tabs"
+            "expected a header and at least two sources, with at least two columns of sets, "
+            "separated by commas, semicolons or tabs"
         )
     # The header names every column, so it is the first of the fullest rows. Titles are above it.
     top = (cells.iloc[:, 1:] != "").sum(axis=1).idxmax()
-    frame, sets = _sets(list(cells.loc[top])[1:], top)
-    rows = cells[cells.index > top]
+    header, rows = list(cells.loc[top]), cells[cells.index > top]
     if not 2 <= len(rows) <= MAX_SOURCES:
         raise InputError(f"expected 2 to {MAX_SOURCES} sources below row {top}, found {len(rows)}")
     masses, notes = [], []
-    for number, name, *row in rows.itertuples():
+    names = [str(number) for number in range(1, len(rows) + 1)]
+    if _starts_with_names(header, rows):
+        typed = list(rows.iloc[:, 0])
+        if not any(typed) and header[0]:
+            notes.append(f"The blank column {header[0]} is not read as a class. For one, put 0s.")
+        names = [name or number for name, number in zip(typed, names, strict=True)]
+        header, rows = header[1:], rows.iloc[:, 1:]
+    frame, sets = _sets(header, top)
+    for name, (number, *row) in zip(names, rows.itertuples(), strict=True):
         source = f"source {name!r} in row {number}"
         values = [
             _mass(cell, f"{source}, set {set_name(frame, labels)}")
             for cell, labels in zip(row, sets, strict=True)
         ]
         total = math.fsum(values)
-        if abs(total - 1) > _rounding(values) + 1e-9:
+        if not _sums_to_one(values):
             raise InputError(f"the masses of {source} sum to {total:.6g}, not 1")
         if abs(total - 1) > 1e-6:
-            notes.append(f"The masses of {name} sum to {total:.6g}, and were rescaled.")
+            notes.append(f"The masses of source {name} sum to {total:.6g}, and were rescaled.")
         masses.append(Mass(frame, {s: v / total for s, v in zip(sets, values, strict=True)}))
     for label in frame:
         if len(label) > 1 and set(label) <= set(frame):
             notes.append(f'{label} is read as one class. For a set, write "{",".join(label)}".')
-    return Sources(path, masses, notes)
+    return Sources(path, names, masses, notes)
+
+
+def _starts_with_names(header: list[str], rows: pd.DataFrame) -> bool:
+    """Whether the first column names the sources, or holds masses as the others do.
+
+    It holds masses if the rows then sum to 1. Names may be numbers too, and a table may have a
+    mistake, so otherwise the reading under which the rows sum nearer to 1 is taken.
+    """
+    if not header[0]:
+        return True
+    if (rows.iloc[:, 0] == "").all():
+        return not any(header[0] in _members(heading) for heading in header[1:] if heading)
+    values = rows.map(_number).astype(float)
+    masses = values.where((values >= 0) & (values <= 1))
+    if all(_sums_to_one(list(row)) for row in masses.itertuples(index=False)):
+        return False
+    error_as_names = (masses.iloc[:, 1:].sum(axis=1) - 1).abs().sum()
+    error_as_masses = (masses.sum(axis=1) - 1).abs().sum()
+    return bool(error_as_names <= error_as_masses)
+
+
+def _in_order(frame: Frame, labels: list[str]) -> tuple[str, ...]:
+    """A set's classes in the frame's order. No labels stand for the whole frame."""
+    return frame.from_bitmask(frame.to_bitmask(labels or frame.classes))
 
 
 def _sets(header: list[str], row: int) -> tuple[Frame, list[tuple[str, ...]]]:
@@ -88,7 +143,7 @@ def _sets(header: list[str], row: int) -> tuple[Frame, list[tuple[str, ...]]]:
             "the header must name every class, and at least two; a column may be blank"
         )
     frame = Frame(classes)
-    sets = [frame.from_bitmask(frame.to_bitmask(labels or classes)) for labels in members]
+    sets = [_in_order(frame, labels) for labels in members]
     for index, labels in enumerate(sets):
         if (first := sets.index(labels)) < index:
             raise InputError(
@@ -116,22 +171,33 @@ def _members(heading: str) -> list[str]:
 
 
 def _mass(cell: str, where: str) -> float:
-    """A mass is at most 1, so a comma in it can only mark decimals.
+    value = _number(cell)
+    if not 0 <= value <= 1:
+        raise InputError(f"{where}: expected a mass from 0 to 1, found {cell!r}")
+    return value
 
-    >>> [_mass(cell, "") for cell in ("0,25", "25%", "1/4", "０．２５", "-")]
-    [0.25, 0.25, 0.25, 0.25, 0.0]
+
+def _number(cell: str) -> float:
+    """NaN for text. A mass is at most 1, so a comma in it can only mark decimals.
+
+    >>> [_number(cell) for cell in ("0,25", "25%", "1/4", "０．２５", "-", "radar")]
+    [0.25, 0.25, 0.25, 0.25, 0.0, nan]
     """
     text = unicodedata.normalize("NFKC", cell).replace(",", ".").lower()  # also full-width digits
     if text in ("", "-", "–", "—"):
         return 0.0
-    if found := _NUMBER.fullmatch(text):
-        value = float(found["top"]) / (100 if "%" in text else float(found["bottom"] or 1))
-        if 0 <= value <= 1:
-            return value
-    raise InputError(f"{where}: expected a mass from 0 to 1, found {cell!r}")
+    found = _NUMBER.fullmatch(text)
+    if found is None:
+        return math.nan
+    divisor = 100 if "%" in text else float(found["bottom"] or 1)
+    return float(found["top"]) / divisor
 
 
-def _rounding(values: list[float]) -> float:
-    """How far rounding can move a row's sum: half a unit of the last place for each mass."""
-    places = next((n for n in range(6) if all(abs(round(v, n) - v) < 1e-9 for v in values)), 6)
-    return min(max(sum(map(bool, values)) * 10.0**-places / 2, 0.001), 0.02)
+def _sums_to_one(values: list[float]) -> bool:
+    """Within what rounding can move a sum by: half a unit of the last place for each mass."""
+    places = 0
+    while places < 6 and any(abs(round(value, places) - value) >= 1e-9 for value in values):
+        places += 1
+    count = sum(value > 0 for value in values)
+    tolerance = min(max(count * 10.0**-places / 2, 0.001), 0.02)
+    return abs(math.fsum(values) - 1) <= tolerance + 1e-9

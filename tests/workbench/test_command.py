@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -56,6 +57,47 @@ def test_the_example_under_the_classic_rules_and_ones_own(cli):
     assert Path("out/combined.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_conflict_is_printed_and_written(cli):
+    Path("t.csv").write_text("A,B,C\n0.99,0.01,0\n0,0.01,0.99\n")  # Zadeh's example
+    code, out, _ = cli("combine t.csv --rules dempster --out out")
+    assert code == 0 and "0.9999" in out.partition("Conflict")[2]
+    assert list(pd.read_csv("out/combined.csv")["conflict"]) == pytest.approx([0.9999] * 3)
+
+
+def test_varying_a_source_follows_the_closed_form(cli):
+    Path("t.csv").write_text("s,A,B,any\nx,0.6,,0.4\ny,0.1,0.7,0.2\n")
+    code, out, _ = cli("combine t.csv --vary y:A:B --rules dempster,yager --out out")
+    table = pd.read_csv("out/combined.csv").query("set == 'B'")
+    dempster, yager = (table[table["rule"] == rule] for rule in ("dempster", "yager"))
+    b = np.linspace(0, 0.8, 101)
+    assert code == 0 and "0.4800" in out
+    assert list(dempster["varied"]) == pytest.approx(b)
+    assert list(dempster["conflict"]) == pytest.approx(0.6 * b)
+    assert list(dempster["mass"]) == pytest.approx(0.4 * b / (1 - 0.6 * b))
+    assert list(yager["mass"]) == pytest.approx(0.4 * b)
+
+
+def test_total_conflict_at_one_step_leaves_the_others(cli):
+    Path("t.csv").write_text("A,B\n1,0\n0,1\n")
+    code, out, _ = cli("combine t.csv --vary 2:B:A --rules dempster --out out")
+    assert code == 0 and "dempster has no result at a varied mass of 0: total" in out
+    assert pd.read_csv("out/combined.csv")["varied"].nunique() == 100
+
+
+def test_rules_take_parameters(cli):
+    Path("t.csv").write_text("A,B\n1,0\n1,0\n0,1\n")
+    rule = "evidential_reasoning(weights=[0.75,0,0.25])"
+    code, out, _ = cli(f"combine t.csv --rules {rule},yager --out out")
+    assert code == 0 and "no result at 2 sources" in " ".join(out.split())
+    assert combined()[rule, 3, "A"] == pytest.approx(0.9)
+
+
+def test_a_rule_that_needs_a_parameter_is_left_out_by_default(cli):
+    Path("p.py").write_text(PLUGIN.replace("own(masses)", "own(masses, alpha)"))
+    code, out, _ = cli("combine deng2004 --plugin p.py --out out")
+    assert code == 0 and "Left out: the rule 'own'" in out
+
+
 def test_a_rule_without_a_result_leaves_the_others_and_names_stay_text(cli):
     Path("t.csv").write_text("s,=A,$\\b$,any\nx,1,,\ny,0.5,,0.5\nz,,1,\n")
     code, out, _ = cli("combine t.csv --rules dempster,conjunctive --out out")
@@ -73,6 +115,12 @@ def test_a_rule_without_a_result_leaves_the_others_and_names_stay_text(cli):
         ("combine absent.csv", "", "absent.csv: cannot be read"),
         ("combine deng2004 --rules own", "", "unknown rule 'own'"),
         ("combine deng2004 --rules cautious", "", "dogmatic"),
+        ("combine deng2004 --rules yager(a=1)", "", "unexpected keyword argument 'a'"),
+        ("combine deng2004 --vary m1:A", "", "SOURCE:FROM:TO"),
+        ("combine deng2004 --vary m9:A:B", "", "unknown source 'm9'"),
+        ("combine deng2004 --vary m1:A:D", "", "unknown class 'D'"),
+        ("combine deng2004 --vary m1:any:A,B,C", "", "are the same set"),
+        ("combine deng2004 --vary m2:A:any", "", "has no mass on"),
         ("schema --plugin absent.py", "", "absent.py cannot be read"),
         ("examples --plugin p.py", "\nimport absent", "failed on line 2: ModuleNotFoundError"),
         ("--plugin p.py schema", "def", "SyntaxError"),

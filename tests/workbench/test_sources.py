@@ -48,6 +48,31 @@ def test_encodings(read, name, encoding):
     assert read(PLAIN.replace("B", name), encoding).masses[0].frame.all == ("A", name, "C")
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "first"),
+    [
+        ("A,B,C,any\n0.01,0.55,0.33,0.11\n0.01,0.26,0.52,0.21\n", "12", 0.01),
+        ("A,B,C\n0.001,0.5,0.5\n0.001,0.3,0.7\n", "12", 0.001 / 1.001),
+        ("A,B\n1,0\n0,1\n", "12", 1),
+        ("A,B,C\n0,0.5,0.5\n0,1,0\n", "12", 0),
+        ('A,B,"A,C"\n,0.5,0.5\n,1,\n', "12", 0),
+        ("id,A,B\n0,0.3,0.7\n1,0.5,0.5\n", "01", 0.3),
+        ("id,A,B\n1,0.33,0.66\n2,0.5,0.5\n", "12", 1 / 3),
+        ("time,A,B\n0.01,0.3,0.7\n0.02,0.5,0.5\n", ["0.01", "0.02"], 0.3),
+        ("source,A,B\n,0.3,0.7\n,0.5,0.5\n", "12", 0.3),
+    ],
+)
+def test_the_first_column_is_names_or_masses(read, text, names, first):
+    sources = read(text)
+    assert sources.names == list(names) and sources.frame.classes[0] == "A"
+    assert sources.masses[0].mass("A") == pytest.approx(first)
+
+
+def test_a_slip_in_a_first_column_of_masses_is_refused(read):
+    with pytest.raises(InputError, match="row 2, set A: expected a mass"):
+        read("A,B,C\nO.01,0.55,0.44\n0.01,0.26,0.73\n")
+
+
 def test_a_workbook_with_numbers_as_classes(tmp_path):
     rows = [
         ["Masses", None, None, None],
