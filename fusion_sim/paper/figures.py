@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from fusion_sim.paper.experiments import AFTER, BEFORE, FITTED_ROWS, TEST_ROWS
 from fusion_sim.paper.tables import MEAN, ScoreTable
-from fusion_sim.report.style import FAINT, MUTED, SMALL, colour, finish, marker
+from fusion_sim.report.figures.style import FAINT, MUTED, SMALL, colour, finish, marker
 
 
 def figures(tables: dict[str, ScoreTable]) -> dict[str, Figure]:

@@ -13,9 +13,9 @@ from fusion_sim.paper.experiments import measure
 from fusion_sim.paper.figures import figures
 from fusion_sim.paper.tables import ScoreTable, markdown, summarise
 from fusion_sim.parallel.workers import Progress, Workers
-from fusion_sim.report.style import default_settings
+from fusion_sim.report.figures.style import default_settings
 from fusion_sim.report.tables import TextTable, narrowed
-from fusion_sim.report.typesetting import latex
+from fusion_sim.report.text.typesetting import latex
 from fusion_sim.storage.results_folder import Contents, ResultsFolder, open_results
 
 COLUMNS = ["experiment", "set", "split", "case", "method", "accuracy"]

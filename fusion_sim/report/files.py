@@ -9,7 +9,6 @@ from fusion_sim.experiment.display import Pictured
 from fusion_sim.report.descriptions import DESCRIPTIONS, description_of
 from fusion_sim.report.figures import style
 from fusion_sim.report.figures.rendering import Gallery
-from fusion_sim.report.figures.rendering import figure_bytes as figure_bytes
 from fusion_sim.report.page.html import page
 from fusion_sim.report.parts import FOLDER, Description, File, Picture
 from fusion_sim.report.text import typesetting

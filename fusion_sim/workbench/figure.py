@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from fusion_sim.report import style
+from fusion_sim.report.figures import style
 from fusion_sim.workbench.combination import SOURCE_COUNT, FusedTable
 
 _PANELS, _COLUMNS = 8, 4

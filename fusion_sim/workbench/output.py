@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from fusion_sim.report import style, typesetting
-from fusion_sim.report.files import FIGURE_FORMATS, figure_bytes
-from fusion_sim.report.spreadsheets import table_csv
+from fusion_sim.report.export.spreadsheets import table_csv
+from fusion_sim.report.figures import style
+from fusion_sim.report.figures.rendering import figure_bytes
+from fusion_sim.report.files import FIGURE_FORMATS
 from fusion_sim.report.tables import TextTable
-from fusion_sim.report.terminal import print_notes, print_table
+from fusion_sim.report.text import typesetting
+from fusion_sim.report.text.terminal import print_notes, print_table
 from fusion_sim.storage.results_folder import ResultsFolder
 from fusion_sim.workbench.combination import SOURCE_COUNT, VARIED_STEPS, FusedTable
 from fusion_sim.workbench.figure import fused_figure
