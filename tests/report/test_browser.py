@@ -1,5 +1,9 @@
-"""The pages in headless Chromium. A script error or a request for another file fails a test."""
+"""The pages in headless Chromium, opened as files with no network.
 
+A script error or a request for another file fails a test.
+"""
+
+import io
 import itertools
 import re
 import shutil
@@ -7,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 from fusion_sim import experiment
 from fusion_sim.fusion import Status
@@ -16,6 +21,7 @@ from fusion_sim.report.figures.rendering import Gallery
 from fusion_sim.report.page import data as page_data
 from fusion_sim.report.page import html
 from fusion_sim.scenario import Fault
+from fusion_sim.scenes.scene import Aim
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -251,7 +257,9 @@ def test_after_back_the_panels_show_what_the_controls_say(opened, make_run, comp
     page.select_option("#target", "bravo")
     page.select_option("#zoom", "100")
     page.locator("#slider").fill("250")
+    page.locator("#classes").get_by_role("button", name="car").click()
     before = page.locator("main").inner_text()
+    assert "Why is car" in before
     page.goto("about:blank")
     page.go_back()
     expect(page.locator("#target")).to_have_value("bravo")
@@ -309,6 +317,9 @@ def test_a_phone_shows_what_ranks_and_gives_values_on_touch(opened, comparison):
     first, second = page.locator("#charts figure").all()[:2]
     first.get_by_role("img").tap(position={"x": 360, "y": 100})
     expect(first.get_by_text("Time (s): 20")).to_be_visible()
+    first.get_by_role("img").tap(position={"x": 45, "y": 100})
+    expect(first.get_by_text("Time (s): 1", exact=True)).to_be_visible()
+    assert boxes(page, ".tip")[0]["top"] >= boxes(page, "#charts figure > svg")[0]["bottom"]
     swipe(page, "#charts figure:nth-child(2)", -170, 0)
     expect(second.get_by_text("Time (s): 1", exact=True)).to_be_visible()
 
@@ -383,3 +394,77 @@ def test_thinned_reports_say_so_and_map_labels_keep_apart(opened, make_run):
         sides = [(a, b), (b, a)]
         assert any(p["right"] <= q["left"] or p["bottom"] <= q["top"] for p, q in sides)
     expect(opened(make_run()).locator("#timeline")).not_to_contain_text("thinned")
+
+
+@pytest.mark.parametrize(
+    "opened", [PHONE, {"viewport": {"width": 1280, "height": 500}}], indirect=True
+)
+def test_a_time_in_the_story_brings_its_explanation_into_view(opened, run):
+    page = opened(run)
+    page.locator(".story li", has_text="truck came back").get_by_role("button").click()
+    expect(page.locator("#why")).to_be_in_viewport(ratio=1)
+    assert boxes(page, "#question")[0]["top"] >= boxes(page, "#controls")[0]["bottom"]
+
+
+def test_a_name_in_the_timeline_chooses_its_class_and_keeps_the_time(opened, run):
+    page = opened(run)
+    page.locator("#slider").fill("4")
+    page.locator("#timeline .class-name", has_text="car").click()
+    expect(page.locator("#question")).to_have_text("Why is car ruled out at 5 s?")
+    expect(page.locator("#timeline .chosen")).to_contain_text("car")
+    page.locator("#timeline text", has_text="radar").first.click()
+    expect(page.locator("#clock")).to_have_text("5 s")
+
+
+def test_a_sensor_looks_in_the_period_before_an_estimate_as_in_the_picture(opened, run):
+    aims = np.full(8, Aim.AWAY)
+    aims[[0, 3, 4]] = Aim.LOOKING  # behind the estimates at 1 s, 4 s and 5 s
+    page = opened(replace(run, timelines=(replace(run.timelines[0], aims={"radar": aims}),)))
+    ticks = {
+        tick.text_content(): float(tick.get_attribute("x"))
+        for tick in page.locator("#timeline .tick").all()
+    }
+    outline = page.locator("#timeline path:has(title:text-is('looking'))").first.get_attribute("d")
+    spells = np.array(re.findall(r"M([\d.]+) [\d.]+H([\d.]+)", outline), float)
+    assert spells.ravel() == pytest.approx([ticks[f"{time} s"] for time in (0, 1, 3, 5)])
+
+
+def test_gaps_keep_their_depths_under_a_margin_of_zero(opened, run):
+    page = opened(replace(run, thresholds=np.array([0.0, 0, 5])))
+    tank, truck, car = (box["bottom"] for box in boxes(page, "#timeline .line"))
+    assert tank == pytest.approx(car, abs=1) and truck > car + 15  # at worst 5, 11 and 5
+    zero, _, five = (box["top"] for box in boxes(page, "#timeline .margin"))
+    assert zero == pytest.approx(boxes(page, "#timeline .line")[0]["top"], abs=2)
+    assert five == pytest.approx(car, abs=2)
+
+
+def test_the_caption_speaks_of_a_true_class_only_where_one_is_known(opened, run):
+    expect(opened(run).locator("#timeline-caption")).to_contain_text("A true class")
+    unlabelled = replace(run.timelines[0], truth=("",) * 8, changes=())
+    page = opened(replace(run, number=None, timelines=(unlabelled,)))
+    expect(page.locator("#timeline-caption")).not_to_contain_text("true class")
+
+
+def test_the_dark_theme_darkens_a_picture_but_keeps_a_heat_maps_colours(opened, make_sweep):
+    page = opened(make_sweep({"a": [1, 2], "b": ["x", "y"]}, ["dempster"]))
+    light = imread(io.BytesIO(page.locator(".frame").screenshot()))[..., :3]
+    page.emulate_media(color_scheme="dark")
+    dark = imread(io.BytesIO(page.locator(".frame").screenshot()))[..., :3]
+    is_white, is_coloured = light.min(axis=2) == 1, np.ptp(light, axis=2) > 0.2
+    assert np.median(dark[is_white]) < 0.15
+    assert np.quantile(np.abs(dark - light)[is_coloured], 0.9) < 0.02
+
+
+@on_a_phone
+def test_a_phone_shows_the_whole_status_line(opened, make_run):
+    status = opened(make_run([f"class {i}" for i in range(12)])).locator("#status")
+    expect(status).to_contain_text("class 11")
+    assert status.evaluate("p => p.scrollWidth <= p.clientWidth")
+    assert status.evaluate("p => p.scrollHeight <= p.clientHeight")
+
+
+def test_a_printed_timeline_starts_on_the_first_page(opened, make_run):
+    pypdf = pytest.importorskip("pypdf")
+    pdf = opened(make_run(list("abcdef"), list("ghijklm"))).pdf(format="A4")
+    pages = [page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages]
+    assert "Gap to the leader" in pages[0]

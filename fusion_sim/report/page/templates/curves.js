@@ -2,7 +2,7 @@
 "use strict";
 
 const [LEFT, TOP, BOTTOM, HEIGHT] = [42, 10, 236, 280];
-const toggles = DATA.strategies.map(() => html("input", { type: "checkbox", checked: "", change: drawCharts }));
+const toggles = [...document.querySelectorAll("#toggles input")];
 
 function pointsOf(series) {
   return series.x
@@ -51,9 +51,7 @@ function chartOf(chart, width) {
   const tip = html("div", { class: "tip", role: "status", hidden: "" });
   let place = 0;
 
-  function pointAt(wanted) {
-    place = Math.max(0, Math.min(xs.length - 1, wanted));
-    const value = xs[place];
+  function fillTip(value) {
     const digits = (number) => String(+number.toPrecision(4));
     const rows = lines.flatMap(({ index, points }) =>
       points.filter((point) => point.x === value).map((point) => html(
@@ -63,6 +61,13 @@ function chartOf(chart, width) {
         html("td", { class: "muted" }, `${digits(point.low)} to ${digits(point.high)}`),
       )));
     tip.replaceChildren(html("b", {}, `${chart.xLabel}: ${nameOf(value)}`), html("table", {}, rows));
+  }
+  fillTip(xs.at(-1)); // a narrow screen always shows the values, below the chart
+
+  function pointAt(wanted) {
+    place = Math.max(0, Math.min(xs.length - 1, wanted));
+    const value = xs[place];
+    fillTip(value);
     tip.style.cssText = x(value) > width / 2 ? "left: 0" : "right: 0";
     filled(cursor, { x1: x(value), x2: x(value) }, []);
     reveal(true);
@@ -108,8 +113,6 @@ function drawCharts() {
   byId("charts").style.minHeight = "";
 }
 
-byId("toggles").append(...DATA.strategies.map((name, index) =>
-  html("label", {}, toggles[index], " ", key(index), name)));
-filled(byId("view"), { change: drawCharts }, DATA.views.map((view) => html("option", {}, view.name)));
-byId("view").hidden = DATA.views.length < 2;
+toggles.forEach((toggle, index) => toggle.after(" ", key(index)));
+for (const control of [...toggles, byId("view")]) control.addEventListener("change", drawCharts);
 keepDrawn(drawCharts);

@@ -41,6 +41,7 @@ function update(parent, content) {
 const roomIn = (node) => Math.max(node.clientWidth, 280);
 
 // After Back, the browser restores the controls by `pageshow`, and tells no listener that they changed.
+// Firefox restores only those that are in the HTML, so no script may make a control.
 function keepDrawn(draw) {
   let width = document.body.clientWidth;
   addEventListener("pageshow", draw);
@@ -105,14 +106,15 @@ const gridLine = (x1, y1, x2, y2) => svg("line", { class: "grid", x1, y1, x2, y2
 const tick = (text, x, y, anchor) => svg("text", { class: "tick", x, y, "text-anchor": anchor }, text);
 
 // Listeners that `act` on a click, a tap or a sideways drag. A finger that moves up or down scrolls.
+// `act` gets the event, and the one with which the gesture began.
 function pointing(act) {
   let start = null;
   return {
-    click: act,
+    click: (event) => act(event, start ?? event),
     pointerdown: (event) => (start = event),
     pointermove: (event) => {
       if (!start || !event.buttons) start = null;
-      else if (event.pointerType === "mouse" || Math.abs(event.x - start.x) > Math.abs(event.y - start.y)) act(event);
+      else if (event.pointerType === "mouse" || Math.abs(event.x - start.x) > Math.abs(event.y - start.y)) act(event, start);
     },
   };
 }

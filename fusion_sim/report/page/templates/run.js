@@ -6,7 +6,7 @@ const slider = byId("slider");
 const lastPlace = DATA.times.length - 1;
 const stories = [...document.querySelectorAll(".story")];
 let target, timeline, drawMap, changes;
-let chosenClass = 0;
+const classChoice = byId("class");
 let playing = null;
 
 function chooseTarget(index) {
@@ -30,22 +30,49 @@ function showOnTimeline(place) {
   if (!timeline || place < timeline.from || place >= timeline.to) {
     const size = Math.min(Number(byId("zoom").value), DATA.times.length);
     const from = Math.max(0, Math.min(place - Math.floor(size / 4), DATA.times.length - size));
-    timeline = timelineOf(target, from, from + size, roomIn(byId("timeline")));
+    timeline = timelineOf(target, from, from + size, roomIn(byId("timeline")), chooseClass);
     update(byId("timeline"), timeline.drawing);
   }
-  const x = timeline.x(DATA.times[place]);
-  filled(document.querySelector("#timeline .cursor"), { x1: x, x2: x }, []);
+  markChoices(byId("timeline"), timeline.x(DATA.times[place]));
 }
 
-function goToPointer(event) {
-  const { from, to, x } = timeline;
-  goTo(from + nearest(DATA.times.slice(from, to).map(x), pointerX(byId("timeline").firstChild, event)));
+// Puts a timeline's cursor at `x`, and underlines the chosen class.
+function markChoices(drawing, x) {
+  filled(drawing.querySelector(".cursor"), { x1: x, x2: x }, []);
+  drawing.querySelectorAll(".class-name").forEach((name, c) => name.classList.toggle("chosen", c === classChoice.selectedIndex));
+}
+
+function goToPointer(event, start) {
+  const { from, to, x, namesEnd } = timeline;
+  const drawing = byId("timeline").firstChild;
+  if (pointerX(drawing, start) < namesEnd) return;
+  goTo(from + nearest(DATA.times.slice(from, to).map(x), pointerX(drawing, event)));
+}
+
+// The story is far below the panel that explains its lines.
+function explain(time, label) {
+  if (DATA.classes.includes(label)) classChoice.selectedIndex = DATA.classes.indexOf(label);
+  goTo(nearest(DATA.times, time));
+  const panel = byId("explanation");
+  panel.style.scrollMarginTop = `${byId("controls").offsetHeight + 12}px`;
+  panel.scrollIntoView();
+  panel.focus({ preventScroll: true });
+}
+
+// A drawing cannot break across pages, so on paper each panel is a drawing with its own time axis.
+function printTimeline() {
+  const sheet = html("div", { class: "sheet" });
+  byId("timeline").before(sheet);
+  const { drawing, x, panels, axis } = timelineOf(target, timeline.from, timeline.to, sheet.clientWidth, chooseClass);
+  markChoices(drawing, x(DATA.times[slider.valueAsNumber]));
+  const strip = ({ top, height }) => filled(drawing.cloneNode(true), { viewBox: `0 ${top} ${sheet.clientWidth} ${height}` }, []);
+  sheet.append(...panels.map((panel) => html("figure", {}, strip(panel), strip(axis))));
 }
 
 function chooseClass(c) {
-  chosenClass = c;
+  classChoice.selectedIndex = c;
   goTo(slider.valueAsNumber);
-  document.querySelector("#classes .chosen button").focus({ preventScroll: true });
+  document.querySelector("#classes .chosen button")?.focus({ preventScroll: true });
 }
 
 const changeBefore = () => changes.findLast((place) => place < slider.valueAsNumber);
@@ -55,12 +82,13 @@ const changeAfter = () => changes.find((place) => place > slider.valueAsNumber);
 function visit(place) {
   const step = target.stepAt(place);
   const moved = CLASSES.filter((c) => target.inSet(step, c) !== target.inSet(step - 1, c));
-  if (moved.length && !moved.includes(chosenClass)) chosenClass = moved[0];
+  if (moved.length && !moved.includes(classChoice.selectedIndex)) classChoice.selectedIndex = moved[0];
   goTo(place);
 }
 
 function goTo(place) {
   const [step, time] = [target.stepAt(place), DATA.times[place]];
+  const chosenClass = classChoice.selectedIndex;
   slider.value = place;
   slider.setAttribute("aria-valuetext", seconds(time));
   byId("clock").value = seconds(time);
@@ -99,22 +127,18 @@ function playOrPause() {
 }
 
 function start() {
-  const options = targets.map((each) => html("option", {}, each.name));
-  filled(byId("target"), { change: redraw }, options);
-  filled(slider, { max: lastPlace, input: () => goTo(slider.valueAsNumber) }, []);
+  filled(byId("target"), { change: redraw }, []);
+  filled(slider, { input: () => goTo(slider.valueAsNumber) }, []);
   filled(byId("zoom"), { change: redraw }, []).hidden = DATA.times.length <= 100;
   filled(byId("timeline"), pointing(goToPointer), []);
   byId("play").addEventListener("click", playOrPause);
   byId("previous").addEventListener("click", () => visit(changeBefore()));
   byId("next").addEventListener("click", () => visit(changeAfter()));
   for (const button of document.querySelectorAll(".story button")) {
-    button.addEventListener("click", () => {
-      if (DATA.classes.includes(button.dataset.label)) chosenClass = DATA.classes.indexOf(button.dataset.label);
-      goTo(nearest(DATA.times, +button.dataset.time));
-    });
+    button.addEventListener("click", () => explain(+button.dataset.time, button.dataset.label));
   }
-  slider.value = Math.min(targets[0].first, lastPlace);
   keepDrawn(redraw);
+  addEventListener("beforeprint", printTimeline);
 }
 
 if (DATA.times.length) start();

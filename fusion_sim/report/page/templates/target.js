@@ -37,6 +37,10 @@ class Target {
   }
 
   time(step) { return DATA.times[this.place(step)]; }
+  periodStart(step) {
+    if (step > 0) return this.time(step - 1);
+    return this.steps > 1 ? 2 * this.time(0) - this.time(1) : 0;
+  }
   truthAt(step) { return this.truth.find(([start, end]) => start <= step && step < end)?.[2]; }
   frameAt(step) { return this.frames.findLastIndex((each) => each <= step); }
 

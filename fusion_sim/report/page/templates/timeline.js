@@ -10,13 +10,16 @@ const HEALTH = {
 };
 
 // Draws the slider's places from `from` up to `to`. `x` gives a time's place in the drawing.
-function timelineOf(target, from, to, width) {
+function timelineOf(target, from, to, width, chooseClass) {
   const fitted = (name) => shortened(name, width < 500 ? 14 : 20);
   const names = [...DATA.classes, ...[...DATA.sensors, ...DATA.categories].map((each) => each.name), "none of these"];
   const [left, right, row, gap] = [24 + Math.max(...names.map(fitted).map(textWidth)), width - 20, 17, 30];
+  const namesEnd = left - 5;
   const times = DATA.times.slice(from, to);
   const end = DATA.times[to] ?? times.at(-1) + (times.length > 1 ? times.at(-1) - times.at(-2) : 1) / 2;
-  const x = linear(times[0], end, left, right);
+  // A sensor's aim is that of the period before an estimate, so the first such period needs room.
+  const begin = from === target.first && target.tasked.includes(true) ? target.periodStart(0) : times[0];
+  const x = linear(begin, end, left, right);
   const edge = (step) => x(DATA.times[target.place(step)] ?? end);
   const inView = (step) => target.place(step) >= from && target.place(step) < to;
   const clipped = (...nodes) => svg("g", { "clip-path": "url(#view)" }, nodes);
@@ -26,15 +29,20 @@ function timelineOf(target, from, to, width) {
   const strange = target.truth.some((spell) => !DATA.classes.includes(spell[2]));
   const rowOfNone = strange || steps.some((step) => target.unknown(step));
 
-  // The left and right edge of each spell in which `holds` is true.
-  function spans(holds) {
+  // Pairs of a left and a right edge, with those that touch made into one.
+  function joined(pairs) {
     const found = [];
-    for (const step of steps.filter(holds)) {
-      if (found.length && edge(step) === found.at(-1)[1]) found.at(-1)[1] = edge(step + 1);
-      else found.push([edge(step), edge(step + 1)]);
+    for (const [start, stop] of pairs) {
+      if (start === found.at(-1)?.[1]) found.at(-1)[1] = stop;
+      else found.push([start, stop]);
     }
     return found;
   }
+
+  // An estimate holds until the next one, and the looks behind it come before it.
+  const spans = (holds) => joined(steps.filter(holds).map((step) => [edge(step), edge(step + 1)]));
+  const periods = range(target.steps).filter((step) => inView(step) || (step > 0 && inView(step - 1)));
+  const spansBefore = (holds) => joined(periods.filter(holds).map((step) => [x(target.periodStart(step)), edge(step)]));
 
   function bars(edges, middle, attributes) {
     const bar = ([start, stop]) => `M${start} ${middle - 6.5}H${Math.max(stop, start + 0.4)}v13H${start}Z`;
@@ -48,9 +56,11 @@ function timelineOf(target, from, to, width) {
     return svg("text", attributes, fitted(name), svg("title", {}, name));
   }
 
-  // Each gap is a multiple of its class's own margin, so one line is the margin of all. The scale
-  // closes up towards the floor, which an infinite gap reaches.
-  const margins = DATA.thresholds?.every((margin) => margin !== null) ? DATA.thresholds : null;
+  // Each gap is a multiple of its class's own margin, so one line is the margin of all. Nothing is a
+  // multiple of zero or infinity, so then gaps are drawn as they are, with a line for each margin.
+  // The scale closes up towards the floor, which an infinite gap reaches.
+  const margins = DATA.thresholds?.every((margin) => margin > 0) ? DATA.thresholds : null;
+  const ownMargins = CLASSES.filter((c) => !margins && Number.isFinite(DATA.thresholds?.[c]));
 
   function gaps(top, height) {
     const y = (multiple) => top + height * (1 - 1 / (1 + multiple));
@@ -61,9 +71,14 @@ function timelineOf(target, from, to, width) {
       const look = { class: isTruth(DATA.classes[c]) ? "line true" : "line", stroke: colour(c) };
       return svg("g", { class: "series" }, svg("path", { d: path(frames.map(point)), ...look }), exits.map((frame) => mark(c, ...point(frame), 4)));
     });
+    const marginLine = (c) => {
+      const level = y(DATA.thresholds[c] / 5);
+      return svg("line", { class: "margin", x1: left, x2: right, y1: level, y2: level, stroke: colour(c) });
+    };
     return [
       margins ? svg("rect", { class: "beyond", x: left, y: y(1), width: right - left, height: height / 2 }) : [],
       scale.map(([multiple, name]) => [gridLine(left, y(multiple), right, y(multiple)), tick(name, left - 8, y(multiple), "end")]),
+      ownMargins.map(marginLine),
       lines,
     ];
   }
@@ -71,8 +86,12 @@ function timelineOf(target, from, to, width) {
   function hypothesisSet(top) {
     const middle = (index) => top + (index + 0.5) * row;
     const rows = DATA.classes.map((name, c) => [
-      rowName(name, middle(c), 22, isTruth(name)),
-      mark(c, left - 12, middle(c), 4.2),
+      svg(
+        "g", { class: "class-name", click: () => chooseClass(c) },
+        svg("rect", { y: middle(c) - row / 2, width: namesEnd, height: row, fill: "transparent" }),
+        rowName(name, middle(c), 22, isTruth(name)),
+        mark(c, left - 12, middle(c), 4.2),
+      ),
       spells((step) => target.inSet(step, c), middle(c), { fill: colour(c), opacity: 0.6 }),
     ]);
     const last = middle(CLASSES.length);
@@ -122,9 +141,9 @@ function timelineOf(target, from, to, width) {
       const marks = hearings[s].drawn.map(({ classes, sureness, at }) =>
         classes.map((c, k) => mark(c, at, middle + 12 * ((k + 0.5) / classes.length - 0.5), 2.2 + 2.3 * sureness)));
       const aims = Object.entries({ looking: 1, turning: 0.35 }).map(([aim, opacity]) =>
-        filled(spells((step) => target.aim(step, s) === aim, middle, { fill: "var(--beam)", opacity }), {}, [svg("title", {}, aim)]),
+        filled(bars(spansBefore((step) => target.aim(step, s) === aim), middle, { fill: "var(--beam)", opacity }), {}, [svg("title", {}, aim)]),
       );
-      return [rowName(sensor.name, middle, 10, false), aims, marks];
+      return [rowName(sensor.name, middle, 10, false), clipped(aims), marks];
     });
   }
 
@@ -157,7 +176,7 @@ function timelineOf(target, from, to, width) {
   ];
   let bottom = 0;
   const panels = [
-    [margins ? "Gap to the leader: past its margin, a class goes" : `Gap to the leader, in ${MEASURE}`, 140, gaps],
+    [margins ? "Gap to the leader: past its margin, a class goes" : `Gap to the leader, in ${MEASURE}${ownMargins.length ? " (dotted: margins)" : ""}`, 140, gaps],
     ["Hypothesis set", (CLASSES.length + rowOfNone) * row, hypothesisSet],
     ["Belief in categories, underlined while declared", 2 * DATA.categories.length * row, categories],
     [`Reports${remarks.join("")}`, SENSORS.length * row, reports],
@@ -165,7 +184,8 @@ function timelineOf(target, from, to, width) {
   ].filter(([, height]) => height).map(([title, height, draw]) => {
     const top = bottom + gap;
     bottom = top + height;
-    return [svg("text", { class: "heading", x: width < 500 ? 0 : left, y: top - 13 }, title), draw(top, height)];
+    const heading = svg("text", { class: "heading", x: width < 500 ? 0 : left, y: top - 13 }, title);
+    return { top: top - gap + 6, height: height + gap - 5, nodes: [heading, draw(top, height)] };
   });
   const hatch = { id: "hatch", width: 5, height: 5, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
   const drawing = svg(
@@ -173,10 +193,10 @@ function timelineOf(target, from, to, width) {
     { viewBox: `0 0 ${width} ${bottom + 24}`, role: "img", "aria-label": "Timeline" },
     svg("pattern", hatch, svg("rect", { width: 1.6, height: 5, fill: "var(--rule)" })),
     svg("clipPath", { id: "view" }, svg("rect", { x: left - 4, width: right - left + 4, height: bottom })),
-    panels,
+    panels.map((panel) => panel.nodes),
     svg("line", { class: "cursor", y1: gap - 3, y2: bottom }),
     gridLine(left, bottom + 2, right, bottom + 2),
-    ticks(times[0], end, (right - left) / 75).map((time) => tick(seconds(time), x(time), bottom + 14, "middle")),
+    ticks(begin, end, (right - left) / 75).map((time) => tick(seconds(time), x(time), bottom + 14, "middle")),
   );
-  return { drawing, from, to, x };
+  return { drawing, from, to, x, namesEnd, panels, axis: { top: bottom + 1, height: 23 } };
 }
