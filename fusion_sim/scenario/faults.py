@@ -12,6 +12,7 @@ from fusion_sim.scenario.fields import (
     Probability,
     Seconds,
     Section,
+    Some,
     Span,
     Vector,
 )
@@ -54,7 +55,8 @@ class Fault(Section):
     end: Span | None = None
     """Looks from this time on are sound again. Never, if left out."""
     shown: Name | None = Field(default=None, alias="as")
-    """For `spoof`: the class whose features the sensor sees."""
+    """For `spoof`: the class whose features the sensor sees; or `random`, for any class but the
+    true one, drawn for each target."""
     rate: Number | Vector | None = None
     """For `drift`: the offset gained per second since `start`; a number or one per feature."""
     std: Deviation | None = None
@@ -63,5 +65,7 @@ class Fault(Section):
     """For `stuck`: what the sensor repeats. Its last sound look, if left out."""
     probability: Probability = 1
     """The chance that a look in the window is affected."""
+    classes: Some[Name] | None = None
+    """The classes or categories whose targets are affected. All, if left out."""
     parameters: Parameters = Field(default_factory=dict)
     """For an extension: its arguments."""

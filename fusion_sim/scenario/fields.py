@@ -102,6 +102,7 @@ Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH), Before
 Number = Annotated[float, NUMBER]
 Count = Annotated[int, Field(ge=1), WHOLE]
 Positive = Annotated[float, Field(gt=0), NUMBER]
+NotNegative = Annotated[float, Field(ge=0), NUMBER]
 Probability = Annotated[float, Field(ge=0, le=1), NUMBER]
 Seconds = Annotated[float, Field(ge=0), SECONDS]
 Span = Annotated[float, Field(gt=0), SECONDS]

@@ -8,6 +8,7 @@ from typing import Any
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor_kinds import kind_of
 from fusion_sim.scenario.simulated_sensors import feature_section
+from fusion_sim.scenario.target import is_by_class
 
 Form = dict[str, Any]  # a JSON Schema
 _BOUNDS = {
@@ -25,12 +26,14 @@ def scenario_form() -> Form:
 
 
 def options(form: Form, value: Any = None) -> list[Form]:
-    """The alternatives but null. A map of `features` that is given decides among the models."""
+    """The alternatives but null. A map that is given decides among those that it could be."""
     if "$ref" in form:
         return [scenario_form()["$defs"][form["$ref"].rpartition("/")[2]]]
     if not (union := form.get("anyOf") or form.get("oneOf")):
         return [] if form.get("type") == "null" else [form]
     found = [option for member in union for option in options(member)]
+    if is_by_class(value) and (maps := [o for o in found if o.get("additionalProperties")]):
+        return maps
     chosen = isinstance(value, dict) and feature_section(value)
     return [option for option in found if option.get("title") == chosen] or found
 

@@ -25,6 +25,7 @@ from fusion_sim.scenario.fields import (
     Vector,
 )
 from fusion_sim.scenario.strategy import Node
+from fusion_sim.scenario.target import Waypoint, middle
 
 
 class Burst(Section):
@@ -81,8 +82,11 @@ class Sensor(Section):
     """A further shift of each look, uniform between 0 and this many seconds."""
     position: Point = (0, 0)
     """Where it stands, as x (east) and y (north)."""
-    range: Positive | None = None
-    """How far it sees. Without limit, if left out."""
+    waypoints: list[Waypoint] = Field(default_factory=list)
+    """In place of `position`, for a sensor that moves. It rests at either end."""
+    range: Positive | dict[Name, Positive] | None = None
+    """How far it sees; or that distance for every class, by class or category. Without limit, if
+    left out."""
     field_of_view: FieldOfView | None = None
     """The sector that it sees. All round, if left out."""
     detection: Probability | dict[Name, Probability] = 1.0
@@ -99,6 +103,17 @@ class Sensor(Section):
     """What goes wrong, and when."""
     link: Link = Link()
     """The way to the fusion centre."""
+
+    @property
+    def places(self) -> list[Point]:
+        """For maps: its position or its waypoints, with any drawn number at its middle."""
+        waypoints = [each.position for each in self.waypoints]
+        return [(middle(x), middle(y)) for x, y in waypoints] or [self.position]
+
+    @property
+    def longest_range(self) -> float | None:
+        """How far it sees the class that it sees farthest."""
+        return max(self.range.values()) if isinstance(self.range, dict) else self.range
 
     @property
     def mount(self) -> tuple[int, int, int] | None:

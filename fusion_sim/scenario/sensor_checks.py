@@ -26,6 +26,8 @@ from fusion_sim.scenario.simulated_sensors import (
     SimulatedSensor,
 )
 from fusion_sim.scenario.table_checks import check_recorded
+from fusion_sim.scenario.target import RANDOM
+from fusion_sim.scenario.target_checks import covers, in_order
 
 ROUNDING = 0.02  # by which a row of a confusion matrix may miss 1
 
@@ -169,8 +171,9 @@ def _features(key: Key, sensor: SimulatedSensor, scenario: Scenario, width: int 
         return
     for where, mean in _means(key, features):
         yield from _length(where, mean, width)
-    for where, std in _parts((*key, "std"), features.std):
-        yield from _length(where, std, width)
+    for name in ("std", "spread"):
+        for where, deviation in _parts((*key, name), getattr(features, name)):
+            yield from _length(where, deviation, width)
     if features.covariance is not None:
         if "std" in features.model_fields_set:
             yield (*key, "std"), "expected either 'std' or 'covariance', found both"
@@ -180,7 +183,7 @@ def _features(key: Key, sensor: SimulatedSensor, scenario: Scenario, width: int 
     if isinstance(features.names, list):
         yield from distinct("feature", (((*key, "names"), name) for name in features.names))
     classes = [*scenario.classes, *scenario.unknown_classes] if scenario.classes else []
-    for name in ("mean", "modes", "std", "covariance"):
+    for name in ("mean", "modes", "std", "covariance", "spread"):
         yield from _covers((*key, name), getattr(features, name, None), sensor, classes)
 
 
@@ -222,10 +225,19 @@ def _faults(key: Key, sensor: Sensor, scenario: Scenario, width: int | None) -> 
     for index, fault in enumerate(sensor.faults):
         yield from _window((*key, index), fault)
         yield from _fault((*key, index), fault, scenario)
+        yield from _struck_classes((*key, index, "classes"), fault, scenario)
         if not isinstance(sensor, FeatureSensor):
             yield from _without_features((*key, index), fault, sensor)
         for name in PER_FEATURE:
             yield from _length((*key, index, name), getattr(fault, name, None), width)
+
+
+@check
+def _struck_classes(key: Key, fault: Fault, scenario: Scenario) -> Findings:
+    if fault.classes and scenario.classes:
+        valid = [*scenario.classes, *scenario.unknown_classes, *scenario.categories]
+        for index, name in enumerate(fault.classes):
+            yield from among((*key, index), "class or category", name, valid)
 
 
 @check
@@ -263,26 +275,31 @@ def _fault(key: Key, fault: Fault, scenario: Scenario) -> Findings:
         yield (*key, "kind"), "'wrong_target' needs at least two targets"
     if fault.kind == "spoof" and scenario.classes:
         classes = [*scenario.classes, *scenario.unknown_classes]
-        yield from among((*key, "as"), "class", fault.shown, classes)
+        yield from among((*key, "as"), "class", fault.shown, [*classes, RANDOM])
 
 
 @check
 def _geometry(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
     if not any(target.has_place for target in scenario.targets):
-        names = ["range", "field_of_view"]
+        names = ["waypoints", "range", "field_of_view"]
         if isinstance(sensor, SimulatedSensor) and not isinstance(sensor.features, CustomFeatures):
             names.append("range_noise")
         reason = "unless a target has a 'position', 'waypoints' or a 'route'"
         yield from left_out(key, sensor, names, reason)
+    if sensor.waypoints:
+        yield from left_out(key, sensor, ["position"], "together with 'waypoints'")
+        yield from in_order(key, sensor, "waypoints")
+    if isinstance(sensor.range, dict):
+        classes = [*scenario.classes, *scenario.unknown_classes]
+        yield from covers((*key, "range"), sensor.range, classes, scenario)
 
 
 @check
 def _attention(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
     if sensor.capacity is None:
         yield from left_out(key, sensor, ["slew"], "without a 'capacity'")
-    valid = [*scenario.classes, *scenario.unknown_classes, *scenario.categories]
-    for name in sensor.detection if isinstance(sensor.detection, dict) else ():
-        yield from among((*key, "detection", name), "class or category", name, valid)
+    if isinstance(sensor.detection, dict):
+        yield from covers((*key, "detection"), sensor.detection, (), scenario)
 
 
 @check

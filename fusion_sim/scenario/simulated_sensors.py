@@ -14,6 +14,7 @@ from fusion_sim.scenario.fields import (
     Deviation,
     Many,
     Name,
+    NotNegative,
     Parameters,
     Positive,
     Probability,
@@ -24,6 +25,7 @@ from fusion_sim.scenario.fields import (
 from fusion_sim.scenario.sensor import FeatureSensor, Sensor
 
 Matrix = Many[Vector]
+Spread = NotNegative | list[NotNegative]
 FEATURE_MODELS = ("gaussian", "student", "mixture")
 LIBRARY = 300  # samples of each class, by default
 
@@ -41,6 +43,9 @@ class Gaussian(Section):
     """A number or one per feature, for all classes or by class."""
     covariance: Matrix | dict[Name, Matrix] | None = None
     """A full matrix in place of `std`, for all classes or by class."""
+    spread: Spread | dict[Name, Spread] = 0.0
+    """The standard deviation of a class's mean from one target to the next, written as `std` is.
+    More looks at one target do not average it out."""
 
 
 class Student(Gaussian):
@@ -74,6 +79,9 @@ class Mixture(Section):
     """A number or one per feature, for all classes or by class."""
     covariance: Matrix | dict[Name, Matrix] | None = None
     """A full matrix in place of `std`, for all classes or by class."""
+    spread: Spread | dict[Name, Spread] = 0.0
+    """The standard deviation of a class's mean from one target to the next, written as `std` is.
+    More looks at one target do not average it out."""
 
 
 class CustomFeatures(Section):
@@ -125,7 +133,8 @@ class SimulatedSensor(FeatureSensor):
     features: Features
     """The model that generates looks."""
     library: Count | dict[Name, Count] = LIBRARY
-    """Labelled samples per class, drawn without bias, correlation or faults."""
+    """Labelled samples per class, each of a different target, drawn without bias, correlation or
+    faults."""
     correlation: Annotated[float, Field(gt=-1, lt=1), NUMBER] = 0
     """The AR(1) coefficient of the noise from one look to the next."""
     range_noise: RangeNoise | None = None
@@ -140,6 +149,8 @@ class DeclaringSensor(Sensor):
 
     confusion: Probability | dict[Name, dict[Name, Probability]]
     """The chance of being right, or a map from true class to declared class to probability."""
+    correlation: Probability = 0
+    """The chance that a look repeats the last one at that target, right or wrong."""
 
     def matrix(self, true: Sequence[str], classes: Sequence[str]) -> Floats:
         """P(declared | true), (true, classes). With one number, errors are spread evenly."""

@@ -1,8 +1,8 @@
 """Targets: what they are, when they are there and how they move. Any number may be drawn."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from fusion_sim.core import limits
 from fusion_sim.scenario.fields import WHOLE, Name, Number, Positive, Seconds, Section, Span
@@ -29,6 +29,23 @@ Place = tuple[Number | Between, Number | Between]
 def bounds(value: float | Between) -> tuple[float, float]:
     """The least and the most that a number can be."""
     return (value.between[0], value.between[1]) if isinstance(value, Between) else (value, value)
+
+
+def middle(value: float | Between) -> float:
+    """The mean of what a number can be."""
+    return sum(bounds(value)) / 2
+
+
+def is_by_class(speed: Any) -> bool:
+    """Whether a speed is a map by class, and not one number, which may be drawn."""
+    return isinstance(speed, dict) and "between" not in speed
+
+
+Speed = Annotated[
+    Annotated[Positive | Between, Tag("for all classes")]
+    | Annotated[dict[Name, Positive | Between], Tag("for each class")],
+    Discriminator(lambda speed: "for each class" if is_by_class(speed) else "for all classes"),
+]
 
 
 class Change(Section):
@@ -65,8 +82,8 @@ class Route(Section):
     """Where it begins."""
     end: Place | Circle = Field(alias="to")
     """Where it ends."""
-    speed: Positive | Between
-    """Distance per second."""
+    speed: Speed
+    """Distance per second; or that for every class, by class or category."""
 
 
 class Target(Section):
@@ -102,6 +119,11 @@ class Target(Section):
     @property
     def has_place(self) -> bool:
         return self.position is not None or bool(self.waypoints) or self.route is not None
+
+    @property
+    def speeds_by_class(self) -> dict[str, float | Between] | None:
+        """Its route's speeds, if they depend on its class."""
+        return self.route.speed if self.route and isinstance(self.route.speed, dict) else None
 
     @property
     def names(self) -> list[str]:

@@ -1,12 +1,13 @@
 """What must hold of targets, whichever numbers are drawn for them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from fusion_sim.core import limits
 from fusion_sim.core.clock import to_ticks
-from fusion_sim.core.problems import Findings, Key
+from fusion_sim.core.problems import Findings, Key, listed, nearest
 from fusion_sim.scenario.checking import among, check, distinct, left_out
+from fusion_sim.scenario.fields import Section
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.target import RANDOM, Between, Circle, Target, bounds
 
@@ -21,8 +22,9 @@ def check_targets(scenario: Scenario) -> Findings:
         yield from _stay(key, target)
         yield from _motion(key, target)
         yield from _route((*key, "route"), target)
-        yield from _in_order(key, target, "changes")
-        yield from _in_order(key, target, "waypoints")
+        yield from _speed((*key, "route", "speed"), target, scenario)
+        yield from in_order(key, target, "changes")
+        yield from in_order(key, target, "waypoints")
     if (count := scenario.target_count) > limits.TARGETS:
         yield ("targets",), f"{count:,} of them are more than the limit of {limits.TARGETS:,}"
         return
@@ -83,16 +85,53 @@ def _motion(key: Key, target: Target) -> Findings:
 def _route(key: Key, target: Target) -> Findings:
     if (route := target.route) is None:
         return
-    if bounds(route.speed)[0] <= 0:
-        yield (*key, "speed"), "expected speeds above 0"
     for name, end in {"from": route.start, "to": route.end}.items():
         if isinstance(end, Circle) and bounds(end.radius)[0] < 0:
             yield (*key, name, "radius"), "expected a radius of at least 0"
 
 
 @check
-def _in_order(key: Key, target: Target, name: str) -> Findings:
-    events: Sequence[Any] = getattr(target, name)
+def _speed(key: Key, target: Target, scenario: Scenario) -> Findings:
+    if target.route is None:
+        return
+    speed = target.route.speed
+    if not isinstance(speed, dict):
+        yield from _above_zero(key, speed)
+        return
+    for name, own in speed.items():
+        yield from _above_zero((*key, name), own)
+    if scenario.is_replay:
+        yield key, "expected one speed in a replay, whose rows may have no class"
+    else:
+        # Training takes the target as each of `classes` in turn, whatever its own class is.
+        labels = [target.label, *(change.label for change in target.changes)]
+        unknown = [name for name in scenario.unknown_classes if name in labels]
+        yield from covers(key, speed, [*scenario.classes, *unknown], scenario)
+
+
+def _above_zero(key: Key, speed: float | Between) -> Findings:
+    if bounds(speed)[0] <= 0:
+        yield key, "expected speeds above 0"
+
+
+@check
+def covers(key: Key, names: Collection[str], needed: Sequence[str], scenario: Scenario) -> Findings:
+    """Some names are all classes or categories, and leave none of the `needed` classes out."""
+    if not scenario.classes:
+        return
+    valid = [*scenario.classes, *scenario.unknown_classes, *scenario.categories]
+    for name in names:
+        yield from among((*key, name), "class or category", name, valid)
+    meant = [name if name in valid else nearest(name, valid) or name for name in names]
+    covered = {each for name in meant for each in scenario.classes_of(name)}
+    if missing := [name for name in needed if name not in covered]:
+        yield key, f"expected a value for every class; there is none for {listed(missing)}"
+
+
+@check
+def in_order(key: Key, owner: Section, name: str) -> Findings:
+    """The `changes` or the `waypoints` of a target or a sensor come in order of time."""
+    events: Sequence[Any] = getattr(owner, name)
     for index, event in enumerate(events):
         where, before = (*key, name, index, "time"), bounds(events[index - 1].time)[1]
         yield from _time(where, event.time, may_be_zero=name == "waypoints")

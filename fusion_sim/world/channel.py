@@ -35,12 +35,12 @@ class Channel:
         self._link = Carrier(sensor.link, deadlines, streams.of("link", sensor.name))
         self._oracle = None
         if oracle and isinstance(model := instrument.model, Model):
-            self._oracle = Oracle(sensor, model, len(instrument.classes), deadlines.size)
-        self._repeated: dict[int, Looks] = {}
+            self._oracle = Oracle(model, len(instrument.classes), deadlines.size)
+        self._carried: dict[int, Looks | None] = {}  # by fault
         self._latest: Delivery | None = None
 
     def branch(self) -> "Channel":
-        """One that can be told otherwise. A sensor that looks at all needs only the one."""
+        """A channel that can be aimed otherwise. A sensor that sees all targets needs only one."""
         if self.aiming is None:
             return self
         return Channel(self.sensing, in_spans=self.in_spans, oracle=self.oracle)
@@ -63,8 +63,7 @@ class Channel:
         if self.aiming is not None and urgency is not None:
             taken = self.aiming.choose(candidates.in_sight, times, candidates.lot, urgency)
             looks.seen = looks.seen & taken
-        if sensing.faulty and faults.faults and times.size:
+        if sensing.faulty and faults.actions and times.size:
             looks = deepcopy(looks)  # faults act in place
-            strikes = list(faults.strikes(times, self._streams))
-            faults.apply(looks, sensing.script.present_at(times), strikes, self._repeated)
+            faults.apply(looks, candidates.in_sight, self._streams, self._carried)
         return looks

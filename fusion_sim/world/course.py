@@ -1,20 +1,25 @@
 """When a target is there and where, in each run of a batch. x points east and y north."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
-from fusion_sim.scenario.target import Between, Circle, Place, Target
+from fusion_sim.scenario.target import Between, Circle, Place, Route, Target, Waypoint
 from fusion_sim.world.streams import Streams
 
 
 class Dice:
-    """Draws one target's numbers for each run. Every key has a stream of its own."""
+    """Draws the numbers of one target or sensor for each run. Every key has its own stream."""
 
-    def __init__(self, target: Target, streams: Streams) -> None:
-        self.streams = replace(streams, targets=(target.name,)).of("target")
+    def __init__(self, streams: Streams) -> None:
+        self.streams = streams
+
+    @classmethod
+    def of(cls, target: Target, streams: Streams) -> "Dice":
+        return cls(streams.only(target.name).of("target"))
 
     def number(self, value: float | Between, *key: str | int) -> Floats:
         """(runs,)"""
@@ -44,12 +49,21 @@ class Path:
     points: Floats  # (runs, points, 2)
     drift: Floats  # (runs, 2) distance per second
 
+    @classmethod
+    def through(cls, waypoints: Sequence[Waypoint], dice: Dice) -> "Path":
+        numbered = list(enumerate(waypoints))
+        points = [dice.point(each.position, "waypoint", index) for index, each in numbered]
+        seconds = [dice.number(each.time, "waypoint", index, "time") for index, each in numbered]
+        return cls(np.stack(seconds, axis=1), np.stack(points, axis=1), np.zeros_like(points[0]))
+
     def at(self, seconds: Floats) -> Floats:
         """(runs, n) gives (runs, n, 2)."""
         places = self.points
         if self.seconds.shape[1] > 1:
-            runs = zip(seconds, self.seconds, self.points, strict=True)
-            places = np.array([[np.interp(t, known, x) for x in xy.T] for t, known, xy in runs]).mT
+            places = np.empty((*seconds.shape, 2))
+            for run, axis in np.ndindex(len(seconds), 2):
+                known = self.points[run, :, axis]
+                places[run, :, axis] = np.interp(seconds[run], self.seconds[run], known)
         beyond = np.maximum(seconds - self.seconds[:, -1:], 0)
         return np.asarray(places + beyond[..., None] * self.drift[:, None])
 
@@ -68,6 +82,15 @@ class Path:
 
 
 @dataclass(frozen=True)
+class Pace:
+    """The speeds of a target whose speed depends on its class: (runs, spells of one class)."""
+
+    starts: Integers  # the ticks at which the spells start, padded with NEVER
+    least: Floats
+    most: Floats
+
+
+@dataclass(frozen=True)
 class Course:
     appears: Integers  # (runs,)
     leaves: Integers  # (runs,) or NEVER
@@ -75,13 +98,11 @@ class Course:
     altitude: Floats  # (runs,)
 
     @classmethod
-    def drawn(cls, target: Target, streams: Streams) -> "Course":
-        dice = Dice(target, streams)
-        appears = dice.ticks(target.appears, "appears")
-        leaves = np.full_like(appears, NEVER)
-        if target.leaves is not None:
-            leaves = dice.ticks(target.leaves, "leaves")
-        path = _path(target, dice, appears / TICKS_PER_SECOND)
+    def drawn(cls, target: Target, streams: Streams, pace: Pace | None = None) -> "Course":
+        """A `pace` is needed if the target's route gives its speed by class."""
+        dice = Dice.of(target, streams)
+        appears, leaves = stay(target, dice)
+        path = _path(target, dice, appears / TICKS_PER_SECOND, pace)
         return cls(appears, leaves, path, dice.number(target.altitude, "altitude"))
 
     def positions(self, ticks: Integers) -> Floats | None:
@@ -89,17 +110,39 @@ class Course:
         return None if self.path is None else self.path.at(ticks / TICKS_PER_SECOND)
 
 
-def _path(target: Target, dice: Dice, appears: Floats) -> Path | None:
-    if route := target.route:
-        points = [dice.point(route.start, "from"), dice.point(route.end, "to")]
-        length = np.linalg.norm(points[1] - points[0], axis=-1)
-        seconds = [appears, appears + length / dice.number(route.speed, "speed")]
-    elif waypoints := list(enumerate(target.waypoints)):
-        points = [dice.point(each.position, "waypoint", index) for index, each in waypoints]
-        seconds = [dice.number(each.time, "waypoint", index, "time") for index, each in waypoints]
-    elif target.position is not None:
-        points, seconds = [dice.point(target.position, "position")], [appears]
-    else:
+def stay(target: Target, dice: Dice) -> tuple[Integers, Integers]:
+    """When a target appears, and when it leaves or else NEVER: (runs,) each."""
+    appears = dice.ticks(target.appears, "appears")
+    if target.leaves is None:
+        return appears, np.full_like(appears, NEVER)
+    return appears, dice.ticks(target.leaves, "leaves")
+
+
+def _path(target: Target, dice: Dice, appears: Floats, pace: Pace | None) -> Path | None:
+    if target.route:
+        return _along(target.route, dice, appears, pace)
+    if target.waypoints:
+        return Path.through(target.waypoints, dice)
+    if target.position is None:
         return None
-    drift = dice.point(target.velocity, "velocity")
-    return Path(np.stack(seconds, axis=1), np.stack(points, axis=1), drift)
+    position = dice.point(target.position, "position")
+    return Path(appears[:, None], position[:, None], dice.point(target.velocity, "velocity"))
+
+
+def _along(route: Route, dice: Dice, appears: Floats, pace: Pace | None) -> Path:
+    start, end = dice.point(route.start, "from"), dice.point(route.end, "to")
+    length, at_rest = np.linalg.norm(end - start, axis=-1), np.zeros_like(start)
+    if not isinstance(route.speed, dict):
+        arrives = appears + length / dice.number(route.speed, "speed")
+        return Path(np.stack([appears, arrives], axis=1), np.stack([start, end], axis=1), at_rest)
+
+    # The route has one leg for each spell of one class, at that class's speed.
+    assert pace is not None
+    luck = dice.number(Between(between=[0, 1]), "speed")
+    speeds = pace.least + (pace.most - pace.least) * luck[:, None]
+    begins = np.maximum(pace.starts / TICKS_PER_SECOND, appears[:, None])
+    reached = np.cumsum(speeds * np.diff(begins, append=np.inf), axis=1)
+    covered = np.pad(np.minimum(reached, length[:, None]), [(0, 0), (1, 0)])
+    seconds = np.column_stack([appears, np.diff(covered) / speeds]).cumsum(axis=1)
+    shares = covered / np.where(length > 0, length, 1)[:, None]
+    return Path(seconds, start[:, None] + shares[..., None] * (end - start)[:, None], at_rest)

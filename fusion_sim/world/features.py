@@ -1,6 +1,6 @@
 """Feature models: what a sensor measures when it looks at a class."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
@@ -39,7 +39,11 @@ def correlated(white: Floats, correlation: float, before: Floats | None) -> Floa
 
 
 class Parametric:
-    """Gaussian, Student and mixture features: `mean[class, mode] + scale * factor[class] @ e`."""
+    """Gaussian, Student and mixture features.
+
+    A look is `mean[class, mode] + spread[class] * z + scale * factor[class] @ e`. The standard
+    normal `z`, a target's *traits*, is drawn once for each target, and the noise `e` for each look.
+    """
 
     def __init__(
         self, sensor: SimulatedSensor, spec: Gaussian | Mixture, classes: tuple[str, ...]
@@ -59,6 +63,9 @@ class Parametric:
         self.weights /= self.weights.sum(axis=1, keepdims=True)
         self.diagonal = spec.covariance is None
         self.factors = np.array([self._factor(spec, name, sensor) for name in classes])
+        ones = np.ones(self.width)
+        self.spreads = np.array([ones * for_class(spec.spread, name, sensor) for name in classes])
+        self.has_spread = bool(self.spreads.any())
 
     def _factor(self, spec: Gaussian | Mixture, name: str, sensor: SimulatedSensor) -> Floats:
         if spec.covariance is None:
@@ -70,7 +77,18 @@ class Parametric:
         """Whether each class is one normal distribution."""
         return self.dof is None and self.means.shape[1] == 1
 
-    def draw(self, labels: Integers, streams: Streams, scale: Floats, noise: Floats) -> Floats:
+    def traits(self, streams: Streams, count: int) -> Floats | None:
+        """So many draws of `z` for each target, (runs, targets, count, width), if they matter."""
+        return streams.of("traits").normal(count, self.width) if self.has_spread else None
+
+    def draw(
+        self,
+        labels: Integers,
+        streams: Streams,
+        scale: Floats,
+        noise: Floats,
+        traits: Floats | None,
+    ) -> Floats:
         """Features for `labels`, (runs, targets, looks), from standard `noise` times `scale`."""
         looks = labels.shape[-1]
         if self.dof is not None:
@@ -87,7 +105,10 @@ class Parametric:
             bounds = self.weights.cumsum(axis=1)
             uniform = streams.of("mode").uniform(looks, 1)
             modes = (uniform >= (bounds / bounds[:, -1:])[labels]).sum(axis=-1)
-        return np.asarray(self.means[labels, modes] + scale[..., None] * noise)
+        means = self.means[labels, modes]
+        if traits is not None:
+            means += self.spreads[labels] * traits
+        return np.asarray(means + scale[..., None] * noise)
 
     def whiten(
         self, features: Floats, labels: Integers, scale: Floats, added: Floats
@@ -99,13 +120,32 @@ class Parametric:
         """
         residuals = features[:, None, None] - self.means[labels]
         if self.diagonal:
-            variances = self.factors.diagonal(axis1=1, axis2=2)[labels] ** 2
-            std = np.sqrt(variances * scale[:, None, None] ** 2 + added[:, None])
+            std = self._deviations(labels, scale, added)
             return residuals / std[:, :, None], np.log(std).sum(axis=-1)
-        covariances = (self.factors @ self.factors.mT)[labels] * scale[:, None, None, None] ** 2
-        factors = np.linalg.cholesky(covariances + added[:, None, None] * np.eye(self.width))
+        factors = self._cholesky(labels, scale, added)
         noise = np.asarray(np.linalg.solve(factors, residuals.mT)).mT
         return noise, np.log(factors.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
+
+    def loadings(self, labels: Integers, scale: Floats, added: Floats) -> Floats:
+        """The matrix that maps traits to the noise from `whiten`, in independent blocks.
+
+        It is (looks, hypotheses, blocks, size, size): a block for each feature, or one for all.
+        """
+        spreads = self.spreads[labels]
+        if self.diagonal:
+            return np.asarray(spreads / self._deviations(labels, scale, added))[..., None, None]
+        inverse = np.linalg.inv(self._cholesky(labels, scale, added))
+        return np.asarray(inverse * spreads[:, :, None])[:, :, None]
+
+    def _deviations(self, labels: Integers, scale: Floats, added: Floats) -> Floats:
+        variances = self.factors.diagonal(axis1=1, axis2=2)[labels] ** 2
+        return np.asarray(np.sqrt(variances * scale[:, None, None] ** 2 + added[:, None]))
+
+    def _cholesky(self, labels: Integers, scale: Floats, added: Floats) -> Floats:
+        covariances = (self.factors @ self.factors.mT)[labels] * scale[:, None, None, None] ** 2
+        return np.asarray(
+            np.linalg.cholesky(covariances + added[:, None, None] * np.eye(self.width))
+        )
 
     def log_density(self, noise: Floats, labels: Integers) -> Floats:
         """The log-density of noise from `whiten`, averaged over modes: (looks, hypotheses)."""
@@ -163,16 +203,37 @@ class Confusion:
 
     width = 1
 
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, correlation: float) -> None:
         self.matrix = matrix  # (true, declared)
+        self.correlation = correlation  # the chance that a look repeats the one before
 
     def draw(self, labels: Integers, streams: Streams) -> Floats:
-        """Features for `labels`, (runs, targets, looks)."""
+        """Independent declarations for `labels`, (runs, targets, looks)."""
         bounds = self.matrix.cumsum(axis=1)
         uniform = streams.of("declared").uniform(labels.shape[-1], 1)
         passed = uniform >= (bounds / bounds[:, -1:])[labels]
         return np.asarray(passed.sum(axis=-1, keepdims=True), float)
 
-    def log_likelihoods(self, features: Floats, labels: Integers) -> Floats:
-        """Of looks (looks, 1), for `labels`, (looks, hypotheses)."""
-        return np.log(np.maximum(self.matrix[labels, features.astype(np.int64)], 1e-300))
+    def persisting(
+        self, fresh: Floats, labels: Integers, streams: Streams, before: "Declaration | None"
+    ) -> tuple[Floats, "Declaration"]:
+        """`fresh` declarations with some replaced by repeats, and the last of them.
+
+        A look is never a repeat if it shows another class than the look before it.
+        """
+        if before is None:
+            before = Declaration(fresh[:, :, :1], np.full_like(labels[..., :1], -1))
+        count = labels.shape[-1]
+        repeats = streams.of("repeats").uniform(count) < self.correlation
+        repeats &= np.diff(labels, prepend=before.label) == 0
+        latest_fresh = np.maximum.accumulate(np.where(repeats, 0, np.arange(1, count + 1)), axis=-1)
+        both = np.concatenate([before.declared, fresh], axis=2)
+        declared = np.take_along_axis(both, latest_fresh[..., None], axis=2)
+        return declared, Declaration(declared[:, :, -1:].copy(), labels[..., -1:])
+
+
+class Declaration(NamedTuple):
+    """The latest look of a declaring sensor at each target."""
+
+    declared: Floats  # (runs, targets, 1, 1)
+    label: Integers  # (runs, targets, 1) the class that it was shown

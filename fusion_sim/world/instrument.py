@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fusion_sim.core.arrays import Floats
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import (
     CustomFeatures,
@@ -27,14 +28,12 @@ class Instrument:
         self.sensor, self.seed = sensor, scenario.seed
         self.classes = tuple(scenario.classes)
         names = (*scenario.classes, *scenario.unknown_classes)
-        self.faults = Faults(sensor, names)
-        chances = sensor.detection
-        self.detection = np.array(  # by class
-            scenario.by_class(chances, 1) if isinstance(chances, dict) else [chances] * len(names)
-        )
+        self.faults = Faults(sensor, scenario)
+        self.detection = _by_class(sensor.detection, 1, scenario)
+        self.ranges = _by_class(sensor.range or np.inf, np.inf, scenario)
         self.model: Parametric | Custom | Confusion | Folds
         if isinstance(sensor, DeclaringSensor):
-            self.model = Confusion(sensor.matrix(names, self.classes))
+            self.model = Confusion(sensor.matrix(names, self.classes), sensor.correlation)
         elif not isinstance(sensor, SimulatedSensor):
             assert folds is not None
             self.model = folds
@@ -67,7 +66,9 @@ class Instrument:
                 samples.append(model.draw(labels, streams)[0, 0])
             else:
                 noise = streams.of("noise").normal(size, self.width)
-                samples.append(model.draw(labels, streams, np.ones(labels.shape), noise)[0, 0])
+                traits = model.traits(streams, size)  # each sample is of a different target
+                scale = np.ones(labels.shape)
+                samples.append(model.draw(labels, streams, scale, noise, traits)[0, 0])
         spec = sensor.features if isinstance(sensor, SimulatedSensor) else None
         names = tuple(getattr(spec, "names", None) or ())
         return Library(
@@ -84,6 +85,7 @@ class Instrument:
             return size
         group = next(members for members in (self.sensor.groups or {}).values() if name in members)
         members = [member for member in self.classes if member in group]
+        # As if the samples were dealt to the members one by one.
         return len(range(members.index(name), size, len(members)))
 
     def _check_widths(self) -> None:
@@ -98,3 +100,10 @@ class Instrument:
                     f"sensor {self.sensor.name!r}: {key} has {len(value)} numbers; expected a "
                     f"single number, or one for each of its {self.width} features"
                 )
+
+
+def _by_class(setting: float | dict[str, float], default: float, scenario: Scenario) -> Floats:
+    """A setting's value for each of `classes` and `unknown_classes`."""
+    if isinstance(setting, dict):
+        return np.array(scenario.by_class(setting, default), float)
+    return np.array(scenario.by_class({}, setting), float)

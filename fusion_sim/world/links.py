@@ -1,16 +1,21 @@
 """The way to the fusion centre: duplication, a queue, loss, and then delay."""
 
+from collections.abc import Generator
+from functools import lru_cache
+
 import numpy as np
+import simpy
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.scenario.sensor import Burst, Link
 from fusion_sim.scenes.scene import FATES
 from fusion_sim.world.looks import Looks
-from fusion_sim.world.queue import departures
 from fusion_sim.world.streams import Streams
 
 _SPELLS_PER_DRAW = 64
+
+Process = Generator[simpy.Event, None, None]
 
 
 class Carrier:
@@ -99,3 +104,36 @@ class Carrier:
             down[run] = (passed % 2 == 0) == starts_down
             self._spells[run] = starts_down, switches[passed.max(initial=0) // 2 * 2 :]
         return down
+
+
+@lru_cache(maxsize=64)
+def departures(offered: tuple[int, ...], service: int, places: int) -> Integers:
+    """When each report has been transmitted, or NEVER if it found the queue full.
+
+    Reports are `offered` at sorted ticks, take `service` ticks each, and have `places` to wait in.
+    A report that leaves frees its place for one that comes at the same tick.
+
+    >>> [int(tick) if tick < NEVER else None for tick in departures((0, 0, 0, 5), 5, 1)]
+    [5, 10, None, 15]
+    """
+    clock = simpy.Environment()
+    channel = simpy.Resource(clock)
+    ticks = [NEVER] * len(offered)
+
+    def transmit(report: int, turn: simpy.resources.resource.Request) -> Process:
+        yield turn
+        yield clock.timeout(service)
+        channel.release(turn)
+        ticks[report] = int(clock.now)
+
+    for report, tick in enumerate(offered):
+        # Finishing every event up to this tick first is what puts departures before arrivals.
+        clock.timeout(tick - clock.now)
+        while clock.peek() <= tick:
+            clock.step()
+        if channel.count + len(channel.queue) <= places:
+            clock.process(transmit(report, channel.request()))
+    clock.run()
+    left = np.array(ticks, dtype=np.int64)
+    left.flags.writeable = False  # runs that share their timing share it, through the cache
+    return left

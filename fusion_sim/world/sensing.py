@@ -3,9 +3,10 @@
 import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
-from fusion_sim.core.clock import NEVER, to_ticks
-from fusion_sim.world import geometry
-from fusion_sim.world.features import Confusion, Custom, Parametric, correlated
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.scenario import SimulatedSensor
+from fusion_sim.world.course import Dice, Path
+from fusion_sim.world.features import Confusion, Custom, Declaration, Parametric, correlated
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.looks import Candidates
@@ -32,6 +33,10 @@ class Sensing:
         self._times, self._instants, self._rows = self._timetable()
         self._given = self._made = 0  # looks
         self._noise: Floats | None = None  # of the latest look
+        self._declaration: Declaration | None = None
+        self._path: Path | None = None  # if the sensor moves
+        if self.sensor.waypoints:
+            self._path = Path.through(self.sensor.waypoints, Dice(self.streams.shared().lasting()))
         self._ahead: Candidates | None = None  # made, and not yet given
         self._latest: tuple[int, Candidates] | None = None
 
@@ -47,21 +52,22 @@ class Sensing:
             elif due > self._made:
                 self._ahead = Candidates.joined([self._ahead, self._drawn(wanted)], axis=2)
             count, self._given = due - self._given, due
-            self._latest, self._ahead = (
-                (until, self._ahead[:, :, :count]),
-                self._ahead[:, :, count:],
-            )
+            self._latest = until, self._ahead[:, :, :count]
+            self._ahead = self._ahead[:, :, count:]
         return self._latest[1]
 
     def _drawn(self, stop: int) -> Candidates:
         sensor, script, faults = self.sensor, self.script, self.instrument.faults
         span = slice(self._made, stop)
         self._made, times = stop, self._times[:, span]
-        within = np.where(times < NEVER, times, 0)
-        views = [geometry.view(sensor, course, within) for course in script.courses]
-        visible, scale = (np.stack(part, axis=1) for part in zip(*views, strict=True))
         (labels,) = script.at(times, script.labels)
-        in_sight = script.present_at(times) & visible
+        distance, in_sector = self._geometry(np.where(times < NEVER, times, 0))
+        ranges = self.instrument.ranges
+        in_range = distance <= np.append(ranges, ranges.max())[labels]  # the last, if unlabelled
+        in_sight = script.present_at(times) & in_sector & in_range
+        scale = np.ones(in_sight.shape)
+        if isinstance(sensor, SimulatedSensor) and (growth := sensor.range_noise):
+            scale = np.maximum(1, distance / growth.reference) ** growth.exponent
         seen, lot = in_sight.copy(), np.broadcast_to(0.0, in_sight.shape)
         if (detection := self.instrument.detection).min() < 1:
             chance = np.append(detection, detection.mean())[labels]  # the last, if unlabelled
@@ -69,8 +75,9 @@ class Sensing:
         if sensor.capacity:
             lot = self.streams.of("lots").uniform(times.shape[1])
 
-        strikes = list(faults.strikes(times, self.streams)) if self.faulty else []
-        spoofed = np.repeat(faults.spoofed(times, strikes)[:, None], seen.shape[1], axis=1)
+        spoofed = np.full(seen.shape, -1)
+        if self.faulty:
+            spoofed = faults.spoofed(times, labels, in_sight, self.streams)
         features, rows = np.zeros((*seen.shape, self._width)), np.broadcast_to(-1, seen.shape)
         if seen.size:
             if isinstance(model := self.instrument.model, Folds):
@@ -88,7 +95,7 @@ class Sensing:
             label=labels,
             instant=np.broadcast_to(self._instants[:, None, span], seen.shape),
             row=np.broadcast_to(rows, seen.shape),
-            source=count + span.start,
+            source=np.asarray(count + span.start),
             spoofed=spoofed,
             scale=scale,
             offset=np.zeros_like(features) + (0 if self._numbers_rows else self.instrument.bias),
@@ -98,6 +105,28 @@ class Sensing:
         )
         looks.features += looks.offset
         return looks
+
+    def _geometry(self, ticks: Integers) -> tuple[Floats, Flags]:
+        """How far each target is, and whether it is in the sensor's sector: (runs, targets, looks).
+
+        A target that has no place is at distance 0, and in every sector.
+        """
+        courses, sector = self.script.courses, self.sensor.field_of_view
+        shape = len(ticks), len(courses), ticks.shape[1]
+        distance, in_sector = np.zeros(shape), np.ones(shape, bool)
+        site = self._path.at(ticks / TICKS_PER_SECOND) if self._path else self.sensor.position
+        for index, course in enumerate(courses):
+            if (places := course.positions(ticks)) is None:
+                continue
+            offset = places - site
+            east, north = offset[..., 0], offset[..., 1]
+            over_ground = np.hypot(east, north)
+            distance[:, index] = np.hypot(over_ground, course.altitude[:, None])
+            if sector:
+                bearing = np.degrees(np.arctan2(east, north))
+                off_centre = (bearing - sector.bearing + 180) % 360 - 180
+                in_sector[:, index] = (np.abs(off_centre) <= sector.width / 2) | (over_ground == 0)
+        return distance, in_sector
 
     @property
     def _numbers_rows(self) -> bool:
@@ -111,18 +140,26 @@ class Sensing:
     def _simulate(
         self, model: Parametric | Custom | Confusion, shown: Integers, scale: Floats
     ) -> Floats:
-        """The features of the classes `shown`, or NaN where there is nothing to report."""
+        """The features of the classes `shown`."""
         if not isinstance(model, Parametric):
-            return model.draw(shown, self.streams)
+            features = model.draw(shown, self.streams)
+            if isinstance(model, Confusion) and model.correlation:
+                before = self._declaration
+                features, self._declaration = model.persisting(
+                    features, shown, self.streams, before
+                )
+            return features
         white = self.streams.of("noise").normal(shown.shape[-1], model.width)
         noise = correlated(white, model.correlation, self._noise)
         self._noise = noise[:, :, -1]
-        return model.draw(shown, self.streams, scale, noise)
+        return model.draw(
+            shown, self.streams, scale, noise, model.traits(self.streams.lasting(), 1)
+        )
 
     def _read(
         self, model: Folds, span: slice, labels: Integers, spoofed: Integers
     ) -> tuple[Floats, Integers]:
-        """The same from a table, and the rows that would be read without spoofing."""
+        """A table's features, NaN for no report; and the rows that are read without spoofing."""
 
         def drawn(classes: Integers) -> Integers:
             pool, first = model.pool(self.fold, self.held_out), self.script.labels[..., :1]

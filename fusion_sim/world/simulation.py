@@ -10,7 +10,7 @@ from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.scenario import RANDOM, Change, Scenario, Table, Target
 from fusion_sim.scenario.target import bounds
 from fusion_sim.scenes.scene import Examples
-from fusion_sim.world.course import Course, Dice
+from fusion_sim.world.course import Course, Dice, Pace, stay
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
@@ -31,8 +31,8 @@ class Simulation(World):
         self.changes_class = any(target.changes for target in self.targets)
         self._stays = [self._longest_stay(target) for target in self.targets]
         self._changes = [  # all that training is told of them is how many there are to see
-            sum(_may_come(change, *stay) for change in target.changes)
-            for target, stay in zip(self.targets, self._stays, strict=True)
+            sum(_may_come(change, *span) for change in target.changes)
+            for target, span in zip(self.targets, self._stays, strict=True)
         ]
         # Targets of one kind differ in nothing that training sees, and are calibrated together.
         routes = (t.model_dump_json(exclude={"name", "label", "changes"}) for t in self.targets)
@@ -102,9 +102,13 @@ class Simulation(World):
         return fusion.calibration_runs or math.ceil(count)
 
     def _script(self, streams: Streams, fold: int, evaluation: bool) -> Script:
-        courses = self._courses(streams)
-        starts, labels = (
-            self._as_declared(streams) if evaluation else self._in_turn(streams, courses)
+        if evaluation:
+            starts, labels = self._as_declared(self.targets, streams)
+        else:
+            starts, labels = self._in_turn(streams)
+        courses = tuple(
+            Course.drawn(target, streams, self._pace(target, starts[:, index], labels[:, index]))
+            for index, target in enumerate(self.targets)
         )
         before = np.concatenate([np.full_like(labels[..., :1], -1), labels[..., :-1]], axis=-1)
         situations = (before + 1) * len(self.targets) + self._kinds[:, None]
@@ -115,14 +119,30 @@ class Simulation(World):
         ends = np.full(len(labels), self._end)
         return Script(courses, ends, due, starts, labels, situations, groups)
 
-    def _as_declared(self, streams: Streams) -> tuple[Integers, Integers]:
+    def _course(self, target: Target, streams: Streams) -> Course:
+        if target.speeds_by_class is None:
+            return super()._course(target, streams)
+        starts, labels = self._as_declared([target], streams.only(target.name))
+        return Course.drawn(target, streams, self._pace(target, starts[:, 0], labels[:, 0]))
+
+    def _pace(self, target: Target, starts: Integers, labels: Integers) -> Pace | None:
+        """The speeds that go with a target's spells, (runs, spells), if they depend on class."""
+        if (speeds := target.speeds_by_class) is None:
+            return None
+        least = self.scenario.by_class({name: bounds(v)[0] for name, v in speeds.items()}, np.nan)
+        most = self.scenario.by_class({name: bounds(v)[1] for name, v in speeds.items()}, np.nan)
+        return Pace(starts, np.array(least)[labels], np.array(most)[labels])
+
+    def _as_declared(
+        self, targets: Sequence[Target], streams: Streams
+    ) -> tuple[Integers, Integers]:
         """When each spell starts, and its class."""
-        spells = 1 + max(len(target.changes) for target in self.targets)
+        spells = 1 + max(len(target.changes) for target in targets)
         uniform = streams.of("class").uniform(spells)
         starts, labels = np.full(uniform.shape, NEVER), np.zeros(uniform.shape, np.int64)
         starts[..., 0] = 0
-        for index, target in enumerate(self.targets):
-            dice, label = Dice(target, streams), np.full(len(labels), -1)
+        for index, target in enumerate(targets):
+            dice, label = Dice.of(target, streams), np.full(len(labels), -1)
             for spell, change in enumerate(target.changes, start=1):
                 starts[:, index, spell] = dice.ticks(change.time, "change", spell)
             for spell, name in enumerate(_classes_of(target)):
@@ -144,20 +164,23 @@ class Simulation(World):
         leaves = self._end if target.leaves is None else to_ticks(bounds(target.leaves)[1])
         return to_ticks(bounds(target.appears)[0]), min(leaves, self._end)
 
-    def _in_turn(self, streams: Streams, courses: Sequence[Course]) -> tuple[Integers, Integers]:
+    def _in_turn(self, streams: Streams) -> tuple[Integers, Integers]:
         """The same for training: every class and change of class in turn, at random times."""
         classes, most = len(self.classes), max(self._changes)
         happens = np.arange(most) < np.array(self._changes)[:, None]
-        stays = np.minimum([(course.appears, course.leaves) for course in courses], self._end)
-        first, last = stays.transpose(1, 2, 0)[..., None]
-        times = first + np.ceil(streams.of("change").uniform(most) * (last - first))
-        starts = np.sort(np.where(happens, times.astype(np.int64), NEVER))
+        starts = np.zeros((len(streams.runs), len(self.targets), 1 + most), np.int64)
+        if most:
+            stays = [stay(target, Dice.of(target, streams)) for target in self.targets]
+            first, last = np.minimum(stays, self._end).transpose(1, 2, 0)[..., None]
+            times = first + np.ceil(streams.of("change").uniform(most) * (last - first))
+            starts[..., 1:] = np.sort(np.where(happens, times.astype(np.int64), NEVER))
+        # The targets of one kind are numbered through all runs, and take the classes in that order.
         by_kind = np.argsort(np.argsort(self._kinds, kind="stable"))
         alike = np.bincount(self._kinds)[self._kinds]
         turn = (np.array(streams.runs)[:, None] * alike + by_kind)[..., None]
+        # A change moves on by 1 to `classes - 1` classes, and by one more in the next round.
         leaps = happens * (1 + (turn // classes + np.arange(most)) % (classes - 1))
-        labels = np.concatenate([turn, leaps], axis=-1).cumsum(axis=-1) % classes
-        return np.pad(starts, [(0, 0), (0, 0), (1, 0)]), labels
+        return starts, np.concatenate([turn, leaps], axis=-1).cumsum(axis=-1) % classes
 
 
 def _classes_of(target: Target) -> list[str]:

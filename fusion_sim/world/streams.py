@@ -49,6 +49,14 @@ class Streams:
         """A family with one stream per run, for what befalls all targets alike."""
         return replace(self, targets=("",))
 
+    def only(self, target: str) -> "Streams":
+        """The streams of one of the targets."""
+        return replace(self, targets=(target,))
+
+    def lasting(self) -> "Streams":
+        """Streams that give the same numbers at every draw, for what a target keeps for good."""
+        return replace(self, opened=None)
+
     def __iter__(self) -> Iterator[np.random.Generator]:
         """Each track's generator in turn. It is valid until the next is taken."""
         if self.opened is None:

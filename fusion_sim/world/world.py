@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenario import RecordedSensor, Scenario, Table, filled_in
+from fusion_sim.scenario import RANDOM, RecordedSensor, Scenario, Table, Target, filled_in
 from fusion_sim.scenario.joints import joined
 from fusion_sim.scenes.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.channel import Channel
@@ -90,7 +90,7 @@ class World(ABC):
     def oracle_obstacle(self) -> str | None:
         """Why exact Bayes is not available, or None if it is."""
         for name, each in self._instruments.items():
-            if reason := obstacle(each.sensor, each.model):
+            if reason := obstacle(each, self.targets):
                 return f"sensor {name!r} {reason}"
         return "targets change class" if self.changes_class else None
 
@@ -108,7 +108,7 @@ class World(ABC):
     def positions(self, target: str, ticks: ArrayLike, run: int = 0) -> Floats | None:
         """A target's x and y at each tick of a run, (ticks, 2), or None if it has no position."""
         (named,) = (each for each in self.targets if each.name == target)
-        course = Course.drawn(named, self._streams([run], "evaluation"))
+        course = self._course(named, self._streams([run], "evaluation"))
         places = course.positions(np.reshape(ticks, (1, -1)))
         return None if places is None else places.reshape(*np.shape(ticks), 2)
 
@@ -158,7 +158,11 @@ class World(ABC):
         return Streams((self.scenario.seed, purpose), tuple(map(int, runs)), names)
 
     def _courses(self, streams: Streams) -> tuple[Course, ...]:
-        return tuple(Course.drawn(target, streams) for target in self.targets)
+        return tuple(self._course(target, streams) for target in self.targets)
+
+    def _course(self, target: Target, streams: Streams) -> Course:
+        """When and where a target is, if its classes are those that the scenario declares."""
+        return Course.drawn(target, streams)
 
     def _batches(
         self, blocks: Sequence[Sequence[int]], purpose: Purpose, fold: int, oracle: bool
@@ -185,5 +189,7 @@ class World(ABC):
         """Refuse folds that lack a row of these classes, or of one that a sensor is spoofed as."""
         sensors = [each for each in self.scenario.sensors if isinstance(each, RecordedSensor)]
         names = names | {f.shown for sensor in sensors for f in sensor.faults}
+        if any(fault.shown == RANDOM for sensor in sensors for fault in sensor.faults):
+            names |= set(self.classes)
         if self.folds is not None:
             self.folds.require_held_out([i for i, n in enumerate(self.folds.names) if n in names])

@@ -95,6 +95,16 @@ RADAR, IR = "sensors.radar.", "sensors.ir.v2."
         (RADAR + "faults.0.rate", "[1, 2, 3]", "a list of 2"),
         (RADAR + "faults.0.as", "jet", "as: has no effect for a fault of kind 'drift'"),
         (RADAR + "faults.1.as", "roter", "did you mean 'rotor'?"),
+        (RADAR + "faults.1.classes", "[jet, roter]", "did you mean 'rotor'?"),
+        (RADAR + "features.spread", "[1, 2, 3]", "a list of 2"),
+        (RADAR + "features.spread", "-1", "at least 0"),
+        (RADAR + "features.spread", "{jet: 1}", "none for 'rotor'"),
+        (RADAR + "range", "{jet: 5, rotor: 5, drone: 5}", "none for 'balloon'"),
+        (
+            RADAR + "waypoints",
+            "[{time: 2, position: [0, 0]}, {time: 1, position: [0, 0]}]",
+            "after",
+        ),
         (RADAR + "link.bandwidth", "null", "queue: has no effect"),
         (RADAR + "link.burst", "{every: 1e-9, length: 1e-9}", "more spells than the limit"),
         (IR + "features.std", "1", "either 'std' or 'covariance'"),
@@ -133,6 +143,26 @@ def test_a_mistake_is_named(everything, key, value, words):
 def test_one_misspelling_is_one_problem(everything, write, problems, right, wrong):
     (problem,) = problems(write(everything.read_text().replace(right, wrong, 1)))
     assert "did you mean" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("speed", "{jet: 1, rotor: 1}", "speed: expected a value for every class"),
+        ("speed", "{jet: 1, rotor: 1, dron: 1}", "speed.dron: unknown class or category"),
+        ("speed", "{between: [3, 1]}", "speed.between: expected two numbers"),
+        ("speed.jet", "-1", "speed.jet: expected a number above 0"),
+        ("speed.jet", "{between: [0, 1]}", "speed.jet: expected speeds above 0"),
+        ("speed.drone.between", "[3, 1]", "speed.drone.between: expected two numbers"),
+    ],
+)
+def test_a_mistake_in_speeds_by_class_is_one_problem(everything, key, value, words):
+    speed = {"jet": 9, "rotor": 3, "drone": {"between": [1, 2]}}
+    target = {"name": "second", "route": {"from": [0, 9], "to": [0, 0], "speed": speed}}
+    scenario = with_values(everything, {"targets.second": target})
+    with pytest.raises(ScenarioError) as caught:
+        with_values(scenario, {f"targets.second.route.{key}": value})
+    assert len(caught.value.problems) == 1 and words in str(caught.value)
 
 
 def test_extensions_are_known_by_name(everything, monkeypatch):

@@ -68,3 +68,47 @@ def test_reports_go_to_the_wrong_target_among_those_present(reports):
 def test_faults_strike_independently_with_their_probability(reports):
     count = len(reports(*[{"kind": "outage", "probability": 0.4}] * 2, runs=500).track)
     assert stats.binomtest(count, 5000, 0.6**2).pvalue > 0.001
+
+
+def test_reports_go_to_the_wrong_target_only_among_those_in_sight(reports):
+    places = {"p": 1, "q": 99, "r": 2}
+    targets = [{"name": name, "position": [0, north]} for name, north in places.items()]
+    sound = reports(targets=targets, range=10)
+    faulty = reports({"kind": "wrong_target"}, targets=targets, range=10)
+    assert faulty.track.tolist() == [0] * 10 + [2] * 10
+    assert (faulty.features == np.roll(sound.features, 10, axis=0)).all()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"kind": "outage"},
+        {"kind": "drift", "rate": 1},
+        {"kind": "noise", "std": 1},
+        {"kind": "stuck"},
+        {"kind": "spoof", "as": "random"},
+        {"kind": "wrong_target"},
+    ],
+)
+def test_a_fault_spares_the_classes_that_it_does_not_name(simulate, fault):
+    targets = [{"name": name, "class": name} for name in "abc"]
+
+    def by_target(*faults):
+        world = simulate({"faults": list(faults)}, targets=targets, categories={"foe": ["a", "c"]})
+        reports = world.observe([0], "evaluation").observations.reports["eye"]
+        return [reports.features[reports.track == track].tolist() for track in range(3)]
+
+    sound, faulty = by_target(), by_target(fault | {"classes": "foe"})
+    assert [one == other for one, other in zip(sound, faulty, strict=True)] == [False, True, False]
+
+
+@pytest.mark.parametrize(("true", "others"), [("a", [1, 2]), ("b", [0, 2]), ("odd", [0, 1, 2])])
+def test_a_random_spoof_shows_each_target_one_other_class(load, true, others):
+    eye = {"name": "eye", "confusion": 1, "faults": [{"kind": "spoof", "as": "random"}]}
+    keys = {"classes": list("abc"), "unknown_classes": ["odd"], "duration": 4}
+    world = load(sensors=[eye], targets=[{"name": "t", "class": true}], **keys)
+    reports = world.observe(range(600), "evaluation").observations.reports["eye"]
+    shown = reports.features.reshape(600, 4)
+    assert (shown == shown[:, :1]).all()
+    values, counts = np.unique(shown[:, 0], return_counts=True)
+    assert values.tolist() == others and stats.chisquare(counts).pvalue > 0.001

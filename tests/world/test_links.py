@@ -6,7 +6,7 @@ from scipy import stats
 
 from fusion_sim.core.clock import NEVER
 from fusion_sim.world import FATES
-from fusion_sim.world.queue import departures
+from fusion_sim.world.links import departures
 
 SECOND = 1_000_000
 

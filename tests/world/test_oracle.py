@@ -11,6 +11,7 @@ MEANS = {"a": [0.0, 0.0], "b": [3.0, -1.0], "c": [-2.0, 4.0]}
 COVARIANCES = {"a": [[1, 0], [0, 2]], "b": [[4, -1.5], [-1.5, 1]], "c": [[1, 0.5], [0.5, 1]]}
 GAUSSIAN = {"mean": MEANS, "covariance": COVARIANCES}
 MOVING = [{"name": name, "position": [0, 24], "velocity": [0, -2]} for name in "pq"]
+ROUTE = {"from": [0, 9], "to": [0, 0], "speed": {"a": 1, "b": 2, "c": 3}}
 UNRULY = {"detection": 0.8, "link": {"jitter": 6, "loss": 0.2, "duplicate": 0.3}}
 
 
@@ -26,10 +27,12 @@ def arrivals(reports):
         yield np.flatnonzero((reports.track == track) & (reports.arrived <= tick))
 
 
-def joint(features, looks, means, factors, correlation):
+def joint(features, looks, means, factors, correlation, spreads=None):
     """The log-density of looks whose noise is `factors[i] @ e[i]`, with `e` an AR(1) process."""
     between = correlation ** np.abs(np.subtract.outer(looks, looks))
     covariance = np.einsum("ij,iak,jbk->iajb", between, factors, factors)
+    if spreads is not None:  # the same traits enter every look
+        covariance += np.einsum("ia,jb,ab->iajb", spreads, spreads, np.eye(features.shape[1]))
     normal = stats.multivariate_normal(np.ravel(means), covariance.reshape(features.size, -1))
     return normal.logpdf(features.ravel())
 
@@ -54,6 +57,42 @@ def test_it_is_exact_with_bias_range_faults_losses_and_reordering(simulate, corr
             factors = scales * np.linalg.cholesky([COVARIANCES[each] for each in shown])
             expected = joint(reports.features[some], times, means, factors, correlation)
             assert gains[some, label].sum() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+@pytest.mark.parametrize("noise", [{"covariance": COVARIANCES}, {"std": [1, 2]}])
+def test_it_is_exact_when_the_targets_of_a_class_differ(simulate, correlation, noise):
+    spread = {"a": [1, 0], "b": [0.5, 2], "c": [3, 1]}
+    eye = {"features": {"mean": MEANS, "spread": spread, **noise}, "correlation": correlation}
+    eye |= {"faults": [{"kind": "spoof", "as": "c", "start": 5, "end": 7}]}
+    eye |= {"range_noise": {"reference": 10}, **UNRULY}
+    reports, gains = observe(simulate(eye, targets=MOVING, duration=14), runs=2)
+    covariances = noise.get("covariance", dict.fromkeys(MEANS, np.diag([1, 4])))
+    for some in arrivals(reports):
+        times = reports.measured[some] // SECOND
+        scales = np.maximum(1, np.abs(24 - 2 * times) / 10)[:, None, None]
+        for label, name in enumerate(MEANS):
+            shown = ["c" if 5 <= time < 7 else name for time in times]
+            means, spreads = [MEANS[each] for each in shown], [spread[each] for each in shown]
+            factors = scales * np.linalg.cholesky([covariances[each] for each in shown])
+            expected = joint(reports.features[some], times, means, factors, correlation, spreads)
+            assert gains[some, label].sum() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.6, 1])
+def test_it_is_exact_when_declarations_repeat(simulate, correlation):
+    eye = {"features": None, "confusion": 0.6, "correlation": correlation, **UNRULY}
+    reports, gains = observe(simulate(eye, duration=14))
+    for label, row in enumerate(np.full((3, 3), 0.2) + 0.4 * np.eye(3)):
+        transition = correlation * np.eye(3) + (1 - correlation) * row
+        for some in arrivals(reports):
+            declared = reports.features[some, 0].astype(int)
+            lags = np.diff(reports.measured[some] // SECOND)
+            steps = zip(lags, declared, declared[1:], strict=False)
+            chances = [np.linalg.matrix_power(transition, lag)[a, b] for lag, a, b in steps]
+            assert np.exp(gains[some, label].sum()) == pytest.approx(
+                row[declared[0]] * np.prod(chances)
+            )
 
 
 @pytest.mark.parametrize("correlation", [0, 0.7])
@@ -109,6 +148,11 @@ def test_the_oracle_calibrates_with_the_faults_that_it_knows(simulate):
         ({"eye": {"faults": [{"kind": "spoof", "as": "a", "probability": 0.5}]}}, "at random"),
         ({"eye": {"faults": [{"kind": "noise", "std": 1}], "correlation": 0.5}}, "noise fault"),
         ({"eye": {"features": {**GAUSSIAN, "model": "student"}, "correlation": 0.5}}, "Gaussian"),
+        ({"eye": {"features": {**GAUSSIAN, "model": "student", "spread": 1}}}, "spread"),
+        ({"eye": {"faults": [{"kind": "outage", "classes": "a"}]}}, "only some classes"),
+        ({"eye": {"faults": [{"kind": "spoof", "as": "random"}]}}, "drawn at random"),
+        ({"eye": {"range": {"a": 1, "b": 2, "c": 3}}, "targets": MOVING}, "farther"),
+        ({"eye": {"range": 5}, "targets": [{"name": "t", "route": ROUTE}]}, "speeds differ"),
     ],
 )
 def test_it_says_when_it_would_not_be_exact(simulate, keys, reason):

@@ -28,6 +28,14 @@ BUSY = {
         "burst": {"every": 5, "length": 1},
     },
 }
+DIFFERING = {
+    "features": {"mean": {"a": [0, 0], "b": [3, -1], "c": [-2, 4]}, "spread": 1},
+    "waypoints": [
+        {"time": 0, "position": [0, 0]},
+        {"time": {"between": [5, 9]}, "position": [4, 4]},
+    ],
+}
+REPEATING = {"features": None, "confusion": 0.6, "correlation": 0.7, "link": BUSY["link"]}
 TARGETS = [{"name": "p", "position": [9, 9], "velocity": [-1, 0]}, {"name": "q", "appears": 3}]
 
 
@@ -43,8 +51,9 @@ def features(world, purpose="evaluation"):
     }
 
 
-def test_a_run_is_the_same_in_any_batch_and_after_pickling(simulate, by_run):
-    world = simulate(BUSY, targets=TARGETS)
+@pytest.mark.parametrize("eye", [BUSY, BUSY | DIFFERING, REPEATING])
+def test_a_run_is_the_same_in_any_batch_and_after_pickling(simulate, by_run, eye):
+    world = simulate(eye, targets=TARGETS)
     together = by_run(world.observe(range(12), "evaluation", oracle=True))
     copy, apart = pickle.loads(pickle.dumps(world)), {}
     for batch in ([5], [11, 0, 3], [1, 2, 4, 6, 7, 8, 9, 10]):
@@ -95,8 +104,9 @@ def test_streams_do_not_depend_on_the_hash_seed():
 
 @pytest.mark.parametrize("reports_per_scene", [1, 14])
 @pytest.mark.parametrize("jitter", [0.4, 2.5])
-def test_a_run_is_the_same_scene_by_scene(simulate, monkeypatch, reports_per_scene, jitter):
-    world = simulate(BUSY | {"jitter": jitter}, targets=TARGETS, duration=40)
+@pytest.mark.parametrize("eye", [BUSY, BUSY | DIFFERING, REPEATING])
+def test_a_run_is_the_same_scene_by_scene(simulate, monkeypatch, reports_per_scene, jitter, eye):
+    world = simulate(eye | {"jitter": jitter}, targets=TARGETS, duration=40)
     wholes = [world.observe([run], "evaluation", oracle=True) for run in range(6)]
     monkeypatch.setattr("fusion_sim.world.world.SCENE_REPORTS", reports_per_scene)
     for run, whole in enumerate(wholes):

@@ -45,7 +45,7 @@ def test_a_custom_fault_changes_or_withholds_looks_in_its_window(simulate):
     reports = world.observe([0], "evaluation").observations.reports["eye"]
     assert (reports.measured[(reports.features == -50).all(axis=1)] / 1e6).tolist() == [4, 6]
     assert len(reports.measured) == 9
-    assert "custom fault" in world.oracle_obstacle
+    assert "'saturate', whose likelihood is not known" in world.oracle_obstacle
 
 
 def test_a_world_takes_its_extensions_with_it(simulate, by_run, monkeypatch):
