@@ -4,7 +4,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from fusion_sim.parallel.importing import import_for_good
+from fusion_sim.parallel.importing import import_for_good, safe_path_for_new_processes
 
 
 def keep_freed_memory() -> None:
@@ -45,7 +45,8 @@ def _started_a_fork_server() -> bool:
     # The server inherits this, so Ctrl-C reaches only the command, which stops its workers.
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        with suppress(OSError):  # it needs a socket in the temporary folder
+        # The server needs a socket in the temporary folder, which may be refused.
+        with suppress(OSError), safe_path_for_new_processes():
             forkserver.ensure_running()
             set_start_method("forkserver", force=True)
             return True

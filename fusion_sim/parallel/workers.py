@@ -12,7 +12,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
 from fusion_sim.core.errors import InputError
-from fusion_sim.parallel.importing import import_for_good
+from fusion_sim.parallel.importing import import_for_good, safe_path_for_new_processes
 
 if TYPE_CHECKING:
     from fusion_sim.parallel.cluster import Cluster
@@ -22,7 +22,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage, and how much of how much is done
 
-MOST_THREADS = 4  # more would only queue for the interpreter
+MOST_THREADS = 4  # more would only wait for the interpreter lock
 
 
 class Workers:
@@ -48,6 +48,7 @@ class Workers:
     def __enter__(self) -> Self:
         if self.scheduler is not None:
             self._cluster = self._exits.enter_context(_connect(self.scheduler))
+        self._exits.enter_context(safe_path_for_new_processes())
         self._exits.enter_context(_explaining_a_kill())
         self._exits.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # cancelled by Ctrl-C
@@ -88,16 +89,17 @@ class Workers:
 
     @contextmanager
     def importing(self, module: str) -> Iterator[None]:
-        """Meanwhile the worker processes, which joblib keeps, start and import `module`."""
-        started = self._parallel()(delayed(import_for_good)(module) for _ in range(self.jobs))
-        yield
-        with _explaining_a_kill():
-            list(started)
+        """Start the workers and let them import `module` meanwhile. joblib keeps them for later."""
+        with safe_path_for_new_processes():
+            started = self._parallel()(delayed(import_for_good)(module) for _ in range(self.jobs))
+            yield
+            with _explaining_a_kill():
+                list(started)
 
     def _parallel(self) -> Parallel:
         return Parallel(
             min(self.jobs, MOST_THREADS) if self.threads else self.jobs,
-            # Named, since a backend that the caller has configured may not yield as it goes.
+            # Named here, since one that the caller has configured may not yield results one by one.
             backend="threading" if self.threads else "loky",
             prefer=None,
             require=None,
