@@ -37,7 +37,8 @@ def murphy(tables: Sequence[LogTable]) -> LogTable:
 def deng(tables: Sequence[LogTable]) -> LogTable:
     """Deng et al. (2004): each source weighs its similarity, 1 − distance, to the rest."""
     support = len(tables) - 1 - distance_sums(tables)
-    support = np.where(support.sum(axis=0) > 1e-12, support, 1.0)  # none is supported: all alike
+    # Where no source resembles any other, they all weigh the same.
+    support = np.where(support.sum(axis=0) > 1e-12, support, 1.0)
     return _dempster_of_mean(tables, support)
 
 

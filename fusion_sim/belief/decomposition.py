@@ -33,7 +33,7 @@ def weights_on(table: LogTable, lattice: Lattice) -> Floats:
             f"the mass is dogmatic{in_items(dogmatic)}: with no mass on the whole frame it has "
             "no weights of evidence; discount it first"
         )
-    return blockwise(lambda m: lattice.invert(lattice.sum_supersets(m - m[-1], LOG), SIGNED), logs)
+    return blockwise(partial(_weights, lattice), logs)
 
 
 def mass_on(weights: Floats, lattice: Lattice) -> LogTable:
@@ -61,7 +61,7 @@ def compose(weights: Floats, sets: Sequence[int], classes: int) -> LogTable:
     )
     table = LogTable(classes, lattice.sets, logs)
     if weights.min(initial=0.0) < 0:
-        # Inversion clips negative masses, so the commonalities that call for one do not come back.
+        # Inversion clips a negative mass to zero, which shows as a change in the commonalities.
         wanted = lattice.sum_supersets(lay_out(weights), SIGNED)
         found = lattice.sum_supersets(logs - logs[-1], LOG)
         invalid = (np.abs(found - wanted) > 1e-8 + 1e-12 * np.abs(weights).sum(axis=0)).any(axis=0)
@@ -85,6 +85,11 @@ def _layout(sets: Sets, classes: int) -> tuple[Lattice, Integers]:
     """A lattice for weights on these sets, and their rows in it."""
     lattice = lattice_of(tuple(sorted(set(sets))), classes)
     return lattice, positions(sets, lattice.sets)
+
+
+def _weights(lattice: Lattice, logs: Floats) -> Floats:
+    relative_log_q = lattice.sum_supersets(logs - logs[-1], LOG)  # log q(A) − log q(Ω)
+    return lattice.invert(relative_log_q, SIGNED)
 
 
 def _log_masses(lattice: Lattice, weights: Floats) -> Floats:

@@ -14,18 +14,18 @@ _ITEMS, _SETS, _LABELS = 6, 12, 8  # shown at most
 
 def as_text(frame: Frame, table: LogTable) -> str:
     names, items, hidden = _excerpt(frame, table)
-    lines = {
-        index: ", ".join(
-            [f"{name}: {cell}" for name, cell in zip(names, cells, strict=True) if cell != "0"]
-            + ["…"] * hidden
-        )
-        for index, cells in items.items()
-    }
+    lines = {}
+    for index, cells in items.items():
+        parts = [f"{name}: {cell}" for name, cell in zip(names, cells, strict=True) if cell != "0"]
+        if hidden:
+            parts.append("…")
+        lines[index] = ", ".join(parts)
     if not table.shape:
         return f"Mass({lines['[]']})"
     body = [f"  {index} {line}" for index, line in lines.items()]
-    more = ["  …"] * (math.prod(table.shape) > _ITEMS)
-    return "\n".join([f"Mass of shape {table.shape}", *body, *more])
+    if math.prod(table.shape) > _ITEMS:
+        body.append("  …")
+    return "\n".join([f"Mass of shape {table.shape}", *body])
 
 
 def as_html(frame: Frame, table: LogTable) -> str:
@@ -36,10 +36,10 @@ def as_html(frame: Frame, table: LogTable) -> str:
     if hidden:
         caption += f", {_SETS} largest focal sets"
     head = "".join(f"<th>{index if table.shape else 'mass'}</th>" for index in items)
-    body = "".join(
-        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{c[row]}</td>' for c in items.values())}</tr>"
-        for row, name in enumerate(names)
-    )
+    body = ""
+    for row, name in enumerate(names):
+        values = "".join(f"<td>{cells[row]}</td>" for cells in items.values())
+        body += f"<tr><th>{escape(name)}</th>{values}</tr>"
     return (
         f"<table><caption>{caption}</caption><thead><tr><th>focal set</th>{head}</tr></thead>"
         f"<tbody>{body}</tbody></table>"
@@ -64,8 +64,9 @@ def _name(frame: Frame, bitmask: int) -> str:
     if len(labels) in (0, len(frame)):
         return "Ω" if labels else "∅"
     shown = [str(label) if str(label).isprintable() else repr(label) for label in labels[:_LABELS]]
-    more = [f"… {len(labels) - _LABELS} more"] * (len(labels) > _LABELS)
-    return "{" + ", ".join(shown + more) + "}"
+    if len(labels) > _LABELS:
+        shown.append(f"… {len(labels) - _LABELS} more")
+    return "{" + ", ".join(shown) + "}"
 
 
 def _number(log_mass: float) -> str:

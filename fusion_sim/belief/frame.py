@@ -92,7 +92,8 @@ class Frame:
         if 0 in parts:
             raise ValueError("a group must hold at least one class")
         for i, label in enumerate(self._classes):
-            if (count := sum(part >> i & 1 for part in parts)) != 1:
+            count = sum((part >> i) & 1 for part in parts)
+            if count != 1:
                 raise ValueError(f"class {label!r} must be in exactly one group, not {count}")
         return parts
 

@@ -87,7 +87,7 @@ class LogTable(NamedTuple):
     def normalised(self) -> "LogTable":
         """Divided by the actual sum over non-empty sets; 1 − conflict would drift."""
         classes, sets, logs = self.nonempty()
-        return LogTable(classes, sets, agreed(blockwise(log_rescale, logs)))
+        return LogTable(classes, sets, without_total_conflict(blockwise(log_rescale, logs)))
 
 
 TableRule: TypeAlias = Callable[[Sequence[LogTable]], LogTable]
@@ -116,8 +116,8 @@ class Merge(NamedTuple):
         return peak + log(np.add.reduceat(scaled, self.starts))
 
 
-def agreed(rescaled: Floats) -> Floats:
-    """Pass rescaled log-masses on, unless some item had nothing to rescale."""
+def without_total_conflict(rescaled: Floats) -> Floats:
+    """The log-masses as they are, or an error if rescaling an item gave 0 / 0."""
     total_conflict = np.isnan(rescaled[0])
     if np.count_nonzero(total_conflict):
         raise TotalConflictError(total_conflict)

@@ -405,7 +405,7 @@ class Mass:
         index = index if isinstance(index, tuple) else (index,)
         if any(isinstance(part, str) for part in index):
             raise TypeError("indexing selects batch items; for the mass of a set use .mass(...)")
-        blank(self.shape, bool)[index]  # so that errors speak of the batch axes only
+        blank(self.shape, bool)[index]  # a bad index fails here, naming batch axes only
         logs = last_to_first(first_to_last(self._table.logs)[(*index, slice(None))])
         return Mass._of(self.frame, self._table._replace(logs=logs))
 

@@ -47,7 +47,7 @@ def distance_sums(tables: Sequence[LogTable]) -> Floats:
     holds = membership(sets, tables[0].classes).astype(np.float32)
     overlap = (holds[groups] @ holds.T).astype(float)
     jaccard = overlap / (sizes[groups, None] + sizes - overlap)
-    jaccard[:, sizes <= 1] *= 2  # stands for the rows that were left out
+    jaccard[:, sizes <= 1] *= 2  # D is symmetric, so this counts the rows that are not built
     masses = np.stack([np.exp(t.on(sets)).reshape(len(sets), -1) for t in tables])
     sums = np.zeros((len(tables), masses.shape[2]))
     for i in range(len(tables) - 1):

@@ -81,7 +81,7 @@ def _parties(sources: tuple[Sets, ...], plus: bool) -> _Parties:
     for source, choice in enumerate(chosen):
         alike = chosen == choice
         codes[alike] |= 1 << source
-        claiming[source + 1 :] &= ~alike[source + 1 :]  # its first source speaks for a party
+        claiming[source + 1 :] &= ~alike[source + 1 :]  # count each party only once
     parties, party = np.unique(codes[claiming], return_inverse=True)
     claims = _ones(claiming.nonzero()[1], party, (chosen.shape[1], len(parties)))
     by_set = _ones(parties >> count, np.arange(len(parties)), (len(sets), len(parties)))

@@ -24,10 +24,10 @@ from fusion_sim.belief.log_table import (
     LogTable,
     Merge,
     Sets,
-    agreed,
     all_sets,
     as_integers,
     blockwise,
+    without_total_conflict,
 )
 from fusion_sim.core.arrays import Floats
 
@@ -44,15 +44,17 @@ def intersect(tables: Sequence[LogTable], *, normalise: bool) -> LogTable:
         return product.normalised() if normalise else product.nonempty()
     multiply = partial(_multiply_commonalities, lattice, normalise)
     logs = blockwise(multiply, *[table.on(lattice.sets) for table in tables])
-    return LogTable(tables[0].classes, lattice.sets, agreed(logs))
+    return LogTable(tables[0].classes, lattice.sets, without_total_conflict(logs))
 
 
 def unite(tables: Sequence[LogTable]) -> LogTable:
     """The disjunctive product, for tables of one shape."""
     classes, omega = tables[0].classes, tables[0].omega
     sizes = [len(table.sets) for table in tables]
-    pairs = min(math.prod(sizes[:-1]), 1 << classes) * max(sizes[1:], default=0)  # at most, a step
-    if classes > MAX_DENSE_CLASSES or pairs <= min((classes + 1) << classes, MAX_TUPLES):
+    most_sets_so_far = min(math.prod(sizes[:-1]), 2**classes)
+    pairs_in_a_step = most_sets_so_far * max(sizes[1:], default=0)
+    transform_cost = (classes + 1) * 2**classes
+    if classes > MAX_DENSE_CLASSES or pairs_in_a_step <= min(transform_cost, MAX_TUPLES):
         return enumerate_product(tables, np.bitwise_or, "average")
 
     def complement(table: LogTable) -> LogTable:

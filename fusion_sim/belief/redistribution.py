@@ -82,7 +82,7 @@ def count_tuples(tables: Sequence[LogTable], title: str, max_sources: int) -> in
         return tuples
     lattice = small_lattice(all_sets(tables), tables[0].classes)
     reach = len(lattice.sets) if lattice else tables[0].omega
-    # On two sources all the PCR rules agree, so one fold serves them all.
+    # On two sources all the PCR rules agree, so `pcr6_sequential` is the sequential form of each.
     raise _refusal(reason, "pcr6", tables, reach, MAX_TUPLES)
 
 
@@ -156,7 +156,10 @@ def _enumerated_shares(sources: Sequence[Floats], conflicting: Flags) -> Iterato
 def _refusal(
     reason: str, rule: str, tables: Sequence[LogTable], reach: int, limit: int
 ) -> TooLargeError:
-    """Name the sequential form only if it is sure to fit: its results have at most `reach` sets."""
+    """The error, which suggests the sequential form only if that is sure to be within `limit`.
+
+    `reach` is the most sets that a result of the fold can have.
+    """
     sets = len(tables[0].sets)
     for table in tables[1:]:
         if sets * len(table.sets) > limit:

@@ -1,8 +1,7 @@
 """The kinds of array that every package passes around, and records made of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from operator import itemgetter, methodcaller
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,20 +18,29 @@ class Columns:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __getitem__(self, index: Any) -> Self:
-        pick: Callable[[NDArray[Any]], Any] = itemgetter(index)
-        if isinstance(index, np.ndarray) and index.ndim == 1:  # `take` copies rows much faster
-            pick = methodcaller("take", index.nonzero()[0] if index.dtype == bool else index, 0)
-        return type(self)(*[pick(v) if isinstance(v, np.ndarray) else v for v in self._columns()])
+        lists_rows = isinstance(index, np.ndarray) and index.ndim == 1
+        if lists_rows and index.dtype == bool:
+            index = index.nonzero()[0]
+        picked = []
+        for column in self._columns():
+            if not isinstance(column, np.ndarray):
+                picked.append(column)
+            elif lists_rows:
+                picked.append(column.take(index, axis=0))  # much faster than indexing
+            else:
+                picked.append(column[index])
+        return type(self)(*picked)
 
     @classmethod
     def joined(cls, parts: Sequence[Self], axis: int = 0) -> Self:
         """The parts end to end. What is not an array is taken from the last."""
         if len(parts) == 1:
             return parts[0]
-        columns = zip(*(part._columns() for part in parts), strict=True)
-        return cls(
-            *[np.concatenate(c, axis) if isinstance(c[-1], np.ndarray) else c[-1] for c in columns]
-        )
+        joined = []
+        for pieces in zip(*(part._columns() for part in parts), strict=True):
+            is_array = isinstance(pieces[-1], np.ndarray)
+            joined.append(np.concatenate(pieces, axis) if is_array else pieces[-1])
+        return cls(*joined)
 
     def _columns(self) -> list[Any]:
         return [getattr(self, name) for name in self.__dataclass_fields__]
@@ -52,7 +60,8 @@ def some(values: NDArray[Any]) -> bool:
 def first_to_last(array: NDArray[Any]) -> NDArray[Any]:
     """A view with the first axis moved to the end.
 
-    NumPy is many times quicker over a short last axis that is laid out so, and keeps the layout.
+    A short last axis is then the outermost in memory. NumPy reduces over it many times faster,
+    and its results keep that layout.
     """
     return array.transpose(*range(1, array.ndim), 0)
 

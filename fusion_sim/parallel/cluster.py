@@ -1,6 +1,6 @@
 """Tasks on a Dask cluster.
 
-joblib's Dask backend would not do: it scatters large arguments, which go with a lost worker.
+joblib's Dask backend would not do: it scatters large arguments, which are lost with their worker.
 """
 
 import asyncio
@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -42,12 +43,8 @@ class Cluster:
         """`function(shared, index, task)` for every task, as each is finished."""
         # A task, not scattered data: the scheduler can make it again when a worker is lost.
         sent = self._client.submit(_Parcel(shared), pure=False)
-        pending = {
-            self._client.submit(
-                _open_and_call, _Parcel(function), sent, i, _Parcel(task), pure=False
-            )
-            for i, task in enumerate(tasks)
-        }
+        submit = partial(self._client.submit, _open_and_call, _Parcel(function), sent, pure=False)
+        pending = {submit(index, _Parcel(task)) for index, task in enumerate(tasks)}
         finished: SimpleQueue[Any] = SimpleQueue()
         for future in pending:
             future.add_done_callback(finished.put)
@@ -95,13 +92,13 @@ def connect(address: str) -> Iterator[Cluster]:
 
 
 def _is_no_lost_connection(record: logging.LogRecord) -> bool:
-    """Dask logs long tracebacks about a lost scheduler, for which we have a sentence."""
+    """Dask logs long tracebacks about a lost scheduler, which `connect` reports in a sentence."""
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, asyncio.CancelledError | CommClosedError)
 
 
 def _require_package(who: str, installed: str | Exception) -> None:
-    """Any other exception is from a worker that has just left."""
+    """Refuse a missing or different version. Other errors come from a worker that has left."""
     if isinstance(installed, PackageNotFoundError):
         raise InputError(f"the Dask {who} lacks {_PACKAGE}; install {version(_PACKAGE)} there")
     if isinstance(installed, str) and installed != version(_PACKAGE):
