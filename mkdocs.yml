@@ -1,3 +1,4 @@
+# The manual as a site. Zensical reads this file.
 site_name: fusion_sim
 strict: true
 use_directory_urls: false # so that site/index.html opens from the disk
@@ -5,7 +6,6 @@ exclude_docs: |
   *.py
   __pycache__/
 validation:
-  omitted_files: warn
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn
@@ -41,7 +41,6 @@ nav:
       - validity.md
 
 theme:
-  name: material
   font: false # nothing is fetched from elsewhere
   features: [navigation.footer, navigation.sections]
   palette:
@@ -52,16 +51,16 @@ markdown_extensions:
   - pymdownx.superfences
   - toc: { permalink: true, toc_depth: 3 }
 
-hooks: [docs/api_hook.py]
 plugins:
   - search
   - mkdocstrings:
       handlers:
         python:
+          paths: [.]
           options:
             docstring_style: numpy
             docstring_section_style: list
-            extensions: ["docs/api_hook.py:HouseStyle"]
+            extensions: ["docs/api_style.py:HouseStyle"]
             filters: ["!^_", "!^(written_out|with_origin)$"]
             heading_level: 3
             line_length: 80

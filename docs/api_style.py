@@ -1,39 +1,10 @@
-"""Fills docs/api.md from the docstrings when MkDocs builds the site.
+"""Teaches mkdocstrings, which fills docs/api.md, how this project writes its docstrings."""
 
-`<!-- api: MODULE NAME... -->` stands for those names, or for all of the module's public functions
-and classes. As a comment, it does not show where the page is read as plain Markdown.
-"""
-
-import inspect
 import re
-from importlib import import_module
 
 import griffe
 
-MARK = re.compile(r"<!-- api: (.+?) -->")
 ENTRY = re.compile(r"^(\S.*?) : (.+(?:\n +.+)*)", re.MULTILINE)
-
-
-def on_page_markdown(markdown, **_):
-    """A name that several modules offer stands once, under the last of them."""
-    marks = {mark: _named(*mark.split()) for mark in MARK.findall(markdown)}
-    home = {thing: mark for mark, named in marks.items() for thing in named.values()}
-
-    def entries(match):
-        paths = [path for path, thing in marks[match[1]].items() if home[thing] == match[1]]
-        return "\n\n".join(f"::: {path}" for path in paths)
-
-    return MARK.sub(entries, markdown)
-
-
-def _named(package, *names):
-    module = import_module(package)
-    things = {f"{package}.{name}": getattr(module, name) for name in names or module.__all__}
-    return {
-        path: thing
-        for path, thing in sorted(things.items(), key=lambda item: inspect.isclass(item[1]))
-        if inspect.isfunction(thing) or inspect.isclass(thing)
-    }
 
 
 def _one_by_one(entry):

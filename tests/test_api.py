@@ -1,8 +1,10 @@
-"""Every parameter of every public name is documented, for `help` and the API reference."""
+"""The API reference lists every public name, and each one's docstring has every parameter."""
 
 import inspect
 import re
 from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 from pydantic import BaseModel
@@ -42,3 +44,17 @@ def test_docstrings_name_exactly_the_parameters(package):
         if (names := documented(thing) ^ (set(inspect.signature(thing).parameters) - {"self"}))
     }
     assert not wrong
+
+
+def test_the_reference_lists_every_public_function_and_class_once():
+    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+    listed = [resolve_name(path) for path in re.findall(r"^::: (\S+)$", page, re.MULTILINE)]
+    assert len(set(listed)) == len(listed)
+    missing = []
+    for package in PACKAGES:
+        module = import_module(package)
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if (inspect.isfunction(thing) or inspect.isclass(thing)) and thing not in listed:
+                missing.append(f"::: {package}.{name}")
+    assert not missing, "add these lines to docs/api.md"

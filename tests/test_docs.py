@@ -60,3 +60,9 @@ def test_examples_run(page, as_a_new_user, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", BLOCK.sub("", page.read_text("utf-8")))
     assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_the_site_has_every_page_in_its_menu():
+    listed = re.findall(r"(\S+\.md)$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.MULTILINE)
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in PAGES[1:]]
+    assert sorted(listed) == sorted(pages)
