@@ -1,7 +1,15 @@
 """Experiments: train and calibrate, then make one run, a comparison or a sweep."""
 
 from fusion_sim.experiment.designing.designs import Design, design
-from fusion_sim.experiment.results import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
+from fusion_sim.experiment.results import (
+    ClassChange,
+    Comparison,
+    Lead,
+    Run,
+    Sweep,
+    Testimony,
+    Timeline,
+)
 from fusion_sim.experiment.runs.one_run import run, run_many
 from fusion_sim.experiment.runs.recognition import recognise
 from fusion_sim.experiment.scoring.metrics import METRICS, Metric
@@ -15,6 +23,7 @@ __all__ = [
     "ClassChange",
     "Comparison",
     "Design",
+    "Lead",
     "Metric",
     "Run",
     "Sweep",

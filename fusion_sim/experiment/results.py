@@ -77,6 +77,19 @@ class Run(Pictured):
         return f"{self.scenario.name!r} under {self.strategy!r}, with {targets}"
 
 
+@dataclass(frozen=True)
+class Lead:
+    """The first strategy of a ranking less the second, on the same runs, with a 95% interval."""
+
+    leader: str
+    runner_up: str
+    metric: str  # the headline, or a requirement that sets them apart
+    mean: float
+    low: float
+    high: float
+    within_noise: bool
+
+
 @dataclass(frozen=True, repr=False)
 class Comparison(Pictured):
     """Several strategies on the same runs. `low` and `high` bound a 95% interval.
@@ -91,7 +104,8 @@ class Comparison(Pictured):
     baseline: str  # the strategy that differences are taken from
     ranking: tuple[str, ...]  # the strategies, best first
     # strategy, run, target, truth, decision, a column per metric, and start. A row is a target,
-    # or in recordings whose label changes a stretch of one class.
+    # or in recordings whose label changes a stretch of one class. On real data, also any episode,
+    # group and fold.
     runs: pd.DataFrame
     metrics: pd.DataFrame  # strategy, metric, mean, low, high
     by_class: pd.DataFrame  # strategy, class, metric, mean, low, high
@@ -100,18 +114,22 @@ class Comparison(Pictured):
     differences: pd.DataFrame  # strategy, metric, mean, low, high, within_noise; minus `baseline`
     curves: pd.DataFrame  # strategy, time, metric (one of `curves.CURVES`), mean, low, high
     confusion: dict[str, pd.DataFrame]  # by strategy: counts, true class by final decision
-    # sensor, case (alone or without), metric (see `worth`), mean, low, high, and
+    # sensor, case (one of `ablation.CASES`), metric, mean, low, high, and
     # change, change_low, change_high: the paired difference from `baseline` with all its sensors
     sensors: pd.DataFrame
-    worst: pd.DataFrame  # strategy, run, target, truth, decision, step_accuracy, seed, command
+    # strategy, run, target, truth, decision, step_accuracy, lost, seed, command
+    worst: pd.DataFrame
     reports: pd.DataFrame  # as in `Run`, summed over runs
     calibration: dict[str, dict[str, object]]  # by strategy
     notes: tuple[str, ...]
     timelines: pd.DataFrame | None = None  # strategy, run and timeline.csv's columns, if asked for
     # strategy, requirement, and `requirements.RESULTS`
     requirements: pd.DataFrame = field(default_factory=pd.DataFrame)
-    # strategy, requirement, run, target, truth, belongs, in_time, reached, time, range, x, y
+    # strategy, requirement, run, target, truth, belongs, in_time, reached, time, range, x, y, false
     declarations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    lead: Lead | None = None  # if there are two strategies to rank
+    unit: str = "run"  # what intervals count as independent: run, row, episode or group
+    n_units: int | None = None  # how many of those the runs showed, on real data
 
     def _about(self) -> str:
         return f"{listed(self.ranking, 4)} on {self.n_runs:,} runs of {self.scenario.name!r}"
@@ -123,7 +141,9 @@ class Sweep(Pictured):
 
     scenario: Scenario
     keys: tuple[str, ...]
-    table: pd.DataFrame  # a column per key, then strategy, metric, mean, low, high, runs
+    # a column per key, then strategy, metric, mean, low, high, runs, and lower_bound: whether the
+    # mean is only that, as some targets never came down to one class
+    table: pd.DataFrame
     notes: tuple[str, ...]
     requirements: pd.DataFrame = field(default_factory=pd.DataFrame)  # the keys, and a comparison's
 

@@ -32,9 +32,10 @@ RESULT_FILES = frozenset(name for each in DESCRIPTIONS for name in _file_names(e
 
 
 def save(result: Result, folder: Path, *, figure_formats: Sequence[str] = ("png",)) -> list[Path]:
-    """Write a result's files into an existing folder, replacing any of the same name.
+    """Write a result's files into an existing folder.
 
-    The result's own scenario and table are never replaced, nor a scenario.yaml of the user's.
+    As with the commands, a file is replaced only if fusion-sim wrote it and it is unchanged. Any
+    other in the way is an error, and so is the result's own scenario or table.
 
     Parameters
     ----------
@@ -47,7 +48,7 @@ def save(result: Result, folder: Path, *, figure_formats: Sequence[str] = ("png"
             raise InputError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {kind!r}")
     scenarios = description_of(result).about(result).scenarios
     inputs = [file for scenario in scenarios for file in inputs_of(scenario)]
-    with open_results(Path(folder), ["scenario.yaml"], inputs) as results:
+    with open_results(Path(folder), (), inputs) as results:
         return write_result(result, results, figure_formats)
 
 

@@ -9,12 +9,17 @@ import numpy as np
 from fusion_sim.core.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.fusion import Status
+from fusion_sim.recogniser.decision import OVERRULED, UNDECIDED
 from fusion_sim.report.wording import counted, seconds
 from fusion_sim.scenario import Fault
 
 DISTRUSTED_BELOW = 0.5
 # The higher its number, the sooner a kind of event is cut from a long story.
-_ORDER_OF_CUTTING = {"ruled_out": 1, "came_back": 2, "trusted": 2, "restored": 2, "known": 2}
+_ORDER_OF_CUTTING = {
+    **dict.fromkeys(("class_changed", "declared", "withdrawn"), -1),
+    "ruled_out": 1,
+    **dict.fromkeys(("came_back", "trusted", "restored", "known"), 2),
+}
 _REASONS = {
     "stuck": "stuck, repeating one look",
     "erratic": "erratic, with looks that fit no class",
@@ -80,6 +85,8 @@ def faults(run: Run) -> dict[str, list[FaultSpell]]:
 
 def _spell(fault: Fault) -> FaultSpell:
     label = f"{fault.kind} as {fault.shown}" if fault.shown else fault.kind
+    if fault.classes:
+        label += f" on {', '.join(fault.classes)}"
     if fault.probability < 1:
         label += f", {fault.probability * 100:g}% of looks"
     return FaultSpell(fault.start, np.inf if fault.end is None else fault.end, label)
@@ -101,9 +108,9 @@ def unheeded(timeline: Timeline) -> Flags:
 
 
 def declared(run: Run, timeline: Timeline, category: str) -> Flags:
-    """Where the whole hypothesis set lies in a category, shape (steps,)."""
+    """Where the whole set lies in a class or category, and the target is not unknown: (steps,)."""
     outside = ~np.isin(run.classes, run.scenario.classes_of(category))
-    return np.asarray(~timeline.in_set[:, outside].any(axis=1))
+    return np.asarray(~timeline.in_set[:, outside].any(axis=1) & ~timeline.unknown)
 
 
 def truth_spells(timeline: Timeline) -> list[tuple[int, int, str]]:
@@ -173,7 +180,8 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
 
 
 def _declarations(run: Run, timeline: Timeline) -> Iterator[Event]:
-    for name in timeline.categories:
+    required = [each.declare for each in run.scenario.requirements]
+    for name in dict.fromkeys([*timeline.categories, *required]):
         members, flags = run.scenario.classes_of(name), declared(run, timeline, name)
         for step in np.flatnonzero(turns(flags, before=len(members) == len(run.classes))).tolist():
             time, truth = float(timeline.times[step]), timeline.truth[step]
@@ -224,7 +232,7 @@ def _passages(found: Sequence[Event]) -> list[Passage]:
 
 def _order_of_cutting(passage: Passage) -> int:
     event = passage[0][0]
-    return -1 if event.right is False else _ORDER_OF_CUTTING.get(event.kind, 0)
+    return -2 if event.right is False else _ORDER_OF_CUTTING.get(event.kind, 0)
 
 
 def _line(passage: Passage) -> Line:
@@ -324,9 +332,16 @@ def _with_action(line: Line, run: Run, timeline: Timeline) -> Line:
     own = run.metrics[run.metrics["target"] == timeline.target]
     if "action" not in own or own.empty:
         return line
-    return replace(
-        line, text=f"{line.text}; the decision of least cost is {own['action'].iloc[-1]}"
-    )
+    last = own.iloc[-1]
+    if last["action"] == UNDECIDED:
+        action = "no class is chosen"
+    elif "cost" not in own:
+        action = f"with the priors, the likeliest class in the set is {last['action']}"
+    else:
+        action = f"the decision of least cost is {last['action']}"
+        if last["overruled"]:
+            action += f" ({OVERRULED})"
+    return replace(line, text=f"{line.text}; {action}")
 
 
 def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
@@ -349,9 +364,22 @@ def stories(run: Run, limit: int) -> list[Story]:
 
 
 def first_loss(run: Run, timeline: Timeline) -> float | None:
-    """When the true class was first ruled out, if it ever was."""
-    losses = (event.time for event in _set_changes(run, timeline) if event.right is False)
-    return next(losses, None)
+    """When the true class was first out of the set, outside the grace after a change."""
+    is_true = np.array(timeline.truth, object)[:, None] == np.array(run.classes, object)
+    lost = (is_true & ~timeline.in_set).any(axis=1)
+    for change in timeline.changes:
+        since = (timeline.times - change.time).round(6)
+        lost &= (since < 0) | (since >= run.scenario.fusion.grace)
+    return float(timeline.times[lost.argmax()]) if lost.any() else None
+
+
+def withdrawals(run: Run, timeline: Timeline) -> list[tuple[str, float, float]]:
+    """What was declared and then withdrawn, with the times of both."""
+    return [
+        (str(first.label), first.time, second.time)
+        for first, second in pairwise(_declarations(run, timeline))
+        if (first.kind, second.kind) == ("declared", "withdrawn") and first.label == second.label
+    ]
 
 
 def total_conflicts(run: Run) -> int:

@@ -18,7 +18,10 @@ def of_run(run: Run) -> str:
 
 
 def of_comparison(comparison: Comparison) -> str:
-    return _with_settings(counted(comparison.n_runs, "run"), comparison.scenario)
+    runs = counted(comparison.n_runs, "run")
+    if comparison.n_units is not None:
+        runs += f" on {counted(comparison.n_units, comparison.unit)}"
+    return _with_settings(runs, comparison.scenario)
 
 
 def of_sweep(sweep: Sweep) -> str:

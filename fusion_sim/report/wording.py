@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from fusion_sim.experiment import METRICS
-from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
+from fusion_sim.experiment.scoring.metrics import OF_REQUIREMENTS, headline, metric_of
 from fusion_sim.scenario import Scenario
 
 HEADLINE = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single", "final_set_size")
+_HEADLINE_OF_CHANGES = (
+    *("step_accuracy", "change_delay", "false_switches"),
+    *("true_class_lost", "accuracy"),
+)
 NOT_MEASURED = "n/a"
 
 
@@ -63,14 +67,23 @@ def setting(value: object) -> str:
 def in_order(metrics: Iterable[str]) -> list[str]:
     """The metrics among these names, the headline ones first."""
     present = dict.fromkeys(metrics)
-    headline = [promised(present) if name == "true_class_lost" else name for name in HEADLINE]
-    requirements = [name for name in present if name.startswith(MEETS)]
-    return [name for name in dict.fromkeys([*headline, *METRICS, *requirements]) if name in present]
+    first = _HEADLINE_OF_CHANGES if changes_class(present) else HEADLINE
+    first_names = [promised(present) if name == "true_class_lost" else name for name in first]
+    requirements = [name for name in present if name.startswith(tuple(OF_REQUIREMENTS))]
+    names = dict.fromkeys([*first_names, *METRICS, *requirements])
+    return [name for name in names if name in present]
 
 
 def main_metrics(metrics: Iterable[str]) -> list[str]:
-    """The headline metrics but step accuracy, for where only four have room."""
-    return [name for name in in_order(metrics)[: len(HEADLINE)] if name != "step_accuracy"]
+    """The headline metrics with only one of the accuracies, for where only four have room."""
+    names = in_order(metrics)
+    lesser = "accuracy" if changes_class(names) else "step_accuracy"
+    return [name for name in names[: len(HEADLINE)] if name != lesser]
+
+
+def changes_class(metrics: Iterable[str]) -> bool:
+    """Whether these are the metrics of targets that changed class."""
+    return headline(set(metrics)) == "step_accuracy"
 
 
 def promised(metrics: Iterable[str]) -> str:

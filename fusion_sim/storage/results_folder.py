@@ -73,8 +73,6 @@ class ResultsFolder:
         return [self.path / name for name in digests]
 
     def _may_go(self, path: Path) -> bool:
-        if path.name not in self.names:
-            return not path.is_dir()
         return path.is_file() and _digest(path) == self._written.get(path.name)
 
     def _settle(self) -> None:

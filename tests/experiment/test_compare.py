@@ -6,20 +6,27 @@ from fusion_sim import EvidentialKNN, InputError, compare, sweep, sweep_result, 
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.evaluation import plan
 from fusion_sim.experiment.scoring.intervals import interval, paired
+from fusion_sim.experiment.scoring.samples import Sample
+from fusion_sim.recogniser.ablation import CASES
+
+
+def mean_of(values):
+    return Sample(np.arange(len(values))).mean(values, np.ones(len(values)))
 
 
 def test_intervals_match_wilson_and_student():
     hits = np.r_[np.ones(43), np.zeros(7)]
     wilson = stats.binomtest(43, 50).proportion_ci(method="wilson")
-    assert interval(hits, METRICS["accuracy"]) == pytest.approx((0.86, *wilson))
+    assert interval(mean_of(hits), METRICS["accuracy"]) == pytest.approx((0.86, *wilson))
     times = np.random.default_rng(0).exponential(5, 30)
     student = stats.ttest_1samp(times, 0).confidence_interval()
-    assert interval(times, METRICS["time_to_single"]) == pytest.approx((times.mean(), *student))
+    found = interval(mean_of(times), METRICS["time_to_single"])
+    assert found == pytest.approx((times.mean(), *student))
 
 
 def test_a_handful_of_disagreements_is_within_the_noise():
-    assert paired(np.r_[np.ones(4), np.zeros(1996)], METRICS["accuracy"])[1] < 0
-    assert paired(np.r_[np.ones(12), np.zeros(1988)], METRICS["accuracy"])[1] > 0
+    assert paired(mean_of(np.r_[np.ones(4), np.zeros(1996)]), METRICS["accuracy"])[1] < 0
+    assert paired(mean_of(np.r_[np.ones(12), np.zeros(1988)]), METRICS["accuracy"])[1] > 0
 
 
 def test_runs_and_not_targets_are_the_unit(small):
@@ -38,7 +45,7 @@ def test_runs_and_not_targets_are_the_unit(small):
 def test_each_sensor_is_weighed_alone_and_by_its_absence(small):
     table = compare(small(), ["dempster"], 300, jobs=1).sensors.query("metric == 'accuracy'")
     # Either sensor tells one class from the other two, and guesses between those.
-    assert table["mean"].tolist() == pytest.approx([2 / 3] * 4, abs=0.08)
+    assert table["mean"].tolist() == pytest.approx([2 / 3] * 2 * len(CASES), abs=0.08)
     assert (table["change_high"] < -0.2).all()
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,12 @@ from fusion_sim import Strategy, compare, run, save, show
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.scoring.intervals import exact_bounds, paired
 from fusion_sim.experiment.scoring.promise import verdict
+from fusion_sim.experiment.scoring.samples import Sample
 from fusion_sim.fusion import Status
 
 
 def lost(count, among):
-    return (np.arange(among) < count).astype(float)
+    return Sample(np.arange(among)).mean(1.0 * (np.arange(among) < count), np.ones(among))
 
 
 def shown(result):
@@ -49,7 +51,7 @@ def test_verdicts(overall, hard, expected, named):
 
 
 def test_a_difference_of_shares_stays_within_a_hundred_points():
-    assert paired(np.ones(2), METRICS["accuracy"])[2] == 1
+    assert paired(lost(2, 2), METRICS["accuracy"])[2] == 1
 
 
 def test_a_hard_class_has_its_own_margin_and_its_own_results(small, tmp_path):
@@ -157,7 +159,8 @@ def test_a_study_is_the_same_in_scenes_of_any_length(small, monkeypatch):
 
 def test_many_runs_of_a_few_people_prove_no_more_than_the_people_do():
     assert verdict(lost(10, 1000), {}, 0.05)[0] == "kept"
-    assert verdict(lost(10, 1000), {}, 0.05, groups=30)[0] == "unproven"
+    of_people = replace(lost(10, 1000), independent=30)
+    assert verdict(of_people, {}, 0.05, "group")[0] == "unproven"
 
 
 def test_a_class_that_was_only_ever_in_its_grace_leaves_the_promise_unproven():

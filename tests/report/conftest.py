@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fusion_sim.experiment import ClassChange, Comparison, Run, Sweep, Testimony, Timeline
+from fusion_sim.experiment import ClassChange, Comparison, Lead, Run, Sweep, Testimony, Timeline
 from fusion_sim.scenario import Scenario
 
 CLASSES = ("tank", "truck", "car")
@@ -188,10 +188,13 @@ def comparison_of(
         curves=pd.concat(curves),
         confusion=dict.fromkeys(strategies, counts),
         sensors=pd.DataFrame(worth),
-        worst=runs.head(2).assign(seed=7, command="fusion-sim run scenario.yaml --seed 7"),
+        worst=runs.head(2).assign(
+            lost=False, seed=7, command="fusion-sim run scenario.yaml --seed 7"
+        ),
         reports=reports_of(sensors),
         calibration={strategy: {"threshold": np.nan} for strategy in strategies},
         notes=(f"A note on {name}.",),
+        lead=Lead(*strategies[:2], "time_to_single", -2, -5, 1, True) if strategies[1:] else None,
     )
 
 
@@ -200,7 +203,7 @@ def sweep_of(grid, strategies=STRATEGIES[:2]):
     rows = [
         dict(zip(grid, point, strict=True))
         | {"strategy": strategy, "metric": metric}
-        | {**interval(first + (p + i / 2) * step, abs(step) / 4), "runs": 100}
+        | {**interval(first + (p + i / 2) * step, abs(step) / 4), "runs": 100, "lower_bound": False}
         for p, point in enumerate(itertools.product(*grid.values()))
         for i, strategy in enumerate(strategies)
         for metric, (first, step) in MEANS.items()

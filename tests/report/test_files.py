@@ -138,14 +138,16 @@ def test_a_full_disk_keeps_the_old_file_and_leaves_no_part(run, tmp_path, monkey
     assert (tmp_path / "timeline.csv").read_text() == "earlier"
 
 
-def test_save_replaces_files_of_the_same_name_but_no_scenario_or_table(run, tmp_path):
+def test_save_replaces_its_own_files_but_no_scenario_or_table(run, tmp_path):
     table, scenario = tmp_path / "timeline.csv", tmp_path / "scenario.yaml"
     table.write_text("mine")
     on_table = run.scenario.model_copy(update={"data": Data(file=table)})
     with pytest.raises(InputError, match=r"timeline\.csv is an input"):
         save(replace(run, scenario=on_table), tmp_path, figure_formats=())
     assert table.read_text() == "mine"
-    save(run, tmp_path, figure_formats=())
+    table.unlink()
+    for _ in range(2):
+        save(run, tmp_path, figure_formats=())
     assert table.read_text().startswith("time,")
     scenario.write_text("mine")
     with pytest.raises(InputError, match=r"scenario\.yaml"):

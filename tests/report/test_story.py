@@ -135,9 +135,10 @@ def test_the_ranking_has_intervals_and_plain_verdicts(comparison):
     assert "yager within the noise accuracy" in text
     assert "vote worse accuracy -6.0 points (-10.5 to -1.5)" in text
     assert "+4.0 s (+1.0 to +7.0)" in text
-    assert "better" not in text
-    assert "radar 70.0% 70.0% +0.0 (noise)" in text
-    assert "camera 70.0% 70.0% -10.0 points" in text
+    assert "better" not in text.split("Paired difference")[1]
+    alone, left_out = text.split("worth: alone")[1].split("worth: left out")
+    assert "radar 70.0% 70.0%" in alone and "camera 70.0% 70.0%" in alone
+    assert "radar +0.0 (noise)" in left_out and "camera -10.0 points" in left_out
     assert "truck 1 31 1" in text
 
 
@@ -190,8 +191,12 @@ def test_what_needs_attention_in_a_comparison(comparison):
     classes.loc["dempster", "truck", "true_class_lost"] = [0.06, 0.03, 0.09]
     any_lost = pd.DataFrame([{"strategy": "dempster", "metric": "any_lost", "mean": 0.11}])
     asked = {"requirement": "early", "verdict": ["met", "missed"], "mean": [0.95, 0.4]}
+    asked |= {"probability": 0.9, "targets": 100, "missed_for": "", "false_ever": np.nan}
+    asked |= {"weakest_mean": 0.95}
+    early = {"name": "early", "declare": "car", "within": 3, "probability": 0.9}
     one_target = replace(
         comparison,
+        scenario=with_values(comparison.scenario, {"requirements": [early]}),
         by_class=classes.reset_index(),
         metrics=pd.concat([comparison.metrics, any_lost]),
         promise=comparison.promise.assign(verdict=["kept", "kept", "broken"]),
@@ -200,9 +205,10 @@ def test_what_needs_attention_in_a_comparison(comparison):
     text = words(shown(one_target))
     assert "vote breaks the promise: 30.0% lost for class car." in text
     assert "dempster loses class truck most: 6.0% (95% interval 3.0-9.0)." in text
-    assert "Requirement early: missed for vote (40.0%); met for dempster (95.0%)." in text
+    assert "Requirement early is met under dempster (95.0%); missed under vote (40.0%)." in text
     assert "11.0% of runs" not in text
-    changing = replace(one_target, runs=one_target.runs.assign(change_delay=1.0))
+    delay = any_lost.assign(metric="change_delay")
+    changing = replace(one_target, metrics=pd.concat([one_target.metrics, delay]))
     assert "truck most: 6.0% of its stretches" in words(shown(changing))
     two_targets = replace(one_target, runs=comparison.runs.assign(target=["one", "two"] * 3))
     assert "dempster loses some class in 11.0% of runs" in words(shown(two_targets))

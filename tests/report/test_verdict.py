@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_sim import with_values
+from fusion_sim.experiment import Lead
 from fusion_sim.report import story
 from fusion_sim.report.descriptions.comparison import remarks, verdict
 from fusion_sim.report.figures import style
@@ -26,9 +27,11 @@ def test_no_two_strategies_of_a_study_look_alike(count):
 def test_the_verdict_passes_over_the_oracle(make_comparison):
     comparison = make_comparison(("oracle", "dempster", "vote"))
     scenario = with_values(comparison.scenario, {"strategies": list(comparison.ranking)})
-    assert verdict(replace(comparison, scenario=scenario)) == (
+    lead = Lead("dempster", "vote", "time_to_single", -2, -3, -1, within_noise=False)
+    assert verdict(replace(comparison, scenario=scenario, lead=lead)) == (
         "dempster ranks first: it comes down to one class in 14.0 s on average, and keeps the "
-        "promised risk of 5%."
+        "promised risk of 5%. Its lead over vote in time to a single class is real: -2.0 s (-3.0 "
+        "to -1.0)."
     )
 
 
@@ -36,25 +39,15 @@ def test_the_verdict_passes_over_the_oracle(make_comparison):
     ("verdicts", "said"),
     [
         ("kept kept kept", "dempster ranks first, within the noise of yager: it"),
-        ("unproven broken broken", "first: it comes down to one class in 12.0 s on average, but"),
+        ("unproven broken broken", "it comes down to one class in 12.0 s on average, but"),
+        ("kept kept kept", "It is not shown to be better than yager."),
+        ("kept unproven unproven", "ahead of yager only as that one's promise is unproven"),
         ("broken broken broken", "breaks the promised risk of 5%, as all the ranked strategies do"),
     ],
 )
 def test_the_verdict_claims_no_more_than_was_measured(comparison, verdicts, said):
     promise = comparison.promise.assign(verdict=verdicts.split())
     assert said in verdict(replace(comparison, promise=promise))
-
-
-def test_an_unproven_winner_is_followed_by_the_best_that_keeps_the_promise(comparison):
-    def said(verdicts):
-        promise = comparison.promise.assign(verdict=verdicts.split())
-        return verdict(replace(comparison, promise=promise))
-
-    assert said("unproven unproven kept").endswith(
-        "do not prove the promised risk of 5%. The best that is shown to keep it is vote, which "
-        "comes down to one class in 16.0 s on average."
-    )
-    assert "shown to keep" not in said("kept kept kept") + said("unproven unproven broken")
 
 
 @pytest.mark.parametrize(

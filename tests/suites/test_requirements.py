@@ -8,6 +8,7 @@ import pytest
 
 from fusion_sim import Frame, Mass, ScenarioError, compare, load_scenario, run, save, sweep_result
 from fusion_sim.experiment.scoring.requirements import requirements_table
+from fusion_sim.experiment.scoring.samples import Sample
 from fusion_sim.recogniser.decision import Decider
 from fusion_sim.report import story
 
@@ -69,12 +70,13 @@ def test_a_sweep_of_positions_reports_requirements_and_false_declarations(spotte
 def test_the_interval_covers_when_targets_of_a_run_go_together(spotters):
     scenario, rng, covered = load_scenario(spotters({})), np.random.default_rng(0), 0
     rest = {"requirement": "soon", "truth": "a", "reached": True, "time": 1.0, "range": 1.0}
+    rest["false"] = False
     for _ in range(150):
         sizes = rng.choice([1, 9], 80)  # crowded runs do worse: the share is (0.9 + 9 · 0.4) / 10
         run_of = np.repeat(np.arange(80), sizes)
         in_time = (rng.random(80) < np.where(sizes == 1, 0.9, 0.4))[run_of]
         table = pd.DataFrame({"run": run_of, "belongs": True, "in_time": in_time} | rest)
-        (row,) = requirements_table(table, scenario).itertuples()
+        (row,) = requirements_table(table, scenario, Sample(run_of)).itertuples()
         covered += row.low < 0.45 < row.high
     assert 134 <= covered < 150
 

@@ -13,6 +13,7 @@ from fusion_sim.experiment.designing.search import Search, Subset, every_subset
 from fusion_sim.experiment.designing.suites import Bench, Suite, Tried
 from fusion_sim.experiment.display import Pictured
 from fusion_sim.experiment.evaluation.checkpoint import identity_of, open_checkpoint
+from fusion_sim.experiment.scoring.promise import Promise
 from fusion_sim.experiment.scoring.requirements import on_requirements
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.scenario import Scenario, load_scenario
@@ -23,7 +24,16 @@ from fusion_sim.world.simulation import RUNS
 MOST_TO_TRY_ALL = 10  # priced sensors
 AT_ONCE = 16  # suites that share one pass over the runs
 CONFIRMED_AT_ONCE = 3
-_OF_EACH = ("mean", "low", "high", "verdict", "false_mean")
+_OF_EACH = (
+    "mean",
+    "low",
+    "high",
+    "verdict",
+    "false_mean",
+    "false_ever",
+    "false_share",
+    "missed_for",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,10 +48,11 @@ class Design(Pictured):
     shown: Suite  # the best; or if there is none, the one that came closest
     searched: bool  # so that some suites were not tried
     # By price: sensors (a tuple), price, verdict, confirmation (its verdict on any fresh
-    # runs), a few metrics, and for each requirement NAME_mean, _low, _high, _verdict, _false_mean.
+    # runs), a few metrics, promise, and for each requirement NAME_mean and the rest of `_OF_EACH`.
     suites: pd.DataFrame
     requirements: pd.DataFrame  # of `shown`, on the fresh runs
     declarations: pd.DataFrame  # likewise
+    promise: Promise  # likewise
     notes: tuple[str, ...]
 
     def _about(self) -> str:
@@ -62,8 +73,8 @@ def design(
 ) -> Design:
     """Try subsets of the priced sensors, and name the cheapest that meets every requirement.
 
-    The cheapest of many to pass may only have been lucky, so it must pass again on fresh runs. If
-    it does not, the next has its turn.
+    A suite that breaks the risk does not pass. The cheapest of many to pass may only have been
+    lucky, so it must pass again on fresh runs. If it does not, the next has its turn.
 
     Parameters
     ----------
@@ -90,7 +101,7 @@ def design(
         else:
             contest.shortfalls(every_subset(prices))
         best, confirmed = contest.confirm(fresh)
-        shown = best or min(contest.ranked(), key=lambda suite: _shortfall(contest.tried[suite]))
+        shown = best or min(contest.ranked(), key=lambda suite: contest.tried[suite].shortfall)
         final = confirmed.get(shown) or contest.bench.try_out([shown], fresh)[0]
     notes = [*store.notes, *final.notes, *on_requirements(final.requirements)]
     if searched:
@@ -109,6 +120,7 @@ def design(
         suites=contest.table(confirmed),
         requirements=final.requirements,
         declarations=final.declarations,
+        promise=final.promise,
         notes=tuple(notes),
     )
 
@@ -130,25 +142,26 @@ class _Contest:
             for suite, tried in zip(some, self.bench.try_out(some, self.runs), strict=True):
                 self.tried[suite] = replace(tried, declarations=pd.DataFrame())
             self.bench.workers.progress("Suites", start + len(some), len(new))
+        # With no sensor nothing is declared, so every requirement is missed by all that it asks.
         blind = sum(each.probability for each in self.bench.world.scenario.requirements) + 1e-9
-        return [_shortfall(self.tried[suite]) if suite else blind for suite in suites]
+        return [self.tried[suite].shortfall if suite else blind for suite in suites]
 
     def price(self, suite: Suite) -> float:
         return round(sum(self.prices.get(name, 0) for name in suite), 9)
 
     def ranked(self) -> list[Suite]:
         """By price, and then the one with the most to spare."""
-        return sorted(self.tried, key=lambda s: (self.price(s), -_spare(self.tried[s]).min()))
+        return sorted(self.tried, key=lambda s: (self.price(s), -self.tried[s].spare))
 
     def confirm(self, runs: Integers) -> tuple[Suite | None, dict[Suite, Tried]]:
         """The first to pass again, and those that were given fresh runs up to it."""
-        passed = [suite for suite in self.ranked() if _verdict(self.tried[suite]) == "met"]
+        passed = [suite for suite in self.ranked() if self.tried[suite].verdict == "met"]
         confirmed: dict[Suite, Tried] = {}
         for start in range(0, len(passed), CONFIRMED_AT_ONCE):
             some = passed[start : start + CONFIRMED_AT_ONCE]
             for suite, tried in zip(some, self.bench.try_out(some, runs), strict=True):
                 confirmed[suite] = tried
-                if _verdict(tried) == "met":
+                if tried.verdict == "met":
                     return suite, confirmed
         return None, confirmed
 
@@ -156,26 +169,13 @@ class _Contest:
         rows = []
         for suite in self.ranked():
             tried = self.tried[suite]
-            again = _verdict(confirmed[suite]) if suite in confirmed else ""
-            row = {"sensors": suite, "price": self.price(suite), "verdict": _verdict(tried)}
-            row |= {"confirmation": again, **tried.metrics}
+            again = confirmed[suite].verdict if suite in confirmed else ""
+            row = {"sensors": suite, "price": self.price(suite), "verdict": tried.verdict}
+            row |= {"confirmation": again, **tried.metrics, "promise": tried.promise.verdict}
             for each in tried.requirements.to_dict("records"):
                 row |= {f"{each['requirement']}_{key}": each[key] for key in _OF_EACH}
             rows.append(row)
         return pd.DataFrame(rows)
-
-
-def _verdict(tried: Tried) -> str:
-    verdicts = set(tried.requirements["verdict"])
-    return next(each for each in ("missed", "undecided", "met") if each in verdicts)
-
-
-def _spare(tried: Tried) -> pd.Series:
-    return (tried.requirements["low"] - tried.requirements["probability"]).fillna(-1)
-
-
-def _shortfall(tried: Tried) -> float:
-    return float(-_spare(tried).clip(upper=0).sum())
 
 
 def _prices(scenario: Scenario) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Trying suites of sensors against the requirements, on shared runs and nodes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -9,15 +10,18 @@ import pandas as pd
 from fusion_sim.core.arrays import Integers
 from fusion_sim.experiment.evaluation.checkpoint import Checkpoint
 from fusion_sim.experiment.evaluation.plan import Plan
-from fusion_sim.experiment.scoring.metrics import briefly_measured
-from fusion_sim.experiment.scoring.requirements import declarations_table, requirements_table
+from fusion_sim.experiment.scoring.metrics import promised
+from fusion_sim.experiment.scoring.promise import Promise
+from fusion_sim.experiment.scoring.requirements import shortfalls
+from fusion_sim.experiment.scoring.samples import Origins
+from fusion_sim.experiment.scoring.scores import Scores
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import Strategy
-from fusion_sim.scenes.tally import Rows
 from fusion_sim.world import World
 
 Suite = tuple[str, ...]  # sensors, in the scenario's order
+_METRICS = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single")
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,27 @@ class Tried:
 
     requirements: pd.DataFrame
     declarations: pd.DataFrame
+    promise: Promise
     metrics: dict[str, float]  # the means of a few
     notes: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        """Its worst on any requirement. A suite that breaks the risk has missed, whatever else."""
+        verdicts = set(self.requirements["verdict"])
+        if "missed" in verdicts or self.promise.verdict == "broken":
+            return "missed"
+        return "undecided" if "undecided" in verdicts else "met"
+
+    @property
+    def shortfall(self) -> float:
+        """How far it is from passing: 0 if it does. A broken risk counts as a whole requirement."""
+        return float(shortfalls(self.requirements).sum()) + (self.promise.verdict == "broken")
+
+    @property
+    def spare(self) -> float:
+        """The least by which it clearly exceeds a requirement; negative if it does not."""
+        return float((self.requirements["low"] - self.requirements["probability"]).fillna(-1).min())
 
 
 class Bench:
@@ -49,15 +72,18 @@ class Bench:
         ]
         plan = Plan(self.world, strategies, runs)
         evaluation = plan.carry_out(self.workers, next(self._checkpoints), self._cache)
-        tried = []
-        for name, rows in evaluation.counts.items():
-            others = tuple(set(names) - {name})
-            notes = [note for note in evaluation.notes if not note.startswith(others)]
-            tried.append(self._tried(rows, notes))
+        origins, tried = Origins(self.world, plan.blocks), []
+        for name, counts in evaluation.counts.items():
+            scores, others = Scores(counts, origins), tuple(set(names) - {name})
+            means = {metric: each.mean.value for metric, each in scores.metrics.items()}
+            notes = tuple(note for note in evaluation.notes if not note.startswith(others))
+            tried.append(
+                Tried(
+                    scores.requirements,
+                    scores.declarations,
+                    scores.promise,
+                    dict.fromkeys([*_METRICS, promised(scores.scenario)], math.nan) | means,
+                    notes,
+                )
+            )
         return tried
-
-    def _tried(self, rows: Rows, notes: Sequence[str]) -> Tried:
-        scenario = self.world.scenario
-        declarations = declarations_table(rows, scenario)
-        means = pd.DataFrame(briefly_measured(rows, scenario)).drop(columns="run").mean().to_dict()
-        return Tried(requirements_table(declarations, scenario), declarations, means, tuple(notes))

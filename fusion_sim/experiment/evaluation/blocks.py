@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.experiment.evaluation.timelines import estimates_of
 from fusion_sim.experiment.scoring.curves import Curves
-from fusion_sim.experiment.scoring.metrics import Judge
+from fusion_sim.experiment.scoring.judge import Judge
 from fusion_sim.fusion import Centre
 from fusion_sim.nodes import ExactNode
 from fusion_sim.recogniser import Recogniser, Step, play

@@ -1,13 +1,14 @@
 """Means over runs against time, which are summed as the runs go by."""
 
-from itertools import product
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
-from fusion_sim.experiment.scoring.intervals import from_moments
+from fusion_sim.experiment.scoring.intervals import Mean, interval
+from fusion_sim.experiment.scoring.metrics import METRICS
 from fusion_sim.fusion import Findings
 from fusion_sim.fusion.evidence import at_label, leaders
 from fusion_sim.fusion.steps import first_step
@@ -69,14 +70,27 @@ class Curves:
         return np.stack([count, means.sum(axis=1), (means**2).sum(axis=1)])
 
 
-def curves_table(names: list[str], times: Integers, moments: Floats, classes: int) -> pd.DataFrame:
-    """From the `moments` of all runs, (strategies, 3, CURVES, times)."""
-    frames = []
-    for (s, name), (c, curve) in product(enumerate(names), enumerate(CURVES)):
-        count, total, squares = moments[s, :, c]
-        is_share = curve != "set_size"
-        bands = from_moments(count, total, squares, is_share)
-        mean, low, high = bands.clip(*((0, 1) if is_share else (1, classes)))
-        columns = {"strategy": name, "time": times / TICKS_PER_SECOND, "metric": curve}
-        frames.append(pd.DataFrame(columns | {"mean": mean, "low": low, "high": high})[count > 0])
-    return pd.concat(frames, ignore_index=True)
+def curves_table(
+    design_effects: Mapping[str, float], times: Integers, moments: Floats, classes: int
+) -> pd.DataFrame:
+    """From the `moments` of all runs, (strategies, 3, CURVES, times).
+
+    `design_effects` says, for each strategy, how many of its runs are worth one independent run.
+    """
+    rows = []
+    for (name, effect), own in zip(design_effects.items(), moments, strict=True):
+        for curve, sums in zip(CURVES, own.transpose(1, 2, 0).tolist(), strict=True):
+            is_size = curve == "set_size"
+            metric = METRICS["final_set_size" if is_size else "step_accuracy"]
+            for time, (count, total, squares) in zip(times.tolist(), sums, strict=True):
+                if count:
+                    mean, low, high = interval(_mean(count, total, squares, effect), metric)
+                    high = min(high, classes if is_size else 1)
+                    rows.append((name, time / TICKS_PER_SECOND, curve, mean, low, high))
+    return pd.DataFrame(rows, columns=["strategy", "time", "metric", "mean", "low", "high"])
+
+
+def _mean(count: float, total: float, squares: float, design_effect: float) -> Mean:
+    mean, independent = total / count, max(count / design_effect, 1)
+    spread = max(squares / count - mean**2, 0)
+    return Mean(mean, spread / max(independent - 1, 1e-9), independent, independent)

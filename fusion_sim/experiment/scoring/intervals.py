@@ -1,75 +1,107 @@
-"""95% intervals. Each value is one run's: its looks and targets are not independent."""
+"""95% intervals around a mean whose variance is known. `samples` says how that is found.
+
+A share gets Wilson's interval, which stays honest at 0 and 1, for the number of independent
+yes-or-no outcomes that would have the same variance (Korn and Graubard, Survey Methodology 24,
+1998). Anything else gets Student's.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
-from fusion_sim.core.arrays import Floats
 from fusion_sim.experiment.scoring.metrics import Metric
 
-Z = 1.959963984540054
+_UPPER = 0.975  # the quantile at the top of a 95% interval
+_Z = float(ndtri(_UPPER))
+
+Interval = tuple[float, float, float]  # a mean, and its low and high bounds
 
 
-def from_moments(count: Floats, total: Floats, squares: Floats, share: bool) -> Floats:
-    """Mean, low and high along the first axis, from the sums of 1, x and x² over runs.
+@dataclass(frozen=True)
+class Mean:
+    """A mean, and what it rests on. Things of unequal weight count as fewer."""
 
-    A share gets Wilson's interval, which stays honest at 0 and 1; its sample size is the one that
-    would give a yes-or-no outcome the variance seen. Anything else gets Student's.
-    """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = total / count
-        variance = np.maximum(squares / count - mean**2, 0)
-        if not share:
-            half = stdtrit(count - 1, 0.975) * np.sqrt(variance / (count - 1))
-            return np.stack([mean, mean - half, mean + half])
-        most = np.maximum(mean * (1 - mean), 0)
-        size = _as_yes_or_no(count, most, variance)
-        centre = (mean + Z**2 / (2 * size)) / (1 + Z**2 / size)
-        half = Z * np.sqrt(most / size + Z**2 / (4 * size**2)) / (1 + Z**2 / size)
-    return np.stack([mean, np.clip(centre - half, 0, mean), np.clip(centre + half, mean, 1)])
+    value: float
+    variance: float  # of the mean itself
+    observations: float  # the targets, stretches or rows of a table behind it
+    independent: float  # the runs, rows, episodes or groups that those fall into
 
 
-def interval(values: Floats, metric: Metric) -> tuple[float, float, float]:
-    """The mean over runs, with its bounds.
+def interval(mean: Mean, metric: Metric) -> Interval:
+    """The mean with its bounds.
 
     >>> from fusion_sim.experiment import METRICS
-    >>> [round(each, 4) for each in interval(np.ones(10), METRICS["accuracy"])]
+    >>> [round(each, 4) for each in interval(Mean(1.0, 0.0, 10, 10), METRICS["accuracy"])]
     [1.0, 0.7225, 1.0]
     """
-    mean, low, high = from_moments(*_moments(values), share=metric.kind == "share").tolist()
-    return mean, max(low, metric.least), high
+    if np.isnan(mean.value):
+        return np.nan, np.nan, np.nan
+    if metric.kind == "share":
+        low, high = _wilson(mean.value, _sample_size(mean, yes_or_no=metric.yes_or_no))
+    else:
+        low, high = _student(mean.value, mean.variance, mean.independent)
+    return mean.value, max(low, metric.least), high
 
 
-def paired(differences: Floats, metric: Metric) -> tuple[float, float, float]:
-    """The mean of run-by-run differences, with its bounds.
+def paired(difference: Mean, metric: Metric) -> Interval:
+    """The mean of paired differences, with its bounds.
 
-    Where outcomes are yes or no, a few disagreements prove little, so half a made-up run is added
-    to each of the four pairs of outcomes (Agresti and Min's adjustment).
+    Where outcomes are yes or no, a few disagreements prove little, so half an observation is added
+    to each of the four pairs of outcomes (Agresti and Min, Statistics in Medicine 24, 2005).
     """
-    count, total, squares = _moments(differences)
-    mean, low, high = from_moments(count, total, squares, share=False).tolist()
+    centre, variance, count = difference.value, difference.variance, difference.observations
     if metric.yes_or_no:
-        _, low, high = from_moments(count + 2, total, squares + 1, share=False).tolist()
+        centre = centre * count / (count + 2)
+        variance = (count**2 * variance + 1) / (count + 2) ** 2
+    low, high = _student(centre, variance, difference.independent)
     if metric.kind == "share":
         low, high = max(low, -1), min(high, 1)
-    return mean, min(low, mean), max(high, mean)
+    return difference.value, min(low, difference.value), max(high, difference.value)
 
 
-def exact_bounds(shares: Floats, error: float, independent: float = np.inf) -> tuple[float, float]:
-    """Clopper and Pearson's bounds on the mean of shares, each wrong with a chance of `error`."""
-    mean = shares.mean()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        size = _as_yes_or_no(np.array(len(shares)), mean * (1 - mean), shares.var())
-    hits, misses = np.array([mean, 1 - mean]) * min(float(size), independent)
+def excludes_zero(bounded: Interval) -> bool:
+    _, low, high = bounded
+    return bool(low > 0 or high < 0)
+
+
+def exact_bounds(share: Mean, error: float, most: float = np.inf) -> tuple[float, float]:
+    """Clopper and Pearson's bounds, each wrong with a chance of `error`.
+
+    The share is taken to rest on no more than `most` yes-or-no outcomes.
+    """
+    size = min(_sample_size(share, yes_or_no=True), most)
+    hits, misses = share.value * size, (1 - share.value) * size
     low = betaincinv(hits, misses + 1, error) if hits else 0.0
-    return float(low), float(betaincinv(hits + 1, misses, 1 - error) if misses else 1.0)
+    high = betaincinv(hits + 1, misses, 1 - error) if misses else 1.0
+    return float(low), float(high)
 
 
-def _as_yes_or_no(count: Floats, most: Floats, variance: Floats) -> Floats:
-    """How many yes-or-no outcomes, of variance `most`, would be as sure as `count` shares."""
-    # One made-up yes-or-no run keeps a few equal fractions from looking certain.
-    return np.where(most > 0, count * most * (count + 1) / (count * variance + most), count)
+def _sample_size(share: Mean, *, yes_or_no: bool) -> float:
+    """How many independent yes-or-no outcomes would be as sure as this share."""
+    count, spread = share.observations, share.value * (1 - share.value)
+    if spread <= 0 or share.independent < 1.5:
+        # Nothing shows how alike the observations of one run or group are, so they count as one.
+        return share.independent
+    # A variance that comes from a few groups is itself unsure, as Student's quantile shows.
+    variance = share.variance * (_quantile(share.independent) / _quantile(count)) ** 2
+    # One made-up yes-or-no observation keeps a few equal fractions from looking certain.
+    size = count * (count + 1) * spread / (count * (count - 1) * variance + spread)
+    return min(size, count) if yes_or_no else size
 
 
-def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
-    values = values[~np.isnan(values)]
-    return np.array(float(len(values))), values.sum(), (values**2).sum()
+def _wilson(share: float, size: float) -> tuple[float, float]:
+    shrink = 1 + _Z**2 / size
+    centre = (share + _Z**2 / (2 * size)) / shrink
+    half = _Z * (max(share * (1 - share), 0) / size + _Z**2 / (4 * size**2)) ** 0.5 / shrink
+    return min(max(centre - half, 0), share), max(min(centre + half, 1), share)
+
+
+def _student(centre: float, variance: float, independent: float) -> tuple[float, float]:
+    half = _quantile(independent) * variance**0.5
+    return centre - half, centre + half
+
+
+def _quantile(independent: float) -> float:
+    """Student's, or NaN where there is only one value to go by."""
+    return float(stdtrit(max(independent - 1, 1), _UPPER)) if independent > 1 + 1e-9 else np.nan

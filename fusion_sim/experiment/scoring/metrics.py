@@ -1,27 +1,15 @@
-"""Scoring findings against the truth. This is the only use of evaluation's labels.
+"""The metrics: what each is called, and how it follows from what a judge has counted."""
 
-A `Judge` counts what happens in each stretch of one class, as the scenes go by. `measured` makes
-metrics of those counts, for each stretch or for each target.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats
-from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.experiment.scoring.declarations import Declarations
-from fusion_sim.fusion import TOTAL_CONFLICT, Findings
-from fusion_sim.fusion.evidence import at_label, leaders
-from fusion_sim.recogniser.decision import Decider
+from fusion_sim.experiment.scoring.judge import NONE_OF_THESE, by_target
 from fusion_sim.scenario import Scenario
-from fusion_sim.scenes.scene import Scene
-from fusion_sim.scenes.tally import Rows, Tally, reduced
-from fusion_sim.world.course import Course
-
-TIED, NONE_OF_THESE = -1, -2  # decisions that are no class
+from fusion_sim.scenes.tally import Rows
 
 
 @dataclass(frozen=True)
@@ -49,156 +37,92 @@ METRICS = {
     "change_delay": Metric("delay in following a change", "seconds"),
     "lost_after_grace": Metric("true class lost after grace", "share", yes_or_no=True),
     "cost": Metric("cost of the decision", "number"),
+    "false_switches": Metric("false switches", "number"),
+    "overruled": Metric("costs overruled the set", "share", yes_or_no=True),
 }
-MEETS = "requirement:"  # with a requirement's name, the share of its targets that meet it
+# Each of these, followed by a requirement's name, is a metric too.
+MEETS = "requirement:"  # the share of its targets that meet it
+FALSE_EVER = "false_ever:"  # the share of the other targets that were ever declared
+FALSE_SHARE = "false_share:"  # the share of the declared targets that should not have been
+OF_REQUIREMENTS = {
+    MEETS: "meets",
+    FALSE_EVER: "falsely declared:",
+    FALSE_SHARE: "false alarm share:",
+}
 
 
 def metric_of(name: str) -> Metric:
-    """One of `METRICS`, or a requirement."""
-    if name.startswith(MEETS):
-        return Metric(f"meets {name.removeprefix(MEETS)}", "share", True, yes_or_no=True)
+    """One of `METRICS`, or one of a requirement."""
+    for prefix, words in OF_REQUIREMENTS.items():
+        if name.startswith(prefix):
+            label = f"{words} {name.removeprefix(prefix)}"
+            return Metric(label, "share", higher_is_better=prefix == MEETS, yes_or_no=True)
     return METRICS[name]
 
 
-_SUMS = ("steps", "credit", "brier", "conflicts", "settled", "lost", "lost_settled", "alarms")
-_REDUCTIONS = {
-    **dict.fromkeys((*_SUMS, "returns", "changes", "delays"), np.add),
-    **dict.fromkeys(("start", "single_at", "alone_at", "led_at"), np.minimum),
-}
+def promised(scenario: Scenario) -> str:
+    """The metric that `fusion.risk` bounds."""
+    return "lost_after_grace" if scenario.fusion.grace else "true_class_lost"
 
 
-class Judge:
-    """Follows one recogniser through a batch of runs. A `brief` one counts only the headlines."""
-
-    def __init__(
-        self, scenario: Scenario, courses: Sequence[Course], *, brief: bool = False
-    ) -> None:
-        self.classes, self.grace = len(scenario.classes), to_ticks(scenario.fusion.grace)
-        self.brief, self.tally = brief, Tally(_REDUCTIONS)
-        self.decider = Decider.of(scenario) if scenario.costs or scenario.priors else None
-        self.declarations = [Declarations(r, scenario, courses) for r in scenario.requirements]
-
-    def add(self, scene: Scene, findings: Findings) -> None:
-        truth, estimates = scene.truth, findings.estimates
-        known = (truth.labels >= 0) & (truth.labels < self.classes)
-        labels, shares = np.where(known, truth.labels, 0), leaders(estimates.score)
-        credit: Floats = at_label(shares, labels) * known
-        seconds = scene.observations.times / TICKS_PER_SECOND
-        appears, ends = truth.stay.T[..., None] / TICKS_PER_SECOND + 0 * seconds
-        sizes, lost = findings.in_set.sum(axis=-1), known & ~at_label(findings.in_set, labels)
-        settled = known & scene.settled(self.grace)
-        counts = {
-            "steps": known,
-            "credit": credit,
-            "last_credit": credit,
-            "lost": lost,
-            "start": np.maximum(appears, truth.changed / TICKS_PER_SECOND),
-            "single_at": np.where(sizes == 1, seconds, np.inf),
-            "alone_at": np.where((sizes == 1) & ~lost, seconds, np.inf),
-            "end": ends,
-        }
-        if not self.brief:
-            probability = estimates.probability
-            squares = np.einsum("...c,...c->...", probability, probability)
-            decision = np.where(shares.max(axis=-1) == 1, shares.argmax(axis=-1), TIED)
-            counts |= {
-                "brier": known * (squares - 2 * at_label(probability, labels) + 1),
-                "conflicts": estimates.conflict >= TOTAL_CONFLICT,
-                "settled": settled,
-                "lost_settled": lost & settled,
-                "alarms": findings.unknown & settled,
-                "returns": findings.came_back,
-                "led_at": np.where(np.where(known, credit == 1, findings.unknown), seconds, np.inf),
-                "last_at": seconds,
-                "size": sizes,
-                "group": truth.group,
-                "decision": np.where(findings.unknown, NONE_OF_THESE, decision),
-            }
-            if self.decider:
-                action = self.decider.decide(estimates.mass, findings.unknown)
-                counts |= {"action": action, "cost": self.decider.costs[truth.labels, action]}
-        self.tally.add(scene, **{name: values.astype(float) for name, values in counts.items()})
-        for each in self.declarations:
-            each.add(scene, findings.in_set)
-
-    def rows(self) -> Rows:
-        """One for each stretch. Its track's declarations are in columns such as `in_time:0`."""
-        rows = self.tally.rows
-        return rows | {
-            f"{name}:{index}": column[rows["track"]]
-            for index, each in enumerate(self.declarations)
-            for name, column in each.columns().items()
-        }
+def headline(metrics: Container[str]) -> str:
+    """What matters most: how soon there is an answer or, if classes change, accuracy over time."""
+    return "step_accuracy" if "change_delay" in metrics else "time_to_single"
 
 
-def by_target(rows: Rows) -> Rows:
-    """The rows of stretches, joined for each track."""
-    return reduced(rows, ["track"], _REDUCTIONS)
+def measured(counts: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
+    """The metrics of each of the `stretches`, or else of each target. NaN does not apply.
 
+    A brief judge's counts give only the first few.
+    """
+    classes, is_brief = len(scenario.classes), "brier" not in counts
+    follows_a_change = (np.diff(counts["track"], prepend=-1) == 0) & (counts["label"] < classes)
+    if not is_brief:
+        waited = np.minimum(counts["led_at"], counts["last_at"]) - counts["start"]
+        counts = counts | {"changes": follows_a_change * 1.0, "delays": follows_a_change * waited}
+    if stretches:
+        # Just after a change the set still holds the old class alone, which recognises nothing.
+        single_at = np.where(follows_a_change, counts["alone_at"], counts["single_at"])
+        rows = counts | {"single_at": single_at}
+    else:
+        rows = by_target(counts)
 
-def briefly_measured(rows: Rows, scenario: Scenario) -> Rows:
-    """`run` and the headline metrics of a brief judge's rows: by target, in a replay by stretch."""
-    classes = len(scenario.classes)
-    return _headlines(_units(rows, classes, stretches=scenario.is_replay), classes)
+    is_known, ends_known = rows["steps"] > 0, rows["label"] < classes
+    is_settled, never_single = rows["settled"] > 0, np.isinf(rows["single_at"])
+    single_at = np.where(never_single, rows["end"], rows["single_at"])
+    metrics = {name: rows[name] for name in ("run", "track", "target", "label", "start")} | {
+        "estimates": rows["steps"],
+        "accuracy": _where(ends_known, rows["last_credit"]),
+        "step_accuracy": _mean(rows["credit"], rows["steps"]),
+        "true_class_lost": _where(is_known, rows["lost"] > 0),
+        "time_to_single": _where(is_known, single_at - rows["start"]),
+    }
+    if scenario.fusion.grace:
+        metrics["lost_after_grace"] = _where(is_settled, rows["lost_settled"] > 0)
+    if is_brief:
+        return metrics
 
-
-def measured(rows: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
-    """Metrics for each of the `stretches`, or else for each target. NaN does not apply."""
-    classes = len(scenario.classes)
-    changed = _follows_a_change(rows, classes)
-    waited = np.minimum(rows["led_at"], rows["last_at"]) - rows["start"]
-    rows = rows | {"changes": changed * 1.0, "delays": changed * waited}
-    rows = _units(rows, classes, stretches=stretches)
-    known, ends_known = np.where(rows["steps"], 1, np.nan), rows["label"] < classes
-    settled = np.where(rows["settled"], 1, np.nan)
     run = np.unique(rows["run"], return_inverse=True)[1]
-    return {
-        **{name: rows[name] for name in ("target", "label", "decision", "start", "group")},
-        **{name: rows.get(name, np.nan * known) for name in ("action", "cost")},
-        **_headlines(rows, classes),
-        "final_set_size": np.where(ends_known, rows["size"], np.nan),
-        "never_single": known * np.isinf(rows["single_at"]),
-        "any_lost": known * (np.bincount(run, rows["lost"]) > 0)[run],
-        "came_back": known * (rows["returns"] > 0),
+    run_lost_a_class = np.bincount(run, rows["lost_settled"]) > 0
+    metrics |= {name: rows[name] for name in ("action", "cost", "overruled") if name in rows}
+    if follows_a_change.any():
+        metrics["change_delay"] = _mean(rows["delays"], rows["changes"])
+        metrics["false_switches"] = _where(is_known, rows["false_switches"])
+    return metrics | {
+        "decision": rows["decision"],
+        "final_set_size": _where(ends_known, rows["size"]),
+        "never_single": _where(is_known, never_single),
+        "any_lost": _where(is_known, run_lost_a_class[run]),
+        "came_back": _where(is_known, rows["returns"] > 0),
         "brier": _mean(rows["brier"], rows["steps"]),
         "total_conflicts": rows["conflicts"],
-        "false_alarm": settled * (rows["alarms"] > 0),
-        "unknown_detected": np.where(ends_known, np.nan, rows["decision"] == NONE_OF_THESE),
-        "change_delay": _mean(rows["delays"], rows["changes"]),
-        "lost_after_grace": settled
-        * (rows["lost_settled"] > 0)
-        * (1 if scenario.fusion.grace else np.nan),
+        "false_alarm": _where(is_settled, rows["alarms"] > 0),
+        "unknown_detected": _where(~ends_known, rows["decision"] == NONE_OF_THESE),
     }
 
 
-def _follows_a_change(rows: Rows, classes: int) -> Flags:
-    return np.asarray((np.diff(rows["track"], prepend=-1) == 0) & (rows["label"] < classes))
-
-
-def _units(rows: Rows, classes: int, *, stretches: bool) -> Rows:
-    if not stretches:
-        return by_target(rows)
-    is_last = np.append(np.diff(rows["track"]) != 0, True)
-    return rows | {
-        # Just after a change the set still holds the old class alone, which recognises nothing.
-        "single_at": np.where(
-            _follows_a_change(rows, classes), rows["alone_at"], rows["single_at"]
-        ),
-        "end": np.where(is_last, rows["end"], np.roll(rows["start"], -1)),
-    }
-
-
-def _headlines(rows: Rows, classes: int) -> Rows:
-    """`time_to_single` is the whole stay where there never was a single class."""
-    known = np.where(rows["steps"], 1, np.nan)
-    single_at = np.where(np.isinf(rows["single_at"]), rows["end"], rows["single_at"])
-    return {
-        "run": rows["run"],
-        "accuracy": np.where(rows["label"] < classes, rows["last_credit"], np.nan),
-        "step_accuracy": _mean(rows["credit"], rows["steps"]),
-        "true_class_lost": known * (rows["lost"] > 0),
-        "time_to_single": known * (single_at - rows["start"]),
-    }
+def _where(applies: Flags, values: Floats | Flags) -> Floats:
+    return np.where(applies, values, np.nan)
 
 
 def _mean(total: Floats, count: Floats) -> Floats:

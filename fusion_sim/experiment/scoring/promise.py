@@ -2,41 +2,56 @@
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from fusion_sim.core.arrays import Floats
-from fusion_sim.experiment.scoring.intervals import exact_bounds
+from fusion_sim.experiment.scoring.intervals import Mean, exact_bounds
 from fusion_sim.fusion.thresholds import cases_needed
 
+VERDICTS = ("kept", "unproven", "broken")  # best first
 ERROR = 0.025  # the chance of calling a kept promise broken: overall, and again among its parts
 TOLERANCE = 1.5  # times the risk: what the runs must exclude for a promise to count as kept
 
 
-def verdict(
-    lost: Floats, parts: Mapping[str, Floats], risk: float, groups: int = 0
-) -> tuple[str, str]:
-    """`kept`, `broken` or `unproven`, and why.
+class Promise(NamedTuple):
+    verdict: str  # one of VERDICTS
+    reason: str
 
-    `lost` has each run's share of targets that lost their class, and `parts` the same for each
-    class and each target. If the runs were drawn from so many `groups` of a table, each with one
-    class, they prove no more than that many would.
+
+def verdict(lost: Mean, parts: Mapping[str, Mean], risk: float, unit: str = "run") -> Promise:
+    """From the share of targets that `lost` their class, and the same for each class and target.
+
+    `unit` is what is independent. On real data, no more is proved than so many targets would prove,
+    since one person or machine in many may fail in a way that none of these did.
     """
-    if not len(lost):
-        return "unproven", "no target had a known class, outside any grace"
-    worst_first = sorted((p for p in parts if len(parts[p])), key=lambda p: -parts[p].mean())
-    overall, low = f"{lost.mean():.1%} lost", exact_bounds(lost, ERROR)[0]
-    high = exact_bounds(lost, ERROR, groups or math.inf)[1]
+    if not lost.observations:
+        return Promise("unproven", "no target had a known class, outside any grace")
+    measured = [part for part in parts if parts[part].observations]
+    worst_first = sorted(measured, key=lambda part: -parts[part].value)
+    low, _ = exact_bounds(lost, ERROR)
+    _, high = exact_bounds(lost, ERROR, math.inf if unit == "run" else lost.independent)
+    overall = f"{lost.value:.1%} lost"
 
-    def above(error: float) -> list[str]:
-        found = [p for p in worst_first if exact_bounds(parts[p], error)[0] > risk]
-        return [f"{parts[part].mean():.1%} for {part}" for part in found[:3]]
+    def clearly_above_the_risk(error: float) -> list[str]:
+        found = [part for part in worst_first if exact_bounds(parts[part], error)[0] > risk]
+        return [f"{parts[part].value:.1%} for {part}" for part in found[:3]]
 
-    if (clear := above(ERROR / max(len(worst_first), 1))) or low > risk:
-        return "broken", ", ".join([overall, *(clear or above(ERROR))])
-    if doubtful := above(ERROR):
-        return "unproven", f"{overall}, but {', '.join(doubtful)}, which may be chance"
-    if lost.mean() > risk or high > TOLERANCE * risk:
-        return "unproven", f"{overall}, and these runs allow up to {high:.1%}"
-    if rare := [part for part in parts if len(parts[part]) < cases_needed(risk)]:
-        return "unproven", f"{overall}, but {rare[0]} has only {len(parts[rare[0]])} to judge by"
-    most = [f"at most {parts[part].mean():.1%}, for {part}" for part in worst_first[:1]]
-    return "kept", "; ".join([overall, *most])
+    doubtful = clearly_above_the_risk(ERROR)
+    clear = clearly_above_the_risk(ERROR / max(len(worst_first), 1))  # Bonferroni's allowance
+    if clear or low > risk:
+        return Promise("broken", ", ".join([overall, *(clear or doubtful)]))
+    if doubtful:
+        return Promise("unproven", f"{overall}, but {', '.join(doubtful)}, which may be chance")
+    overall_and_bound = f"{overall}, and these {unit}s allow up to {high:.1%}"
+    if lost.value > risk or high > TOLERANCE * risk:
+        return Promise("unproven", overall_and_bound)
+    for part, own in parts.items():
+        if own.observations < cases_needed(risk):
+            few = f"{part} has only {own.observations:.0f} to judge by"
+            return Promise("unproven", f"{overall}, but {few}")
+    if worst_first and parts[worst_first[0]].value > risk:
+        part, own = worst_first[0], parts[worst_first[0]]
+        by_chance = (
+            f"{own.value:.1%} for {part} is within chance, from {own.observations:,.0f} cases"
+        )
+        return Promise("kept", f"{overall_and_bound}; {by_chance}")
+    return Promise("kept", overall_and_bound)

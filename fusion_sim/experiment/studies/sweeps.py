@@ -13,8 +13,8 @@ import pandas as pd
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import listed
 from fusion_sim.experiment.evaluation.checkpoint import Identity, open_checkpoint
-from fusion_sim.experiment.results import Sweep
-from fusion_sim.experiment.scoring.metrics import MEETS
+from fusion_sim.experiment.results import Comparison, Sweep
+from fusion_sim.experiment.scoring.requirements import INTERVALS
 from fusion_sim.experiment.studies.comparison import Study
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.recogniser import NodeCache
@@ -89,11 +89,7 @@ def sweep_result(
         for index, (point, study) in enumerate(zip(points, studies, strict=True)):
             workers.progress("Points", index, len(points))
             result = study.carry_out(workers, store.part(index), chunk_size, cache)
-            met = result.requirements.assign(metric=MEETS + result.requirements["requirement"])
-            metrics = pd.concat(
-                [result.metrics, met[result.metrics.columns]] if len(met) else [result.metrics]
-            )
-            rows = metrics.assign(runs=result.n_runs).to_dict("records")
+            rows = _metrics(result).to_dict("records")
             as_text = {key: str(value) for key, value in point.items()}  # None would become NaN
             tables.append(pd.DataFrame([as_text | row for row in rows]))
             verdicts += [as_text | row for row in result.requirements.to_dict("records")]
@@ -115,6 +111,18 @@ def sweep_result(
     return Sweep(
         filled, tuple(grid), _with_promise(table, list(grid)), tuple(remarks), requirements
     )
+
+
+def _metrics(comparison: Comparison) -> pd.DataFrame:
+    """A point's rows: the comparison's metrics, and those of each requirement."""
+    table = comparison.metrics
+    for prefix, columns in INTERVALS.items() if len(comparison.requirements) else ():
+        own = comparison.requirements[["strategy", "requirement", *columns]]
+        own = own.set_axis(table.columns, axis=1).assign(metric=prefix + own["requirement"])
+        table = pd.concat([table, own], ignore_index=True)
+    unfinished = table.query("metric == 'never_single' and mean > 0")["strategy"]
+    lower_bound = (table["metric"] == "time_to_single") & table["strategy"].isin(unfinished)
+    return table.assign(runs=comparison.n_runs, lower_bound=lower_bound)
 
 
 def _identity(grid: Mapping[str, Any], points: Sequence[Identity]) -> Identity:

@@ -1,99 +1,81 @@
-"""From the outcomes of blocks to the tables of a comparison."""
+"""From what was counted in a study's runs to the tables of a comparison."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from fusion_sim.core import plugins
-from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.arrays import Integers
 from fusion_sim.experiment.evaluation.plan import Evaluation, Plan
 from fusion_sim.experiment.evaluation.timelines import timelines_table
 from fusion_sim.experiment.results import Comparison
-from fusion_sim.experiment.scoring import promise
 from fusion_sim.experiment.scoring.curves import curve_times, curves_table
-from fusion_sim.experiment.scoring.intervals import interval, paired
-from fusion_sim.experiment.scoring.metrics import METRICS, measured
-from fusion_sim.experiment.scoring.requirements import (
-    declarations_table,
-    on_requirements,
-    requirements_table,
-    stacked,
-)
-from fusion_sim.experiment.scoring.worth import worth_table
+from fusion_sim.experiment.scoring.intervals import excludes_zero, interval, paired
+from fusion_sim.experiment.scoring.metrics import METRICS, metric_of, promised
+from fusion_sim.experiment.scoring.ranking import lead, ranking
+from fusion_sim.experiment.scoring.requirements import on_requirements, stacked
+from fusion_sim.experiment.scoring.samples import Origins
+from fusion_sim.experiment.scoring.scores import Measures, Scores
+from fusion_sim.recogniser.ablation import Ablation
 from fusion_sim.recogniser.decision import Decider
 from fusion_sim.scenario import Scenario
 from fusion_sim.scenes.scene import FATES
 from fusion_sim.scenes.tally import Rows
+from fusion_sim.world import choices
 
-WORST_RUNS = 5
-_INTERVAL = ["mean", "low", "high"]
+WORST_RUNS = 10
+_INTERVAL = ["metric", "mean", "low", "high"]
+_OF_THE_LEADER = ("accuracy", "step_accuracy")  # all there is for a sensor alone, which has no set
 
 
 def tabulate(
     scenario: Scenario, plan: Plan, evaluation: Evaluation, notes: tuple[str, ...]
 ) -> Comparison:
-    counts, baseline, calibration = evaluation.counts, plan.baseline, evaluation.calibration
-    names, replay, times = list(counts), scenario.is_replay, curve_times(plan.world)
+    world, classes = plan.world, len(scenario.classes)
+    origins = Origins(world, plan.blocks)
+    scores = {name: Scores(counts, origins) for name, counts in evaluation.counts.items()}
+    tables = {name: _runs(each) for name, each in scores.items()}
+    runs = stacked(tables, "strategy")
+    requirements = stacked({name: each.requirements for name, each in scores.items()}, "strategy")
+    design_effects = {name: _design_effect(each) for name, each in scores.items()}
     timelines = None
     if plan.keeps_timelines:
-        timelines = timelines_table(np.concatenate(evaluation.timelines), names, plan.world)
-    units = {name: measured(rows, scenario, stretches=replay) for name, rows in counts.items()}
-    samples = {name: _Sample(rows, scenario) for name, rows in units.items()}
-    targets = [target.name for target in scenario.population]
-
-    metrics, by_class, targeted, differences, verdicts = [], [], [], [], []
-    for name, sample in samples.items():
-        spells = measured(counts[name], scenario, stretches=True)
-        classes = dict(
-            _split(spells, "label", [*scenario.classes, *scenario.unknown_classes], scenario)
-        )
-        each_target = dict(_split(units[name], "target", targets, scenario))
-        metrics += [(name, *row) for row in sample.intervals()]
-        by_class += [(name, c, *row) for c, own in classes.items() for row in own.intervals()]
-        targeted += [(name, t, *row) for t, own in each_target.items() for row in own.intervals()]
-        kind = "a stretch of class" if len(spells["run"]) > len(units[name]["run"]) else "class"
-        parts = {f"{kind} {label}": own.lost for label, own in classes.items() if own.is_known}
-        if len(targets) > 1:
-            parts |= {f"target {t}": own.lost for t, own in each_target.items() if own.is_known}
-        groups = np.unique(spells["group"][spells["group"] >= 0]).size
-        verdicts.append((name, *promise.verdict(sample.lost, parts, scenario.fusion.risk, groups)))
-        for key, values in sample.values.items() if name != baseline else ():
-            mean, low, high = paired(values - samples[baseline].values[key], METRICS[key])
-            differences.append((name, key, mean, low, high, not (low > 0 or high < 0)))
-
-    runs = pd.concat([as_table(rows, scenario).assign(strategy=n) for n, rows in units.items()])
-    runs = runs[["strategy", *runs.columns[:-1]]].reset_index(drop=True)
-    columns = ["metric", *_INTERVAL]
-    broken = {name for name, verdict, _ in verdicts if verdict == "broken"}
-    sensors = sorted(sensor.name for sensor in scenario.sensors)
-    declared = {name: declarations_table(rows, scenario) for name, rows in counts.items()}
-    requirements = stacked(
-        {n: requirements_table(declared[n], scenario) for n in names}, "strategy"
-    )
+        timelines = timelines_table(np.concatenate(evaluation.timelines), list(scores), world)
     return Comparison(
         scenario=scenario,
-        classes=tuple(scenario.classes),
-        n_runs=len(np.unique(counts[baseline]["run"])),
-        baseline=baseline,
-        ranking=tuple(sorted(names, key=lambda name: (name in broken, *samples[name].standing()))),
+        classes=world.classes,
+        n_runs=runs["run"].nunique(),
+        baseline=plan.baseline,
+        ranking=ranking(scores),
         runs=runs,
-        metrics=pd.DataFrame(metrics, columns=["strategy", *columns]),
-        by_class=pd.DataFrame(by_class, columns=["strategy", "class", *columns]),
-        by_target=pd.DataFrame(targeted, columns=["strategy", "target", *columns]),
-        promise=pd.DataFrame(verdicts, columns=["strategy", "verdict", "reason"]),
-        differences=pd.DataFrame(differences, columns=["strategy", *columns, "within_noise"]),
-        curves=curves_table(names, times, evaluation.curves, len(scenario.classes)),
-        confusion={name: _confusion(scenario, runs[runs["strategy"] == name]) for name in names},
-        sensors=worth_table(evaluation.ablations, counts[baseline], scenario),
-        worst=_worst(runs, scenario.seed),
-        reports=accounts(sensors, evaluation.fates),
-        calibration=calibration,
-        timelines=timelines,
+        metrics=pd.DataFrame(
+            [(name, *row) for name, own in scores.items() for row in _means(own.metrics, classes)],
+            columns=["strategy", *_INTERVAL],
+        ),
+        by_class=_parts({name: each.by_class for name, each in scores.items()}, "class", classes),
+        by_target=_parts(
+            {name: each.by_target for name, each in scores.items()}, "target", classes
+        ),
+        promise=pd.DataFrame(
+            [(name, *each.promise) for name, each in scores.items()],
+            columns=["strategy", "verdict", "reason"],
+        ),
+        differences=_differences(scores, plan.baseline),
+        curves=curves_table(design_effects, curve_times(world), evaluation.curves, classes),
+        confusion={name: _confusion(scenario, table) for name, table in tables.items()},
+        sensors=_worth(evaluation.ablations, scores[plan.baseline]),
+        worst=_worst(runs, scenario),
+        reports=accounts(world.sensors, evaluation.fates),
+        calibration=evaluation.calibration,
         notes=(*notes, *evaluation.notes, *on_requirements(requirements)),
+        timelines=timelines,
         requirements=requirements,
-        declarations=stacked(declared, "strategy"),
+        declarations=stacked({n: each.declarations for n, each in scores.items()}, "strategy"),
+        lead=lead(scores, [each.name for each in plan.strategies if choices.is_oracle(each)]),
+        unit=origins.unit,
+        n_units=origins.count(),
     )
 
 
@@ -109,57 +91,73 @@ def as_table(rows: Rows, scenario: Scenario) -> pd.DataFrame:
     labels = np.array([*scenario.classes, *scenario.unknown_classes], object)
     decisions = np.array([*scenario.classes, "(none of these)", "(tie)"], object)
     targets = np.array([target.name for target in scenario.population], object)
-    metrics = {name: rows[name] for name in METRICS if not np.isnan(rows[name]).all()}
-    who = {"run": rows["run"], "target": targets[rows["target"]], "truth": labels[rows["label"]]}
-    decision = decisions[rows["decision"].astype(np.int64)]
-    table = pd.DataFrame(who | {"decision": decision, **metrics, "start": rows["start"]})
-    if "cost" in metrics:
+    table = {
+        "run": rows["run"],
+        "target": targets[rows["target"]],
+        "truth": labels[rows["label"]],
+        "decision": decisions[rows["decision"].astype(int)],
+    }
+    table |= {
+        name: rows[name] for name in METRICS if name in rows and not np.isnan(rows[name]).all()
+    }
+    table["start"] = rows["start"]
+    if "action" in rows:
         table["action"] = np.array(Decider.of(scenario).actions, object)[rows["action"].astype(int)]
-    return table
+    if scenario.is_replay:
+        table["estimates"] = rows["estimates"].astype(int)
+    return pd.DataFrame(table)
 
 
-class _Sample:
-    """Each metric's independent values: a run's mean, or in a replay a stretch's own."""
-
-    def __init__(self, rows: Rows, scenario: Scenario) -> None:
-        run = np.unique(rows["run"], return_inverse=True)[1]
-        self.unit = np.arange(len(run)) if scenario.is_replay else run
-        self.classes = len(scenario.classes)
-        self.values = {
-            name: _means(rows[name], run if name == "any_lost" else self.unit)
-            for name in METRICS
-            if not np.isnan(rows[name]).all()
-        }
-        self.is_known = "true_class_lost" in self.values  # whether anything was promised
-        promised = "lost_after_grace" if scenario.fusion.grace else "true_class_lost"
-        lost = self.values.get(promised, np.zeros(0))
-        self.lost: Floats = lost[~np.isnan(lost)]
-
-    def intervals(self) -> Iterator[tuple[str, float, float, float]]:
-        for name, values in self.values.items():
-            mean, low, high = interval(values, METRICS[name])
-            if name == "time_to_single" and np.nanmin(self.values["never_single"]) == 1:
-                mean = low = high = np.nan  # the length of the runs is no answer
-            yield name, mean, low, min(high, self.classes) if name == "final_set_size" else high
-
-    def standing(self) -> tuple[float, ...]:
-        """The quicker first, and then the more accurate."""
-        signs = {"time_to_single": 1, "accuracy": -1}
-        return tuple(s * float(np.nanmean(self.values.get(key, 0))) for key, s in signs.items())
+def _runs(scores: Scores) -> pd.DataFrame:
+    origins = scores.origins.names(scores.rows["track"])
+    return as_table(scores.rows, scores.scenario).assign(**origins)
 
 
-def _split(
-    rows: Rows, key: str, names: Sequence[str], scenario: Scenario
-) -> Iterator[tuple[str, _Sample]]:
-    order = np.argsort(rows[key], kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(rows[key][order])) + 1):
-        yield names[rows[key][own[0]]], _Sample({k: v[own] for k, v in rows.items()}, scenario)
+def _means(measures: Measures, classes: int) -> Iterator[tuple[str, float, float, float]]:
+    for name, measure in measures.items():
+        mean, low, high = interval(measure.mean, METRICS[name])
+        if name == "time_to_single" and measures["never_single"].mean.value == 1:
+            mean = low = high = np.nan  # the length of the runs is no answer
+        yield name, mean, low, min(high, classes) if name == "final_set_size" else high
 
 
-def _means(values: Floats, unit: Integers) -> Floats:
-    """The mean over each unit's rows, as far as a value applies to them."""
-    counts = np.bincount(unit, ~np.isnan(values))
-    return np.bincount(unit, np.nan_to_num(values)) / np.where(counts, counts, np.nan)
+def _parts(parts: Mapping[str, Mapping[str, Measures]], kind: str, classes: int) -> pd.DataFrame:
+    """Each strategy's metrics for each class, or for each target."""
+    rows = [
+        (strategy, part, *row)
+        for strategy, own in parts.items()
+        for part, measures in own.items()
+        for row in _means(measures, classes)
+    ]
+    return pd.DataFrame(rows, columns=["strategy", kind, *_INTERVAL])
+
+
+def _differences(scores: Mapping[str, Scores], baseline: str) -> pd.DataFrame:
+    rows = []
+    for name in [name for name in scores if name != baseline]:
+        for metric, measure in scores[name].measures.items():
+            difference = paired(measure.minus(scores[baseline].measures[metric]), metric_of(metric))
+            rows.append((name, metric, *difference, not excludes_zero(difference)))
+    return pd.DataFrame(rows, columns=["strategy", *_INTERVAL, "within_noise"])
+
+
+def _design_effect(scores: Scores) -> float:
+    """Curves keep only sums over runs, so their bands are widened as the accuracies' are."""
+    accuracies = [scores.metrics[name] for name in _OF_THE_LEADER if name in scores.metrics]
+    return max((each.design_effect() for each in accuracies), default=1)
+
+
+def _worth(ablations: Mapping[Ablation, Rows], whole: Scores) -> pd.DataFrame:
+    """Each ablation's metrics, and their paired change from those with every sensor."""
+    rows = []
+    for (sensor, case), counts in ablations.items():
+        for name, measure in Scores(counts, whole.origins).measures.items():
+            if case != "alone" or name in _OF_THE_LEADER:
+                metric = metric_of(name)
+                change = paired(measure.minus(whole.measures[name]), metric)
+                rows.append((sensor, case, name, *interval(measure.mean, metric), *change))
+    columns = ["sensor", "case", *_INTERVAL, "change", "change_low", "change_high"]
+    return pd.DataFrame(rows, columns=columns).dropna(subset="mean").reset_index(drop=True)
 
 
 def _confusion(scenario: Scenario, runs: pd.DataFrame) -> pd.DataFrame:
@@ -172,13 +170,17 @@ def _confusion(scenario: Scenario, runs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _worst(runs: pd.DataFrame, seed: int) -> pd.DataFrame:
+def _worst(runs: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
+    """Those that lost the true class come first, and then those that were right least often."""
     columns = ["strategy", "run", "target", "truth", "decision", "step_accuracy"]
-    scored = runs.reindex(columns=columns).dropna().sort_values("step_accuracy", kind="stable")
-    worst = scored.groupby("strategy", sort=False).head(WORST_RUNS).reset_index(drop=True)
+    lost = runs.reindex(columns=[promised(scenario)]).squeeze(axis=1) == 1
+    scored = runs.reindex(columns=columns).assign(lost=lost).dropna()
+    ordered = scored.sort_values(["lost", "step_accuracy"], ascending=[False, True], kind="stable")
+    once_each = ordered.drop_duplicates(["strategy", "run"])
+    worst = once_each.groupby("strategy", sort=False).head(WORST_RUNS).reset_index(drop=True)
     start = shlex.join(["fusion-sim", "run", "scenario.yaml", *plugins.as_options()])
     commands = [
-        f"{start} --strategy {shlex.quote(name)} --seed {seed} --run {number}"
+        f"{start} --strategy {shlex.quote(name)} --seed {scenario.seed} --run {number}"
         for name, number in zip(worst["strategy"], worst["run"], strict=True)
     ]
-    return worst.assign(seed=seed, command=commands)
+    return worst.assign(seed=scenario.seed, command=commands)

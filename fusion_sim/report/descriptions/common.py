@@ -22,6 +22,9 @@ SHORT_HEADINGS = {
     "true_class_lost": "Class lost",
     "lost_after_grace": "Lost after grace",
     "accuracy": "Accuracy",
+    "step_accuracy": "Step accuracy",
+    "change_delay": "Delay",
+    "false_switches": "False switches",
     "cost": "Cost",
     "unknown_detected": "Unknown found",
 }
@@ -59,6 +62,8 @@ def composition(made_of: Mapping[str, Mapping[str, str]], caption: str = "") -> 
 
 def screen_metrics(names: pd.Series) -> list[str]:
     """The four metrics that one screen has room for."""
+    if wording.changes_class(names):
+        return wording.main_metrics(names)
     wanted = ["time_to_single", wording.promised(names), "accuracy", "cost", "unknown_detected"]
     return [name for name in wanted if name in set(names)][:4]
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from fusion_sim.experiment import METRICS, Comparison
-from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
-from fusion_sim.recogniser.ablation import MOST_WEIGHED
+from fusion_sim.experiment import Comparison, Lead
+from fusion_sim.experiment.scoring.metrics import MEETS, headline, metric_of
+from fusion_sim.experiment.scoring.promise import TOLERANCE
+from fusion_sim.recogniser.ablation import CASES, MOST_WEIGHED
 from fusion_sim.report import strategies, titles, wording
 from fusion_sim.report.descriptions import common, requirements
 from fusion_sim.report.export.spreadsheets import long_table_csv, table_csv
@@ -23,6 +24,7 @@ from fusion_sim.report.parts import (
     PAGE,
     PAPER,
     SCREEN,
+    TERMINAL,
     Answer,
     Conclusion,
     Description,
@@ -45,15 +47,15 @@ from fusion_sim.report.tables import (
 )
 from fusion_sim.report.wording import HEADLINE
 
+_MEETING = {"met": "meets", "missed": "misses", "undecided": "is too close to call on"}
+_LOST = "Lost its class"
+_CASES = {"alone": "alone", "without": "left out", "failed": "failed"}
+
 
 def verdict(comparison: Comparison) -> str:
-    """Which strategy comes first and how far that can be trusted.
-
-    If its promise is unproven, a second sentence names the quickest that has kept it.
-    """
+    """Which strategy comes first: on the requirements, in pace and in risk, and by how much."""
     names = Lineup.of_comparison(comparison).contenders or list(comparison.ranking)
-    promises = comparison.promise.set_index("strategy")["verdict"]
-    best = names[0]
+    best, lead = names[0], comparison.lead
     pace = _pace(comparison, best)
     if pace is None:
         return "No target had a known class, so there is nothing to rank by."
@@ -64,40 +66,71 @@ def verdict(comparison: Comparison) -> str:
         "kept": f"and keeps {promise}",
         "unproven": f"{but} these runs do not prove {promise}",
         "broken": f"{but} breaks {promise}{too}",
-    }[promises[best]]
-    if len(names) == 1:
-        return f"{best} {pace}, {outcome}."
-    rivals = [name for name in names[1:] if promises[name] != "broken"]
-    level = _level_with(comparison, best, rivals)
-    tie = f", within the noise of {' and '.join(level)}" if level else ""
-    sentence = f"{best} ranks first{tie}: it {pace}, {outcome}."
-    proven = next((name for name in names if promises[name] == "kept"), best)
-    if proven != best:
-        sentence += f" The best that is shown to keep it is {proven}, which "
-        sentence += f"{_pace(comparison, proven)}."
-    return sentence
+    }[_promises(comparison)[best]]
+    opening = _on_requirements(comparison, best)
+    subject = f"{opening} It" if opening else best
+    if lead is None:
+        return f"{subject} {pace}, {outcome}."
+    tie = f", within the noise of {lead.runner_up}" if lead.within_noise else ""
+    return f"{subject} ranks first{tie}: it {pace}, {outcome}. {_on_lead(comparison, lead)}"
+
+
+def _on_requirements(comparison: Comparison, strategy: str) -> str:
+    own = _requirements_of(comparison, strategy)
+    parts = [
+        f"{_MEETING[row['verdict']]} {row['requirement']} "
+        f"({row['mean']:.1%}, where {row['probability'] * 100:g}% is needed)"
+        for row in own.to_dict("records")
+        if row["targets"]
+    ]
+    if not parts:
+        return ""
+    exceptions = requirements.exceptions(own)
+    return f"{strategy} {' and '.join(parts)}{f', but {exceptions}' if exceptions else ''}."
 
 
 def _pace(comparison: Comparison, strategy: str) -> str | None:
-    table = comparison.metrics
-    (time,) = estimates(table[table["strategy"] == strategy], ["time_to_single"])
+    table = comparison.metrics[comparison.metrics["strategy"] == strategy]
+    if changes_class(comparison):
+        means = table.set_index("metric")["mean"]
+        right, delay, switches = (
+            wording.amount(name, means.get(name, float("nan")))
+            for name in ("step_accuracy", "change_delay", "false_switches")
+        )
+        each = "stretch" if comparison.scenario.is_replay else "target"
+        return (
+            f"is right {right} of the time, follows a change in {delay}, makes {switches} false "
+            f"switches a {each}"
+        )
+    (time,) = estimates(table, ["time_to_single"])
     if isinstance(time, MeanCell):
         return f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
     return "never comes down to one class" if time == NEVER else None
 
 
-def _level_with(comparison: Comparison, best: str, rivals: Sequence[str]) -> list[str]:
-    """The rivals whose time cannot be told from the best's. Only the baseline is paired."""
-    table = comparison.differences.dropna()
-    close = table[(table["metric"] == "time_to_single") & table["within_noise"]]["strategy"]
-    pairs = [{name, comparison.baseline} for name in close]
-    return [name for name in rivals if {name, best} in pairs]
+def _on_lead(comparison: Comparison, lead: Lead) -> str:
+    """Whether the first strategy is really ahead of the second, and in what."""
+    metric, promises = metric_of(lead.metric), _promises(comparison)
+    change = wording.difference(lead.metric, lead.mean, lead.low, lead.high)
+    what = metric.label.replace("meets", "meeting", 1) if MEETS in lead.metric else metric.label
+    is_better = (lead.mean > 0) == metric.higher_is_better
+    if is_better and not lead.within_noise:
+        return f"Its lead over {lead.runner_up} in {what} is real: {change}."
+    difference = f"In {what} it {'ties' if lead.within_noise else 'is behind'}: {change}."
+    if promises[lead.leader] == promises[lead.runner_up]:
+        return f"It is not shown to be better than {lead.runner_up}. {difference}"
+    theirs = promises[lead.runner_up]
+    return f"It is ahead of {lead.runner_up} only as that one's promise is {theirs}. {difference}"
 
 
 def conclusion(comparison: Comparison) -> Conclusion:
     first = next(iter(_labels(comparison)))
-    promises = comparison.promise.set_index("strategy")["verdict"]
-    return Conclusion(verdict(comparison), is_good=promises[first] == "kept")
+    own, reasons = _requirements_of(comparison, first), []
+    is_good = _promises(comparison)[first] == "kept"
+    for asked, row in zip(comparison.scenario.requirements, own.to_dict("records"), strict=True):
+        reasons.append(requirements.outcome(asked, row))
+        is_good = is_good and requirements.verdict_of(row) == "met"
+    return Conclusion(verdict(comparison), is_good, reasons)
 
 
 def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
@@ -108,8 +141,11 @@ def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
         [places.get(name, label), *estimates(table[table["strategy"] == name], metrics)]
         for name, label in _labels(comparison).items()
     ]
+    order = "the most often right" if changes_class(comparison) else "the quickest"
+    if _has_requirements(comparison):
+        order = f"those nearest to the requirements, and then {order}"
     caption = (
-        f"{INTERVALS} The quickest come first, and those whose promise is broken last. "
+        f"{INTERVALS} Kept promises come first and broken ones last, and otherwise {order}. "
         "A time with > counts a target that never had one class for as long as it was there. "
         f"{lineup.on_limits}"
     ).strip()
@@ -141,7 +177,7 @@ def detailed_ranking(comparison: Comparison) -> list[TextTable]:
 def page_ranking(comparison: Comparison) -> TextTable:
     """What decides the ranking comes first, where a narrow screen shows it."""
     metrics = _metrics(comparison)
-    deciding = [name for name in ("time_to_single", wording.promised(metrics)) if name in metrics]
+    deciding = [name for name in (headline(metrics), wording.promised(metrics)) if name in metrics]
     return ranking(comparison, list(dict.fromkeys([*deciding, *metrics])))
 
 
@@ -162,11 +198,13 @@ def promise(comparison: Comparison) -> TextTable:
     ]
     risk = wording.stated_risk(comparison.scenario)
     caption = (
-        f"Whatever its class, a target's true class is ever dropped with a chance of at most "
-        f"{risk}. Unproven: these runs show neither that it holds nor that it does not."
+        f"The promise is that a target, whatever its class, ever loses its true class with a "
+        f"chance of at most {risk}. Kept: no more than that were lost, the runs rule out a rate "
+        f"{TOLERANCE:g} times as high, and no class or target is clearly above it. Broken: the "
+        "whole, a class or a target is clearly above it. Unproven: neither was shown."
     )
     if comparison.scenario.fusion.grace:
-        caption += " The verdict leaves out the grace after each change; the last column does not."
+        caption += " The grace after each change is left out."
     header = ["Strategy", "Verdict", "Measured", wording.label("any_lost")]
     return TextTable("The promise", header, rows, caption, names=3)
 
@@ -195,7 +233,7 @@ def classes_of_baseline(comparison: Comparison) -> TextTable:
 
 def changes_class(comparison: Comparison) -> bool:
     """Whether some target did."""
-    return "change_delay" in comparison.runs
+    return wording.changes_class(comparison.metrics["metric"])
 
 
 def differences(comparison: Comparison) -> TextTable:
@@ -208,11 +246,11 @@ def differences(comparison: Comparison) -> TextTable:
         own = {row.metric: row for row in table[table["strategy"] == name].dropna().itertuples()}
         found: dict[str, list[str]] = {"better": [], "worse": [], "within the noise": []}
         for metric in wording.in_order(own):
-            row, label = own[metric], METRICS[metric].label
+            row, label = own[metric], metric_of(metric).label
             if row.within_noise:
                 found["within the noise"].append(label)
             else:
-                better = (row.mean > 0) == METRICS[metric].higher_is_better
+                better = (row.mean > 0) == metric_of(metric).higher_is_better
                 change = wording.difference(metric, row.mean, row.low, row.high)
                 found["better" if better else "worse"].append(f"{label} {change}")
         if found["within the noise"]:  # these share one line
@@ -230,44 +268,54 @@ def differences(comparison: Comparison) -> TextTable:
     )
 
 
-def sensors(comparison: Comparison) -> TextTable:
-    """Each sensor alone, and the change when it is left out."""
-    found = {(row.sensor, row.case, row.metric): row for row in comparison.sensors.itertuples()}
-    alone = wording.in_order(metric for _, case, metric in found if case == "alone")
-    without = wording.in_order(metric for _, case, metric in found if case == "without")
-    if any(name.startswith(MEETS) for name in without):  # they need the room, and matter more
-        alone = [name for name in alone if name != "step_accuracy"]
-        without = [name for name in without if name != "step_accuracy"]
-
-    def cost(metric: str, row: Any) -> Cell:
-        if row is None:
-            return wording.NOT_MEASURED
-        mean, low, high = (
-            wording.digits(metric, value, "+")
-            for value in (row.change, row.change_low, row.change_high)
+def sensors(comparison: Comparison) -> list[TextTable]:
+    """A table for each way of weighing a sensor."""
+    baseline = comparison.baseline
+    noise = "(noise): the change is within the noise."
+    captions = {
+        "alone": "With no other sensor.",
+        "without": f"What it adds if you buy it: the change from {baseline} with all its sensors, "
+        f"once the rest are calibrated anew without it. {noise}",
+        "failed": f"What is lost on the day that it fails: the change in {baseline}, calibrated "
+        f"with all its sensors, when this one is silent for the whole run. {noise}",
+    }
+    tables = []
+    for case in CASES:
+        own = comparison.sensors[comparison.sensors["case"] == case]
+        found = {(row.sensor, row.metric): row for row in own.itertuples()}
+        metrics, cell = (
+            _weighed_by(comparison, own["metric"]),
+            estimate if case == "alone" else _change,
         )
-        unit = "s" if metric == "time_to_single" else "points"
-        clear = row.change_low > 0 or row.change_high < 0
-        return MeanCell(f"{mean} {unit if clear else '(noise)'}", f"{low} to {high}")
+        names = own["sensor"].unique()
+        rows = [[name, *(cell(m, found.get((name, m))) for m in metrics)] for name in names]
+        caption = captions[case]
+        if len(rows) == MOST_WEIGHED < len(comparison.scenario.sensors):
+            caption += f" These are the {MOST_WEIGHED} sensors that were missed most in field runs."
+        title = f"What each sensor is worth: {_CASES[case]}"
+        tables.append(TextTable(title, ["Sensor", *map(wording.label, metrics)], rows, caption))
+    return tables
 
-    rows = [
-        [
-            sensor,
-            *(estimate(metric, found.get((sensor, "alone", metric))) for metric in alone),
-            *(cost(metric, found.get((sensor, "without", metric))) for metric in without),
-        ]
-        for sensor in dict.fromkeys(sensor for sensor, _, _ in found)
-    ]
-    cases = {"Alone": alone, "Left out": without}
-    header = [f"{case}: {metric_of(m).label}" for case, metrics in cases.items() for m in metrics]
-    caption = (
-        f"Left out: the change from {comparison.baseline} with all its sensors, once the rest are "
-        "calibrated anew. A target that never has one class counts for as long as it was there. "
-        "(noise): the change is within the noise."
+
+def _weighed_by(comparison: Comparison, measured: pd.Series) -> list[str]:
+    """The requirements, which matter most, and the headline metrics."""
+    present = wording.in_order(measured)
+    wanted = [name for name in present if name.startswith(MEETS)]
+    wanted += ["step_accuracy", "accuracy"] if changes_class(comparison) else ["accuracy"]
+    wanted += ["time_to_single", wording.promised(present), "step_accuracy"]
+    return [name for name in dict.fromkeys(wanted) if name in present]
+
+
+def _change(metric: str, row: Any) -> Cell:
+    if row is None:
+        return wording.NOT_MEASURED
+    mean, low, high = (
+        wording.digits(metric, value, "+")
+        for value in (row.change, row.change_low, row.change_high)
     )
-    if len(rows) == MOST_WEIGHED < len(comparison.scenario.sensors):
-        caption += f" These are the {MOST_WEIGHED} sensors that were missed most in field runs."
-    return TextTable("What each sensor is worth", ["Sensor", *header], rows, caption)
+    unit = "s" if metric == "time_to_single" else "points"
+    clear = row.change_low > 0 or row.change_high < 0
+    return MeanCell(f"{mean} {unit if clear else '(noise)'}", f"{low} to {high}")
 
 
 def confusion(comparison: Comparison, strategy: str) -> TextTable:
@@ -297,14 +345,18 @@ def worst_under(comparison: Comparison, strategy: str) -> TextTable:
     rows = [
         [
             str(row["run"]),
+            _yes_or_no(row["lost"]),
             wording.amount("step_accuracy", row["step_accuracy"]),
             *(str(row[key]) for key in columns),
         ]
         for row in comparison.worst.to_dict("records")
         if row["strategy"] == strategy
     ]
-    header = ["Run", wording.label("step_accuracy"), *(key.capitalize() for key in columns)]
-    caption = "Each command replays its run, from the folder that holds these results."
+    header = ["Run", _LOST, wording.label("step_accuracy"), *map(str.capitalize, columns)]
+    caption = (
+        "Runs that lost the true class come first, and runs.csv has them all. Each command replays "
+        "its run, from the folder that holds these results."
+    )
     return TextTable(f"Under {strategy}", header, rows, caption, names=len(header))
 
 
@@ -316,11 +368,28 @@ def worst(comparison: Comparison) -> TextTable:
     """Every strategy's worst runs. Their commands would not fit on paper."""
     columns = ["strategy", "run", "seed", "target", "truth", "decision"]
     rows = [
-        [*(str(row[key]) for key in columns), wording.amount("step_accuracy", row["step_accuracy"])]
+        [
+            *(str(row[key]) for key in columns),
+            _yes_or_no(row["lost"]),
+            wording.amount("step_accuracy", row["step_accuracy"]),
+        ]
         for row in comparison.worst.to_dict("records")
     ]
-    header = [*(key.capitalize() for key in columns), wording.label("step_accuracy")]
-    return TextTable("The worst runs", header, rows, names=len(columns))
+    header = [*map(str.capitalize, columns), _LOST, wording.label("step_accuracy")]
+    return TextTable("The worst runs", header, rows, names=len(columns) + 1)
+
+
+def _yes_or_no(flag: bool) -> str:
+    return "yes" if flag else "no"
+
+
+def on_overruling(comparison: Comparison) -> Iterator[str]:
+    best = next(iter(_labels(comparison)))
+    for share in _rows_of(comparison.metrics, best, "overruled").query("mean > 0")["mean"]:
+        yield (
+            f"For {share:.1%} of targets, {best}'s action names a class that the set has ruled "
+            "out, because under the stated costs and priors that is still the cheapest."
+        )
 
 
 def remarks(comparison: Comparison) -> Iterator[str]:
@@ -337,7 +406,8 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     if comparison.runs["target"].nunique() > 1:
         for share in _rows_of(comparison.metrics, best, "any_lost")["mean"]:
             yield f"The risk is for each target: {best} loses some class in {share:.1%} of runs."
-    yield from requirements.remarks(comparison.requirements, ["strategy"])
+    if len(comparison.ranking) > 1:
+        yield from requirements.remarks(comparison.requirements, ["strategy"])
 
 
 def _on_most_lost_class(comparison: Comparison, strategy: str, lost: str) -> Iterator[str]:
@@ -368,6 +438,15 @@ def _breach(comparison: Comparison, strategy: str, lost: str) -> str:
     overall = _rows_of(comparison.metrics, strategy, lost)["mean"].iloc[0]
     _, share, where = max(found, default=(0, overall, ""))
     return f"{share:.1%} lost{where}" if share >= overall else f"{overall:.1%} lost"
+
+
+def _promises(comparison: Comparison) -> dict[str, str]:
+    return dict(zip(comparison.promise["strategy"], comparison.promise["verdict"], strict=True))
+
+
+def _requirements_of(comparison: Comparison, strategy: str) -> pd.DataFrame:
+    table = comparison.requirements
+    return table[table["strategy"] == strategy] if len(table) else table
 
 
 def _labels(comparison: Comparison) -> dict[str, str]:
@@ -413,7 +492,7 @@ DESCRIPTION = Description[Comparison](
         Table(classes_of_each, on=PAGE | PAPER, folded_under="By class", paper_columns=3),
         Table(classes_of_baseline, on=DETAILS),
         Table(differences),
-        Table(sensors, paper_columns=2, terminal_columns=3),
+        Table(sensors, paper_columns=3, terminal_columns=4),
         Table(confusion_of_each, on=PAGE | PAPER, folded_under="Confusion", paper_columns=8),
         Table(
             lambda result: confusion(result, result.baseline),
@@ -423,6 +502,7 @@ DESCRIPTION = Description[Comparison](
         ),
         Remarks(on_unknown_targets, on=PAGE),
         Remarks(remarks),
+        Remarks(on_overruling, on=TERMINAL | PAGE),
         Table(worst, on=PAPER),
         Table(common.reports, on=PAGE | PAPER),
         Table(

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-
 from fusion_sim.experiment import Design
+from fusion_sim.experiment.scoring.metrics import promised
 from fusion_sim.report import titles
 from fusion_sim.report.descriptions import common, requirements
 from fusion_sim.report.export.spreadsheets import (
@@ -27,9 +26,10 @@ from fusion_sim.report.parts import (
     Table,
 )
 from fusion_sim.report.tables import (
+    Cell,
     TextTable,
 )
-from fusion_sim.report.wording import amount, counted
+from fusion_sim.report.wording import amount, counted, first_few, label, stated_risk
 
 _OUTCOMES = {"met": "Pass", "missed": "Fail", "undecided": "Too close to call"}
 _SCREEN_SUITES = 6
@@ -45,30 +45,42 @@ def recommendation(design: Design) -> str:
     suite = f"{_joined(design.shown)}, at a price of {price_of(design):,.10g}"
     if design.best is not None:
         cheapest = "the cheapest suite found" if design.searched else "the cheapest suite shown"
+        if exceptions := requirements.exceptions(design.requirements):
+            return (
+                f"PASS on average, but not for every class. {cheapest.capitalize()} to meet every "
+                f"requirement is {suite}, and {exceptions}. {_without_exceptions(design)}"
+            )
         return f"PASS. Choose {suite}. It is {cheapest} to meet every requirement."
     if _open_questions(design):
         return f"NOT PROVEN. No suite was shown to meet every requirement. The closest is {suite}."
     tried = " that was tried" if design.searched else ""
-    return f"FAIL. No suite{tried} meets every requirement. The closest is {suite}."
+    return f"FAIL. No suite{tried} meets every requirement within the risk. The closest is {suite}."
+
+
+def _without_exceptions(design: Design) -> str:
+    """The cheapest other suite that passed on the first runs with no class clearly missing."""
+    for row in design.suites.to_dict("records"):
+        passed = (row["confirmation"] or row["verdict"]) == "met"
+        if passed and not _missed_for(design, row) and row["sensors"] != design.best:
+            suite = f"{_joined(row['sensors'])}, at {row['price']:,.10g}"
+            return f"If every class matters, choose {suite}: it missed for none on the first runs."
+    return "No other suite passed without such a miss."
+
+
+def _missed_for(design: Design, suite: Mapping[str, Any]) -> str:
+    classes = (suite[f"{each.name}_missed_for"] for each in design.scenario.requirements)
+    return ", ".join(dict.fromkeys(filter(None, classes)))
 
 
 def reasons(design: Design) -> Iterator[str]:
     """How that suite did on each requirement, and what else bears on the choice."""
     results = design.requirements.to_dict("records")
     for asked, row in zip(design.scenario.requirements, results, strict=True):
-        found = f"It reached {row['mean']:.1%}." if row["targets"] else "There were none."
-        if row["targets"] and row["verdict"] == "undecided":
-            found += f" These runs allow anything from {row['low']:.1%} to {row['high']:.1%}."
-        if row["weakest_mean"] < min(row["mean"], asked.probability):
-            found += f" For {row['weakest_class']} alone it was only {row['weakest_mean']:.1%}."
-        if pd.notna(row["false_mean"]):
-            found += (
-                f" Of the other targets, {row['false_mean']:.1%} stood declared by mistake at the "
-                f"deadline, and {row['false_ever']:.1%} were at some time."
-            )
-        outcome = _OUTCOMES[row["verdict"]]
-        yield f"{outcome}: {asked.name} asks for {requirements.in_words(asked)}. {found}"
+        yield f"{_OUTCOMES[row['verdict']]}: {requirements.outcome(asked, row)}"
+    verdict, reason = design.promise
+    yield f"The promised risk of {stated_risk(design.scenario)} is {verdict}: {reason}."
     yield f"These figures are from {counted(design.n_fresh, 'fresh run')}, not those that chose it."
+    yield from _on_broken_suites(design)
     doubtful = _open_questions(design)
     if doubtful:
         first, more = doubtful[0], len(doubtful) - 1
@@ -80,8 +92,22 @@ def reasons(design: Design) -> Iterator[str]:
         )
 
 
+def _on_broken_suites(design: Design) -> Iterator[str]:
+    """Cheaper suites that meet the requirements only by losing the true class too often."""
+    asked = design.scenario.requirements
+    broken = [
+        f"{' + '.join(row['sensors'])} ({row[promised(design.scenario)]:.1%} lost)"
+        for row in design.suites.to_dict("records")
+        if row["promise"] == "broken"
+        and row["price"] < price_of(design)
+        and all(row[f"{each.name}_verdict"] == "met" for each in asked)
+    ]
+    if broken:
+        yield f"Cheaper, but passed over for breaking the risk: {first_few(broken)}."
+
+
 def conclusion(design: Design) -> Conclusion:
-    passed = design.best is not None
+    passed = design.best is not None and not requirements.exceptions(design.requirements)
     return Conclusion(recommendation(design), passed, list(reasons(design)), is_pass_or_fail=True)
 
 
@@ -99,26 +125,35 @@ def requirement_tables(design: Design) -> list[TextTable]:
 
 def suites(design: Design) -> TextTable:
     """Every suite that was tried."""
-    asked = design.scenario.requirements
+    asked, lost = design.scenario.requirements, promised(design.scenario)
     rows = [
         [
             " + ".join(row["sensors"]),
-            _verdict(row),
+            _verdict(design, row),
             f"{row['price']:,.10g}",
-            *(requirements.percent(row, f"{each.name}_") for each in asked),
-            amount("true_class_lost", row["true_class_lost"]),
+            *(_share(row, each.name) for each in asked),
+            amount(lost, row[lost]),
         ]
         for row in design.suites.to_dict("records")
     ]
-    header = ["Sensors", "Verdict", "Price", *(each.name for each in asked), "True class lost"]
+    header = ["Sensors", "Verdict", "Price", *(each.name for each in asked), label(lost)]
     caption = "The share of targets declared in time, with its 95% interval, on the first runs."
     return TextTable("The suites, by price", header, rows, caption, names=2)
 
 
-def _verdict(suite: Mapping[str, Any]) -> str:
+def _share(suite: Mapping[str, Any], requirement: str) -> Cell:
+    return requirements.percent(suite, [f"{requirement}_{key}" for key in ("mean", "low", "high")])
+
+
+def _verdict(design: Design, suite: Mapping[str, Any]) -> str:
+    if suite["promise"] == "broken":
+        return "breaks the risk"
+    verdict = str(suite["verdict"])
     if suite["confirmation"]:
-        return f"{suite['verdict']}, {suite['confirmation']} on fresh runs"
-    return str(suite["verdict"])
+        verdict += f", {suite['confirmation']} on fresh runs"
+    if suite["verdict"] != "missed" and (classes := _missed_for(design, suite)):
+        verdict += f", but missed for {classes}"
+    return verdict
 
 
 def nearest_suites(design: Design) -> TextTable:

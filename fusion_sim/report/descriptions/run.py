@@ -61,6 +61,9 @@ def outcomes(run: Run) -> TextTable:
         if last.tone != "wrong" and time is not None:
             text = f"{last.text}; its class was lost at {wording.seconds(time)}"
             last = replace(last, text=text, tone="wrong")
+        for name, declared, withdrawn in story.withdrawals(run, timeline)[:1]:
+            span = f"from {wording.seconds(declared)} to {wording.seconds(withdrawn)}"
+            last = replace(last, text=f"{last.text}; declared {name} {span}")
         ends.append((story.heading(timeline), last))
     caption = ""
     if len(ends) > common.SCREEN_ROWS:
@@ -116,7 +119,7 @@ def _on_requirements(declarations: pd.DataFrame) -> Iterator[str]:
         targets = {
             "met for": own["target"][own["belongs"] & own["in_time"]],
             "missed for": own["target"][own["belongs"] & ~own["in_time"]],
-            "falsely declared": own["target"][~own["belongs"] & own["in_time"]],
+            "falsely declared": own["target"][own["false"]],
         }
         parts = [f"{how} {first_few(list(names))}" for how, names in targets.items() if len(names)]
         if parts:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ def design_summary(design: Design, price: float, recommendation: str) -> bytes:
         "closest": None if design.best else shown,
         "recommendation": recommendation,
         "requirements": _nested(design.requirements, ["requirement"], RESULTS),
+        "promise": design.promise.verdict,
+        "promise_reason": design.promise.reason,
         "strategy": design.strategy,
         "runs": design.n_runs,
         "fresh_runs": design.n_fresh,
@@ -115,6 +118,9 @@ def comparison_summary(comparison: Comparison) -> bytes:
         "promise_reasons": comparison.promise.set_index("strategy")["reason"].to_dict(),
         "requirements": _nested(comparison.requirements, ("strategy", "requirement"), RESULTS),
         "ranking": comparison.ranking,
+        "lead": comparison.lead and asdict(comparison.lead),
+        "unit": comparison.unit,
+        "units": comparison.n_units,
         "baseline": comparison.baseline,
         "differences": _nested(comparison.differences, by_metric, (*_INTERVAL, "within_noise")),
         "sensors": _nested(comparison.sensors, ("sensor", "case", "metric"), _INTERVAL + changes),

@@ -16,7 +16,7 @@ from fusion_sim.scenario import Requirement, Sensor
 _VERDICT_STYLES = {
     "met": ("meets every requirement", colour(0), "o"),
     "undecided": ("too close to call", colour(1), "D"),
-    "missed": ("misses one or more", "#999999", "X"),
+    "missed": ("misses one, or breaks the risk", "#999999", "X"),
 }
 _NAMED = 8  # suites in a panel
 

@@ -78,11 +78,13 @@ def plot_declaration_map(
     ]
     sites: dict[tuple[float, float], list[str]] = {}
     for sensor in sensors:
-        sites.setdefault(sensor.position, []).append(sensor.name)
-        if sensor.range:
+        sites.setdefault(sensor.places[0], []).append(sensor.name)
+        if len(sensor.places) > 1:
+            ax.plot(*zip(*sensor.places, strict=True), color=MUTED, linewidth=0.8)
+        if sensor.longest_range:
             view = sensor.field_of_view
             middle, half = (90 - view.bearing, view.width / 2) if view else (0, 180)
-            reach = Wedge(sensor.position, sensor.range, middle - half, middle + half)
+            reach = Wedge(sensor.places[0], sensor.longest_range, middle - half, middle + half)
             ax.add_artist(reach).set(fill=False, edgecolor="#bcd6e6", linewidth=0.8)
     for site, names in sites.items():
         ax.plot(*site, color=INK, marker="s", markersize=4)

@@ -21,6 +21,7 @@ from fusion_sim.report.strategies import Lineup
 
 MOST_ROWS = 12
 _MOST_LABELS = 12  # along an axis
+_LOWER_BOUND = "Arrows mark lower bounds"
 
 
 def axis_of(values: Sequence[str]) -> tuple[list[str], Floats, str]:
@@ -57,6 +58,12 @@ def plot_sweep(
     for name, look in line_styles(Lineup.of_sweep(sweep)).items():
         own = rows[rows["strategy"] == name].drop_duplicates(key).set_index(key).reindex(values)
         draw_band(ax, places, own, wording.scale(metric), look)
+        bounded = own["lower_bound"].eq(True).to_numpy()
+        for spot in zip(places[bounded], own["mean"][bounded], strict=True):
+            arrow = {"arrowstyle": "<-", "color": look["color"], "linewidth": 0.9}
+            ax.annotate("", spot, (0, 14), textcoords="offset points", arrowprops=arrow)
+    if rows["lower_bound"].any():
+        ax.text(0.98, 0.02, _LOWER_BOUND, transform=ax.transAxes, ha="right", size=style.SMALL)
     low, high = sweep_extent(sweep, metric)
     if metric == wording.promised(sweep.table["metric"]) and "fusion.risk" not in sweep.keys:
         risk = sweep.scenario.fusion.risk * 100
@@ -94,6 +101,7 @@ def plot_heat_map(
     xs, ys = (axis_of(list(rows[key].unique()))[0] for key in (across, up))
     own = rows[rows["strategy"] == strategy].drop_duplicates([across, up])
     means = own.pivot(index=up, columns=across, values="mean").reindex(index=ys, columns=xs)
+    bounds = own.pivot(index=up, columns=across, values="lower_bound").reindex(index=ys, columns=xs)
     factor, (low, high) = wording.scale(metric), sweep_extent(sweep, metric)
     image = ax.imshow(
         means.to_numpy(float) * factor,
@@ -110,12 +118,15 @@ def plot_heat_map(
         for (row, column), value in np.ndenumerate(means.to_numpy(float)):
             red, green, blue, _ = image.cmap(image.norm(value * factor))
             dark = math.isfinite(value) and 0.3 * red + 0.6 * green + 0.1 * blue < 0.5
-            text = ax.text(column, row, wording.digits(metric, value), ha="center", va="center")
+            sign = ">" if math.isfinite(value) and bounds.iloc[row, column] else ""
+            number = sign + wording.digits(metric, value)
+            text = ax.text(column, row, number, ha="center", va="center")
             text.set(size=style.SMALL - 1, color="white" if dark else INK)
     _name_ticks(ax, "x", np.arange(len(xs)), xs)
     _name_ticks(ax, "y", np.arange(len(ys)), ys)
     ax.set(xlabel=literal(across, 40), ylabel=literal(up, 36))
-    ax.set_title(f"{literal(strategies[strategy])}\n{literal(wording.label_with_unit(metric), 44)}")
+    label = wording.label_with_unit(metric) + (", at least" if own["lower_bound"].any() else "")
+    ax.set_title(f"{literal(strategies[strategy])}\n{literal(label, 44)}")
     return finish(ax)
 
 

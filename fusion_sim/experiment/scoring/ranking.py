@@ -1,0 +1,53 @@
+"""Which strategy comes first, and whether its lead over the next is real."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from fusion_sim.experiment.results import Lead
+from fusion_sim.experiment.scoring.intervals import excludes_zero, paired
+from fusion_sim.experiment.scoring.metrics import MEETS, headline, metric_of
+from fusion_sim.experiment.scoring.promise import VERDICTS
+from fusion_sim.experiment.scoring.requirements import shortfalls
+from fusion_sim.experiment.scoring.scores import Scores
+
+
+def ranking(scores: Mapping[str, Scores]) -> tuple[str, ...]:
+    """By promise, then by how far short of the requirements, and then by the headline metric."""
+
+    def standing(name: str) -> tuple[float, ...]:
+        own = scores[name]
+        metrics = [headline(own.metrics), "time_to_single", "accuracy"]
+        return (
+            VERDICTS.index(own.promise.verdict),
+            shortfalls(own.requirements).sum(),
+            *(_lower_is_better(own, metric) for metric in metrics if metric in own.metrics),
+        )
+
+    return tuple(sorted(scores, key=standing))
+
+
+def lead(scores: Mapping[str, Scores], limits: Collection[str]) -> Lead | None:
+    """The first strategy against the second, on the same runs. `limits` are passed over.
+
+    A two-sided test of these two also holds for "the first is the best of all", although they were
+    picked on the same runs (Hung and Fithian, Annals of Statistics 47, 2019).
+    """
+    contenders = [name for name in ranking(scores) if name not in limits]
+    if len(contenders) < 2:
+        return None
+    first, second = scores[contenders[0]], scores[contenders[1]]
+    metric = headline(first.metrics)
+    gaps = shortfalls(second.requirements) - shortfalls(first.requirements)
+    if (gaps > 0).any():
+        metric = MEETS + first.requirements["requirement"][gaps.idxmax()]
+    if metric not in first.measures:
+        return None
+    difference = paired(first.measures[metric].minus(second.measures[metric]), metric_of(metric))
+    return Lead(contenders[0], contenders[1], metric, *difference, not excludes_zero(difference))
+
+
+def _lower_is_better(scores: Scores, metric: str) -> float:
+    # Rounded, so that equal strategies keep the order in which they were given.
+    mean = float(np.round(scores.metrics[metric].mean.value, 12))
+    return -mean if metric_of(metric).higher_is_better else mean
