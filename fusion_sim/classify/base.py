@@ -21,7 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fusion_sim.belief import Frame, Mass
-from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.classify.held_out import held_out_folds
 from fusion_sim.classify.validation import group_codes, require_finite
 from fusion_sim.core.arrays import Floats, Integers
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fusion_sim.belief import Frame, Mass, learn_contextual_discount
 from fusion_sim.classify.correction import Correction, train_shares
-from fusion_sim.classify.splits import held_out_folds
+from fusion_sim.classify.held_out import held_out_folds
 from fusion_sim.core.arrays import Floats, Integers
 
 

@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.contextual_correction import ContextualCorrection
 from fusion_sim.classify.correction import Correction, row_shares
+from fusion_sim.classify.held_out import balanced_groups
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.linear_correction import LinearCorrection
 from fusion_sim.classify.log_correction import LogCorrection
-from fusion_sim.classify.splits import balanced_groups
 from fusion_sim.classify.validation import group_codes, require_count, require_one_of
 from fusion_sim.core.arrays import Floats, Integers
 

@@ -5,8 +5,8 @@ from scipy.optimize import minimize
 
 from fusion_sim.classify.correction import Correction, train_shares
 from fusion_sim.classify.embedding import times
+from fusion_sim.classify.held_out import held_out_folds
 from fusion_sim.classify.kernel import log_loss
-from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.core.arrays import Floats, Integers
 
 KNEE = 0.05  # evidence counts on a log scale above this part of the typical leading weight

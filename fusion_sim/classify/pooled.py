@@ -11,10 +11,10 @@ from sklearn.utils import check_random_state
 
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding, times
+from fusion_sim.classify.held_out import held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
-from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
 from fusion_sim.classify.validation import require_count, require_one_of
 from fusion_sim.classify.views import VIEWS, view_scores

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding
+from fusion_sim.classify.held_out import clear_gain, held_out_folds
 from fusion_sim.classify.kernel import (
     TEXTBOOK_ALPHA,
     TEXTBOOK_K,
@@ -16,7 +17,6 @@ from fusion_sim.classify.kernel import (
     squared_loss,
 )
 from fusion_sim.classify.neighbours import Neighbours, NeighbourSearch
-from fusion_sim.classify.splits import held_out_folds
 from fusion_sim.classify.sufficiency import groups_per_class
 from fusion_sim.core.arrays import Floats, Integers
 
@@ -195,6 +195,4 @@ class Tuner:
 
     def _clearly_worse(self, losses: Floats, best: Floats, rows: Integers) -> bool:
         """Whether the paired difference passes its standard error over groups, and matters."""
-        excess = losses - best
-        by_group = np.bincount(self.library.groups[rows], excess - excess.mean())
-        return bool(excess.sum() > np.linalg.norm(by_group) + NEGLIGIBLE * best.sum() + 1e-9)
+        return clear_gain(losses - best - NEGLIGIBLE * best.mean(), self.library.groups[rows])

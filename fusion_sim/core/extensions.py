@@ -31,6 +31,7 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "pooled_knn": "fusion_sim.classify:PooledEvidentialKNN",
         "enn": "fusion_sim.classify:EvidentialNeuralNetwork",
         "textbook": "fusion_sim.classify.stock:textbook",
+        "denoeux": "fusion_sim.classify.stock:DenoeuxKNN",
         "gaussian_bayes": "fusion_sim.classify.stock:gaussian_bayes",
         "logistic": "fusion_sim.classify.stock:logistic",
         "random_forest": "sklearn.ensemble:RandomForestClassifier",

@@ -1,6 +1,6 @@
 """What the reader should be told about how a recogniser was calibrated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,14 +8,11 @@ from fusion_sim.core.arrays import Integers
 from fusion_sim.core.problems import listed
 from fusion_sim.fusion.thresholds import cases_needed
 from fusion_sim.recogniser import Fit
-from fusion_sim.recogniser.fitting import unlearned_classes
 from fusion_sim.recordings import warnings
-from fusion_sim.scenario import Sensor, Strategy
-from fusion_sim.scenario.joints import joined
+from fusion_sim.scenario import Strategy
+from fusion_sim.scenario.joints import in_step, joined
 from fusion_sim.scenes.scene import Examples
 from fusion_sim.world import World
-
-FEW_ROWS = 100
 
 
 def on_table(world: World) -> Iterator[str]:
@@ -25,22 +22,17 @@ def on_table(world: World) -> Iterator[str]:
         yield f"{rows:,} rows are left out, as their labels are not among the classes: {labels}."
     if world.table is not None:
         yield from warnings(world.table)
+    if world.folds is not None and world.folds.copies:
+        yield f"{world.folds.copies:,} rows are copies of others, and are used only once."
 
 
 def on_scenario(world: World) -> Iterator[str]:
     scenario = world.scenario
     yield from on_table(world)
-    if world.folds is not None and not scenario.is_replay:
-        fewest = np.bincount(world.folds.table.labels[world.folds.known]).min()
-        if fewest < FEW_ROWS and world.reports_per_run > len(world.sensors):
-            yield (
-                f"A class has only {fewest} rows, which runs draw again and again: the risk is "
-                "approximate, and intervals understate how much another table would differ."
-            )
-    if any(sensor.faults for sensor in scenario.sensors):
+    if any(fault.kind != "outage" for sensor in scenario.sensors for fault in sensor.faults):
         yield (
-            "Calibration never sees faults. A stuck or erratic sensor is set aside once it is "
-            "noticed, but only a leave-one-out set (resilient) promises the risk under a fault."
+            "A faulty sensor is set aside once it is noticed. Until then it can mislead, so only "
+            "a leave-one-out set (resilient) promises the risk under a fault."
         )
     if world.changes_class and not scenario.fusion.grace:
         yield (
@@ -51,16 +43,11 @@ def on_scenario(world: World) -> Iterator[str]:
 
 def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Iterator[str]:
     name, centre, fusion = asked.name, fit.recogniser.centre, world.scenario.fusion
-    if unlearned := unlearned_classes(examples, centre):
-        names = ", ".join(world.classes[label] for label in unlearned)
+    if fit.unlearned and centre.set_rule.promises:
+        names = ", ".join(world.classes[label] for label in fit.unlearned)
         yield f"A library has no sample of {names}, so calibrated sets always keep that in."
-    if fit.blueprint.over_sensors != asked.over_sensors:
-        yield (
-            f"{name} uses {fit.blueprint.over_sensors}, in order of sensor name: exact "
-            f"{asked.over_sensors} is too large for so many sensors and classes."
-        )
     for members in joined(asked, world.sensors).values():
-        if not _in_step([each for each in world.scenario.sensors if each.name in members]):
+        if not in_step([each for each in world.scenario.sensors if each.name in members]):
             yield (
                 f"{name} needs a report from each of its sensors for every look, so it has fewer "
                 "looks than they do."
@@ -76,13 +63,6 @@ def on_fit(world: World, examples: Examples, asked: Strategy, fit: Fit) -> Itera
             f"'None of these classes' is never given: a false alarm rate of {fusion.false_alarm:g} "
             f"needs {cases_needed(fusion.false_alarm / examples.stretches)} {_unit(world, fit)}."
         )
-
-
-def _in_step(sensors: Sequence[Sensor]) -> bool:
-    """Whether all report at one pace, and never miss a target that is there."""
-    pace = {"period", "detection", "range", "field_of_view", "link", "faults"}
-    stated = [each.model_dump(include=pace, exclude_defaults=True) for each in sensors]
-    return all(each == stated[0] and each.keys() <= {"period"} for each in stated)
 
 
 def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:

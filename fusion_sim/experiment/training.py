@@ -5,14 +5,15 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
 from fusion_sim.experiment import notes
 from fusion_sim.live import LiveRecogniser
 from fusion_sim.parallel.workers import Progress, Workers
-from fusion_sim.recogniser import Fit, NodeCache, fit, resolve
+from fusion_sim.recogniser import Blueprint, Fit, NodeCache, fit, resolve
+from fusion_sim.recogniser.parts import RuleTooLargeError
 from fusion_sim.recogniser.provenance import Provenance, without_folders
 from fusion_sim.scenario import Strategy, load_scenario
+from fusion_sim.scenario.joints import also_joined
 from fusion_sim.scenario.load import Source
 from fusion_sim.world import World, build_world, choices
 
@@ -45,12 +46,8 @@ def calibrate(
     chosen = choices.one_strategy(loaded, strategy)
     if choices.is_oracle(chosen):
         raise InputError("the oracle reads the simulator's own model, so it cannot run live")
-    if chosen.fuses == "features":
-        raise InputError(
-            f"{chosen.name} waits for the looks of all its sensors, so it cannot run live; give "
-            "one sensor all the columns instead"
-        )
     world = build_world(choices.amended(loaded, strategies=[chosen]))
+    runnable(world, [chosen])
     if fold is not None and not 0 <= fold < world.n_folds:
         raise InputError(f"fold must be from 0 to {world.n_folds - 1}, not {fold}")
     with Workers(jobs, progress=progress, threads=True) as workers:
@@ -78,37 +75,60 @@ def train(
     fits: dict[str, Fit] = {}
     for oracle in sorted({choices.is_oracle(each) for each in strategies}):
         alike = [each for each in strategies if choices.is_oracle(each) == oracle]
-        blueprints = {
-            each.name: resolve(
-                each, world.classes, scenario.sensors, scenario.fusion, scenario.category_classes
-            )
-            for each in alike
-        }
+        blueprints = {each.name: _blueprint(world, each) for each in alike}
         examples = world.examples(fold, oracle=oracle)
         fits |= fit(blueprints, examples, scenario.fusion, workers, cache, weighed)
         for each in alike:
             remarks += notes.on_fit(world, examples, each, fits[each.name])
     fits = {each.name: fits[each.name] for each in strategies}
-    calibration = {name: {"fold": fold} | _numbers(each) for name, each in fits.items()}
+    calibration = {s.name: {"fold": fold} | _numbers(fits[s.name], s) for s in strategies}
     return Training(fits, calibration, tuple(dict.fromkeys(remarks)))
 
 
-def _numbers(fitted: Fit) -> dict[str, object]:
-    centre, sensors = fitted.recogniser.centre, {}
-    for sensor, reliability in centre.reliability.items():
-        trained = fitted.nodes[sensor]
-        sensors[sensor] = asdict(reliability) | {"field_looks": trained.field_looks}
-        del sensors[sensor]["matrix"]
-        if k := getattr(getattr(trained.node, "classifier", None), "n_neighbors_", None):
-            sensors[sensor]["n_neighbors"] = int(k)
-        if health := centre.health.get(sensor):
-            sensors[sensor] |= {"health_limit": health.limit, "repeats": health.repeats}
+def _blueprint(world: World, strategy: Strategy) -> Blueprint:
+    members = also_joined(strategy, world.scenario.sensors).values()
+    return resolve(strategy, world.scenario, may_join=all(map(world.share_rows, members)))
+
+
+def runnable(world: World, strategies: Sequence[Strategy]) -> tuple[list[Strategy], list[str]]:
+    """The strategies that can run in this world at its size, and why any other is left out."""
+    allowed, remarks = choices.feasible(world, strategies)
+    kept = []
+    for strategy in allowed:
+        try:
+            _blueprint(world, strategy)
+            kept.append(strategy)
+        except RuleTooLargeError as error:
+            remarks.append(f"{strategy.name} is left out: {error}.")
+    if not kept:
+        raise InputError(" ".join(remarks))
+    return kept, remarks
+
+
+def _numbers(fitted: Fit, strategy: Strategy) -> dict[str, object]:
+    centre, changes = fitted.recogniser.centre, fitted.recogniser.centre.changes
+    joint = None
+    if centre.joint is not None:
+        worth = {source: asdict(each) for source, each in centre.joint.reliability.items()}
+        joint = {"name": centre.joint.source, "reliability": worth}
     return {
         "runs": len(fitted.cases.label),
-        "over_sensors": fitted.blueprint.over_sensors,
+        "over_sensors": strategy.over_sensors,
         "forgetting": asdict(centre.forgetting),
+        "changes": changes and {"dwell": changes.dwell, "expected": changes.expected},
         "margins": np.asarray(centre.margins).tolist(),
         "misfit_limit": float(np.max(centre.misfit_limits)),
-        "horizon": (centre.horizon - 1) / TICKS_PER_SECOND if centre.horizon < NEVER else None,
-        "sensors": sensors,
+        "conflict_limit": centre.conflict_limit,
+        "sensors": {sensor: _of_sensor(fitted, sensor) for sensor in centre.sensors},
+        "joint": joint,
     }
+
+
+def _of_sensor(fitted: Fit, sensor: str) -> dict[str, object]:
+    centre, trained = fitted.recogniser.centre, fitted.nodes[sensor]
+    numbers = asdict(centre.reliability[sensor]) | {"field_looks": trained.field_looks}
+    if k := getattr(getattr(trained.node, "classifier", None), "n_neighbors_", None):
+        numbers["n_neighbors"] = int(k)
+    if health := centre.health.get(sensor):
+        numbers |= {"health_limit": health.limit, "repeats": health.repeats}
+    return numbers

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fusion_sim.belief import Frame
-from fusion_sim.core.arrays import Columns, Floats, Integers, first_to_last, places, some
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, first_to_last, places, some
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion.evidence import TIE, Evidence, contour, gaps, singletons
 from fusion_sim.fusion.steps import first_step
@@ -75,12 +75,17 @@ class Accumulator:
     _last: tuple[Integers, Floats] | None = None  # each track's latest tick, and what it held
     _in_window: _Entries | None = None
 
-    def advance(self, reports: Evidence, values: Floats, times: Integers) -> Floats:
-        """(tracks, steps, columns) at `times`, by the last of which `reports` have arrived."""
+    def advance(
+        self, reports: Evidence, values: Floats, times: Integers, cleared: Flags | None = None
+    ) -> Floats:
+        """(tracks, steps, columns) at `times`, by the last of which `reports` have arrived.
+
+        Without a window, all that has come by a step that is `cleared` is dropped.
+        """
         entries = _Entries(reports.track, reports.measured, reports.arrived, values)
         if self.forgetting.window is None:
             start = first_step(times, entries.track, entries.arrived)
-            totals = self._running(self._placed(entries, start, times), times, self._last)
+            totals = self._running(self._placed(entries, start, times), times, self._last, cleared)
             self._last = times[:, -1], totals[:, -1].copy()
         else:
             if (held := self._in_window) is not None:
@@ -121,7 +126,11 @@ class Accumulator:
         return first_to_last(placed.reshape(width, *times.shape))
 
     def _running(
-        self, changes: Floats, times: Integers, last: tuple[Integers, Floats] | None
+        self,
+        changes: Floats,
+        times: Integers,
+        last: tuple[Integers, Floats] | None,
+        cleared: Flags | None = None,
     ) -> Floats:
         """held[t] = join(held[t − 1] · retained(time since), changes[t])"""
         fades = self.forgetting.half_life is not None
@@ -130,11 +139,16 @@ class Accumulator:
             if fades:
                 held = held * self.forgetting.retained(times[:, 0] - last[0])[:, None]
             self._join(held, first, out=first)
+        clears = cleared is not None and some(cleared)
+        if clears:
+            changes[cleared] = 0
         if changes.shape[1] == 1:
             return changes
-        if not fades:
+        if not fades and not clears:
             return np.asarray(self._join.accumulate(changes, axis=1, out=changes))
         decay = self.forgetting.retained(np.diff(times, axis=1))[..., None]
+        if cleared is not None:
+            decay[cleared[:, 1:]] = 0
         for step in range(1, changes.shape[1]):
             before = changes[:, step - 1] * decay[:, step - 1]
             self._join(before, changes[:, step], out=changes[:, step])

@@ -129,6 +129,10 @@ class Combination:
         """(..., classes) pignistic."""
         return self.mass.probability()
 
+    def with_weights(self, frame: Frame, weights: Floats) -> "Combination":
+        """The result, combined by Dempster's rule with further weights on the classes."""
+        return Combination((), lambda _: combine([self.mass, Mass.from_weights(frame, weights)]))
+
 
 Combiner = Callable[[Sequence[Opinion]], Combination]
 
@@ -146,6 +150,9 @@ class Dempster(Combination):
             return self.rule([each.mass for each in self.opinions])
         weights = _summed([each.discounted_weights for each in self.opinions])
         return self.opinions[0].mass_of(weights)
+
+    def with_weights(self, frame: Frame, weights: Floats) -> Combination:
+        return type(self)([*self.opinions, Opinion(frame, singletons(frame), weights, 1.0)])
 
 
 class Bayes(Dempster):
@@ -168,3 +175,7 @@ class Vote(Bayes):
     def probability(self) -> Floats:
         votes = np.asarray(sum(each.contour for each in self.opinions)) + TIE
         return np.asarray(votes / votes.sum(axis=-1, keepdims=True))
+
+    def with_weights(self, frame: Frame, weights: Floats) -> Combination:
+        """The shares stay those of the votes that were cast in this stretch."""
+        return self

@@ -81,12 +81,3 @@ def leaders(scores: Floats) -> Floats:
 def at_label(values: NDArray[Any], labels: Integers) -> NDArray[Any]:
     """From (..., classes), the entry of each label (...)."""
     return np.take_along_axis(values, labels[..., None], axis=-1)[..., 0]
-
-
-def summed_log_loss(ahead_of_truth: Floats, importance: Floats) -> tuple[float, Floats]:
-    """The weighted sum of log Σ exp over classes, and its gradient (estimates, classes)."""
-    top = ahead_of_truth.max(axis=1, keepdims=True)
-    odds = np.exp(ahead_of_truth - top)
-    normaliser = odds.sum(axis=1, keepdims=True)
-    value = importance @ (top + np.log(normaliser))[:, 0]
-    return float(value), odds * (importance[:, None] / normaliser)

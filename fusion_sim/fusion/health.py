@@ -1,8 +1,10 @@
-"""Noticing a broken sensor from its own reports: it repeats itself, or it fits no class.
+"""The health stage: a sensor is set aside if it repeats itself, fits no class, or stands alone.
 
-The second is Page's CUSUM test. Each look adds how much worse than usual it fits its best class,
-and the sum never falls below zero. When it reaches a limit the sensor is set aside, back to the
-look at which the sum last left zero, until it is at zero again.
+The second is Page's (1954) CUSUM test. Each look adds how much worse than usual it fits its best
+class, and the sum never falls below zero. When it reaches a limit the sensor is set aside, back to
+the look at which the sum last left zero, until it is at zero again.
+
+The third is `conflict_removed`. Both limits are conformal quantiles of sound tracks.
 """
 
 from collections.abc import Sequence
@@ -17,10 +19,10 @@ from fusion_sim.core.arrays import Flags, Floats, Integers, blank, places, some
 from fusion_sim.fusion.accumulation import widened
 from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.steps import bounded_sum, first_step, latch
+from fusion_sim.fusion.thresholds import conformal_quantile
 
 SLACK = 0.75  # deviations of misfit that a look may have for nothing
-LEAST_LIMIT = 4.0
-FALSE_TRIPS = 0.01  # the share of sound tracks that may reach the limit
+FALSE_TRIPS = 0.01  # the share of sound tracks that may reach a limit
 MOST_UNTRIED = 64  # harmless reports, before they are tried after all
 
 
@@ -28,16 +30,38 @@ class Status(IntEnum):
     SOUND = 0
     STUCK = 1
     ERRATIC = 2
+    CONFLICTING = 3
+
+
+def conflict_removed(scores: Floats) -> Floats:
+    """(sensors, ...) from each sensor's own scores, (sensors, ..., classes).
+
+    With each sensor's best class at 0, the best fused score is 0 where all agree, and lower the
+    more they conflict. This is how far it rises when a sensor is left out.
+
+    >>> conflict_removed(np.array([[0.0, 9.0], [4.0, 0.0], [6.0, 0.0]]))
+    array([9., 3., 5.])
+    """
+    own = scores - scores.max(axis=-1, keepdims=True)
+    fused = own.sum(axis=0)
+    return np.asarray((fused - own).max(axis=-1) - fused.max(axis=-1))
 
 
 @dataclass(frozen=True)
 class Health:
-    """What one sensor's looks are like when it is sound."""
+    """What one sensor's looks are like when it is sound.
 
-    typical: float = 0.0  # a look's misfit to its best class
+    Parameters
+    ----------
+    typical, spread : the mean and deviation of a look's misfit to its best class.
+    limit : of the running sum. It is infinite if there were too few tracks to set it.
+    repeats : how often in a row a look may equal the one before.
+    """
+
+    typical: float = 0.0
     spread: float = 1.0
     limit: float = np.inf
-    repeats: float = np.inf  # how often in a row a look may equal the one before
+    repeats: float = np.inf
 
     @classmethod
     def fitted(
@@ -51,7 +75,7 @@ class Health:
         in_line = np.insert(health.surprise(misfit), firsts, -1e6)  # each track starts from zero
         levels = bounded_sum(in_line[None], np.zeros(1), 1e6)[0]
         peaks = np.maximum.reduceat(levels, firsts + np.arange(len(firsts)))
-        limit = max(float(np.quantile(peaks, 1 - FALSE_TRIPS, method="higher")), LEAST_LIMIT)
+        limit = conformal_quantile(peaks, FALSE_TRIPS, sure=False) + 1e-6  # to be passed
         same = signature == np.roll(signature, 1)
         same[firsts] = False
         # A sensor that mostly rests through a sound track may rest for as long as it likes.
@@ -103,7 +127,8 @@ class Monitor:
         and the sensor's `Status`, (tracks, steps).
         """
         if len(news.track) > 1:
-            news = news[np.lexsort((news.measured, news.arrived, news.track))]
+            step = first_step(times, news.track, news.arrived)
+            news = news[np.lexsort((news.measured, step, news.track))]
         if self._worst.reports + len(news.track) <= MOST_UNTRIED:
             self._worst = worst = self._worst.after(news, self.health)
             if worst.level < self.health.limit - 1e-6 and worst.repeats <= self.health.repeats:

@@ -15,5 +15,5 @@ class Estimate:
     conflict: float
     unknown: bool  # "none of these classes"
     trust: dict[str, float]  # by sensor
-    set_aside: dict[str, str]  # the sensors that are, and why: "stuck" or "erratic"
-    past_horizon: bool  # it has outlasted calibration, so no more classes are ruled out
+    set_aside: dict[str, str]  # the sensors that are, and why: "stuck", "erratic" or "conflicting"
+    past_horizon: bool = False  # never: classes are ruled out on a track of any length

@@ -9,7 +9,7 @@ from fusion_sim.fusion.thresholds import WorstCases
 class Calibrated:
     """A class goes when it trails the leader by more than its own calibrated margin."""
 
-    promises = True  # the risk; and so the set keeps to its horizon, and does not flicker
+    promises = True  # the risk, for which it needs calibration runs
     expects_a_liar = False
 
     def views(self, sensors: tuple[str, ...]) -> list[tuple[str, ...]]:

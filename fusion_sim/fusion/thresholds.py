@@ -1,9 +1,10 @@
-"""Split-conformal thresholds: the hypothesis set's, and that of "none of these classes".
+"""The set stage: split-conformal margins, for the sensors that are being heard.
 
 A *case* is the worst that one stretch ever gets. A new case that is exchangeable with n others
-exceeds their k-th largest with a chance of k / (n + 1), on average over calibrations. A user has
-only one calibration, whose own chance is Beta(k, n + 1 - k). So where cases are plenty, and it
-costs little, k is lowered until that chance is within `risk` too, with `CONFIDENCE`.
+exceeds their k-th largest with a chance of k / (n + 1), on average over calibrations (Vovk,
+Gammerman and Shafer 2005). A user has only one calibration, whose own chance is Beta(k, n + 1 − k).
+So where cases are plenty, and it costs little, k is lowered until that chance is within the risk
+too, with `CONFIDENCE`.
 """
 
 import math
@@ -12,13 +13,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from fusion_sim.core.arrays import Columns, Flags, Floats, Integers
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, some
 
 CONFIDENCE = 0.9
 PLENTY = 10  # k, from which confidence is asked for
 
 
-def conformal_quantile(cases: Floats, risk: float, units: Integers | None = None) -> float:
+def conformal_quantile(
+    cases: Floats, risk: float, units: Integers | None = None, *, sure: bool = True
+) -> float:
     """The threshold for `risk`: infinite if there are too few cases to promise it.
 
     Cases with the same value of `units` are not independent, and together count as one.
@@ -31,7 +34,7 @@ def conformal_quantile(cases: Floats, risk: float, units: Integers | None = None
     rank = (len(sizes) + 1) * risk + 1e-9
     if rank < 1:
         return math.inf
-    if rank >= PLENTY:
+    if sure and rank >= PLENTY:
         ranks = np.arange(1, int(rank) + 1)
         rank = np.sum(betainc(ranks, len(sizes) + 1 - ranks, risk) >= CONFIDENCE) + 1e-9
     order = np.argsort(-cases)
@@ -43,6 +46,45 @@ def cases_needed(risk: float) -> int:
     return math.ceil(1 / risk - 1e-9) - 1
 
 
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """What a calibration covered. Margins widen as far as a track goes beyond that.
+
+    As a sensor falls short of its looks, they go over to those that were calibrated without it.
+    Nothing was calibrated with two sensors missing, or on a longer stretch. There they are at least
+    −ln(risk): by Ville's inequality, that keeps the risk for true likelihoods at any length.
+    """
+
+    without: Floats  # (sensors, classes) the margins with each sensor left out
+    pace: Floats  # (sensors,) looks for each estimate, at the class that a sensor sees most
+    age: float  # estimates in the longest stretch
+    ticks: int  # that it lasted
+    least: float  # −ln(risk)
+
+    def widened(self, margins: Floats, looks: Floats, age: Floats) -> Floats:
+        """(..., views, classes) from `margins`, the sensors' `looks` (sensors, ...) and the age."""
+        due = np.maximum(
+            np.floor(np.multiply.outer(self.pace, np.minimum(age, self.age)) + 1e-9), 1
+        )
+        missing = np.maximum(1 - looks / due, 0)
+        uncovered = (age > self.age) * 1.0
+        if not some(missing) and not some(uncovered):
+            return margins
+        if len(missing) > 1:
+            uncovered = np.maximum(uncovered, np.sort(missing, axis=0)[-2])
+        # (views, classes, ...), as NumPy is slow over a short last axis.
+        wider = np.multiply.outer(_above(self.least, margins), uncovered)
+        if len(margins) == 1:  # a set rule with several views allows for a silent sensor itself
+            for share, without in zip(missing, self.without, strict=True):
+                wider = np.maximum(wider, np.multiply.outer(_above(without, margins), share))
+        return np.asarray(margins + np.moveaxis(wider, (0, 1), (-2, -1)))
+
+
+def _above(wide: Floats | float, margins: Floats) -> Floats:
+    """How far `wide` is above margins that are finite."""
+    return np.asarray(np.maximum(np.minimum(wide, 1e300) - np.minimum(margins, 1e300), 0))
+
+
 @dataclass(frozen=True)
 class WorstCases(Columns):
     """The worst moments of calibration stretches."""
@@ -51,7 +93,12 @@ class WorstCases(Columns):
     situation: Integers  # (stretches,) see `Truth`
     group: Integers  # (stretches,) see `Truth`
     gap: Floats  # (stretches, views) the most that the true class trailed by
+    gap_without: Floats  # (stretches, sensors) the same with each left out; or no columns
     misfit: Floats  # (stretches, views)
+    conflict: Floats  # (stretches,) the most that leaving out one sensor removed
+    change: Floats  # (stretches,) the highest chance that its class had changed
+    age: Floats  # (stretches,) in estimates
+    looks: Floats  # (stretches, sensors) the most that its totals held
 
     @property
     def units(self) -> Integers:

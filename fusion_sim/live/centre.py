@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,31 +13,42 @@ from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
 from fusion_sim.fusion.accumulation import Forgetting
 from fusion_sim.fusion.centre import Centre
+from fusion_sim.fusion.changes import LATENESS
 from fusion_sim.fusion.evidence import Sets, singletons
+from fusion_sim.fusion.fuser import Findings, Fuser
 from fusion_sim.fusion.health import Status
 from fusion_sim.fusion.live import Estimate
 from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
-from fusion_sim.fusion.tracker import Findings, Tracker
 from fusion_sim.live.inbox import Inbox, Report
 from fusion_sim.live.times import Time, tick_of
+from fusion_sim.recogniser.joining import Joiner
+from fusion_sim.recogniser.loop import JointNode
 
 DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
 MOST_WAITING = 4096  # reports of a target that nobody reads, before they are fused unasked
+MOST_OPEN = 64  # reports that are fused again at every read, before their step is closed
 QUIET_STEPS = 1000  # of a silence that are stepped through; after them, only its last
-BACKLOG_PERIODS = 3  # so many periods' worth of late reports earn a step of their own
 FADED = 5  # half-lives
+
+
+@dataclass(frozen=True)
+class _Fused:
+    """A batch of one, as it stands at a tick."""
+
+    tick: int
+    memories: dict[str, Memory]
+    fuser: Fuser
+    joiner: Joiner | None
 
 
 @dataclass
 class _Track:
-    """A batch of one."""
+    """The latest step stays open, as more reports of its time may come: a read does it again."""
 
     inbox: Inbox
-    memories: dict[str, Memory]
-    tracker: Tracker
-    decided: int = -NEVER  # the set has had its steps up to this tick
-    overdue: int = 0  # reports from before that tick which have come since
+    closed: _Fused
+    open: _Fused | None = None  # the latest step that was read, if no report has come for it since
 
 
 class LiveCentre:
@@ -53,6 +63,7 @@ class LiveCentre:
     sets : by sensor, the sets of classes that it mostly speaks of. It may name more sensors than
         the centre uses, whose reports are passed over.
     period : seconds between changes of the set. Without one, it changes at each time of a report.
+    joint : a node that reads several sensors' features, if the centre hears one.
 
     Examples
     --------
@@ -66,23 +77,23 @@ class LiveCentre:
     """
 
     def __init__(
-        self, centre: Centre, sets: Mapping[str, Sets] | None = None, period: float | None = None
+        self,
+        centre: Centre,
+        sets: Mapping[str, Sets] | None = None,
+        period: float | None = None,
+        joint: JointNode | None = None,
     ) -> None:
-        if centre.over_periods is not None:
-            raise InputError("a live centre needs `order: time_first`: a fold keeps all its past")
-        self.centre, self.sensors = centre, sorted({*(sets or ()), *centre.sensors})
-        self._sets = {s: (sets or {}).get(s, singletons(centre.frame)) for s in centre.sensors}
+        sets, self.centre, self._joint = sets or {}, centre, joint
+        heard = {*centre.sensors}
+        if joint is not None:
+            heard = (heard | {*joint.join.members}) - {joint.join.name}
+        self.sensors = sorted({*sets, *heard})
+        self._sets = {s: sets.get(s, singletons(centre.frame)) for s in sorted(heard)}
         self._period = period and to_ticks(period)
         half_life, window = centre.forgetting.half_life, centre.forgetting.window
-        spans = [window, half_life and FADED * half_life]
-        self._leap = min(
-            [max(centre.horizon, self._period or 0), *map(to_ticks, filter(None, spans))]
-        )
-        periods = centre.horizon / self._period + 1 if self._period else np.inf
-        rates = (max(most / periods, 1) for _, most in centre.usual.values())
-        self._backlog = BACKLOG_PERIODS * sum(rates) or np.inf
-        most = max((most for _, most in centre.usual.values()), default=0)
-        self._busiest = [s for s, (_, own) in centre.usual.items() if own >= 0.9 * most]
+        longest = centre.coverage.ticks if centre.coverage else NEVER
+        spans = map(to_ticks, filter(None, [window, half_life and FADED * half_life]))
+        self._leap = min([max(longest, self._period or 0), *spans])
         self._tracks: dict[Hashable, _Track] = {}
 
     @classmethod
@@ -147,6 +158,8 @@ class LiveCentre:
         strangeness = np.zeros(len(frame)) if misfit is None else np.array(misfit, float)
         if strangeness.shape != (len(frame),) or not np.isfinite(strangeness).all():
             raise InputError(f"misfit must be {len(frame)} finite numbers, one per class")
+        if sensor not in centre.sensors:
+            return False
         sets = tuple(tuple(members) for members in focal)
         return self._take(target, [Report(tick_of(time), sensor, sets, weights, strangeness)])[0]
 
@@ -160,10 +173,9 @@ class LiveCentre:
         target : any hashable name of a target.
         time : by default that of the target's latest report. It cannot go back past reports that
             are already fused.
-        final : if false, more reports of that very time may come, and the set waits for those
-            of the sensors that report most often.
+        final : makes no difference, as the set is decided again if more reports of that time come.
         """
-        tick, track, found = self._findings(target, time, final=final)
+        tick, found = self._findings(target, time)
         last = found.estimates
         kept = zip(self.centre.frame.classes, found.in_set[0, -1], strict=True)
         statuses = zip(last.sensors, last.status[0, -1].tolist(), strict=True)
@@ -175,7 +187,6 @@ class LiveCentre:
             bool(found.unknown[0, -1]),
             dict(zip(last.sensors, last.trust[0, -1].tolist(), strict=True)),
             {sensor: Status(status).name.lower() for sensor, status in statuses if status},
-            not track.tracker.in_time(last, np.array([[tick]]))[0, -1],
         )
 
     def drop(self, target: Hashable) -> None:
@@ -187,9 +198,7 @@ class LiveCentre:
         """
         self._tracks.pop(target, None)
 
-    def _findings(
-        self, target: Hashable, time: Time | None, *, final: bool
-    ) -> tuple[int, _Track, Findings]:
+    def _findings(self, target: Hashable, time: Time | None) -> tuple[int, Findings]:
         track = self._tracks.get(target) or self._new_track()
         now, certain = track.inbox.present()
         tick = now if time is None else tick_of(time)
@@ -201,18 +210,14 @@ class LiveCentre:
         if time is None and (ahead := track.inbox.waiting) and ahead[-1].tick > now:
             stamp = f"{ahead[-1].sensor!r} on {target!r} at {ahead[-1].tick / TICKS_PER_SECOND} s"
             warnings.warn(f"the report of {stamp} is far ahead, and waits till then", stacklevel=3)
-        decides = final or all(track.inbox.has_reached(s, tick) for s in self._busiest)
-        if tick <= certain:
-            found = self._advance(track, tick, decides=decides)
-        else:
-            # Reports from before this time may be still to come, so the memory must not move on.
-            if certain > track.inbox.clock:
-                self._advance(track, certain, decides=True)
-            if tick - certain > self._leap:  # nor the set, on the word of one time stamp
-                track = replace(track, tracker=copy(track.tracker))
-            forks = {sensor: each.fork() for sensor, each in track.memories.items()}
-            found = self._find(track, tick, forks, decides=decides)
-        return tick, track, found
+        self._close(track, before=min(certain, tick))
+        steps = self._steps(track, tick)
+        fused, found = self._fuse(track, steps, tick)
+        if steps[-1:] == [tick]:
+            track.open = fused
+            if tick <= certain and len(track.inbox.waiting) > MOST_OPEN:
+                self._close(track, before=tick + 1)
+        return tick, found
 
     def _require(self, sensor: str) -> None:
         if sensor not in self.sensors:
@@ -220,10 +225,10 @@ class LiveCentre:
 
     def _new_track(self) -> _Track:
         centre = self.centre
-        memories = {s: Memory(centre.frame, centre.retention(s), 1) for s in centre.sensors}
-        return _Track(
-            Inbox(self._sets, len(centre.frame), self._leap), memories, Tracker(centre, 1)
-        )
+        memories = {s: Memory(centre.frame, centre.retention(s), 1) for s in centre.sources}
+        joiner = Joiner(self._joint.join) if self._joint else None
+        inbox = Inbox(self._sets, len(centre.frame), self._leap)
+        return _Track(inbox, _Fused(-NEVER, memories, Fuser(centre, 1), joiner))
 
     def _take(self, target: Hashable, reports: Sequence[Report]) -> list[bool]:
         """Which of one sensor's reports are counted."""
@@ -231,47 +236,57 @@ class LiveCentre:
             return [False] * len(reports)
         track = self._tracks[target] = self._tracks.get(target) or self._new_track()
         inbox, first = track.inbox, min(report.tick for report in reports)
-        faded = inbox.clock - first >= self._leap and self.centre.forgetting != Forgetting()
+        faded = inbox.clock - first >= self._leap and self.centre.forgets
         if faded or first < inbox.forgotten(sensor):
             late = f"reports of {sensor!r} on {target!r} are so far behind the others"
             warnings.warn(f"{late} that they count for little or nothing", stacklevel=3)
         before, taken = len(inbox.waiting), inbox.put(reports)
-        track.overdue += sum(report.tick < track.decided for report in compress(reports, taken))
+        if track.open is not None and first <= track.open.tick:
+            track.open = None
         if len(inbox.waiting) // MOST_WAITING > before // MOST_WAITING:
             # The other sensors' batches over the same time may be yet to come.
-            until = min(inbox.present()[1], first - 1 if len(reports) > 1 else NEVER)
-            if until > inbox.clock:
-                self._advance(track, until)
+            self._close(track, before=min(inbox.present()[1], first if len(reports) > 1 else NEVER))
         return taken
 
-    def _advance(self, track: _Track, until: int, *, decides: bool = False) -> Findings:
-        found = self._find(track, until, track.memories, decides=decides)
-        track.inbox.clear(until)
-        return found
+    def _close(self, track: _Track, before: int) -> None:
+        """Make the steps before a tick final."""
+        if track.open is not None and track.open.tick < before:
+            track.closed, track.open = track.open, None
+            track.inbox.clear(track.closed.tick)
+        steps = [step for step in self._steps(track, before - 1) if step > track.closed.tick]
+        if steps:
+            track.closed, _ = self._fuse(track, steps, steps[-1])
+            track.inbox.clear(track.closed.tick)
 
-    def _find(
-        self, track: _Track, until: int, memories: dict[str, Memory], *, decides: bool
-    ) -> Findings:
-        """Step through the set's times, and end with an estimate at `until`.
-
-        A step at that very tick is left for later, unless this one `decides`.
-        """
-        news, steps = track.inbox.evidence(until), self._steps(track, until, decides=decides)
-        track.overdue *= not steps
+    def _fuse(self, track: _Track, steps: list[int], until: int) -> tuple[_Fused, Findings]:
+        """Go on from a copy of what is closed, through `steps`, to an estimate at `until`."""
+        closed, inbox = track.closed, track.inbox
         times = np.array([steps if steps[-1:] == [until] else [*steps, until]], np.int64)
-        for sensor, memory in memories.items():
-            memory.advance(news[sensor], times)
-        found = track.tracker.advance(memories, times, (np.arange(times.size) < len(steps))[None])
-        track.decided = max(track.decided, int(track.tracker.decided[0]))
-        return found
+        awaited = until - LATENESS * (self._period or TICKS_PER_SECOND)
+        news, joiner = inbox.evidence(until), closed.joiner and copy(closed.joiner)
+        if self._joint is not None and joiner is not None:
+            join = self._joint.join
+            looks = {s: inbox.looks(s, until, width) for s, width in join.members.items()}
+            joined = joiner.advance(looks, times[:, -1], awaited)
+            news[join.name] = self._joint.node.evidence(joined, {})
+        memories = {source: memory.fork() for source, memory in closed.memories.items()}
+        for source, memory in memories.items():
+            memory.advance(news[source], times)
+        fuser = closed.fuser.fork()
+        found = fuser.advance(memories, times, (np.arange(times.size) < len(steps))[None], awaited)
+        return _Fused(until, memories, fuser, joiner), found
 
-    def _steps(self, track: _Track, until: int, *, decides: bool) -> list[int]:
-        """The ticks at which the set is yet to change, in order."""
+    def _steps(self, track: _Track, until: int) -> list[int]:
+        """The ticks at which the set is yet to change, in order.
+
+        If there is none but late reports are waiting, the last step is taken once more.
+        """
         clock, ticks = track.inbox.clock, track.inbox.arrivals(until)
+        has_late = ticks[:1] == [clock]
         if period := self._period:
             begun = min(ticks, default=until + 1) if clock == -NEVER else clock
-            if track.decided == -NEVER and begun == 0:
-                track.decided = 0  # as in a replay, a look at 0 opens the first period
+            if clock == -NEVER and begun == 0:
+                clock = 0  # as in a replay, a look at 0 opens the first period
             periods = range(-(-begun // period), until // period + 1)
             numbers = {
                 *(-(-tick // period) for tick in ticks),
@@ -279,10 +294,4 @@ class LiveCentre:
                 *periods[-1:],
             }
             ticks = [number * period for number in numbers]
-        else:  # the step of the latest report may have been left for later
-            ticks.append(track.inbox.newest_fused)
-        earliest = max(track.decided + 1, clock)
-        steps = {tick for tick in ticks if earliest <= tick < until + decides}
-        if decides and track.overdue >= self._backlog:  # the clock has run ahead of the reports
-            steps.add(until)
-        return sorted(steps)
+        return sorted({tick for tick in ticks if clock < tick <= until}) or [clock] * has_late

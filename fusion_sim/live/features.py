@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from fusion_sim.core.arrays import Floats
 from fusion_sim.core.problems import listed
-from fusion_sim.nodes import ClassifierNode, DeclaredNode, GivenNode, Node
+from fusion_sim.nodes import ClassifierNode, DeclaredNode, GivenNode, Node, SummedNode
 
 Features: TypeAlias = ArrayLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]
-Reader: TypeAlias = ClassifierNode | GivenNode
+Reader: TypeAlias = ClassifierNode | SummedNode | GivenNode
 
 
 def one_row(features: Features, node: Reader) -> Floats:

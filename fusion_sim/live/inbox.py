@@ -12,6 +12,7 @@ import numpy as np
 from fusion_sim.core.arrays import Floats, blank
 from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.evidence import Evidence, Sets
+from fusion_sim.scenes.scene import Reports
 
 REMEMBERED_TIMES = 2**18  # per sensor and target, to recognise duplicates
 
@@ -23,6 +24,7 @@ class Report(NamedTuple):
     weights: Floats
     misfit: Floats
     signature: float = np.nan
+    features: Floats | None = None  # of the look, which a joint node may read
 
 
 _TICK = attrgetter("tick")
@@ -35,7 +37,6 @@ class Inbox:
         self.classes, self.leap = classes, leap
         self.waiting: list[Report] = []
         self.clock = -NEVER  # reports up to this tick have been handed on
-        self.newest_fused = -NEVER  # when the latest of them arrived
         self._latest = 0  # the tick of the report that was pushed last
         self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
         self._silence = {sensor: self._no_reports(sets[sensor]) for sensor in sets}
@@ -64,10 +65,6 @@ class Inbox:
             self.waiting = sorted(self.waiting + fresh, key=_TICK)
         return taken
 
-    def has_reached(self, sensor: str, tick: int) -> bool:
-        """Whether a sensor has reported at a tick, or later."""
-        return any(latest >= tick for latest in self._seen[sensor][-1:])
-
     def present(self) -> tuple[int, int]:
         """The tick that the stream has come to, and the latest that can be relied on.
 
@@ -90,14 +87,23 @@ class Inbox:
             due[report.sensor].append(report)
         return {sensor: self._evidence(sensor, reports) for sensor, reports in due.items()}
 
+    def looks(self, sensor: str, until: int, width: int) -> Reports:
+        """Those of one sensor's reports that came with their features."""
+        own = [
+            report
+            for report in self.waiting[: self._count(until)]
+            if report.sensor == sensor and report.features is not None
+        ]
+        measured = np.array([report.tick for report in own], np.int64)
+        features = np.array([report.features for report in own]).reshape(-1, width)
+        return Reports(0 * measured, measured, np.maximum(measured, self.clock), features)
+
     def arrivals(self, until: int) -> list[int]:
         """When each of those reports counts as arriving."""
         return [max(report.tick, self.clock) for report in self.waiting[: self._count(until)]]
 
     def clear(self, until: int) -> None:
-        if count := self._count(until):
-            self.newest_fused = max(self.waiting[count - 1].tick, self.clock)
-        del self.waiting[:count]
+        del self.waiting[: self._count(until)]
         self.clock = until
 
     def _count(self, until: int) -> int:
@@ -107,7 +113,7 @@ class Inbox:
         silence = self._silence[sensor]
         if not reports:
             return silence
-        ticks, _, sets, weights, misfit, signature = zip(*reports, strict=True)
+        ticks, _, sets, weights, misfit, signature, _ = zip(*reports, strict=True)
         if sets.count(silence.sets) < len(sets):
             columns = self._columns[sensor]
             places = [[columns.setdefault(each, len(columns)) for each in own] for own in sets]

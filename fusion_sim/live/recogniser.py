@@ -22,7 +22,7 @@ from fusion_sim.live.features import Features, Reader, many_rows, one_row
 from fusion_sim.live.inbox import Report
 from fusion_sim.live.times import Time, tick_of, ticks_of
 from fusion_sim.recogniser import saving
-from fusion_sim.recogniser.decision import Decider
+from fusion_sim.recogniser.decision import Decider, Decision
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.provenance import Provenance
 from fusion_sim.recogniser.recognition import Recognition, Recordings
@@ -48,9 +48,8 @@ class LiveRecogniser(LiveCentre):
         notes: tuple[str, ...] = (),
         provenance: Provenance | None = None,
     ) -> None:
-        super().__init__(
-            recogniser.centre, {s: n.sets for s, n in recogniser.nodes.items()}, period
-        )
+        sets = {sensor: node.sets for sensor, node in recogniser.nodes.items()}
+        super().__init__(recogniser.centre, sets, period, recogniser.joint)
         self.recogniser, self.notes = recogniser, notes
         self.period, self.provenance = period, provenance
         self._dispatcher = Dispatcher(recogniser)
@@ -62,7 +61,7 @@ class LiveRecogniser(LiveCentre):
         ----------
         sensor, features : as for `observe`.
         """
-        (weights,), (misfit,), _ = self._read(sensor, features, one_row)
+        (weights,), (misfit,), *_ = self._read(sensor, features, one_row)
         sets = self.recogniser.nodes[sensor].sets
         return Mass.from_weights(self.centre.frame, weights, sets), misfit
 
@@ -131,8 +130,12 @@ class LiveRecogniser(LiveCentre):
         tick = tick_of(time)
         return self._dispatcher.choose(sensor, {t: self._gap(t, tick) for t in targets}, tick)
 
-    def decide(self, target: Hashable, time: Time | None = None) -> str:
+    def decide(self, target: Hashable, time: Time | None = None) -> Decision:
         """The decision of least expected cost, under the scenario's `costs` and `priors`.
+
+        It lies within the hypothesis set. Only stated `costs` may overrule that, and then its
+        `overrules` is true and its `reason` says why. A target that has not been seen, or is "none
+        of these classes", gets "(undecided)".
 
         Parameters
         ----------
@@ -141,7 +144,8 @@ class LiveRecogniser(LiveCentre):
         if self.provenance is None:
             raise InputError("only a recogniser from `calibrate` knows the costs")
         decider, estimate = Decider.of(self.provenance.scenario), self.estimate(target, time)
-        return decider.actions[int(decider.decide(estimate.mass, np.array(estimate.unknown)))]
+        answerable = target in self._tracks and not estimate.unknown
+        return decider.decision(estimate.mass, estimate.hypotheses, answerable=answerable)
 
     def drop(self, target: Hashable) -> None:
         super().drop(target)
@@ -153,7 +157,7 @@ class LiveRecogniser(LiveCentre):
             return np.zeros(len(self.centre.frame))
         period = self._period or 1
         latest = max((tick - 1) // period * period, self._tracks[target].inbox.clock)
-        *_, found = self._findings(target, latest / TICKS_PER_SECOND, final=False)
+        _, found = self._findings(target, latest / TICKS_PER_SECOND)
         return np.asarray(found.estimates.gap[0, -1])
 
     def recognise(self, recordings: Recordings) -> pd.DataFrame:
@@ -202,14 +206,14 @@ class LiveRecogniser(LiveCentre):
 
     def _read(
         self, sensor: str, features: Features, rows: Callable[[Features, Reader], Floats]
-    ) -> tuple[Floats, Floats, Floats]:
-        """The looks' weights, misfits and signatures."""
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """The looks' weights, misfits, signatures and features."""
         self._require(sensor)
         node = self.recogniser.nodes[sensor]
         assert isinstance(node, Reader)
         try:
             looks = rows(features, node)
-            return *node.classify(looks, {}), signatures(looks)
+            return *node.classify(looks, {}), signatures(looks), looks.copy()
         except (TypeError, ValueError) as error:
             raise InputError(f"sensor {sensor!r}: {error}") from None
 

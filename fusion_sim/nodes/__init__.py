@@ -2,9 +2,9 @@
 
 from fusion_sim.nodes.declared import DeclaredNode
 from fusion_sim.nodes.fitting import FieldLooks, Recipe, Trained, fit_node
-from fusion_sim.nodes.given import GivenNode
+from fusion_sim.nodes.given import GivenNode, MuteNode
 from fusion_sim.nodes.masses import MassesNode
-from fusion_sim.nodes.node import Classified, ClassifierNode, ExactNode, Node
+from fusion_sim.nodes.node import Classified, ClassifierNode, ExactNode, Node, SummedNode
 
 __all__ = [
     "Classified",
@@ -14,8 +14,10 @@ __all__ = [
     "FieldLooks",
     "GivenNode",
     "MassesNode",
+    "MuteNode",
     "Node",
     "Recipe",
+    "SummedNode",
     "Trained",
     "fit_node",
 ]

@@ -11,28 +11,24 @@ from fusion_sim.classify import (
     CorrectedEvidentialKNN,
     Correction,
     EvidentialClassifier,
-    EvidentialKNN,
     balanced_groups,
 )
 from fusion_sim.classify.corrected import CORRECTIONS
-from fusion_sim.classify.sufficiency import sufficiency
 from fusion_sim.core.arrays import Columns, Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, contour, signatures
-from fusion_sim.nodes.given import GivenNode
+from fusion_sim.nodes.given import GivenNode, MuteNode
 from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
 from fusion_sim.nodes.library import evenly, fitted_on, held_out_judge
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
-from fusion_sim.nodes.views import LEAST_SUFFICIENCY, VIEWS, shares_of
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.scenes.scene import Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
 FIELD_WEIGHTS = 1_000_000  # and the most looks times classes
 PLENTY_OF_LOOKS = 2000
-DEFAULTS = EvidentialKNN().get_params()
 FEWEST_LOOKS = 2  # per set of classes; with fewer, a node goes uncorrected
 
 
@@ -65,7 +61,7 @@ class Trained:
     """A node, and what else its field looks have shown."""
 
     node: Node
-    stand_in: Node  # for field and calibration runs
+    in_training: Node  # for field and calibration runs
     health: Health
     overlap: Floats  # (classes, classes) Bhattacharyya coefficients of a look
     field_looks: int = 0  # that its correction learned from
@@ -80,6 +76,10 @@ def fit_node(
         assert field.log_likelihoods is not None
         exact = ExactNode(frame, recipe.sets)
         trained = Trained(exact, exact, Health(), _overlap(field.log_likelihoods))
+        return None, dict.fromkeys(recipe.corrections, trained)
+    if isinstance(unfitted, MuteNode):
+        mute = replace(unfitted, names=library.names, width=library.features.shape[1])
+        trained = Trained(mute, mute, Health(), np.ones((len(frame), len(frame))))
         return None, dict.fromkeys(recipe.corrections, trained)
     if isinstance(unfitted, GivenNode):
         return None, _as_given(unfitted, recipe)
@@ -146,34 +146,11 @@ def _with_corrections(
             weights = node.corrected(raw)
             weights[some] = correction.held_out_weights_
             del correction.held_out_weights_  # a node is sent along with every task
-            if kind == "log" and _wants_views(classifier, library):
-                node, weights = _with_views(node, weights, some, recipe, workers)
         by_number = HeldOutNode(frame, sets, weights, misfit, signature)
-        stand_in = node if library.in_field is None else by_number
+        in_training = node if library.in_field is None else by_number
         overlap = _overlap(contour(frame, sets, weights))
-        nodes[kind] = Trained(node, stand_in, health, overlap, len(some))
+        nodes[kind] = Trained(node, in_training, health, overlap, len(some))
     return nodes
-
-
-def _wants_views(classifier: EvidentialClassifier, library: Library) -> bool:
-    """Only the default node does, on a table. Simulated features leave the views nothing to add."""
-    is_default = type(classifier) is EvidentialKNN and classifier.get_params() == DEFAULTS
-    enough = sufficiency(library.labels, library.groups) >= LEAST_SUFFICIENCY
-    return is_default and enough and library.in_field is not None
-
-
-def _with_views(
-    node: ClassifierNode, weights: Floats, some: Integers, recipe: Recipe, workers: Workers
-) -> tuple[ClassifierNode, Floats]:
-    """The node with a second opinion, if `some` rows gain by it, and its held-out weights."""
-    library, views = recipe.library, _fitted(VIEWS, recipe)
-    assert library.groups is not None
-    judge = held_out_judge(views, library, len(node.sets), workers)
-    own, other = shares_of(weights[some], judge(some), library.labels[some], library.groups[some])
-    if not other:
-        return node, weights
-    node = replace(node, views=views, shares=(float(own), float(other)))
-    return node, node.pooled(weights, judge(np.arange(len(weights))))
 
 
 def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
@@ -200,9 +177,9 @@ def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
             weights, taught = node.classify(features, {})[0], len(some) * (node is not plain)
             weights[some] = held_out
         by_number = HeldOutNode(node.frame, node.sets, weights, misfit, signature)
-        stand_in = node if library.in_field is None else by_number
+        in_training = node if library.in_field is None else by_number
         overlap = _overlap(contour(node.frame, node.sets, weights))
-        nodes[kind] = Trained(node, stand_in, health, overlap, taught)
+        nodes[kind] = Trained(node, in_training, health, overlap, taught)
     return nodes
 
 

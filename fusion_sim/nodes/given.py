@@ -59,3 +59,17 @@ class GivenNode(Node):
 
     def on_sets(self, by_class: Floats) -> Floats:
         return np.pad(by_class, [(0, 0), (0, len(self.sets) - len(self.frame))])
+
+
+@dataclass(frozen=True, eq=False)
+class MuteNode(GivenNode):
+    """The node of a sensor that only a joint node reads. It checks a look, and says nothing."""
+
+    width: int = 0  # features
+
+    def given(self, features: Floats) -> Floats:
+        if features.shape[1] != self.width or not np.isfinite(features).all():
+            raise ValueError(
+                f"expected {self.width} finite feature(s), found {features[0].tolist()}"
+            )
+        return np.zeros((len(features), len(self.sets)))

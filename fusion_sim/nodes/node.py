@@ -44,8 +44,6 @@ class ClassifierNode(Node):
     correction: Correction | None
     strangeness: Misfit
     names: tuple[str, ...]  # of the features, if they have any
-    views: EvidentialClassifier | None = None  # a second opinion on the same features
-    shares: tuple[float, float] = (1.0, 0.0)  # the factors on the corrected weights and on its
 
     def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
         return self.classify(reports.features, classified)
@@ -55,16 +53,7 @@ class ClassifierNode(Node):
             raw = raw_weights(self.classifier, features, len(self.sets))
             classified[key] = raw, self.misfit(raw)
         raw, misfit = classified[key]
-        if self.views is None:
-            return self.corrected(raw), misfit
-        if (key := id(self.views)) not in classified:
-            classified[key] = raw_weights(self.views, features, len(self.sets)), misfit
-        return self.pooled(self.corrected(raw), classified[key][0]), misfit
-
-    def pooled(self, corrected: Floats, of_views: Floats) -> Floats:
-        """Dempster's rule on the two opinions, each taken at its share."""
-        weights = self.shares[0] * corrected + self.shares[1] * of_views
-        return np.asarray(weights - weights.min(axis=1, keepdims=True))
+        return self.corrected(raw), misfit
 
     def corrected(self, raw: Floats) -> Floats:
         return raw if self.correction is None or not len(raw) else self.correction.transform(raw)
@@ -75,8 +64,25 @@ class ClassifierNode(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class SummedNode(Node):
+    """The weights of several nodes on the same features, each times a matrix, and added."""
+
+    names: tuple[str, ...]  # of the features
+    nodes: "tuple[ClassifierNode | SummedNode, ...]"  # the first gives the misfit
+    matrices: tuple[Floats, ...]
+
+    def read(self, reports: Reports, classified: Classified) -> tuple[Floats, Floats]:
+        return self.classify(reports.features, classified)
+
+    def classify(self, features: Floats, classified: Classified) -> tuple[Floats, Floats]:
+        weights, misfits = zip(*(e.classify(features, classified) for e in self.nodes), strict=True)
+        summed = np.sum(list(map(np.matmul, weights, self.matrices)), axis=0)
+        return summed - summed.min(axis=1, keepdims=True), misfits[0]
+
+
+@dataclass(frozen=True, eq=False)
 class HeldOutNode(Node):
-    """Stands in for a node on runs that show its library's own rows, by number."""
+    """Takes the place of a node on runs that show its library's own rows, by number."""
 
     weights: Floats  # (library rows, sets) each as judged by a node that had not seen it
     misfit: Floats  # (library rows, classes)

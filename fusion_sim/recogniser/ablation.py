@@ -2,62 +2,78 @@
 
 from dataclasses import replace
 
-from fusion_sim.fusion import Centre
-from fusion_sim.fusion.centre import NO_LIMITS, Estimates, with_sensors
-from fusion_sim.fusion.learning import Lessons, Taught, Trial, alone
+from fusion_sim.fusion import Centre, Estimates, Reliability
+from fusion_sim.fusion.centre import NO_LIMITS
 from fusion_sim.parallel.workers import Workers
+from fusion_sim.recogniser.learning import FieldEvidence, alone
 
-CASES = ("alone", "without")
+# A sensor by itself; the rest calibrated anew without it; and as they are, on the day it fails.
+CASES = ("alone", "without", "failed")
 # Leaving out one sensor costs time in the number of them all, and refitting the rest much more.
 MOST_WEIGHED, MOST_REFITS = 30, 6
 
 Ablation = tuple[str, str]  # a sensor, and one of the CASES
+# The centre without its joint node, if it has one. A centre `without` a sensor has none either, as
+# that node reads the sensor, so it is to be compared with this one.
+APART: Ablation = ("", "apart")
 
 
-def ablated(
-    lessons: Lessons, wholes: Taught, trial: Trial, workers: Workers
-) -> dict[Ablation, Taught]:
-    """The centre with a sensor alone, and without it, for each of those that are missed most.
+def to_calibrate(
+    centre: Centre, field: FieldEvidence, workers: Workers, *, refits: bool
+) -> dict[Ablation, Centre]:
+    """The centre without each of the sensors that are missed most.
 
-    Without one of the first few, the others' reliability is refitted. Without
-    any other they keep theirs, so that those centres share their opinions with the whole.
+    Without one of the first few, the others' reliability is fitted anew, if the strategy `refits`.
+    Without any other they keep theirs, so that those centres share their opinions with the whole.
     """
-    centre = wholes[None]
     if len(centre.sensors) == 1:
         return {}
-    weighed = _by_worth(centre, trial)[:MOST_WEIGHED]
-    missed, shared = weighed[:MOST_REFITS], (lessons, wholes, trial)
-    refits = workers.map("Weighing sensors", _refitted_without, shared, missed)
-    withouts = dict(zip(missed, refits, strict=True))
-    for sensor in weighed[MOST_REFITS:]:
-        withouts[sensor] = {part: _without(each, sensor) for part, each in wholes.items()}
-    alones: dict[str, Taught] = {s: {None: alone(centre, s)} for s in weighed}
-    return {
-        (sensor, case): {
-            part: replace(_tasked_as(centre, each), misfit_limits=NO_LIMITS)
-            for part, each in taught.items()
-        }
-        for sensor, without in withouts.items()
-        for case, taught in zip(CASES, (alones[sensor], without), strict=True)
+    whole, weighed = _plain(centre), _by_worth(centre, field)[:MOST_WEIGHED]
+    rest = {
+        sensor: {s: worth for s, worth in centre.reliability.items() if s != sensor}
+        for sensor in weighed
     }
+    if refits and len(field.survey.sampled.label):
+        tasks = [tuple(rest[sensor]) for sensor in weighed[:MOST_REFITS]]
+        fitted = workers.map("Weighing sensors", _refitted, (field, centre), tasks)
+        rest |= zip(weighed, fitted, strict=False)
+    centres = {(s, "without"): _tasked_as(whole, whole.with_sensors(rest[s])) for s in weighed}
+    return centres | ({APART: whole} if centre.joint else {})
 
 
-def _by_worth(centre: Centre, trial: Trial) -> list[str]:
+def completed(centre: Centre, calibrated: dict[Ablation, Centre]) -> dict[Ablation, Centre]:
+    """With the cases that need no calibration of their own, given the `centre` that has its own."""
+    whole, ablations = _plain(centre), {}
+    for (sensor, case), each in calibrated.items():
+        if case == "without":
+            ablations[sensor, "alone"] = _tasked_as(whole, alone(whole, sensor))
+            ablations[sensor, "failed"] = replace(whole, failed=sensor)
+        ablations[sensor, case] = each
+    return ablations
+
+
+def _plain(centre: Centre) -> Centre:
+    """Without what no measure of worth reads: strangers, and changes that do not come."""
+    changes = centre.changes if centre.changes and centre.changes.expected else None
+    return replace(centre, joint=None, changes=changes, misfit_limits=NO_LIMITS)
+
+
+def _by_worth(centre: Centre, field: FieldEvidence) -> list[str]:
     """First the sensors without which Dempster's rule has the most log-loss on the field runs."""
-    if len(centre.sensors) <= MOST_REFITS or not len(trial.moments.label):
+    if len(centre.sensors) <= MOST_REFITS or not len(field.survey.sampled.label):
         return list(centre.sensors)
-    opinions = Estimates(centre, trial.totals).opinions
+    opinions = Estimates(centre, field.survey.totals).opinions
     fused = sum(each.score for each in opinions.values())
-    return sorted(opinions, key=lambda s: -trial.log_loss(fused - opinions[s].score))
+    return sorted(
+        opinions, key=lambda s: -field.importance @ field.losses(fused - opinions[s].score)
+    )
 
 
-def _without(centre: Centre, sensor: str) -> Centre:
-    return with_sensors(centre, {s: r for s, r in centre.reliability.items() if s != sensor})
-
-
-def _refitted_without(shared: tuple[Lessons, Taught, Trial], sensor: str) -> Taught:
-    lessons, wholes, trial = shared
-    return lessons.by_part(lessons.refitted(_without(wholes[None], sensor), trial), trial, wholes)
+def _refitted(
+    shared: tuple[FieldEvidence, Centre], sensors: tuple[str, ...]
+) -> dict[str, Reliability]:
+    field, centre = shared
+    return field.reliability(centre, sensors)
 
 
 def _tasked_as(whole: Centre, part: Centre) -> Centre:

@@ -3,28 +3,50 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
-from fusion_sim.fusion import Centre, Evidence, Findings, Forgetting, Memory, Tracker
+from fusion_sim.fusion import Centre, Evidence, Findings, Fuser, Memory
+from fusion_sim.fusion.memory import Retention
 from fusion_sim.fusion.tasking import Outlook
-from fusion_sim.nodes import Classified, Node
+from fusion_sim.nodes import Classified, MuteNode, Node
+from fusion_sim.recogniser.joining import Join, Joiner
 from fusion_sim.scenes.scene import Reports, Scene, Source
 
 Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
+class JointNode:
+    """A node on the features of several sensors."""
+
+    join: Join
+    node: Node
+
+
+@dataclass(frozen=True)
 class Recogniser:
-    """A node for each sensor, and the centre that they report to."""
+    """A node for each sensor, any joint node, and the centre that they report to."""
 
     nodes: dict[str, Node]
     centre: Centre
     overlaps: dict[str, Floats] = field(default_factory=dict)  # by sensor, for tasking
+    joint: JointNode | None = None
+
+    @property
+    def sources(self) -> dict[str, Node]:
+        """The nodes that have something to say, by the name of their reports."""
+        own = {s: node for s, node in self.nodes.items() if not isinstance(node, MuteNode)}
+        return own | ({self.joint.join.name: self.joint.node} if self.joint else {})
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """Those that count, through their own node or the joint one."""
+        members = self.joint.join.members if self.joint else ()
+        return tuple(s for s in self.nodes if s in self.centre.sensors or s in members)
 
 
 @dataclass(frozen=True)
@@ -33,7 +55,8 @@ class Step(Generic[Key]):
 
     key: Key
     scene: Scene
-    evidence: dict[str, Evidence]  # by sensor
+    evidence: dict[str, Evidence]  # by source
+    memories: dict[str, Memory]  # of the sources that count; they go on with the next scene
     findings: Findings
 
 
@@ -44,14 +67,14 @@ class Guide:
         centre = recogniser.centre
         assert centre.tasking is not None
         self.tasking, self.overlaps = centre.tasking, recogniser.overlaps
-        self.forgets = centre.forgetting != Forgetting()
+        self.reopens = centre.reopens
         self.gap = np.zeros((tracks, len(centre.frame)))
         self.contending = np.ones(self.gap.shape, bool)
 
     def learn(self, gap: Floats) -> None:
         self.gap, self.contending = (
             gap,
-            self.tasking.contending(gap, self.contending | self.forgets),
+            self.tasking.contending(gap, self.contending | self.reopens),
         )
 
     def urgency(self, sensor: str, waited: Integers, turn: Floats, lots: Floats) -> Floats:
@@ -76,50 +99,72 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
     directing = [key for key, each in recognisers.items() if each.centre.tasking and source.tasked]
     guides = {key: Guide(recognisers[key], source.tracks) for key in directing}
     trunk, *others = directing or list(recognisers)[:1]
-    branches = {trunk: source} | {k: source.branch(recognisers[k].centre.sensors) for k in others}
+    branches = {trunk: source} | {k: source.branch(recognisers[k].sensors) for k in others}
     lines = {
         key: {
-            sensor: _Line(node, sensor, key if key in guides and sensor in source.tasked else trunk)
-            for sensor, node in each.nodes.items()
-            if sensor in each.centre.sensors or sensor not in source.tasked
+            name: _Line(node, name, key if key in guides and name in source.tasked else trunk)
+            for name, node in each.sources.items()
+            if name in each.centre.sources or (name in each.nodes and name not in source.tasked)
         }
         for key, each in recognisers.items()
     }
-    memory = cache(lambda line, retention: Memory(line.node.frame, retention, source.tracks))
-    memories = {
-        key: {s: memory(lines[key][s], each.centre.retention(s)) for s in each.centre.sensors}
-        for key, each in recognisers.items()
-    }
-    feeding = {each: lines[key][s] for key, own in memories.items() for s, each in own.items()}
     heard = dict.fromkeys(line for own in lines.values() for line in own.values())
-    trackers = {key: Tracker(each.centre, source.tracks) for key, each in recognisers.items()}
+    joints = [each.joint for each in recognisers.values() if each.joint]
+    joiners = {each.join.name: Joiner(each.join) for each in joints}
+    memories: dict[_Input, Memory] = {}
+    of_centres: dict[Key, dict[str, Memory]] = {key: {} for key in recognisers}
+    for key, each in recognisers.items():
+        centre = each.centre
+        for name in centre.sources:
+            fed = _Input(lines[key][name], centre.retention(name), name == centre.failed)
+            if fed not in memories:
+                memories[fed] = Memory(centre.frame, fed.retention, source.tracks)
+            of_centres[key][name] = memories[fed]
+    fusers = {key: Fuser(each.centre, source.tracks) for key, each in recognisers.items()}
 
     for until in source.schedule(stepwise=bool(guides)):
         scenes: dict[Hashable, Scene] = {
             key: branch.advance(until, guides[key].urgency if guides else None)
             for key, branch in branches.items()
         }
-        evidence = _evidence(heard, scenes)
-        for each, line in feeding.items():
-            each.advance(evidence[line], scenes[trunk].observations.times)
-        for key, tracker in trackers.items():
+        reports = {key: scene.observations.reports for key, scene in scenes.items()}
+        seen = scenes[trunk].observations
+        reports[trunk] = seen.reports | {
+            name: joiner.advance(seen.reports, seen.times[:, -1], seen.awaited)
+            for name, joiner in joiners.items()
+        }
+        evidence = _evidence(heard, reports)
+        for fed, memory in memories.items():
+            memory.advance(evidence[fed.line][:0] if fed.failed else evidence[fed.line], seen.times)
+        for key, fuser in fusers.items():
             scene = scenes.get(key, scenes[trunk])
             seen = scene.observations
-            findings = tracker.advance(memories[key], seen.times, seen.active, seen.awaited)
+            findings = fuser.advance(of_centres[key], seen.times, seen.active, seen.awaited)
             if key in guides:
                 guides[key].learn(findings.estimates.gap[:, -1])
-            yield Step(key, scene, {s: evidence[line] for s, line in lines[key].items()}, findings)
+            own = {name: evidence[line] for name, line in lines[key].items()}
+            yield Step(key, scene, own, of_centres[key], findings)
 
 
 class _Line(NamedTuple):
-    """A node that hears a sensor in one branch."""
+    """A node that hears a source in one branch."""
 
     node: Node
-    sensor: str
+    source: str
     branch: Hashable
 
 
-def _evidence(lines: Iterable[_Line], scenes: Mapping[Hashable, Scene]) -> dict[_Line, Evidence]:
+class _Input(NamedTuple):
+    """What decides all that a memory holds."""
+
+    line: _Line
+    retention: Retention
+    failed: bool
+
+
+def _evidence(
+    lines: Iterable[_Line], reports: Mapping[Hashable, Mapping[str, Reports]]
+) -> dict[_Line, Evidence]:
     """A node reads all of its branches at once, as a step brings few reports in each."""
     by_node: dict[Node, list[_Line]] = defaultdict(list)
     for line in lines:
@@ -127,7 +172,7 @@ def _evidence(lines: Iterable[_Line], scenes: Mapping[Hashable, Scene]) -> dict[
     classified: dict[Hashable, Classified] = defaultdict(Classified)
     evidence = {}
     for node, own in by_node.items():
-        parts = [scenes[line.branch].observations.reports[line.sensor] for line in own]
+        parts = [reports[line.branch][line.source] for line in own]
         whole = node.evidence(Reports.joined(parts), classified[tuple(e.branch for e in own)])
         ends = np.cumsum([len(part.track) for part in parts])
         for line, part, end in zip(own, parts, ends, strict=True):

@@ -1,5 +1,6 @@
 """Resolving a strategy into parts. Nothing after this looks at the names in a scenario."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,27 +10,35 @@ import numpy as np
 from fusion_sim.belief import Frame, TooLargeError
 from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.core import extensions
+from fusion_sim.core.clock import to_ticks
 from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Centre, Forgetting, Reliability
 from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
+from fusion_sim.fusion.centre import JointWorth
 from fusion_sim.fusion.combiners import Combination, Combiner, Opinion
 from fusion_sim.fusion.evidence import Sets, singletons
-from fusion_sim.fusion.learning import Lessons
 from fusion_sim.fusion.tasking import ALLOWANCE, Tasking
-from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode
+from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode, MuteNode
+from fusion_sim.recogniser.joining import Join
 from fusion_sim.scenario import (
+    ColumnsSensor,
     DeclaringSensor,
     FeatureSensor,
     Fusion,
     MassesSensor,
     Node,
+    Scenario,
     Sensor,
     Strategy,
 )
 from fusion_sim.scenario.classifiers import make_classifier
-from fusion_sim.scenario.joints import joined, joint_node
+from fusion_sim.scenario.joints import also_joined, in_step, joined, joint_node
 from fusion_sim.scenario.recorded_sensors import named_sets
 from fusion_sim.scenario.strategy import ORACLE
+
+
+class RuleTooLargeError(InputError):
+    """A strategy's rule cannot be computed for so many sensors and classes."""
 
 
 @dataclass(frozen=True)
@@ -46,67 +55,99 @@ class Blueprint:
     """A recogniser before it has learned anything."""
 
     nodes: tuple[NodePlan, ...]
+    join: Join | None  # of the sensors that the last of those nodes reads together
     correction: str
     centre: Centre
-    lessons: Lessons
+    best_sensor: bool
+    learns_worth: bool
     watches_health: bool
-    chooses_forgetting: bool
-    over_sensors: str  # the rule's name: a feasible one, if the one asked for is too large
+    changes: str  # see `Strategy`
+    dwell: float | None  # if it is stated
 
 
-def resolve(
-    strategy: Strategy,
-    classes: Sequence[str],
-    sensors: Sequence[Sensor],
-    settings: Fusion,
-    categories: Mapping[str, tuple[str, ...]] | None = None,
-) -> Blueprint:
-    """The parts of a filled-in strategy."""
-    frame, forgetting = Frame(classes), strategy.forgetting or settings.forgetting
+def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) -> Blueprint:
+    """The parts of a filled-in strategy. A joint node needs sensors that it `may_join`."""
+    frame, settings = Frame(scenario.classes), scenario.fusion
+    sensors = sorted(scenario.sensors, key=lambda sensor: sensor.name)
+    forgetting = strategy.forgetting or settings.forgetting
     learned = strategy.reliability in ("learned", "conflict")
     kept_whole = not learned and forgetting is not None and forgetting.half_life is None
-    named = named_sets(classes, categories or {})
+    named = named_sets(scenario.classes, scenario.category_classes)
     plans = {
         sensor.name: _masses_plan(sensor, frame, named, kept_whole)
         if isinstance(sensor, MassesSensor)
         else _node_plan(sensor, strategy, frame)
-        for sensor in sorted(sensors, key=lambda sensor: sensor.name)
+        for sensor in sensors
     }
     used = sorted(strategy.sensors) if isinstance(strategy.sensors, list) else list(plans)
-    for name, members in joined(strategy, list(plans)).items():
-        node = joint_node(strategy, [each for each in sensors if each.name in members])
-        plan = NodePlan(name, singletons(frame), make_classifier(node), (name, repr(node)))
-        plans, used = {name: plan}, [name]
+    instead = joined(strategy, list(plans))
+    join = joint = None
+    for name, members in (instead or (also_joined(strategy, sensors) if may_join else {})).items():
+        own = [sensor for sensor in sensors if sensor.name in members]
+        join, node = _join(name, own, scenario), joint_node(strategy, own)
+        if instead:
+            plans, used = {sensor: _mute_plan(sensor, frame) for sensor in members}, [name]
+        else:
+            joint = JointWorth(name, dict.fromkeys([*used, name], Reliability()))
+        plans[name] = NodePlan(name, singletons(frame), make_classifier(node), (name, repr(node)))
+
     fixed = strategy.reliability if isinstance(strategy.reliability, dict) else {}
     over_time, time_first = str(strategy.over_time), strategy.order == "time_first"
-    over_sensors = _feasible(strategy, frame, [plans[sensor].sets for sensor in used])
     centre = Centre(
         frame,
         {sensor: Reliability(discount=fixed.get(sensor, 1.0)) for sensor in used},
-        accumulation=ACCUMULATIONS[over_time] if time_first else Accumulation(),
-        forgetting=Forgetting(**(forgetting.model_dump() if forgetting else {})),
+        joint,
         judges=strategy.reliability == "conflict",
-        combiner=_combiner(over_sensors),
+        accumulation=ACCUMULATIONS[over_time] if time_first else Accumulation(),
+        combiner=_combiner(str(strategy.over_sensors)),
         over_periods=None if time_first else extensions.load("rule", over_time),
+        forgetting=Forgetting(**(forgetting.model_dump() if forgetting else {})),
         set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
         tasking=_tasking(strategy, sensors, settings),
     )
-    corrects = strategy.correction == "log" and time_first and settings.field_looks is None
-    corrected = frozenset(
-        sensor
-        for sensor, plan in plans.items()
-        if corrects and isinstance(plan.unfitted, EvidentialClassifier)
-        if plan.sets == singletons(frame)
-    )
+    _try_rule(strategy, centre, [plans[source].sets for source in centre.sources])
     return Blueprint(
         tuple(plans.values()),
+        join,
         str(strategy.correction),
         centre,
-        Lessons(learned, strategy.sensors == "best", settings.risk, settings.grace > 0, corrected),
+        best_sensor=strategy.sensors == "best",
+        learns_worth=learned,
         watches_health=strategy.health == "watched",
-        chooses_forgetting=forgetting is None,
-        over_sensors=over_sensors,
+        changes="none" if forgetting is not None else str(strategy.changes),
+        dwell=settings.dwell,
     )
+
+
+def _join(name: str, members: Sequence[Sensor], scenario: Scenario) -> Join:
+    """A table's rows are joined where the sensors look at one instant, and so read the same row.
+
+    Simulated sensors give one look in each period of the slowest. Medians stand in for empty cells,
+    which calibration shows, but not where a report may be missing for another reason.
+    """
+    periods = [
+        to_ticks(sensor.period or (0 if scenario.is_replay else 1)) or 1 for sensor in members
+    ]
+    slot = math.gcd(*periods) if isinstance(members[0], ColumnsSensor) else max(periods)
+    phases = {sensor.name: to_ticks(sensor.phase) for sensor in members}
+    wait = max(phases.values()) + _lateness(members)
+    return Join(
+        name, dict.fromkeys(phases, 0), slot, wait, phases, {} if in_step(members) else None
+    )
+
+
+def _lateness(sensors: Sequence[Sensor]) -> int:
+    """The most ticks that a report is on its way."""
+    seconds = 0.0
+    for link in (sensor.link for sensor in sensors):
+        queued = (link.queue + 1) / link.bandwidth if link.bandwidth else 0
+        seconds = max(seconds, queued + link.delay + link.jitter)
+    return to_ticks(seconds)
+
+
+def _mute_plan(sensor: str, frame: Frame) -> NodePlan:
+    node = MuteNode(frame, singletons(frame), names=())
+    return NodePlan(sensor, node.sets, node, (sensor, "mute"))
 
 
 def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
@@ -117,7 +158,8 @@ def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
     if isinstance(sensor, DeclaringSensor):
         classes = [name for (name,) in sets]
         matrix = sensor.matrix(classes, classes)
-        make = DeclaredNode.textbook if node.classifier == "textbook" else DeclaredNode.exact
+        is_plain = node.classifier in ("textbook", "denoeux")
+        make = DeclaredNode.textbook if is_plain else DeclaredNode.exact
         key = sensor.name, f"{make.__name__} {matrix.tolist()}"
         return NodePlan(sensor.name, sets, make(frame, matrix), key)
     if isinstance(sensor, FeatureSensor) and sensor.groups is not None:
@@ -147,16 +189,12 @@ def _combiner(name: str) -> Combiner:
     return partial(Combination, rule=extensions.load("rule", name))
 
 
-def _feasible(strategy: Strategy, frame: Frame, sets: list[Sets]) -> str:
-    """The rule over sensors, or one that stands in where it cannot be computed exactly."""
-    name = str(strategy.over_sensors)
-    opinions = [Opinion(frame, each, np.ones((2, len(each))), 1.0) for each in sets]
+def _try_rule(strategy: Strategy, centre: Centre, sets: list[Sets]) -> None:
+    """Refuse a rule over sensors that is too large, or whose parameters do not fit them."""
+    opinions = [Opinion(centre.frame, each, np.ones((2, len(each))), 1.0) for each in sets]
     try:
-        _ = _combiner(name)(opinions).score
+        _ = centre.combiner(opinions).score
     except TooLargeError as error:
-        if error.alternative in (None, name):
-            raise InputError(f"strategy {strategy.name}: {error}") from None
-        return _feasible(
-            strategy.model_copy(update={"over_sensors": error.alternative}), frame, sets
-        )
-    return name
+        raise RuleTooLargeError(str(error)) from None
+    except ValueError as error:
+        raise InputError(f"strategy {strategy.name}: {error}") from None

@@ -18,8 +18,6 @@ from fusion_sim.recordings.unlabelled import Recording, read_unlabelled
 
 Recordings: TypeAlias = Recording | Sequence[Recording] | Mapping[str, Recording]
 
-OVERLONG = 1.5  # times the horizon, past which an episode is not just a little longer
-
 
 @dataclass(frozen=True)
 class Recognition:
@@ -37,11 +35,11 @@ class Recognition:
         layout = provenance.layout or _simulated_layout(recogniser)
         table = read_unlabelled(layout, recordings, period or 1)
         paces = {sensor.name: sensor.period for sensor in scenario.sensors if scenario.is_replay}
-        episodes = list(playbacks(table, recogniser.centre.sensors, period, paces))
+        episodes = list(playbacks(table, recogniser.sensors, period, paces))
         if not (heard := [each for each in episodes if len(each.due)]):
-            sensors = listed(recogniser.centre.sensors)
+            sensors = listed(recogniser.sensors)
             raise InputError(f"the recordings have no look of the sensors in use: {sensors}")
-        return cls(recogniser, heard, tuple(_notes(table, episodes, recogniser.centre.horizon)))
+        return cls(recogniser, heard, tuple(_notes(table, episodes)))
 
     def steps(self, episode: Playback) -> Iterator[Step[str]]:
         return play(lambda: episode.branch(episode.looks), {episode.name: self.recogniser})
@@ -84,7 +82,7 @@ def _simulated_layout(recogniser: Recogniser) -> Layout:
     return Layout(sensors=tuple(feeds), time="time", episode="episode")
 
 
-def _notes(table: Table, episodes: Sequence[Playback], horizon: int) -> Iterator[str]:
+def _notes(table: Table, episodes: Sequence[Playback]) -> Iterator[str]:
     for sensor, reasons in table.unused.items():
         if silent := [each.name for each in episodes if not len(each.looks[sensor][0])]:
             yield f"Sensor {sensor!r} has no look in {listed(silent, 4)}."
@@ -95,10 +93,3 @@ def _notes(table: Table, episodes: Sequence[Playback], horizon: int) -> Iterator
             )
         if repeats := reasons.get("repeating another"):
             yield f"Sensor {sensor!r} leaves out {repeats:,} row(s) that repeat another."
-    lengths = {each.name: int(np.ptp(each.due)) for each in episodes if len(each.due)}
-    if long := [name for name, ticks in lengths.items() if ticks > OVERLONG * max(horizon, 1)]:
-        yield (
-            f"This recogniser was calibrated on {round(horizon / TICKS_PER_SECOND, 3):g} s of one "
-            f"class at a time, and rules nothing out after that in {listed(long, 4)}. To follow "
-            "changes of class, train it on episodes that have some, with a fusion.grace."
-        )

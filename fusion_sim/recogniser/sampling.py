@@ -1,37 +1,43 @@
-"""What is kept of labelled runs to learn from. However long the runs, it is little."""
+"""What is kept of labelled field runs to learn from. However long the runs, it is little."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.core.arrays import Integers, blank, places
-from fusion_sim.fusion.evidence import at_label
-from fusion_sim.fusion.learning import Moments, Trial
+from fusion_sim.core.arrays import Columns, Floats, Integers, places
 from fusion_sim.fusion.memory import Total
-from fusion_sim.fusion.thresholds import WorstCases
+from fusion_sim.fusion.steps import first_step
+from fusion_sim.fusion.stretches import Stretches
 from fusion_sim.nodes import FieldLooks
-from fusion_sim.recogniser.loop import Key, Recogniser, play
-from fusion_sim.scenes.scene import Batch, Examples, Scene
-from fusion_sim.scenes.tally import Tally
+from fusion_sim.recogniser.joining import Join, Joiner
+from fusion_sim.recogniser.loop import Key, Recogniser, Step, play
+from fusion_sim.scenes.scene import UNLABELLED, Examples
+from fusion_sim.scenes.tally import Rows, Tally
 
 BURST = 64  # looks that are kept or passed over together, so that their order still tells
-AGES = np.unique(np.rint(1.2 ** np.arange(100))).astype(np.int64) - 1  # the moments of a stretch
+AGES = np.unique(np.rint(1.2 ** np.arange(100)))  # of a stretch, at which its totals are kept
 
 
-def field_looks(examples: Examples, most: int) -> dict[str, FieldLooks]:
-    """Each sensor's looks in the field runs, with every class thinned alike to `most` in all."""
-    samples = {sensor: _Thinned(len(examples.classes), most) for sensor in examples.libraries}
+def field_looks(examples: Examples, joins: Sequence[Join], most: int) -> dict[str, FieldLooks]:
+    """Each source's looks in the field runs, with every class thinned alike to `most` in all."""
+    sources = [*examples.libraries, *(join.name for join in joins)]
+    samples = {source: _Thinned(len(examples.classes), most) for source in sources}
     tracks = 0
     for batch in examples.field:
-        source = batch.start()
+        source, joiners = batch.start(), {join.name: Joiner(join) for join in joins}
         for scene in map(source.advance, source.schedule(stepwise=False)):
-            for sensor, each in scene.observations.reports.items():
-                labels = scene.truth.report_labels[sensor]
+            seen, truth = scene.observations, scene.truth
+            heard = {s: (each, truth.report_labels[s]) for s, each in seen.reports.items()}
+            for name, joiner in joiners.items():
+                each = joiner.advance(seen.reports, seen.times[:, -1], seen.awaited)
+                step = first_step(seen.times, each.track, each.measured)
+                heard[name] = each, truth.labels[each.track, step]
+            for name, (each, labels) in heard.items():
                 looks = FieldLooks(tracks + each.track, labels, each.features, each.log_likelihoods)
-                samples[sensor].add(looks)
+                samples[name].add(looks[labels != UNLABELLED])
         tracks += source.tracks
-    return {sensor: sample.looks() for sensor, sample in samples.items()}
+    return {name: sample.looks() for name, sample in samples.items()}
 
 
 class _Thinned:
@@ -56,78 +62,98 @@ class _Thinned:
         return looks[kept], bursts[kept]
 
 
-def trials(
-    shared: tuple[Examples, Mapping[Key, Recogniser], int], index: int
-) -> dict[Key, list[Trial]]:
-    """What each recogniser held at some moments of one batch of field runs, scene by scene."""
+@dataclass(frozen=True)
+class Sampled(Columns):
+    """Some of the estimates of field runs, closer together early in a stretch."""
+
+    label: Integers
+    stretch: Integers  # (estimates, 3) its batch, its track, and when it began
+    group: Integers  # see `Truth`
+    age: Floats  # of the stretch, in estimates
+    steps: Floats  # how many estimates it stands for
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the field runs show: enough to try any centre that remembers alike."""
+
+    sampled: Sampled
+    totals: dict[str, Total]  # by source, since the true start of each stretch
+    changes: Floats  # (from, to) how often the class changed
+    ticks: Floats  # (classes,) spent in each
+    longest: int  # ticks of a stretch
+
+    @classmethod
+    def joined(cls, parts: Sequence["Survey"]) -> "Survey":
+        return cls(
+            Sampled.joined([each.sampled for each in parts]),
+            {s: Total.joined([each.totals[s] for each in parts]) for s in parts[0].totals},
+            np.sum([each.changes for each in parts], axis=0),
+            np.sum([each.ticks for each in parts], axis=0),
+            max(each.longest for each in parts),
+        )
+
+
+def surveys(
+    shared: tuple[Examples, Mapping[Key, Recogniser], int], batch: int
+) -> dict[Key, Survey]:
+    """What each recogniser's memories held in one batch of field runs."""
     examples, recognisers, grace = shared
-    batch, ages = examples.field[index], _Ages()
-    parts: dict[Key, list[Trial]] = {key: [] for key in recognisers}
-    for step in play(batch.start, recognisers):
-        if step.key == next(iter(recognisers)):
-            scene, (age, stretch) = step.scene, ages.advance(step.scene)
-            place = np.minimum(AGES.searchsorted(age), len(AGES) - 2)
-            at = scene.observations.active & (AGES[place] == age)
-            moments = Moments(
-                scene.truth.labels[at],
-                stretch[at] * len(examples.field) + index,
-                np.diff(AGES)[place[at]].astype(float),
-                # Most is decided early, unless classes change.
-                (1.0 + age[at]) ** (0 if examples.lifetime else -0.5),
-                scene.settled(grace)[at],
-                np.full(at.sum(), batch.part or 0),
+    surveyors: dict[Key, _Surveyor] = {}
+    for step in play(examples.field[batch].start, recognisers):
+        if step.key not in surveyors:
+            surveyors[step.key] = _Surveyor(len(step.scene.truth.labels), batch, grace)
+        surveyors[step.key].add(step)
+    return {key: each.survey(len(examples.classes)) for key, each in surveyors.items()}
+
+
+class _Surveyor:
+    def __init__(self, tracks: int, batch: int, grace: int) -> None:
+        self.batch, self.grace = batch, grace
+        self.stretches, self.changed = Stretches(tracks), np.full((tracks, 1), -1)
+        self.age = np.zeros((tracks, 1))
+        self.times = Tally({"first": np.minimum, "last": np.maximum})
+        self.parts: list[tuple[Sampled, dict[str, Total]]] = []
+
+    def add(self, step: Step[Key]) -> None:
+        scene, seen, truth = step.scene, step.scene.observations, step.scene.truth
+        self.times.add(scene, first=seen.times, last=seen.times)
+        begins = np.diff(truth.changed, prepend=self.changed) > 0
+        self.changed = truth.changed[:, -1:]
+        totals, age = self.stretches.advance(step.memories, seen.active, begins)
+        place = np.minimum(AGES.searchsorted(age), len(AGES) - 2)
+        at = (age != np.hstack([self.age, age[:, :-1]])) & (AGES[place] == age)
+        at, self.age = at & (truth.labels != UNLABELLED), age[:, -1:]
+        if step.findings.estimates.centre.forgets:  # it is never told where a stretch begins
+            totals, at = (
+                {s: m.total for s, m in step.memories.items()},
+                at & scene.settled(self.grace),
             )
-        totals = step.findings.estimates.totals
-        parts[step.key].append(Trial(moments, {s: total[at] for s, total in totals.items()}))
-    return parts
-
-
-def joined(parts: Sequence[Trial]) -> Trial:
-    totals = {s: Total.joined([part.totals[s] for part in parts]) for s in parts[0].totals}
-    return Trial(Moments.joined([part.moments for part in parts]), totals)
-
-
-class _Ages:
-    """Numbers the stretches of a batch, and the estimates within each."""
-
-    def __init__(self) -> None:
-        self.seen: dict[tuple[int, int], tuple[int, int]] = {}  # its number, and estimates so far
-
-    def advance(self, scene: Scene) -> tuple[Integers, Integers]:
-        active = scene.observations.active
-        keys = np.stack([active.nonzero()[0], scene.truth.changed[active]], axis=1)
-        starts = np.flatnonzero(np.diff(keys, axis=0, prepend=-2).any(axis=1))
-        age, stretch = np.zeros((2, len(keys)), np.int64)
-        for start, stop in zip(starts, [*starts[1:], len(keys)], strict=False):
-            key = tuple(keys[start].tolist())
-            number, count = self.seen.get(key, (len(self.seen), 0))
-            age[start:stop], stretch[start:stop] = count + np.arange(stop - start), number
-            self.seen[key] = number, count + int(stop - start)
-        grids = np.zeros((2, *active.shape), np.int64)
-        grids[:, active] = age, stretch
-        return grids[0], grids[1]
-
-
-def worst_cases(
-    batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int
-) -> dict[Key, WorstCases]:
-    """The worst moments of each stretch in a batch, outside the grace after a change."""
-    tallies = {key: Tally({"gap": np.maximum, "misfit": np.maximum}) for key in recognisers}
-    for step in play(batch.start, recognisers):
-        scene, estimates, truth = step.scene, step.findings.estimates, step.scene.truth
-        settled = replace(
-            scene.observations, active=scene.observations.active & scene.settled(grace)
+        track = at.nonzero()[0]
+        stretch = np.column_stack([np.full_like(track, self.batch), track, truth.changed[at]])
+        sampled = Sampled(
+            truth.labels[at], stretch, truth.group[at], age[at], np.diff(AGES)[place[at]]
         )
-        tallies[step.key].add(
-            replace(scene, observations=settled),
-            situation=truth.situation,
-            group=truth.group,
-            gap=at_label(estimates.view_gaps, truth.labels[..., None]),
-            misfit=estimates.misfit
-            if estimates.centre.spots_strangers
-            else blank((*truth.labels.shape, 0)),
+        self.parts.append((sampled, {source: total[at] for source, total in totals.items()}))
+
+    def survey(self, classes: int) -> Survey:
+        rows = self.times.rows
+        changes, ticks = _changes_and_lengths(rows, classes)
+        samples, totals = zip(*self.parts, strict=True)
+        return Survey(
+            Sampled.joined(samples),
+            {source: Total.joined([each[source] for each in totals]) for source in totals[0]},
+            changes,
+            np.bincount(rows["label"], ticks, classes).astype(float),
+            int(ticks.max(initial=0)),
         )
-    columns = WorstCases.__dataclass_fields__
-    return {
-        key: WorstCases(*(tally.rows[name] for name in columns)) for key, tally in tallies.items()
-    }
+
+
+def _changes_and_lengths(rows: Rows, classes: int) -> tuple[Floats, Integers]:
+    """From a row for each stretch: the changes, (from, to), and how long each stretch lasted."""
+    followed = np.flatnonzero(np.diff(rows["track"]) == 0)
+    changes, ends = np.zeros((classes, classes)), rows["last"].copy()
+    np.add.at(changes, (rows["label"][followed], rows["label"][followed + 1]), 1)
+    np.fill_diagonal(changes, 0)  # a class that came back after one that is in no library
+    ends[followed] = rows["first"][followed + 1]
+    return changes, ends - rows["first"]

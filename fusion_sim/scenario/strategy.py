@@ -42,8 +42,8 @@ class Node(Section):
     shorthand = "classifier"
 
     classifier: Name = "evidential_knn"
-    """`evidential_knn`, `corrected_knn`, `pooled_knn`, `enn`, `textbook`, `gaussian_bayes`,
-    `logistic`, `random_forest`, or an extension."""
+    """`evidential_knn`, `corrected_knn`, `pooled_knn`, `enn`, `textbook`, `denoeux`,
+    `gaussian_bayes`, `logistic`, `random_forest`, or an extension."""
     parameters: Parameters = Field(default_factory=dict)
     """Arguments of the classifier, such as `n_neighbors`. Those left out are learned."""
 
@@ -68,8 +68,11 @@ class Fusion(Section):
     """The accepted chance that a target of a known class is ever "none of these classes"."""
     grace: Seconds = 0
     """Seconds after a change of class during which `risk` is not promised."""
+    dwell: Span | None = None
+    """Mean seconds that a target keeps its class. If left out, it is learned; and where training
+    shows no change of class, changes are taken to be rare."""
     forgetting: Forgetting | None = None
-    """For all strategies. If left out, it is chosen in calibration when classes change."""
+    """For all strategies, in place of the model of changes of class."""
     calibration_runs: Annotated[int, Field(ge=1, le=100_000), WHOLE] | None = None
     """Labelled runs that set the thresholds. If left out, they follow from `risk`."""
     field_looks: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
@@ -95,24 +98,27 @@ class Strategy(Section):
     sensor (1 trusts a sensor fully, as for those not listed; 0 ignores it)."""
     sensors: Literal["all", "best"] | Many[Name] | None = None
     """Which sensors count: all, the one that did best in calibration, or those listed."""
-    fuses: Literal["evidence", "features"] | None = None
-    """Each sensor has a node, and their evidence is combined; or one node reads the features of
-    all the sensors that count."""
+    fuses: Literal["both", "evidence", "features"] | None = None
+    """`evidence`: each sensor has a node. `features`: one node reads the features of all the
+    sensors that count. `both`: on recordings that node is heard beside the others, if it pays."""
     over_sensors: Name | None = None
-    """The rule that combines sensors."""
+    """The rule that combines sensors, with any parameters in brackets after its name."""
     over_time: Name | None = None
     """The rule that combines looks."""
     order: Literal["time_first", "sensors_first"] | None = None
     """Accumulate each sensor over time, discount it and then combine the sensors; or discount and
     combine the sensors in each fusion period and then fold the periods."""
+    changes: Literal["possible", "expected", "none"] | None = None
+    """When the class is allowed to change: always; only if `fusion.dwell` is stated or training
+    shows changes; or never."""
     forgetting: Forgetting | None = None
-    """In place of `fusion.forgetting`."""
+    """In place of `fusion.forgetting`, and of `changes`."""
     set_rule: Name | None = None
     """`calibrated`: margins calibrated to `risk`. `leave_one_out`: the union of such sets with each
     sensor left out in turn. `fixed`: the cut at `risk` times the leader's plausibility. Or an
     extension."""
     health: Literal["watched", "ignored"] | None = None
-    """Whether a sensor that is stuck or erratic is set aside."""
+    """Whether a sensor that is stuck, erratic or in conflict with the rest is set aside."""
     tasking: Name | None = None
     """Who chooses the targets of a sensor with a `capacity`: `informed`, `round_robin`, `random`,
     or an extension."""
@@ -133,7 +139,8 @@ _DEFAULT: Parameters = {
     "correction": "log",
     "reliability": "learned",
     "sensors": "all",
-    "fuses": "evidence",
+    "fuses": "both",
+    "changes": "possible",
     "over_sensors": "dempster",
     "over_time": "dempster",
     "order": "time_first",
@@ -142,7 +149,7 @@ _DEFAULT: Parameters = {
     "tasking": "informed",
 }
 _FACE_VALUE: Parameters = {"reliability": "none", "health": "ignored"}
-_AS_GIVEN: Parameters = {**_FACE_VALUE, "correction": "none"}
+_AS_GIVEN: Parameters = {**_FACE_VALUE, "correction": "none", "changes": "expected"}
 _BAYES: Parameters = {"over_sensors": "bayes", "over_time": "bayes"}
 
 PRESETS: dict[str, Parameters] = {
@@ -177,7 +184,7 @@ def _preset(name: str) -> Parameters:
     rule = name.removeprefix(PLAIN)
     order = "time_first" if rule in ORDER_FREE_RULES else "sensors_first"
     plain = {"over_sensors": rule, "over_time": rule, "order": order, "forgetting": Forgetting()}
-    return PRESETS["textbook"] | plain
+    return PRESETS["textbook"] | plain | {"node": Node(classifier="denoeux")}
 
 
 def filled_in(strategy: str | Strategy) -> Strategy:
@@ -188,8 +195,16 @@ def filled_in(strategy: str | Strategy) -> Strategy:
     left_out = {key: part for key, part in parts.items() if getattr(strategy, key) is None}
     filled = strategy.model_copy(update=left_out)
     if strategy.health is None and not can_take_back(filled):
-        return filled.model_copy(update={"health": "ignored"})
+        filled = filled.model_copy(update={"health": "ignored"})
+    if filled.fuses == "both" and not can_weigh_joint_node(filled):
+        filled = filled.model_copy(update={"fuses": "evidence"})
     return filled
+
+
+def can_weigh_joint_node(strategy: Strategy) -> bool:
+    """Whether a filled-in strategy learns how far a joint node repeats its sensors."""
+    adds = strategy.order == "time_first" and strategy.over_time == "dempster"
+    return adds and strategy.reliability == "learned" and strategy.sensors != "best"
 
 
 def can_take_back(strategy: Strategy) -> bool:

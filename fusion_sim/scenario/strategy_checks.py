@@ -1,6 +1,7 @@
 """What must hold for nodes, and for the parts of a strategy to fit together."""
 
 from fusion_sim.core import extensions
+from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import Findings, Key, listed, quoted
 from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario
@@ -26,6 +27,7 @@ def check_strategies(scenario: Scenario) -> Findings:
     for index, sensor in enumerate(getattr(scenario, "sensors", [])):
         if isinstance(sensor, FeatureSensor):
             yield from _own_node(("sensors", index, "node"), sensor, nodes)
+    yield from _one_model_of_time(scenario)
     if not scenario.strategies:
         return
     strategies, rules, presets = list(enumerate(scenario.strategies)), rule_names(), preset_names()
@@ -37,13 +39,31 @@ def check_strategies(scenario: Scenario) -> Findings:
         else:
             yield from among((*key, "preset"), "preset", getattr(strategy, "preset", None), presets)
             for name in ("over_sensors", "over_time"):
-                yield from among((*key, name), "rule", getattr(strategy, name, None), rules)
+                yield from _rule((*key, name), getattr(strategy, name, None), rules)
             for part in _PARTS:
                 known, given = extensions.names(part), getattr(strategy, part, None)
                 yield from among((*key, part), part.replace("_", " "), given, known)
             yield from _node((*key, "node"), strategy, nodes)
             yield from _sensors(key, strategy, scenario)
             yield from _parts_fit(key, strategy, scenario, rules)
+
+
+@check
+def _one_model_of_time(scenario: Scenario) -> Findings:
+    if scenario.fusion.dwell is not None and scenario.fusion.forgetting is not None:
+        yield ("fusion", "dwell"), "'forgetting' takes the place of 'dwell'; give one of them"
+
+
+def _rule(key: Key, written: str | None, rules: list[str]) -> Findings:
+    if written is None or written in rules:
+        return
+    try:
+        name, _ = extensions.split_rule(written)
+        yield from among(key, "rule", name, rules)
+        if name in rules:
+            extensions.require_rule(written)
+    except InputError as error:
+        yield key, str(error)
 
 
 @check
@@ -95,7 +115,7 @@ def _parts_fit(key: Key, given: Strategy, scenario: Scenario, rules: list[str]) 
         return
     strategy = filled_in(given)
     pair = (strategy.over_sensors, strategy.over_time)
-    if not all(rule in rules for rule in pair):
+    if not all(str(rule).partition("(")[0].strip() in rules for rule in pair):
         return
     for rule in ("bayes", "vote"):
         if rule in pair and pair != (rule, rule):

@@ -38,6 +38,7 @@ class Library(Columns):
     # (rows, features) the same rows as the field shows them, where there are no others to show.
     # Field and calibration runs then carry a row's number in place of its features.
     in_field: Floats | None = None
+    rows: Integers | None = None  # (rows,) their numbers in the table, if they are from one
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,6 @@ class Batch:
     """Labelled runs to learn from, which can be played again and again."""
 
     start: Callable[[], Source]
-    part: int | None = None  # where field runs must calibrate too: which part of them this is
 
 
 @dataclass(frozen=True)
@@ -126,6 +126,5 @@ class Examples:
     libraries: dict[str, Library]  # by sensor
     field: Sequence[Batch]  # for corrections, health and reliability
     calibration: Sequence[Batch]  # for thresholds
-    horizon: int  # ticks that a track is followed for
     stretches: int  # of one class, among which a target's risk is shared
-    lifetime: tuple[int, int] | None  # if classes change: the ticks of a step, and of a run
+    meets_strangers: bool  # whether targets of other classes are expected

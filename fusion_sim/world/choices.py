@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import unknown
 from fusion_sim.scenario import (
+    ColumnsSensor,
     Scenario,
     Strategy,
     filled_in,
     load_scenario,
     with_values,
 )
-from fusion_sim.scenario.joints import joined
+from fusion_sim.scenario.joints import joined, obstacle_to_joining
 from fusion_sim.scenario.load import Source
 from fusion_sim.scenario.strategy import ORACLE, preset_names
 from fusion_sim.world import World, build_world
@@ -66,7 +67,11 @@ def _obstacle(world: World, strategy: Strategy) -> str | None:
     if is_oracle(strategy) and (reason := world.oracle_obstacle):
         return f"exact Bayes is not available: {reason}"
     for members in joined(strategy, world.sensors).values():
-        if reason := world.joint(members).obstacle:
+        own = [sensor for sensor in world.scenario.sensors if sensor.name in members]
+        reason = obstacle_to_joining(own)
+        if not reason and isinstance(own[0], ColumnsSensor) and not world.share_rows(members):
+            reason = "they never have values at the same time stamp; resample them into one table"
+        if reason:
             return f"the sensors' features cannot be joined: {reason}"
     return None
 

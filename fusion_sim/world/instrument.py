@@ -56,7 +56,7 @@ class Instrument:
             features = table.features[sensor.name][rows]
             groups = None if model.groups is None else model.groups[rows]
             names = table.columns[sensor.name]
-            return Library(features, table.labels[rows], groups, names, features + self.bias)
+            return Library(features, table.labels[rows], groups, names, features + self.bias, rows)
         sizes = [self._library_size(name) for name in self.classes]
         samples = []
         for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):

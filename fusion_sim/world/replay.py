@@ -1,7 +1,6 @@
 """Recorded runs: each episode of a table is replayed as one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,12 +8,10 @@ from fusion_sim.core.arrays import Flags, Integers, padded
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table
-from fusion_sim.scenes.scene import UNLABELLED, Batch, Examples
+from fusion_sim.scenes.scene import UNLABELLED, Examples
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
-
-PARTS = 3  # of the training episodes: each is calibrated on with what the others teach
 
 
 class Replay(World):
@@ -66,25 +63,16 @@ class Replay(World):
             raise InputError("no episode of a known class is left to learn from; use more episodes")
         episodes = [self._taught[run] for run in runs]
         groups = self._groups[[rows[0] for rows in episodes]]
-        parts = np.unique(groups, return_inverse=True)[1] % PARTS
-        field: list[Batch] = []
-        for part in np.unique(parts).tolist():
-            blocks = self._of_like_length(runs[parts == part].tolist(), self._taught)
-            field += [replace(b, part=part) for b in self._batches(blocks, "fit", fold, oracle)]
-        due = [self._due(rows) for rows in episodes]
-        longest = max(int(np.ptp(times)) for times in due)
-        lifetime = None
-        if any(map(self._changes, episodes)):
-            steps = np.concatenate([np.diff(times) for times in due])
-            lifetime = int(np.median(steps)) if len(steps) else TICKS_PER_SECOND, longest
+        field = self._batches(
+            self._of_like_length(runs.tolist(), self._taught), "fit", fold, oracle
+        )
         return Examples(
             self.classes,
             self._libraries(fold),
             field,
-            field if parts.any() else [],  # one group cannot say how another will behave
-            horizon=NEVER if lifetime else longest + 1,  # a stretch may come at any time
+            field if np.ptp(groups) else [],  # one group cannot say how another will behave
             stretches=1,
-            lifetime=lifetime,
+            meets_strangers=bool(self.scenario.unknown_classes),
         )
 
     def _script(self, streams: Streams, fold: int, evaluation: bool) -> Script:

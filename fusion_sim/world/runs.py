@@ -8,7 +8,6 @@ import numpy as np
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenes.scene import Observations, Scene, Truth, Urgency
 from fusion_sim.world.channel import Channel
-from fusion_sim.world.joining import Joiner
 from fusion_sim.world.script import Script
 from fusion_sim.world.streams import Streams
 
@@ -20,11 +19,10 @@ class Runs:
         self,
         script: Script,
         feeds: dict[str, Channel],
-        joiners: dict[str, Joiner],
         streams: Streams,
         span: int,
     ) -> None:
-        self.script, self.feeds, self.joiners = script, feeds, joiners
+        self.script, self.feeds = script, feeds
         self.streams, self.span = streams, span
         self.tracks = len(streams.runs) * len(streams.targets)
         self.tasked = frozenset(name for name, feed in feeds.items() if feed.aiming)
@@ -39,7 +37,7 @@ class Runs:
 
     def branch(self, sensors: Collection[str]) -> "Runs":
         other = copy(self)
-        other.feeds, other.joiners = {name: self.feeds[name].branch() for name in sensors}, {}
+        other.feeds = {name: self.feeds[name].branch() for name in sensors}
         return other
 
     def advance(self, until: int, urgency: Urgency | None = None) -> Scene:
@@ -50,8 +48,6 @@ class Runs:
         last = -(-steps.stop // self.span) * self.span
         ahead = max(int(schedule[last - 1]), until) if 0 < last < len(schedule) else NEVER
         heard = {name: feed.advance(until, ahead, urgency) for name, feed in self.feeds.items()}
-        reports = {name: (each.reports, each.looks.label) for name, each in heard.items()}
-        reports |= {name: joiner.advance(heard) for name, joiner in self.joiners.items()}
 
         due = script.due[:, steps]
         active = script.present_at(due).reshape(self.tracks, -1)
@@ -62,7 +58,7 @@ class Runs:
         seen = Observations(
             np.repeat(due, self.tracks // len(due), axis=0),
             active,
-            {name: each for name, (each, _) in reports.items()},
+            {name: each.reports for name, each in heard.items()},
             min(each.awaited for each in heard.values()),
         )
         truth = Truth(
@@ -71,7 +67,7 @@ class Runs:
             changed,
             situation,
             group,
-            {name: labels for name, (_, labels) in reports.items()},
+            {name: each.looks.label for name, each in heard.items()},
             {name: each.fates for name, each in heard.items()},
             {name: feed.aiming.aim.ravel() for name, feed in self.feeds.items() if feed.aiming},
         )

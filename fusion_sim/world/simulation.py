@@ -58,7 +58,6 @@ class Simulation(World):
         return periodic(self._period, self._end)
 
     def examples(self, fold: int, *, oracle: bool = False) -> Examples:
-        due = self.longest_times()
         return Examples(
             self.classes,
             self._libraries(fold),
@@ -66,9 +65,8 @@ class Simulation(World):
             self._batches(
                 self.blocks(range(self._calibration_runs())), "calibration", fold, oracle
             ),
-            horizon=max(np.ptp(due[(a <= due) & (due <= b)]) for a, b in self._stays).item() + 1,
             stretches=1 + max(self._changes),
-            lifetime=(self._period, self._end) if any(self._changes) else None,
+            meets_strangers=bool(self.scenario.unknown_classes),
         )
 
     @property

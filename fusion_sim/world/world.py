@@ -12,15 +12,12 @@ from numpy.typing import ArrayLike
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenario import RANDOM, RecordedSensor, Scenario, Table, Target, filled_in
-from fusion_sim.scenario.joints import joined
+from fusion_sim.scenario import RANDOM, RecordedSensor, Scenario, Table, Target
 from fusion_sim.scenes.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.channel import Channel
 from fusion_sim.world.course import Course
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
-from fusion_sim.world.joining import Joiner
-from fusion_sim.world.joints import Joint, RecordedJoint
 from fusion_sim.world.oracle import obstacle
 from fusion_sim.world.runs import Runs
 from fusion_sim.world.script import Script
@@ -52,12 +49,6 @@ class World(ABC):
             for sensor in sorted(scenario.sensors, key=lambda sensor: sensor.name)
         }
         self.sensors = tuple(self._instruments)
-        self._joints = {
-            name: joint
-            for strategy in map(filled_in, scenario.strategies)
-            for name, members in joined(strategy, self.sensors).items()
-            if not (joint := self.joint(members)).obstacle
-        }
 
     @abstractmethod
     def fold_of(self, run: int) -> int:
@@ -94,16 +85,14 @@ class World(ABC):
                 return f"sensor {name!r} {reason}"
         return "targets change class" if self.changes_class else None
 
-    def joint(self, members: Sequence[str]) -> Joint:
-        """Some sensors as one. Runs hold its reports if a strategy of the scenario reads them."""
-        own = [self._instruments[name] for name in members]
-        if self.folds is not None and own[0].model is self.folds:
-            return RecordedJoint(own, self.folds, replayed=self.scenario.is_replay)
-        return Joint(own)
+    def share_rows(self, sensors: Sequence[str]) -> bool:
+        """Whether some row of the table has values for all of these sensors."""
+        assert self.folds is not None
+        return bool(np.all([self.folds.complete[name] for name in sensors], axis=0).any())
 
     def library(self, sensor: str, fold: int = 0) -> Library:
         """The labelled samples that a sensor's node learns from."""
-        return (self._joints.get(sensor) or self._instruments[sensor]).library(fold)
+        return self._instruments[sensor].library(fold)
 
     def positions(self, target: str, ticks: ArrayLike, run: int = 0) -> Floats | None:
         """A target's x and y at each tick of a run, (ticks, 2), or None if it has no position."""
@@ -150,8 +139,7 @@ class World(ABC):
             faulty = evaluation or oracle
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
             feeds[name] = Channel(sensing, in_spans=in_spans, oracle=oracle)
-        joiners = {s: Joiner(each, fold, held_out=evaluation) for s, each in self._joints.items()}
-        return Runs(script, feeds, joiners, streams, span)
+        return Runs(script, feeds, streams, span)
 
     def _streams(self, runs: Sequence[int], purpose: Purpose) -> Streams:
         names = tuple(target.name for target in self.targets)
@@ -170,7 +158,7 @@ class World(ABC):
         return [Batch(partial(self.start, each, purpose, fold, oracle=oracle)) for each in blocks]
 
     def _libraries(self, fold: int) -> dict[str, Library]:
-        return {sensor: self.library(sensor, fold) for sensor in (*self.sensors, *self._joints)}
+        return {sensor: self.library(sensor, fold) for sensor in self.sensors}
 
     def _reports(self, end: int, rows: int | None) -> int:
         """The most reports in a run that lasts until `end`, and replays so many rows."""

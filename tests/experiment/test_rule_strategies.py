@@ -67,7 +67,7 @@ def test_results_say_what_ran(small, tmp_path):
         "broken sensors set aside",
         "decision": "calibrated set",
     }
-    assert parts["textbook_murphy"]["evidence"] == "textbook nodes, uncorrected"
+    assert parts["textbook_murphy"]["evidence"] == "denoeux nodes, uncorrected"
     assert parts["own"]["evidence"].endswith("discounted by class")
     assert "window 3 s" in parts["own"]["combination"]
     show(result, Console(file=(terminal := io.StringIO()), width=400), details=True)

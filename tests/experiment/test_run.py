@@ -117,7 +117,7 @@ def test_a_change_of_class_is_followed_and_the_set_reopens(small):
     for sensor in scenario["sensors"]:
         sensor["features"]["std"] = 0.6
     result = run(scenario)
-    assert result.calibration["forgetting"]["half_life"] < 10
+    assert result.calibration["changes"] == {"dwell": pytest.approx(40, rel=0.05), "expected": True}
     assert result.timelines[0].in_set[[18, -1]].tolist() == [[1, 0, 0], [0, 0, 1]]
     assert result.metrics["change_delay"][0] <= 8
     unforgetting = run(scenario, Strategy(name="elephant", forgetting={}))
@@ -179,14 +179,14 @@ def test_a_live_recogniser_repeats_the_simulated_run(small):
         for row in np.argsort(each.arrived):
             live.observe(sensor, "t", each.measured[row] / 1e6, each.features[row])
     estimate = live.estimate("t", 8)
-    assert estimate.mass.belief() == pytest.approx(timeline.belief[-1])
+    assert estimate.mass.belief() == pytest.approx(timeline.belief[-1], abs=1e-6)
     assert estimate.hypotheses == tuple(np.array(scenario.classes)[timeline.in_set[-1]])
 
 
 def test_users_nodes_and_rules_are_used(small, monkeypatch):
     monkeypatch.setitem(extensions._registered, "node", {"lda": LinearDiscriminantAnalysis})
     monkeypatch.setitem(extensions._registered, "rule", {"first": lambda masses: masses[0]})
-    mine = Strategy(name="mine", node={"classifier": "lda"}, over_sensors="first")
+    mine = Strategy(name="mine", node={"classifier": "lda"}, over_sensors="first", changes="none")
     (timeline,) = run(small(), mine).timelines
     assert timeline.gap == pytest.approx(timeline.sensor_gap[:, 0])
 

@@ -6,9 +6,9 @@ import pytest
 
 from fusion_sim.belief import Frame
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
-from fusion_sim.fusion import Evidence, Forgetting, Memory, Reliability, Tracker
+from fusion_sim.fusion import Evidence, Forgetting, Fuser, Memory, Reliability
 from fusion_sim.recogniser import resolve
-from fusion_sim.scenario import Fusion, Sensor, Strategy, filled_in
+from fusion_sim.scenario import Strategy, filled_in, load_scenario
 
 FRAME = Frame(["a", "b", "c", "d"])
 SINGLES = (("a",), ("b",), ("c",), ("d",))
@@ -48,7 +48,9 @@ def evidence(make_evidence):
 def make_centre():
     def make(preset="dempster", worth=None, forgetting=None, learned=None, **parts):
         strategy = filled_in(Strategy(name="trial", preset=preset, **parts))
-        blueprint = resolve(strategy, FRAME.classes, [Sensor(name=name) for name in SETS], Fusion())
+        sensors = [{"name": name, "confusion": 0.5} for name in SETS]
+        scenario = {"classes": list(FRAME.classes), "duration": 1, "sensors": sensors}
+        blueprint = resolve(strategy, load_scenario(scenario))
         return replace(
             blueprint.centre,
             reliability=dict.fromkeys(SETS, worth or Reliability()),
@@ -65,7 +67,7 @@ def follow():
 
     def follow(centre, evidence, cuts=(), times=TIMES):
         memories = {s: Memory(centre.frame, centre.retention(s), len(times)) for s in evidence}
-        tracker, found, before = Tracker(centre, len(times)), [], -1
+        fuser, found, before = Fuser(centre, len(times)), [], -1
         for start, stop in pairwise([0, *cuts, times.shape[1]]):
             due, until = times[:, start:stop], times[0, stop - 1]
             for sensor, each in evidence.items():
@@ -74,7 +76,7 @@ def follow():
             awaited = min(
                 e.measured[e.arrived > until].min(initial=NEVER) for e in evidence.values()
             )
-            found.append(tracker.advance(memories, due, np.ones(due.shape, bool), awaited))
+            found.append(fuser.advance(memories, due, np.ones(due.shape, bool), awaited))
             before = until
         return found
 

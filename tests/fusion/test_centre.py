@@ -155,7 +155,8 @@ def test_a_doubted_liar_is_outvoted_and_named(evidence, make_centre, estimate, p
 
 def test_the_resilient_set_keeps_what_the_honest_sensors_keep(evidence, make_centre, follow):
     misled = make_centre(learned={"margins": np.full((1, 4), 3.0)})
-    resilient = make_centre("resilient", learned={"margins": np.full((3, 4), 3.0), "reopens": True})
+    margins = {"margins": np.full((3, 4), 3.0)}
+    resilient = make_centre("resilient", forgetting=Forgetting(window=99), learned=margins)
     assert follow(misled, with_a_liar(evidence))[0].in_set[0, -1].tolist() == [0, 0, 0, 1]
     assert follow(resilient, with_a_liar(evidence))[0].in_set[0, -1].tolist() == [1, 0, 0, 1]
 

@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Mass, combine
-from fusion_sim.fusion import Forgetting, Health, Reliability, Status
+from fusion_sim.fusion import Changes, Evidence, Forgetting, Health, Reliability, Status
+from fusion_sim.fusion.thresholds import Coverage
 from fusion_sim.live import LiveCentre
 
 FORGETTING = [Forgetting(), Forgetting(3), Forgetting(window=4), Forgetting(2, 5)]
+FORGETTING.insert(2, Changes.uniform(4, 6.0, expected=True))
+FORGETTING.append(Changes.uniform(4, 15.0, expected=False))
 PRESETS = ["dempster", "cautious", "vote", "bayes", "pcr6", "resilient"]
 JUMPY = Health(typical=-1.5, spread=0.7, limit=1.5, repeats=0)
 
@@ -31,9 +34,12 @@ def centre_for(make_centre):
         learned = {
             "margins": np.full((3 if preset == "resilient" else 1, 4), 0.7),
             "misfit_limits": -0.9,
-            "horizon": 11_000_000,
-            "reopens": forgetting != Forgetting(),
+            "coverage": Coverage(np.full((3, 4), 1.2), np.full(3, 0.5), 11, 10**9, 1.0),
         }
+        if isinstance(forgetting, Changes):
+            learned["changes"], forgetting = forgetting, None
+        if preset in ("dempster", "resilient") and not parts:
+            learned["conflict_limit"] = 0.5
         if preset in ("dempster", "resilient", "pcr6") and not parts:
             learned["health"] = dict.fromkeys(("esm", "infrared", "radar"), JUMPY)
         return make_centre(preset, Reliability(0.9, 0.6, 0.1, 0.98), forgetting, learned, **parts)
@@ -70,10 +76,21 @@ def test_these_cases_have_all_that_is_to_be_compared(make_evidence, centre_for, 
     assert all(0 < found[name].mean() < 1 for name in ("in_set", "came_back", "unknown"))
 
 
-@pytest.mark.parametrize("forgetting", FORGETTING[:2])
+@pytest.mark.parametrize("forgetting", FORGETTING[:3])
 def test_sensors_first(evidence, centre_for, follow, forgetting):
     centre = centre_for("resilient", forgetting, order="sensors_first", over_time="pcr6")
-    assert_alike_in_any_chunks(follow, centre, evidence, np.random.default_rng(1))
+    evidence = with_a_punctual_sensor(evidence)
+    whole = assert_alike_in_any_chunks(follow, centre, evidence, np.random.default_rng(1))
+    for step, estimate in enumerate(push_one_at_a_time(centre, evidence, track=0)):
+        assert estimate.mass.to_dense() == pytest.approx(whole["mass"][0, step], abs=1e-9)
+
+
+def with_a_punctual_sensor(evidence):
+    """Live, it is the reports that tell the time."""
+    ticks, rng = np.tile(np.arange(1, 31), 2) * 500_000, np.random.default_rng(0)
+    looks = rng.exponential(0.1, (60, 2)), rng.normal(size=(60, 4)), np.arange(60.0)
+    esm = Evidence(evidence["esm"].sets, np.repeat([0, 1], 30), ticks, ticks, *looks)
+    return evidence | {"esm": esm}
 
 
 def push_one_at_a_time(centre, evidence, track):
@@ -95,8 +112,8 @@ def push_one_at_a_time(centre, evidence, track):
 @pytest.mark.parametrize("forgetting", FORGETTING)
 @pytest.mark.parametrize("preset", PRESETS)
 def test_live_reports_one_at_a_time(make_evidence, centre_for, follow, preset, forgetting):
-    evidence = make_evidence(0)
-    centre = replace(centre_for(preset, forgetting), horizon=10**9)
+    evidence = with_a_punctual_sensor(make_evidence(0))
+    centre = centre_for(preset, forgetting)
     batch = outputs(follow(centre, evidence))
     for step, estimate in enumerate(push_one_at_a_time(centre, evidence, track=0)):
         expected = {name: values[0, step] for name, values in batch.items()}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Frame
-from fusion_sim.fusion import Centre, Evidence, Health, Memory, Reliability, Status, Tracker
+from fusion_sim.fusion import Centre, Evidence, Fuser, Health, Memory, Reliability, Status
 from fusion_sim.fusion.health import FALSE_TRIPS, SLACK
 
 FRAME, SETS = Frame(["a", "b"]), (("a",), ("b",))
@@ -60,7 +60,7 @@ def test_reports_that_come_a_few_at_a_time_meet_the_same_verdicts(follow, repeat
         [f.estimates.totals["s"] for f in follow(centre, {"s": reports}, at, ticks.reshape(2, -1))]
         for at in ((), range(scene, 300, scene))
     )
-    assert set(whole[0].status.flat) == set(Status)
+    assert set(whole[0].status.flat) == {Status.SOUND, Status.STUCK, Status.ERRATIC}
     for name in ("status", "weights", "suspect"):
         joined = np.concatenate([getattr(each, name) for each in parts], axis=1)
         assert joined == pytest.approx(getattr(whole[0], name))
@@ -73,7 +73,7 @@ def test_centres_that_share_memories_each_judge_who_is_to_blame():
     for sensor, memory in memories.items():
         memory.advance(evidence[sensor], TIMES)
     outvoted, alone, again = (
-        Tracker(watching(*sensors), 1).advance(memories, TIMES, TIMES > 0).estimates.opinions["x"]
+        Fuser(watching(*sensors), 1).advance(memories, TIMES, TIMES > 0).estimates.opinions["x"]
         for sensors in ("xyz", "x", "xy")
     )
     assert not outvoted.weights[0, -1].any() and again is outvoted

@@ -3,13 +3,9 @@ import pytest
 from scipy.linalg import toeplitz
 from scipy.stats import binom
 
-from fusion_sim import Frame
-from fusion_sim.fusion import Centre, Reliability
-from fusion_sim.fusion.evidence import singletons
-from fusion_sim.fusion.learning import Moments, Trial
-from fusion_sim.fusion.memory import Total
+from fusion_sim.fusion import Reliability
 from fusion_sim.fusion.reliability import learn_reliability
-from fusion_sim.fusion.thresholds import WorstCases, conformal_quantile
+from fusion_sim.fusion.thresholds import Coverage, WorstCases, conformal_quantile
 
 
 def test_novelty_gives_the_information_in_ar1_looks():
@@ -44,7 +40,7 @@ def test_the_threshold_is_the_lowest_that_keeps_the_risk_nine_times_in_ten(n, ri
 
 def scores_of(label, gap, situation=0, group=-1):
     label, gap = np.array(label), np.array(gap, float)[:, None]
-    return WorstCases(label, situation + 0 * label, group + 0 * label, gap, gap)
+    return WorstCases(label, situation + 0 * label, group + 0 * label, *[gap] * 7)
 
 
 def test_each_class_has_the_margin_of_its_hardest_situation():
@@ -73,11 +69,32 @@ def test_scores_from_one_group_count_as_one():
     assert conformal_quantile(gap, 0.3, group) == 349  # (4 + 1) · 0.3 − 1 = half a group above
 
 
-def test_a_part_is_scored_by_the_centre_that_has_not_learned_from_it():
-    frame, ones = Frame(["a", "b"]), np.ones(3)
-    moments = Moments(np.zeros(3, int), np.arange(3), ones, ones, ones > 0, np.array([1, 0, 1]))
-    weights = np.tile([1.0, 0], (3, 1))
-    total = Total(singletons(frame), weights, ones, ones, 0 * weights, 0 * ones, np.zeros((3, 5)))
-    scales = {None: 1.0, 0: 2.0, 1: 3.0}
-    taught = {part: Centre(frame, {"s": Reliability(scale)}) for part, scale in scales.items()}
-    assert Trial(moments, {"s": total}).held_out_scores(taught)[:, 0].tolist() == [3, 2, 3]
+def scales(ratios, labels):
+    """The scales learned from one look a track, as (tracks, sensors) log-odds of class 1."""
+    scores = np.stack([np.zeros_like(ratios), ratios], axis=-1)
+    learned = learn_reliability(scores, np.ones(ratios.shape), labels, np.ones(len(labels)))
+    return np.array([each.scale for each in learned])
+
+
+def test_a_few_tracks_hardly_set_sensors_apart():
+    labels = np.arange(4) % 2
+    right, wrong = scales(np.outer(labels - 0.5, [2, -2]), labels)
+    assert 0.5 * right < wrong < right
+
+
+def test_sensors_that_all_seem_useless_still_name_a_leader():
+    labels = np.arange(400) % 2
+    assert np.all(scales(np.outer(labels - 0.5, [-1, -2]), labels) > 0)
+
+
+def test_margins_go_over_to_those_without_a_sensor_as_it_falls_short_of_its_looks():
+    without = np.array([[5.0, 1], [2, 4]])
+    coverage, margins = Coverage(without, np.array([1, 0.5]), 20, 0, 3.0), np.full((1, 2), 2.0)
+
+    def widened(looks, age):
+        return coverage.widened(margins, np.array(looks, float), np.array(age, float))[0].tolist()
+
+    assert widened([10, 5], 10) == widened([11, 5], 11) == [2, 2]
+    assert widened([0, 5], 10) == [5, 2] and widened([5, 5], 10) == [3.5, 2]
+    assert widened([10, 0], 10) == [2, 4]
+    assert widened([0, 0], 10) == [5, 4] and widened([30, 15], 30) == [3, 3]

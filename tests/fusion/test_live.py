@@ -5,6 +5,7 @@ import pytest
 
 from fusion_sim import Frame, LiveCentre, Mass, combine
 from fusion_sim.fusion import Centre, Forgetting, Reliability
+from fusion_sim.fusion.thresholds import Coverage
 from fusion_sim.live import inbox
 
 FRAME = Frame(["tank", "truck", "car"])
@@ -79,15 +80,25 @@ def test_reading_between_periods_changes_no_set():
     assert read.estimate("t").hypotheses == unread.estimate("t").hypotheses == ("car",)
 
 
-def test_a_class_is_out_until_it_leads_and_none_goes_past_the_horizon():
-    centre, sets = calibrated(horizon=4_500_000), []
-    for time, label in enumerate(["tank", "tank", "car", "car", "car", "car", "car"], start=1):
+def covering(sensors=1, *, pace=1.0, age=20):
+    """A calibration whose margins are 3 wherever it has not been."""
+    return Coverage(np.full((sensors, 3), 3.0), np.full(sensors, pace), age, age * 10**6, 3.0)
+
+
+def test_a_class_is_out_until_it_leads():
+    centre, sets = calibrated(), []
+    for time, label in enumerate(["tank", "tank", "car", "car", "car", "car"], start=1):
         centre.push("radar", "t", time, for_(label, 0.4))
         sets.append(centre.estimate("t").hypotheses)
-    assert sets == [FRAME.classes, ("tank",), ("tank",), *[("tank", "car")] * 4]
-    assert (
-        centre.estimate("t").past_horizon and not calibrated(horizon=9).estimate("t").past_horizon
-    )
+    assert sets == [FRAME.classes, ("tank",), ("tank",), *[("tank", "car")] * 2, ("car",)]
+
+
+def test_on_a_longer_track_than_calibration_saw_classes_go_at_the_wider_margin():
+    centre, sizes = calibrated(coverage=covering(age=2)), []
+    for time in range(1, 16):
+        centre.push("radar", "t", time, for_("tank", 0.2))
+        sizes.append(len(centre.estimate("t").hypotheses))
+    assert sizes == [3] * 13 + [1] * 2  # 14 · −ln 0.8 is the first past 3
 
 
 @pytest.mark.parametrize("forgetting", [{"window": 30}, {"half_life": 30}])
@@ -138,22 +149,22 @@ def test_a_look_into_the_future_leaves_the_present_as_it_was():
 
 @pytest.mark.parametrize(("period", "skew"), [(1, 0), (None, 0), (None, 0.001)])
 def test_a_read_between_the_sensors_first_looks_rules_nothing_out(period, skew):
-    worth, both = (dict.fromkeys(["poor", "sharp"], each) for each in (Reliability(), (1, 1)))
+    worth = dict.fromkeys(["poor", "sharp"], Reliability())
     centre = LiveCentre(
-        Centre(FRAME, worth, margins=np.zeros((1, 3)), horizon=1, usual=both), None, period
+        Centre(FRAME, worth, margins=np.zeros((1, 3)), coverage=covering(2)), None, period
     )
     centre.push("poor", "t", 1, for_("car"))
     assert centre.estimate("t").hypotheses == centre.estimate("t", 1).hypotheses == FRAME.classes
-    centre.push("sharp", "t", 1 + skew, for_("tank", 0.9))
+    centre.push("sharp", "t", 1 + skew, for_("tank", 0.99))
     assert centre.estimate("t").hypotheses == ("tank",)
     for time in (1, 2):  # a sensor that never reports is not waited for
-        centre.push("poor", "alone", time, for_("car"))
+        centre.push("poor", "alone", time, for_("car", 0.8))
     assert centre.estimate("alone").hypotheses == ("car",)
 
 
 def test_a_first_decision_has_a_whole_periods_looks_whenever_the_track_began():
     centre = Centre(
-        FRAME, {"radar": Reliability()}, margins=np.zeros((1, 3)), usual={"radar": (10, 20)}
+        FRAME, {"radar": Reliability()}, margins=np.zeros((1, 3)), coverage=covering(pace=10)
     )
     live = LiveCentre(centre, None, 10)
     for time in range(1007, 1021):
@@ -173,8 +184,8 @@ def test_a_first_decision_has_a_whole_periods_looks_whenever_the_track_began():
     ids=["one early", "one early, third", "two ahead", "a little ahead", "newest first"],
 )
 def test_wrong_stamps_and_backlogs_do_not_stop_the_set_shrinking(times):
-    live = calibrated(horizon=20_000_000, usual={"radar": (1, 20)})
+    live = calibrated(coverage=covering(pace=0))
     for time in times:
         live.push("radar", "t", time, for_("tank", 0.08))  # nine of these rule the others out
         estimate = live.estimate("t")
-    assert estimate.hypotheses == ("tank",) and not estimate.past_horizon
+    assert estimate.hypotheses == ("tank",)

@@ -15,7 +15,7 @@ def fitted(scenario, fold=None):
     centre = live.centre
     reports = [live.classify(sensor, [x]) for sensor in live.sensors for x in PROBES]
     return {
-        "centre": (centre.reliability, centre.forgetting, centre.health, centre.horizon),
+        "centre": (centre.reliability, centre.forgetting, centre.health, centre.changes.dwell),
         "thresholds": (centre.margins.tolist(), centre.misfit_limits.tolist(), centre.reopens),
         "masses": [mass.to_dense().tolist() for mass, _ in reports],
         "misfits": [misfit.tolist() for _, misfit in reports],

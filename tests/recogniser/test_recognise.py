@@ -81,11 +81,6 @@ def test_the_command_writes_what_run_writes(file, new, cli, tmp_path, monkeypatc
     assert code == 2 and "no column 'hum'" in err and not Path("outputs").exists()
 
 
-def test_a_recording_far_longer_than_those_of_training_is_remarked_on(file, new):
-    with pytest.warns(match="calibrated on 7.8 s of one class at a time"):
-        load_recogniser(file).recognise(new.assign(take=0, ms=new.index * 200))
-
-
 def test_targets_that_no_column_tells_apart_are_remarked_on(file, new):
     with pytest.warns(match="several looks at one time"):
         load_recogniser(file).recognise(new.drop(columns="take"))

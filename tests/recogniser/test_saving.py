@@ -125,14 +125,16 @@ def test_every_node_that_can_run_live_has_a_form():
 
 
 def test_a_field_that_a_file_lacks_takes_its_default(file):
-    loaded = load_recogniser(rewritten(file, lambda index, _: centre_of(index).pop("judges")))
+    loaded = load_recogniser(
+        rewritten(file, lambda index, _: centre_of(index).pop("worth.by_trust"))
+    )
     assert loaded.centre.judges is False
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        lambda index, _: index.update(format=2),
+        lambda index, _: index.update(format=3),
         lambda index, _: centre_of(index).update(crystal_ball=True),
         lambda index, _: centre_of(index).update(combiner={"os.system": "true"}),
     ],

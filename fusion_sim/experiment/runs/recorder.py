@@ -70,7 +70,8 @@ class Recorder:
             if sensor in estimates.sensors:
                 self._aims[sensor].append(aim)
         for sensor, evidence in step.evidence.items():
-            self._evidence[sensor].append(evidence)
+            if sensor in self.sensors:
+                self._evidence[sensor].append(evidence)
         self.fates = self.fates + np.concatenate(list(step.scene.truth.fates.values()))
 
     def timelines(self, targets: Sequence[str], labels: Sequence[str]) -> list[Timeline]:

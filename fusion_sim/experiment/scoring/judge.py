@@ -110,8 +110,9 @@ class Judge:
         if self.decider is None:
             return {}
         estimates = findings.estimates
-        is_seen = np.any([total.heard > 0 for total in estimates.totals.values()], axis=0)
-        action = self.decider.decide(estimates.mass, findings.unknown | ~is_seen, findings.in_set)
+        action = self.decider.decide(
+            estimates.mass, findings.unknown | ~findings.seen, findings.in_set
+        )
         if self.scenario.costs is None:
             return {"action": action}
         return {

@@ -11,10 +11,11 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 from fusion_sim.core import limits
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.versions import versions
+from fusion_sim.recogniser.saving import format_1
 from fusion_sim.recogniser.saving.values import UnknownPartError, decode, encode
 from fusion_sim.storage.files import write_whole
 
-FORMAT = 1
+FORMAT = 2
 INDEX = "recogniser.json"
 
 Made = TypeVar("Made")
@@ -79,7 +80,9 @@ def _parts(archive: ZipFile) -> dict[str, Any]:
     try:
         if index["format"] > FORMAT:
             raise UnknownPartError(f"format {index['format']}")
-        return {name: decode(part, archive.read) for name, part in index["parts"].items()}
+        earlier = format_1.READERS if index["format"] == 1 else {}
+        parts = {name: decode(part, archive.read, earlier) for name, part in index["parts"].items()}
+        return format_1.with_coverage(parts) if earlier else parts
     except UnknownPartError as error:
         raise InputError(f"it is from a newer release, with {error}; upgrade fusion-sim") from None
 

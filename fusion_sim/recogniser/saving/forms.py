@@ -1,11 +1,10 @@
 """Everything that a file may hold, under the names that it has there.
 
 These names are the format. Classes and attributes may be renamed or moved, as long as this table
-follows them. A dataclass is stored by its fields, and one with a default may be added freely.
+follows them. A part that is added must have a default, which earlier files then get.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -18,33 +17,34 @@ from fusion_sim.classify.kernel import Kernel
 from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.pooled import _Space
 from fusion_sim.classify.spaces import Ranks
-from fusion_sim.fusion import Centre, Forgetting, Health, Reliability
-from fusion_sim.fusion.matrices import Matrix
+from fusion_sim.classify.stock import DenoeuxKNN
+from fusion_sim.fusion import Centre, Changes, Forgetting, Health, Reliability
+from fusion_sim.fusion.centre import JointWorth
 from fusion_sim.fusion.tasking import Tasking
-from fusion_sim.nodes import ClassifierNode, DeclaredNode, MassesNode
+from fusion_sim.fusion.thresholds import Coverage
+from fusion_sim.nodes import ClassifierNode, DeclaredNode, MassesNode, MuteNode, SummedNode
 from fusion_sim.nodes.misfit import Misfit
-from fusion_sim.recogniser.loop import Recogniser
+from fusion_sim.recogniser.joining import Join
+from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.provenance import Provenance
 
 
-@dataclass(frozen=True)
 class Built:
-    """An object that is made again by calling its class: with its fields, or with `arguments`."""
+    """An object that is made again by calling its class.
 
-    cls: type
-    arguments: tuple[str, ...] = ()
+    Each of `same` is an argument and an attribute under its stored name. The others are given as
+    `stored="attribute"`.
+    """
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        if is_dataclass(self.cls):
-            return tuple(each.name for each in fields(self.cls) if each.init)
-        return self.arguments
+    def __init__(self, cls: type, *same: str, **renamed: str) -> None:
+        self.cls, self.attributes = cls, {name: name for name in same} | renamed
+        self.names = tuple(self.attributes)
 
     def parts(self, value: object) -> dict[str, Any]:
-        return {name: getattr(value, name) for name in self.names}
+        return {name: getattr(value, attribute) for name, attribute in self.attributes.items()}
 
     def whole(self, parts: Mapping[str, Any]) -> object:
-        return self.cls(**parts)
+        return self.cls(**{self.attributes[name]: part for name, part in parts.items()})
 
 
 class Fitted:
@@ -67,36 +67,65 @@ class Fitted:
         return value
 
 
+_NODE = ("frame", "sets", "names")
+_GIVEN_NODE = (*_NODE, "correction", "cap", "strangeness")
 _CLASSIFIER = {"classes": "classes_", "features": "n_features_in_"}
+_KNN = {
+    **_CLASSIFIER,
+    "metric": "metric_",
+    "kernel": "_kernel",
+    "points": "_search",
+    "labels": "_labels",
+    "columns": "_column",
+}
 _CORRECTION = {"classes": "n_classes_", "sufficiency": "sufficiency_"}
 
 FORMS: dict[str, Built | Fitted] = {
-    "recogniser": Built(Recogniser),
-    "provenance": Built(Provenance),
-    "frame": Built(Frame, ("classes",)),
-    "centre": Built(Centre),
-    "reliability": Built(Reliability),
-    "centre_matrix": Built(Matrix),
-    "forgetting": Built(Forgetting),
-    "health": Built(Health),
-    "directions": Built(Tasking),
-    "classifier_node": Built(ClassifierNode),
-    "declared_node": Built(DeclaredNode),
-    "masses_node": Built(MassesNode),
-    "misfit": Built(Misfit),
-    "embedding": Built(Embedding),
-    "ranks": Built(Ranks),
-    "kernel": Built(Kernel),
-    "points": Built(NeighbourSearch, ("library",)),
-    "evidential_knn": Fitted(
-        classify.EvidentialKNN,
-        **_CLASSIFIER,
-        metric="metric_",
-        kernel="_kernel",
-        points="_search",
-        labels="_labels",
-        columns="_column",
+    "recogniser": Built(Recogniser, "nodes", "centre", "overlaps", "joint"),
+    "provenance": Built(Provenance, "scenario", "strategy", "calibration", "layout"),
+    "frame": Built(Frame, "classes"),
+    "centre": Built(
+        Centre,
+        "frame",
+        "tasking",
+        **{
+            "worth.sensors": "reliability",
+            "worth.joint": "joint",
+            "worth.by_trust": "judges",
+            "rule.over_time": "accumulation",
+            "rule.over_sensors": "combiner",
+            "rule.over_periods": "over_periods",
+            "health.sensors": "health",
+            "health.conflict": "conflict_limit",
+            "health.strangers": "misfit_limits",
+            "time.changes": "changes",
+            "time.forgetting": "forgetting",
+            "set.rule": "set_rule",
+            "set.margins": "margins",
+            "set.coverage": "coverage",
+        },
     ),
+    "reliability": Built(Reliability, "scale", "novelty", "persistence", "discount"),
+    "joint_worth": Built(JointWorth, "source", "reliability"),
+    "health": Built(Health, "typical", "spread", "limit", "repeats"),
+    "changes": Built(Changes, "rates", "expected", "allowance"),
+    "forgetting": Built(Forgetting, "half_life", "window"),
+    "coverage": Built(Coverage, "without", "pace", "age", "ticks", "least"),
+    "directions": Built(Tasking, "policy", "margin", "mounts"),
+    "joint_node": Built(JointNode, "join", "node"),
+    "join": Built(Join, "name", "members", "slot", "wait", "phases", "medians"),
+    "classifier_node": Built(ClassifierNode, *_NODE, "classifier", "correction", "strangeness"),
+    "summed_node": Built(SummedNode, *_NODE, "nodes", "matrices"),
+    "declared_node": Built(DeclaredNode, *_GIVEN_NODE, "table", "is_exact"),
+    "masses_node": Built(MassesNode, *_GIVEN_NODE, "focal", "kept_whole"),
+    "mute_node": Built(MuteNode, *_NODE, "width"),
+    "misfit": Built(Misfit, "floor", "mean", "spread"),
+    "embedding": Built(Embedding, "centre", "scale", "ranks", "rotation"),
+    "ranks": Built(Ranks, "values", "ranks"),
+    "kernel": Built(Kernel, "k", "alpha", "gamma", "power"),
+    "points": Built(NeighbourSearch, "library"),
+    "evidential_knn": Fitted(classify.EvidentialKNN, **_KNN),
+    "denoeux_knn": Fitted(DenoeuxKNN, **_KNN),
     "corrected_knn": Fitted(
         classify.CorrectedEvidentialKNN,
         **_CLASSIFIER,

@@ -62,9 +62,14 @@ def encode(value: Any, attach: Callable[[str, bytes], str]) -> Any:
     return _by_name(value)
 
 
-def decode(value: Any, attached: Callable[[str], bytes]) -> Any:
-    """The inverse of `encode`, but that lists come back as tuples."""
-    inner = partial(decode, attached=attached)
+def decode(
+    value: Any, attached: Callable[[str], bytes], earlier: Mapping[str, Callable[..., Any]]
+) -> Any:
+    """The inverse of `encode`, but that lists come back as tuples.
+
+    `earlier` has the readers of the kinds that the file's format stored in another way.
+    """
+    inner = partial(decode, attached=attached, earlier=earlier)
     if not isinstance(value, dict):
         return tuple(map(inner, value)) if isinstance(value, list) else value
     ((kind, content),) = value.items()
@@ -87,6 +92,8 @@ def decode(value: Any, attached: Callable[[str], bytes]) -> Any:
             return _registered(kind, content)
         case _ if kind in _MODELS:
             return _MODELS[kind].model_validate(inner(content))
+        case _ if kind in earlier:
+            return earlier[kind]({name: inner(part) for name, part in content.items()})
         case _ if kind not in FORMS:
             raise UnknownPartError(quoted(kind))
     for name in content.keys() - set(FORMS[kind].names):
@@ -109,6 +116,7 @@ def _by_name(value: object) -> dict[str, str]:
 
 
 def _registered(kind: extensions.Kind, name: str) -> Callable[..., Any]:
-    if name not in extensions.names(kind):
+    plain_name = extensions.split_rule(name)[0] if kind == "rule" else name
+    if plain_name not in extensions.names(kind):
         raise InputError(f"it needs the {kind} {quoted(name)}; register that, or give its --plugin")
     return extensions.load(kind, name)

@@ -1,8 +1,26 @@
-"""Cross-validation parts that keep groups whole and accept classes of any size."""
+"""Holding rows out: parts that keep groups whole, and the test that a gain on them must pass."""
 
 import numpy as np
 
-from fusion_sim.core.arrays import Integers
+from fusion_sim.core.arrays import Floats, Integers
+
+
+def clear_gain(gains: Floats, units: Integers, importance: Floats | None = None) -> bool:
+    """Whether the mean of held-out gains is above its standard error.
+
+    Rows of one of the `units` are not independent. The `importance` of all the rows together says
+    how many independent cases they are worth, where that is fewer than the units.
+
+    >>> units = np.arange(4)
+    >>> clear_gain(np.array([1.0, 2, 1, 2]), units), clear_gain(np.array([3.0, -2, 1, -1]), units)
+    (True, False)
+    """
+    importance = np.ones(len(gains)) if importance is None else importance
+    if not (cases := importance.sum()):
+        return False
+    mean = importance @ gains / cases
+    error = np.linalg.norm(np.bincount(units, importance * (gains - mean))) / cases
+    return bool(mean > error * np.sqrt(max(len(np.unique(units)) / cases, 1)) + 1e-12)
 
 
 def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:

@@ -1,0 +1,265 @@
+"""What a centre makes of the evidence that each source has given in the present stretch.
+
+Each source's total is scaled by its worth, sensors that fail a test of health are set aside, the
+strategy's rule combines the rest, and the time stage allows for a change of class.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fusion_sim.belief import Mass
+from fusion_sim.core.arrays import Flags, Floats, Integers, first_to_last, last_to_first, some
+from fusion_sim.fusion.centre import Centre, Sensors
+from fusion_sim.fusion.changes import Filtered
+from fusion_sim.fusion.combiners import Combination, Opinion, conflict_between
+from fusion_sim.fusion.evidence import TIE, gaps
+from fusion_sim.fusion.health import Status, conflict_removed
+from fusion_sim.fusion.memory import Total, sensors_are_to_blame
+from fusion_sim.fusion.reliability import Reliability, trust
+
+TOTAL_CONFLICT = 1 - 1e-9
+
+
+class Folded(NamedTuple):
+    """What a strategy that combines sensors first has made of them."""
+
+    mass: Callable[[Sensors], Mass]
+    conflict: Floats
+
+
+class Stretch(NamedTuple):
+    """Where each estimate stands in time, (tracks, steps)."""
+
+    age: Floats  # estimates since the stretch began
+    filtered: Filtered | None = None
+    views: Mapping[Sensors, int] = {}  # the places of those that the filter has
+
+
+class Estimates:
+    """The centre's view of targets, over any leading axes. Each part is computed when first read.
+
+    `shared` holds, by source, the opinions that other centres have formed on the same totals, and
+    takes this one's.
+    """
+
+    def __init__(
+        self,
+        centre: Centre,
+        totals: Mapping[str, Total],
+        stretch: Stretch | None = None,
+        folded: Folded | None = None,
+        shared: Mapping[str, dict[Reliability, Opinion]] | None = None,
+    ) -> None:
+        self.centre, self.sensors = centre, centre.sensors
+        self.totals = {sensor: totals[sensor] for sensor in self.sensors}
+        self.stretch = stretch or Stretch(np.ones(totals[self.sensors[0]].looks.shape))
+        self._of_sources, self._folded, self._shared = totals, folded, shared or {}
+
+    @property
+    def mass(self) -> Mass:
+        return self._final.mass
+
+    @property
+    def probability(self) -> Floats:
+        """(..., classes)"""
+        return self._final.probability
+
+    @cached_property
+    def score(self) -> Floats:
+        """(..., classes) log-plausibilities up to a constant, which rank the classes."""
+        return self._timed(self._of_stretch.score, self.sensors)
+
+    @cached_property
+    def gap(self) -> Floats:
+        """(..., classes) how far each class is behind the leader."""
+        return gaps(self.score)
+
+    @cached_property
+    def view_gaps(self) -> Floats:
+        """(..., views, classes) the same in each of the set rule's views."""
+        views = self.centre.views
+        if views == [self.sensors]:
+            return self.gap[..., None, :]
+        # Views go without trust, through which a liar that is left out would get back in.
+        scores = [
+            self._timed(self._combined(self.opinions, view).score, view) if view else 0 * self.gap
+            for view in views
+        ]
+        return first_to_last(gaps(np.stack(scores))).swapaxes(-1, -2)
+
+    @cached_property
+    def gaps_without(self) -> Floats:
+        """(sensors, ..., classes) the gaps with each sensor left out, under Dempster's rule."""
+        scores = self._own_scores.sum(axis=0) - self._own_scores
+        if (filtered := self.stretch.filtered) is None:
+            return gaps(scores)
+        views = [self.stretch.views.get(view, 0) for view in self.centre.each_left_out]
+        return gaps(filtered.score(scores, np.array(views) if any(views) else 0))
+
+    @cached_property
+    def conflict(self) -> Floats:
+        """(...) Dempster's conflict between the sensors, where the strategy's rule meets them."""
+        if self._folded is not None:
+            return self._folded.conflict
+        return conflict_between(list(self.opinions.values()))
+
+    @cached_property
+    def conflict_removed(self) -> Floats:
+        """(sensors, ...) how much of the conflict goes when a sensor is left out."""
+        return conflict_removed(self._own_scores) / self._overlength
+
+    @cached_property
+    def suspects(self) -> Flags | None:
+        """(sensors, ...) the sensors that could be the one that contradicts the rest, if any do."""
+        limit = self.centre.conflict_limit
+        if limit == np.inf or not some(conflicting := self.conflict_removed > limit + TIE):
+            return None
+        most = self.conflict_removed.max(axis=0)
+        return np.asarray(conflicting & (self.conflict_removed >= most - limit))
+
+    @cached_property
+    def misfit(self) -> Floats:
+        """(..., views) how strange the looks are for the class that suits them best, in deviations.
+
+        One sensor against the rest is a fault and not a new class. So where the rest can outvote
+        one, each view leaves one out.
+        """
+        totals, leaves_out = list(self.totals.values()), len(self.sensors) > 2
+        if not leaves_out and any(each.has_suspect for each in totals):
+            # Of two sensors, one that was sound at first is taken to have broken.
+            were_sound = (each.looks - each.suspect[..., 0] > 0.5 for each in totals)
+            broke = (sound & self._to_blame for sound in were_sound)
+            totals = list(map(Total.without_suspect, totals, broke))
+        misfit = np.concatenate([each.misfit[None] for each in totals])
+        looks = np.array([each.looks for each in totals])
+        misfit, looks = (a.sum(0) - a if leaves_out else a.sum(0)[None] for a in (misfit, looks))
+        deviations = np.sqrt(np.maximum(looks, 1) * self._overlength)
+        return first_to_last(misfit.min(axis=-1) / deviations)
+
+    @cached_property
+    def status(self) -> Integers:
+        """(..., sensors) a `Status`, which says why a sensor is set aside."""
+        own = np.array([each.status for each in self.totals.values()])
+        if self._to_blame is not True:
+            own[(own == Status.ERRATIC.value) & ~self._to_blame] = Status.SOUND
+        if self._outvoted is not None:
+            own[self._outvoted & (own == Status.SOUND.value)] = Status.CONFLICTING
+        return first_to_last(own)
+
+    @cached_property
+    def trust(self) -> Floats:
+        """(..., sensors) below 1 where a sensor counts for less and the others contradict it."""
+        doubted = [self.centre.judges or r.discount < 1 for r in self.centre.reliability.values()]
+        trusted = np.ones((*self.stretch.age.shape, len(doubted)))
+        if any(doubted):
+            own = [each.log_plausibility[..., None, :] for each in self.opinions.values()]
+            trusted = np.where(doubted, trust(np.concatenate(own, axis=-2)), trusted)
+        return trusted if self._outvoted is None else trusted * ~first_to_last(self._outvoted)
+
+    @cached_property
+    def looks(self) -> Floats:
+        """(sensors, ...) the looks that count."""
+        return np.array([each.looks for each in self._sound_totals.values()])
+
+    @cached_property
+    def opinions(self) -> dict[str, Opinion]:
+        """Each sensor's say among the sensors alone, before the others' trust in it."""
+        return {s: self._opinion(s, worth) for s, worth in self.centre.reliability.items()}
+
+    def _opinion(self, sensor: str, worth: Reliability) -> Opinion:
+        depends_on_others = self._to_blame is not True and self.totals[sensor].has_suspect
+        formed = {} if depends_on_others else self._shared.get(sensor, {})
+        if worth not in formed:
+            total = self._sound_totals[sensor]
+            formed[worth] = self._scaled(total, worth.factor(total.looks), worth.discount)
+        return formed[worth]
+
+    def _scaled(self, total: Total, factor: Floats, discount: float = 1.0) -> Opinion:
+        return Opinion(self.centre.frame, total.sets, total.weights * factor[..., None], discount)
+
+    @cached_property
+    def _sound_totals(self) -> dict[str, Total]:
+        return {s: total.without_suspect(self._to_blame) for s, total in self.totals.items()}
+
+    @cached_property
+    def _to_blame(self) -> Flags | bool:
+        return sensors_are_to_blame(self.totals.values())
+
+    @cached_property
+    def _own_scores(self) -> Floats:
+        """(sensors, ..., classes)"""
+        by_class = [last_to_first(each.score) for each in self.opinions.values()]
+        return first_to_last(np.stack(by_class, axis=1))
+
+    @cached_property
+    def _overlength(self) -> Floats | float:
+        """A stretch's age over the longest in calibration, and at least 1.
+
+        A small lasting error adds up without end, so the tests of health go by its rate.
+        """
+        coverage = self.centre.coverage
+        return 1.0 if coverage is None else np.maximum(self.stretch.age / coverage.age, 1)
+
+    @cached_property
+    def _outvoted(self) -> Flags | None:
+        """(sensors, ...) the suspect whose leaving removes more conflict than any other's."""
+        if self.suspects is None:
+            return None
+        foremost = self.conflict_removed >= self.conflict_removed.max(axis=0) - TIE
+        return np.asarray(self.suspects & foremost & (foremost.sum(axis=0) == 1))
+
+    @cached_property
+    def _of_stretch(self) -> Combination:
+        """The rule's combination, as if the class had not changed since the stretch began."""
+        opinions = self._with_joint() if self.centre.joint else self.opinions
+        kept = self.trust if self.centre.judges else None
+        if kept is None and self._outvoted is not None:
+            kept = first_to_last(1.0 - self._outvoted)
+        if kept is not None:
+            opinions = opinions | {
+                sensor: opinions[sensor].discounted(kept[..., index])
+                for index, sensor in enumerate(self.sensors)
+            }
+        return self._combined(opinions, tuple(opinions))
+
+    def _with_joint(self) -> dict[str, Opinion]:
+        """Each sensor gives way to the joint node for the share of its looks that this has read.
+
+        That node reads a faulty sensor's features too, so it is not heard beside one.
+        """
+        joint, totals = self.centre.joint, self._sound_totals
+        assert joint is not None
+        of_joint = self._of_sources[joint.source]
+        heard = of_joint.looks * ~self.status.any(axis=-1)
+        for each in self.totals.values():
+            heard = heard * (each.suspect[..., 0] <= 0) if each.has_suspect else heard
+        opinions = {}
+        for sensor, alone in self.centre.reliability.items():
+            looks = totals[sensor].looks
+            share = np.minimum(heard / np.maximum(looks, TIE), 1)
+            factor = (1 - share) * alone.factor(looks)
+            factor += share * joint.reliability[sensor].factor(looks)
+            opinions[sensor] = self._scaled(totals[sensor], factor, alone.discount)
+        factor = joint.reliability[joint.source].factor(heard) * (heard > 0)
+        return opinions | {joint.source: self._scaled(of_joint, factor)}
+
+    def _combined(self, opinions: Mapping[str, Opinion], sources: Sensors) -> Combination:
+        if (folded := self._folded) is not None:
+            return Combination((), lambda _: folded.mass(sources))
+        return self.centre.combiner([opinions[source] for source in sources])
+
+    def _timed(self, score: Floats, view: Sensors) -> Floats:
+        filtered = self.stretch.filtered
+        return score if filtered is None else filtered.score(score, self.stretch.views[view])
+
+    @cached_property
+    def _final(self) -> Combination:
+        """The time stage enters as one more opinion, which brings the plausibilities to `score`."""
+        if self.stretch.filtered is None:
+            return self._of_stretch
+        raised = self.score - self._of_stretch.score
+        weights = raised - raised.min(axis=-1, keepdims=True)
+        return self._of_stretch.with_weights(self.centre.frame, weights)

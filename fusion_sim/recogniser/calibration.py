@@ -1,0 +1,136 @@
+"""Setting a centre's limits from the worst moments of calibration runs, in one pass over them."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+
+import numpy as np
+
+from fusion_sim.core.arrays import Floats, blank, first_to_last
+from fusion_sim.fusion import Centre, Changes, Estimates
+from fusion_sim.fusion.changes import FAINTEST
+from fusion_sim.fusion.evidence import at_label
+from fusion_sim.fusion.health import FALSE_TRIPS
+from fusion_sim.fusion.thresholds import Coverage, WorstCases, conformal_quantile
+from fusion_sim.recogniser.loop import Key, Recogniser, play
+from fusion_sim.scenario import Fusion
+from fusion_sim.scenes.scene import Batch, Examples, Scene
+from fusion_sim.scenes.tally import Tally
+
+SHARE_OF_RISK = 0.2  # the most of it that may go to a false conflict, or to a false change
+_WORST = ("gap", "gap_without", "misfit", "conflict", "change", "age", "looks", "settled")
+
+
+def worst_cases(
+    batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int
+) -> dict[Key, WorstCases]:
+    """The worst moments of each stretch in a batch that outlasts the grace after a change."""
+    tallies = {key: Tally(dict.fromkeys(_WORST, np.maximum)) for key in recognisers}
+    for step in play(batch.start, recognisers):
+        truth = step.scene.truth
+        measures = _measures(step.scene, step.findings.estimates, grace)
+        tallies[step.key].add(step.scene, situation=truth.situation, group=truth.group, **measures)
+    return {
+        key: WorstCases(*(tally.rows[f.name] for f in fields(WorstCases)))[tally.rows["settled"]]
+        for key, tally in tallies.items()
+    }
+
+
+def _measures(scene: Scene, estimates: Estimates, grace: int) -> dict[str, Floats]:
+    centre, labels, settled = estimates.centre, scene.truth.labels, scene.settled(grace)
+    promised = {
+        "gap": at_label(estimates.view_gaps, labels[..., None]),
+        "gap_without": blank((*labels.shape, 0)),
+        "misfit": estimates.misfit if centre.spots_strangers else blank((*labels.shape, 0)),
+    }
+    conflict = change = blank(labels.shape)
+    if centre.can_leave_out:
+        promised["gap_without"] = first_to_last(at_label(estimates.gaps_without, labels[None]))
+        conflict = estimates.conflict_removed.max(axis=0)
+    if (filtered := estimates.stretch.filtered) is not None:
+        change = filtered.changed.sum(axis=-1).max(axis=0)
+    return {
+        **{name: np.where(settled[..., None], each, -np.inf) for name, each in promised.items()},
+        "conflict": conflict,
+        "change": change,
+        "age": estimates.stretch.age,
+        "looks": first_to_last(estimates.looks),
+        "settled": settled,
+    }
+
+
+def no_cases(centre: Centre) -> WorstCases:
+    none, nothing = np.zeros(0, np.int64), np.zeros(0)
+    by_view, by_sensor = np.zeros((0, len(centre.views))), np.zeros((0, len(centre.sensors)))
+    gaps, misfit = (by_view, by_sensor), np.zeros((0, 1))
+    return WorstCases(none, none, none, *gaps, misfit, nothing, nothing, nothing, by_sensor)
+
+
+def unlearned_classes(examples: Examples, sensors: tuple[str, ...]) -> list[int]:
+    """Classes that a sensor's library lacks. Its node speaks against them whatever it sees."""
+    everything = np.arange(len(examples.classes))
+    lacking = (np.setdiff1d(everything, examples.libraries[s].labels) for s in sensors)
+    return sorted({int(label) for labels in lacking for label in labels})
+
+
+def calibrated(
+    centre: Centre,
+    cases: WorstCases,
+    examples: Examples,
+    settings: Fusion,
+    *,
+    unlearned: list[int],
+    longest: int,
+) -> Centre:
+    """The centre with its margins, its limits of health and any rate of unseen changes.
+
+    The `longest` stretch of the field runs is in ticks.
+    """
+    rule, classes = centre.set_rule, len(examples.classes)
+    risk = settings.risk / (examples.stretches if rule.promises else 1)
+    margins = rule.margins(cases, classes, risk)
+    if centre.can_leave_out and len(margins) == 1:
+        without = rule.margins(replace(cases, gap=cases.gap_without), classes, risk)
+    else:
+        without = np.tile(np.maximum(margins.max(axis=0), -np.log(risk)), (len(centre.sensors), 1))
+    false_trips = min(FALSE_TRIPS, SHARE_OF_RISK * risk)
+    changes = centre.changes
+    if changes is not None and not changes.expected:
+        changes = _rare(changes, cases, false_trips, margins, risk)
+    if rule.promises:
+        margins[:, unlearned] = np.inf
+    conflict_limit = np.inf
+    if centre.can_leave_out and centre.health:
+        conflict_limit = conformal_quantile(cases.conflict, false_trips, cases.units, sure=False)
+    false_alarm = settings.false_alarm / examples.stretches
+    age = float(cases.age.max(initial=1))
+    coverage = Coverage(without, _pace(cases), age, longest, float(-np.log(risk)))
+    return replace(
+        centre,
+        margins=margins,
+        coverage=coverage if rule.promises else None,
+        changes=changes,
+        conflict_limit=conflict_limit,
+        misfit_limits=cases.misfit_limits(false_alarm),
+    )
+
+
+def _rare(
+    faint: Changes, cases: WorstCases, false_trips: float, margins: Floats, risk: float
+) -> Changes:
+    """The highest rate at which changes hardly ever move a gap at its margin by the allowance.
+
+    The cases were played at the `faint` rate, and their chance of a change is in proportion to it.
+    A rate that passes this test costs next to no time.
+    """
+    chance = conformal_quantile(cases.change, false_trips, cases.units, sure=False)
+    # With no evidence for it at all, a change in the longest stretch has the chance `FAINTEST`.
+    chance = max(min(chance, cases.change.max(initial=0)), FAINTEST / false_trips)
+    widest = max(margins[np.isfinite(margins)].max(initial=0), -np.log(risk))
+    return replace(faint, rates=faint.rates * max(faint.allowance * np.exp(-widest) / chance, 1))
+
+
+def _pace(cases: WorstCases) -> Floats:
+    """(sensors,) the looks for each estimate, at the class that each sensor sees most."""
+    by_class = [cases[cases.label == label] for label in np.unique(cases.label)]
+    paces = [own.looks.sum(axis=0) / max(own.age.sum(), 1) for own in by_class]
+    return np.asarray(np.max([np.zeros(cases.looks.shape[1]), *paces], axis=0))

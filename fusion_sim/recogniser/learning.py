@@ -1,0 +1,118 @@
+"""Fitting a centre's worth and time stages on field runs. Its limits come later, from others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import log_softmax
+
+from fusion_sim.classify.held_out import clear_gain
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.fusion import Centre, Changes, Estimates, Reliability
+from fusion_sim.fusion.centre import JointWorth, Sensors
+from fusion_sim.fusion.changes import FAINTEST
+from fusion_sim.fusion.evidence import at_label, contour, leaders
+from fusion_sim.fusion.reliability import learn_reliability
+from fusion_sim.recogniser.parts import Blueprint
+from fusion_sim.recogniser.sampling import Survey
+
+ALLOWANCE = 0.02  # see `Changes`; it costs under 1% in time to one class
+ALLOWANCE_AT_FACE_VALUE = 1e-8  # such strategies are references, and must equal their formulas
+
+
+@dataclass(frozen=True)
+class FieldEvidence:
+    """A survey of field runs, on which centres are fitted and tried.
+
+    Runs may draw a table's rows again and again, so they count as at most so many `rows`.
+    """
+
+    survey: Survey
+    rows: float = np.inf
+
+    @cached_property
+    def stretch(self) -> Integers:
+        return np.unique(self.survey.sampled.stretch, axis=0, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def units(self) -> Integers:
+        """Equal for estimates that are not independent: those of a stretch, or of a group."""
+        group = self.survey.sampled.group
+        return np.unique(np.where(group < 0, -1 - self.stretch, group), return_inverse=True)[1]
+
+    @cached_property
+    def importance(self) -> Floats:
+        """What each estimate counts for. Together they count as the independent cases do.
+
+        Classes count alike, and so do their stretches. Within one, most is decided early.
+        """
+        sampled = self.survey.sampled
+        shares = sampled.steps / np.sqrt(sampled.age)
+        shares /= np.bincount(self.stretch, shares)[self.stretch]
+        stretches = np.bincount(sampled.label, shares)[sampled.label]
+        # A class's only stretch was judged by nodes that lacked the class, and shows nothing.
+        shares *= (stretches > 1.5) / stretches
+        cases = min(self.units.max(initial=-1) + 1, self.rows)
+        return np.asarray(shares * cases / max(shares.sum(), 1e-9))
+
+    def scores(self, centre: Centre) -> Floats:
+        return Estimates(centre, self.survey.totals).score
+
+    def losses(self, scores: Floats) -> Floats:
+        return -at_label(log_softmax(scores, axis=-1), self.survey.sampled.label)
+
+    def step_accuracy(self, scores: Floats) -> float:
+        sampled = self.survey.sampled
+        shares = sampled.steps / np.bincount(self.stretch, sampled.steps)[self.stretch]
+        return float(shares @ at_label(leaders(scores), sampled.label))
+
+    def reliability(self, centre: Centre, sources: Sensors) -> dict[str, Reliability]:
+        totals = [self.survey.totals[source] for source in sources]
+        learned = learn_reliability(
+            np.stack([contour(centre.frame, each.sets, each.weights) for each in totals], axis=1),
+            np.stack([each.looks for each in totals], axis=1),
+            self.survey.sampled.label,
+            self.importance,
+        )
+        return dict(zip(sources, learned, strict=True))
+
+
+def learn(blueprint: Blueprint, blank: Centre, field: FieldEvidence) -> Centre:
+    """The centre with the sensors, their worth and the changes of class that the field shows."""
+    centre = replace(blank, joint=None, changes=_changes(blueprint, field.survey))
+    if not len(field.survey.sampled.label):
+        return centre
+    if blueprint.best_sensor:
+        accuracy = {s: field.step_accuracy(field.scores(alone(centre, s))) for s in centre.sensors}
+        centre = replace(
+            centre, reliability={max(accuracy, key=accuracy.__getitem__): Reliability()}
+        )
+    if blueprint.learns_worth:
+        centre = replace(centre, reliability=field.reliability(centre, centre.sensors))
+    if blank.joint is None:
+        return centre
+    joint = JointWorth(blank.joint.source, field.reliability(centre, blank.sources))
+    apart, together = (field.losses(field.scores(replace(centre, joint=j))) for j in (None, joint))
+    pays = clear_gain(apart - together, field.units, field.importance)
+    return replace(centre, joint=joint) if pays else centre
+
+
+def alone(centre: Centre, sensor: str) -> Centre:
+    """The centre with one sensor, at face value: what it was worth among others does not apply."""
+    return centre.with_sensors({sensor: Reliability()})
+
+
+def _changes(blueprint: Blueprint, survey: Survey) -> Changes | None:
+    """Where none is seen or stated, the rate is next to nothing until calibration sets it."""
+    if blueprint.changes == "none":
+        return None
+    if blueprint.dwell is not None or survey.changes.any():
+        return Changes.counted(survey.changes, survey.ticks / TICKS_PER_SECOND, blueprint.dwell)
+    if blueprint.changes == "expected":
+        return None
+    seconds = survey.longest / TICKS_PER_SECOND or 1.0
+    faint = Changes.uniform(len(survey.changes), seconds / FAINTEST, expected=False)
+    return replace(
+        faint, allowance=ALLOWANCE if blueprint.learns_worth else ALLOWANCE_AT_FACE_VALUE
+    )
