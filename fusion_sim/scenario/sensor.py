@@ -111,6 +111,11 @@ class Sensor(Section):
         return [(middle(x), middle(y)) for x, y in waypoints] or [self.position]
 
     @property
+    def reports_silence(self) -> bool:
+        """Whether a look that detects nothing reaches the centre, as a report of nothing."""
+        return False
+
+    @property
     def longest_range(self) -> float | None:
         """How far it sees the class that it sees farthest."""
         return max(self.range.values()) if isinstance(self.range, dict) else self.range

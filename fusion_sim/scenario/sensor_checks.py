@@ -300,6 +300,8 @@ def _attention(key: Key, sensor: Sensor, scenario: Scenario) -> Findings:
         yield from left_out(key, sensor, ["slew"], "without a 'capacity'")
     if isinstance(sensor.detection, dict):
         yield from covers((*key, "detection"), sensor.detection, (), scenario)
+    elif sensor.reports_silence:
+        yield (*key, "silence"), "has no effect unless 'detection' is given by class"
 
 
 @check

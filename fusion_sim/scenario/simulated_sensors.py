@@ -125,7 +125,19 @@ class RangeNoise(Section):
     """How fast noise grows beyond it."""
 
 
-class SimulatedSensor(FeatureSensor):
+class SyntheticSensor(Sensor):
+    """A sensor whose looks are drawn from a model, and not read from a table."""
+
+    silence: Literal["ignored", "evidence"] = "ignored"
+    """With `evidence`, a look that gives no report counts for the classes whose `detection` is
+    low."""
+
+    @property
+    def reports_silence(self) -> bool:
+        return self.silence == "evidence"
+
+
+class SimulatedSensor(SyntheticSensor, FeatureSensor):
     """A sensor with `features`, which are drawn from a model."""
 
     kind_key = "features"
@@ -141,7 +153,7 @@ class SimulatedSensor(FeatureSensor):
     """Noise that grows with distance."""
 
 
-class DeclaringSensor(Sensor):
+class DeclaringSensor(SyntheticSensor):
     """A sensor with `confusion`, which declares a class and is right as often as its data sheet
     says."""
 

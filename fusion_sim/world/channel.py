@@ -3,13 +3,15 @@
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
-from fusion_sim.core.arrays import Integers
+import numpy as np
+
+from fusion_sim.core.arrays import Flags, Integers
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenes.aiming import Aiming
 from fusion_sim.scenes.scene import Reports, Urgency
 from fusion_sim.world.links import Carrier
 from fusion_sim.world.looks import Looks
-from fusion_sim.world.oracle import Model, Oracle
+from fusion_sim.world.oracle import Oracle
 from fusion_sim.world.sensing import Sensing
 
 
@@ -33,9 +35,7 @@ class Channel:
         self.aiming = Aiming(sensor.name, sensor.mount, deadlines.shape) if sensor.mount else None
         self._streams = streams.of("sensor", sensor.name)
         self._link = Carrier(sensor.link, deadlines, streams.of("link", sensor.name))
-        self._oracle = None
-        if oracle and isinstance(model := instrument.model, Model):
-            self._oracle = Oracle(model, len(instrument.classes), deadlines.size)
+        self._oracle = Oracle(instrument, deadlines.size) if oracle else None
         self._carried: dict[int, Looks | None] = {}  # by fault
         self._latest: Delivery | None = None
 
@@ -60,10 +60,22 @@ class Channel:
         sensing, faults = self.sensing, self.sensing.instrument.faults
         candidates = sensing.candidates(until, ahead)
         looks, times = candidates.looks(), candidates.measured[:, 0]
+        covered = candidates.covered
         if self.aiming is not None and urgency is not None:
             taken = self.aiming.choose(candidates.in_sight, times, candidates.lot, urgency)
-            looks.seen = looks.seen & taken
+            looks.seen, covered = looks.seen & taken, covered & taken
         if sensing.faulty and faults.actions and times.size:
             looks = deepcopy(looks)  # faults act in place
             faults.apply(looks, candidates.in_sight, self._streams, self._carried)
-        return looks
+        return _with_silence(looks, covered) if sensing.sensor.reports_silence else looks
+
+
+def _with_silence(looks: Looks, covered: Flags) -> Looks:
+    """A look at a `covered` target that gave no report becomes one whose features are NaN."""
+    silent = covered & ~looks.seen
+    return replace(
+        looks,
+        seen=looks.seen | silent,
+        features=np.where(silent[..., None], np.nan, looks.features),
+        source=np.where(silent, -1, looks.source),
+    )

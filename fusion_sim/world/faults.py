@@ -111,6 +111,12 @@ ACTIONS: dict[str, tuple[int, Action]] = {
 EXTENSION_STAGE = 3
 
 
+def in_window(fault: Fault, ticks: Integers) -> Flags:
+    """Which ticks lie from a fault's start until its end."""
+    end = NEVER if fault.end is None else to_ticks(fault.end)
+    return (to_ticks(fault.start) <= ticks) & (ticks < end)
+
+
 class _Injected:
     """One fault of a sensor. It strikes a look as a whole, at all targets of its classes alike."""
 
@@ -125,8 +131,7 @@ class _Injected:
     ) -> Strike:
         """For looks at `times`, (runs, looks), at targets of these `labels`."""
         fault, own = self.fault, streams.of("fault", self.fault.kind, self.number)
-        end = NEVER if fault.end is None else to_ticks(fault.end)
-        struck = ((to_ticks(fault.start) <= times) & (times < end))[:, None]
+        struck = in_window(fault, times)[:, None]
         if fault.probability < 1:
             struck &= own.of("strikes").shared().uniform(times.shape[1]) < fault.probability
         if fault.classes:

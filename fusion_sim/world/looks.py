@@ -33,6 +33,7 @@ class Candidates(Looks):
     """Every look that a sensor could take. All are drawn, so that its choice changes no luck."""
 
     in_sight: Flags  # whether it can be chosen; `seen` also says whether it would be detected
+    covered: Flags  # whether it would be in sight whatever its class, so that silence is telling
     lot: Floats  # uniform, to settle a tie
 
     def looks(self) -> Looks:

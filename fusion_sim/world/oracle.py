@@ -19,6 +19,7 @@ import numpy as np
 from fusion_sim.core.arrays import Floats, Integers, places
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenario import RANDOM, Fault, RecordedSensor, SimulatedSensor, Target
+from fusion_sim.world.faults import in_window
 from fusion_sim.world.features import Confusion, Parametric
 from fusion_sim.world.instrument import Instrument
 from fusion_sim.world.looks import Looks
@@ -40,7 +41,7 @@ def obstacle(instrument: Instrument, targets: Sequence[Target]) -> str | None:
             return "has noise that is correlated but not Gaussian"
         if model.has_spread:
             return "has a spread on features that are not Gaussian"
-    if isinstance(sensor.detection, dict):
+    if isinstance(sensor.detection, dict) and not sensor.reports_silence:
         return "detects some classes more often than others, so that its silence is evidence too"
     if isinstance(sensor.range, dict):
         return "sees some classes farther than others, so that when it sees one is evidence too"
@@ -48,6 +49,8 @@ def obstacle(instrument: Instrument, targets: Sequence[Target]) -> str | None:
     place_matters = sensor.range or sensor.field_of_view or has_range_noise
     if place_matters and any(target.speeds_by_class for target in targets):
         return "sees some classes sooner than others, since their speeds differ"
+    if sensor.reports_silence and any(0 < each.probability < 1 for each in sensor.faults):
+        return "has a fault that strikes at random, and its silence is evidence"
     reasons = (_fault_obstacle(fault, model) for fault in sensor.faults)
     return next(filter(None, reasons), None)
 
@@ -74,8 +77,11 @@ def _fault_obstacle(fault: Fault, model: Model) -> str | None:
 class Oracle:
     """Says what each of a sensor's reports adds to those that arrived before it."""
 
-    def __init__(self, model: Model, classes: int, tracks: int) -> None:
-        self.model, self.classes, self.tracks = model, classes, tracks
+    def __init__(self, instrument: Instrument, tracks: int) -> None:
+        assert isinstance(instrument.model, Model)
+        self.sensor, self.model = instrument.sensor, instrument.model
+        self.classes, self.tracks = len(instrument.classes), tracks
+        self.detection = instrument.detection[: self.classes]
         self._heard: list[Looks] = []  # those that a later one may repeat, or be correlated with
         self._sums: Floats | None = None  # by track and class: [P | h] of the looks so far
 
@@ -111,7 +117,18 @@ class Oracle:
                 result[rows[new]] += self._of_traits(news.track[new], terms[new])
 
         self._heard = [self._still_needed(news, awaited)]
+        if self.sensor.reports_silence:
+            result[first_new:] += self._of_detection(arrived)
         return result[first_new:]
+
+    def _of_detection(self, arrived: Looks) -> Floats:
+        """The log-chance that each look gives a report, or is silent, as it turned out."""
+        is_silent = np.isnan(arrived.features[:, :1])
+        chances = np.where(is_silent, 1 - self.detection, self.detection)
+        for fault in self.sensor.faults:
+            if fault.kind == "outage" and fault.probability == 1:
+                chances[in_window(fault, arrived.measured)] = 1  # every class is silent
+        return np.asarray(np.log(np.maximum(chances, LEAST_CHANCE)))
 
     def _of_traits(self, track: Integers, terms: Floats) -> Floats:
         """What integrating the traits out adds, for new looks in order of arrival."""

@@ -64,7 +64,8 @@ class Sensing:
         distance, in_sector = self._geometry(np.where(times < NEVER, times, 0))
         ranges = self.instrument.ranges
         in_range = distance <= np.append(ranges, ranges.max())[labels]  # the last, if unlabelled
-        in_sight = script.present_at(times) & in_sector & in_range
+        faced = script.present_at(times) & in_sector
+        in_sight = faced & in_range
         scale = np.ones(in_sight.shape)
         if isinstance(sensor, SimulatedSensor) and (growth := sensor.range_noise):
             scale = np.maximum(1, distance / growth.reference) ** growth.exponent
@@ -101,6 +102,7 @@ class Sensing:
             offset=np.zeros_like(features) + (0 if self._numbers_rows else self.instrument.bias),
             added=np.zeros_like(features),
             in_sight=in_sight,
+            covered=faced & (distance <= ranges.min()),
             lot=lot,
         )
         looks.features += looks.offset
