@@ -23,6 +23,7 @@ from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
 from fusion_sim.nodes.library import evenly, fitted_on, held_out_judge
 from fusion_sim.nodes.misfit import Misfit
 from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
+from fusion_sim.nodes.silence import UnfittedSilence
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.scenes.scene import Library
 
@@ -49,7 +50,7 @@ class Recipe:
     frame: Frame
     sensor: str
     sets: Sets
-    unfitted: EvidentialClassifier | GivenNode | None  # None for exact likelihoods
+    unfitted: EvidentialClassifier | GivenNode | UnfittedSilence | None  # None: exact likelihoods
     library: Library
     field: FieldLooks
     corrections: tuple[str, ...]  # a node is made for each
@@ -77,6 +78,8 @@ def fit_node(
         exact = ExactNode(frame, recipe.sets)
         trained = Trained(exact, exact, Health(), _overlap(field.log_likelihoods))
         return None, dict.fromkeys(recipe.corrections, trained)
+    if isinstance(unfitted, UnfittedSilence):
+        return unfitted.fitted(recipe, lambda inner: fit_node(inner, classifier, workers))
     if isinstance(unfitted, MuteNode):
         mute = replace(unfitted, names=library.names, width=library.features.shape[1])
         trained = Trained(mute, mute, Health(), np.ones((len(frame), len(frame))))

@@ -19,6 +19,7 @@ from fusion_sim.fusion.combiners import Combination, Combiner, Opinion
 from fusion_sim.fusion.evidence import Sets, singletons
 from fusion_sim.fusion.tasking import ALLOWANCE, Tasking
 from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode, MuteNode
+from fusion_sim.nodes.silence import UnfittedSilence
 from fusion_sim.recogniser.joining import Join
 from fusion_sim.scenario import (
     ColumnsSensor,
@@ -46,7 +47,7 @@ class NodePlan:
     sensor: str
     sets: Sets
     # Not its name: workers may not know the extensions.
-    unfitted: EvidentialClassifier | GivenNode | None
+    unfitted: EvidentialClassifier | GivenNode | UnfittedSilence | None
     key: tuple[str, str]  # equal for plans that come to the same classifier
 
 
@@ -76,7 +77,7 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
     plans = {
         sensor.name: _masses_plan(sensor, frame, named, kept_whole)
         if isinstance(sensor, MassesSensor)
-        else _node_plan(sensor, strategy, frame)
+        else _with_silence(_node_plan(sensor, strategy, frame), sensor, scenario)
         for sensor in sensors
     }
     used = sorted(strategy.sensors) if isinstance(strategy.sensors, list) else list(plans)
@@ -166,6 +167,17 @@ def _node_plan(sensor: Sensor, strategy: Strategy, frame: Frame) -> NodePlan:
         groups = (tuple(c for (c,) in sets if c in members) for members in sensor.groups.values())
         sets = tuple(sorted(filter(None, groups), key=lambda group: sets.index(group[:1])))
     return NodePlan(sensor.name, sets, make_classifier(node), (sensor.name, repr(node)))
+
+
+def _with_silence(plan: NodePlan, sensor: Sensor, scenario: Scenario) -> NodePlan:
+    """The plan for a node that also reads silence, if that is evidence. The oracle does already."""
+    if not sensor.reports_silence or plan.unfitted is None:
+        return plan
+    assert isinstance(sensor.detection, dict) and not isinstance(plan.unfitted, UnfittedSilence)
+    detection = tuple(scenario.by_class(sensor.detection, 1.0)[: len(scenario.classes)])
+    sets = tuple(dict.fromkeys(singletons(Frame(scenario.classes)) + plan.sets))
+    key = sensor.name, repr((plan.key, plan.sets, detection))
+    return NodePlan(sensor.name, sets, UnfittedSilence(plan.unfitted, plan.sets, detection), key)
 
 
 def _masses_plan(

@@ -24,6 +24,7 @@ from fusion_sim.fusion.tasking import Tasking
 from fusion_sim.fusion.thresholds import Coverage
 from fusion_sim.nodes import ClassifierNode, DeclaredNode, MassesNode, MuteNode, SummedNode
 from fusion_sim.nodes.misfit import Misfit
+from fusion_sim.nodes.silence import SilenceNode
 from fusion_sim.recogniser.joining import Join
 from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.provenance import Provenance
@@ -119,6 +120,7 @@ FORMS: dict[str, Built | Fitted] = {
     "declared_node": Built(DeclaredNode, *_GIVEN_NODE, "table", "is_exact"),
     "masses_node": Built(MassesNode, *_GIVEN_NODE, "focal", "kept_whole"),
     "mute_node": Built(MuteNode, *_NODE, "width"),
+    "silence_node": Built(SilenceNode, "frame", "sets", "inner", "detection"),
     "misfit": Built(Misfit, "floor", "mean", "spread"),
     "embedding": Built(Embedding, "centre", "scale", "ranks", "rotation"),
     "ranks": Built(Ranks, "values", "ranks"),
