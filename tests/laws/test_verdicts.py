@@ -24,6 +24,7 @@ from fusion_sim import (
 )
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.evaluation.plan import Plan
+from fusion_sim.experiment.scoring import samples
 from fusion_sim.experiment.scoring.intervals import excludes_zero, interval, paired
 from fusion_sim.experiment.scoring.samples import Origins, Sample
 from fusion_sim.recogniser.ablation import CASES
@@ -113,6 +114,12 @@ def drawn_runs(folder, rows, looks, runs, groups=0):
     return sample, sample.draws.counts, table["person"].to_numpy()
 
 
+@pytest.fixture
+def nothing_is_learned(monkeypatch):
+    """For made-up scores, in which the data have only the role of being tested."""
+    monkeypatch.setattr(samples, "ROLES", 1)
+
+
 class TestIntervals:
     def test_the_rows_that_are_counted_are_those_that_the_runs_showed(self, tmp_path):
         table = rows_of_two_classes(np.random.default_rng(0), 60)
@@ -126,6 +133,7 @@ class TestIntervals:
         shown_sums = np.bincount(reports.track, reports.features[:, 0])
         assert counts @ table["x"].to_numpy() == pytest.approx(shown_sums)
 
+    @pytest.mark.usefixtures("nothing_is_learned")
     def test_more_runs_bring_no_more_than_the_rows_allow(self, tmp_path):
         sample, counts, _ = drawn_runs(tmp_path, rows=150, looks=1, runs=10_000)
         equal = np.ones(10_000)
@@ -139,6 +147,7 @@ class TestIntervals:
             assert excludes_zero(paired(sample.mean(better_on_a_few, equal), ACCURACY)) == differs
 
     @pytest.mark.statistical
+    @pytest.mark.usefixtures("nothing_is_learned")
     @pytest.mark.parametrize("runs", [100, 1000, 8000])
     @pytest.mark.parametrize(("looks", "groups"), [(1, 0), (5, 0), (20, 0), (1, 15), (10, 15)])
     def test_coverage_and_false_differences_at_any_number_of_runs(
@@ -162,6 +171,7 @@ class TestIntervals:
         assert np.mean(high - low) < 1.35 * 2 * 1.96 * mean.std()
 
     @pytest.mark.statistical
+    @pytest.mark.usefixtures("nothing_is_learned")
     @pytest.mark.parametrize("people", [5, 12, 40])
     def test_episodes_of_one_person_count_as_one_person(self, people):
         rng, covered, called_different = np.random.default_rng(2), [], []
@@ -179,15 +189,22 @@ class TestIntervals:
         assert np.mean(covered) >= 0.92 and 0.02 <= np.mean(called_different) <= 0.07
 
     @pytest.mark.statistical
-    def test_equally_good_sensors_are_seldom_called_different_from_end_to_end(self, tmp_path):
+    @pytest.mark.parametrize("runs", ["drawn", "replayed"])
+    def test_equally_good_sensors_are_seldom_called_different_once_trained(self, tmp_path, runs):
         strategies = [Strategy(name=name, preset="textbook", sensors=[name]) for name in "xy"]
         called_different = 0
-        for seed in range(20):
-            table = rows_of_two_classes(np.random.default_rng(seed), 100)
-            scenario = on_table(tmp_path, table, {"folds": 3}, duration=1)
-            differences = compare(scenario, strategies, 3000, jobs=1).differences
+        for seed in range(30):
+            table = rows_of_two_classes(np.random.default_rng(seed), 240, apart=0.7)
+            if runs == "drawn":
+                scenario = on_table(tmp_path, table, {"folds": 3}, duration=4, runs=1500)
+            else:
+                table = table.assign(take=table.index % 60, time=table.index // 60)
+                scenario = on_table(
+                    tmp_path, table, {"folds": 3, "episode": "take", "time": "time"}
+                )
+            differences = compare(scenario, strategies, jobs=1).differences
             called_different += not differences.set_index("metric")["within_noise"]["accuracy"]
-        assert called_different <= 3
+        assert called_different <= stats.binom.ppf(0.95, 30, 0.05)
 
     def test_a_replay_counts_its_people_and_names_them(self, tmp_path):
         rng = np.random.default_rng(3)
@@ -202,7 +219,7 @@ class TestIntervals:
         assert runs.groupby("group")["fold"].nunique().max() == 1 and runs["fold"].nunique() == 3
         by_person = stats.ttest_1samp(runs.groupby("group")["accuracy"].mean(), 0)
         width = np.ptp(by_person.confidence_interval())
-        assert 0.6 * width < accuracy["high"] - accuracy["low"] < 1.2 * width
+        assert 0.7 * width < accuracy["high"] - accuracy["low"] < 1.5 * width
         band = result.curves.query("metric == 'accuracy'").iloc[-1]
         assert band["high"] - band["low"] > 0.5 * width
         assert "120 runs on 6 groups" in shown(result)

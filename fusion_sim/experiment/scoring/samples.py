@@ -26,6 +26,10 @@ from fusion_sim.experiment.scoring.intervals import Mean
 from fusion_sim.world import World
 from fusion_sim.world.script import periodic
 
+# Data are tested in one fold and learned from in the others. Only the variance of the first can be
+# measured. The second adds about as much (Nadeau and Bengio, Machine Learning 52, 2003).
+ROLES = 2
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -94,16 +98,22 @@ class Sample:
             rows = self.draws.rows_behind(_sums(self.track, weights))
             observations, independent = min(observations, rows), min(independent, rows)
         if self.group is not None:
-            # A run's targets may be of different groups, and still share its luck.
-            both = self._run_and_group
-            shared_luck = max(variance - _by_clusters(both, residuals, weights), 0)
-            variance = _by_clusters(self.group, residuals, weights) + shared_luck
+            variance = self._by_groups(self.group, residuals, weights)
             independent = min(independent, _effective_count(_sums(self.group, weights)))
         elif self.draws is not None and self.track is not None and self.fold is not None:
-            variance += max(self.draws.variance(_sums(self.track, residuals)), 0)
+            variance += ROLES * max(self.draws.variance(_sums(self.track, residuals)), 0)
             # A run that draws all of a small pool shows no row's influence, but folds still differ.
             variance = max(variance, _by_clusters(self.fold, residuals, weights))
         return Mean(value, variance, observations, independent)
+
+    def _by_groups(self, group: Integers, residuals: Floats, weights: Floats) -> float:
+        of_groups = _by_clusters(group, residuals, weights)
+        if self.draws is None:  # a replay, in which all the luck is in the data
+            return ROLES * of_groups
+        # Runs that draw from the groups add luck of their own, and their targets may share some.
+        of_draws = _by_clusters(self._run_and_group, residuals, weights)
+        shared = max(_by_clusters(self.run, residuals, weights) - of_draws, 0)
+        return of_groups + (ROLES - 1) * max(of_groups - of_draws, 0) + shared
 
     def equal_runs(self, values: Floats) -> Floats:
         """Weights that make each run count once, however many values it has."""

@@ -115,7 +115,10 @@ def _on_lead(comparison: Comparison, lead: Lead) -> str:
     what = metric.label.replace("meets", "meeting", 1) if MEETS in lead.metric else metric.label
     is_better = (lead.mean > 0) == metric.higher_is_better
     if is_better and not lead.within_noise:
-        return f"Its lead over {lead.runner_up} in {what} is real: {change}."
+        # With few rows or episodes to calibrate on, other data would give other margins.
+        depends_on_margins = comparison.n_units is not None and lead.metric != "step_accuracy"
+        scope = " with the margins that these data gave" if depends_on_margins else ""
+        return f"Its lead over {lead.runner_up} in {what} is real{scope}: {change}."
     difference = f"In {what} it {'ties' if lead.within_noise else 'is behind'}: {change}."
     if promises[lead.leader] == promises[lead.runner_up]:
         return f"It is not shown to be better than {lead.runner_up}. {difference}"
