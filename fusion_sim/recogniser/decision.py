@@ -72,13 +72,13 @@ class Decider:
             may_abstain=stated.undecided is not None,
         )
 
-    def decide(self, mass: Mass, no_class: Flags, in_set: Flags | None = None) -> Integers:
+    def decide(self, mass: Mass, no_class: Flags, in_set: Flags) -> Integers:
         """Indices of `actions` for a batch. `no_class` marks the unseen and the unknown."""
         posterior = softmax(mass.log_plausibility() + np.log(self.priors), axis=-1)
         expected = posterior @ self.costs[: len(self.classes)]
         if not self.may_abstain:
             expected[..., 0] = np.inf
-        if not self.may_overrule and in_set is not None:
+        if not self.may_overrule:
             expected[~(in_set @ self.names.T)] = np.inf
         least = expected <= expected.min(axis=-1, keepdims=True) * (1 + 1e-9)  # the first of a tie
         return np.where(no_class, 0, least.argmax(axis=-1))

@@ -23,6 +23,7 @@ _ORDER_OF_CUTTING = {
 _REASONS = {
     "stuck": "stuck, repeating one look",
     "erratic": "erratic, with looks that fit no class",
+    "conflicting": "it contradicts the other sensors",
 }
 
 
@@ -36,7 +37,7 @@ class Event:
     sensor: str | None = None  # for `ruled_out`, the one that spoke most against the class
     right: bool | None = None  # judged by the truth at that time, if that is known
     delay: float | None = None  # for `class_changed`, until the new class led
-    reason: str | None = None  # for `set_aside`: stuck or erratic
+    reason: str | None = None  # for `set_aside`: stuck, erratic or conflicting
 
 
 # One sentence: for each class or sensor in it, an event and its repeats.
@@ -156,7 +157,8 @@ def _health_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
 
 
 def _trust_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
-    doubted = distrusted(timeline)
+    # A sensor that is set aside for its conflict has no trust, which is no news of its own.
+    doubted = distrusted(timeline) & (timeline.status != Status.CONFLICTING)
     for step, sensor in np.argwhere(turns(doubted, before=False)).tolist():
         kind = "distrusted" if doubted[step, sensor] else "trusted"
         yield Event(float(timeline.times[step]), kind, sensor=run.sensors[sensor])

@@ -1,6 +1,7 @@
 """The strategies of a result: what they are called, and what each is made of, in words."""
 
-from collections.abc import Mapping, Sequence
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -90,6 +91,19 @@ def on_votes(comparison: Comparison) -> str:
     return f"Under {wording.first_few(voters)}, {meaning}." if voters else ""
 
 
+def joint_node_folds(calibration: Mapping[str, Any]) -> int:
+    """In how many folds a strategy heard a joint node beside the sensors' own."""
+    return sum(bool(fold.get("joint")) for fold in _folds(calibration))
+
+
+def on_joint_node(name: str, calibration: Mapping[str, Any]) -> Iterator[str]:
+    if joint_node_folds(calibration):
+        yield (
+            f"{name} also hears {_joint_node(_folds(calibration))}, so features must reach the "
+            "centre. `fuses: evidence` turns that off."
+        )
+
+
 def made_of(scenario: Scenario, learned: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     """By strategy: its `evidence`, its `combination` and its `decision`.
 
@@ -132,7 +146,9 @@ def _parts(strategy: Strategy, scenario: Scenario, folds: list[Any]) -> dict[str
     if isinstance(strategy.sensors, list):
         sensors = [each for each in sensors if each.name in strategy.sensors]
     nodes = list(dict.fromkeys(_node(strategy, each, folds) for each in sensors))
-    combination = [_rules(strategy, folds), _forgetting(strategy, scenario, folds)]
+    if any(fold.get("joint") for fold in folds):
+        nodes.append(_joint_node(folds))
+    combination = [_rules(strategy), _forgetting(strategy, scenario, folds), _changes(folds)]
     if joined(strategy, [each.name for each in sensors]):
         node = joint_node(strategy, sensors).classifier
         nodes = [f"one {node} node on all the features"]
@@ -177,8 +193,22 @@ def _node(strategy: Strategy, sensor: Sensor, folds: list[Any]) -> str:
     return f"{source}, {_CORRECTIONS[strategy.correction]}{where}"
 
 
-def _rules(strategy: Strategy, folds: list[Any]) -> str:
-    over_sensors = folds[0].get("over_sensors", strategy.over_sensors)
+def _joint_node(folds: list[Any]) -> str:
+    used = sum(bool(fold.get("joint")) for fold in folds)
+    where = "" if used == len(folds) else f" (in {used} of {len(folds)} folds)"
+    return f"a joint node on all the sensors' features{where}"
+
+
+def _changes(folds: list[Any]) -> str:
+    """What the strategy assumes of changes of class."""
+    models = [fold["changes"] for fold in folds if fold.get("changes")]
+    if dwells := [each["dwell"] for each in models if each["expected"]]:
+        return f"a change of class expected every {statistics.median(dwells):,.4g} s"
+    return "rare changes of class allowed for" if models else ""
+
+
+def _rules(strategy: Strategy) -> str:
+    over_sensors = strategy.over_sensors
     if strategy.order == "time_first":
         return f"{strategy.over_time} over time, then {over_sensors} over sensors"
     return f"{over_sensors} over sensors, then {strategy.over_time} over periods, two at a time"

@@ -243,6 +243,16 @@ class TestTheRanking:
         else:
             assert f"ahead of {lead.runner_up} only" in shown(result) or not lead.within_noise
 
+    def test_where_few_groups_prove_nothing_a_reckless_strategy_does_not_win(self, tmp_path):
+        table = rows_of_two_classes(np.random.default_rng(0), 600, apart=0.5)
+        table = table.assign(take=table.index % 60, time=table.index // 60)
+        table["person"] = table["take"] // 30
+        data = {"episode": "take", "time": "time", "group": "person", "folds": 2}
+        careful = Strategy(name="careful", preset="textbook", set_rule="calibrated")
+        result = compare(on_table(tmp_path, table, data), ["textbook", careful], jobs=1)
+        assert set(result.promise["verdict"]) == {"unproven"} and result.lead.mean > 0
+        assert result.ranking == ("careful", "textbook")
+
     def test_the_worst_runs_begin_with_those_that_lost_the_true_class(self):
         result = compare(declaring(np.random.default_rng(0)), runs=200, jobs=1)
         lost = result.runs.query("true_class_lost == 1")["run"]

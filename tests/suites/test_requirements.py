@@ -101,7 +101,8 @@ def test_the_decision_has_the_least_expected_cost(spotters):
     a, b, c = (likelihoods * [1, 2, 7]).T
     expected = np.argmin([a + b + c, 3 * c, 2 * a + 9 * b], axis=0)
     assert len(set(expected)) == 3
-    assert (Decider.of(scenario).decide(mass, np.zeros(300, bool)) == expected).all()
+    actions = Decider.of(scenario).decide(mass, np.zeros(300, bool), np.ones((300, 3), bool))
+    assert (actions == expected).all()
 
 
 def test_mean_cost_and_priors_that_leave_the_margins_alone(spotters):

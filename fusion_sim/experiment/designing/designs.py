@@ -15,6 +15,7 @@ from fusion_sim.experiment.display import Pictured
 from fusion_sim.experiment.evaluation.checkpoint import identity_of, open_checkpoint
 from fusion_sim.experiment.scoring.promise import Promise
 from fusion_sim.experiment.scoring.requirements import on_requirements
+from fusion_sim.experiment.training import runnable
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.scenario import Scenario, load_scenario
 from fusion_sim.scenario.load import Source
@@ -87,8 +88,10 @@ def design(
     chosen = choices.one_strategy(loaded, strategy)
     if chosen.fuses == "features":
         raise InputError(f"a design fuses the evidence of each suite, which {chosen.name} does not")
+    # A joint node for every subset of the sensors would take too long to train.
+    chosen = chosen.model_copy(update={"fuses": "evidence"})
     world = build_world(choices.amended(loaded, strategies=[chosen], seed=seed, runs=runs))
-    choices.feasible(world, [chosen])
+    runnable(world, [chosen])
     prices, (first, fresh) = _prices(loaded), _two_sets_of_runs(world)
     identity = {"command": "design"} | identity_of(world, world.scenario, [chosen])
     with (

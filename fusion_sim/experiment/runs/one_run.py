@@ -13,7 +13,7 @@ from fusion_sim.experiment.runs.recorder import Recorder, in_world
 from fusion_sim.experiment.scoring.metrics import measured
 from fusion_sim.experiment.scoring.requirements import declarations_table
 from fusion_sim.experiment.studies.tabulation import accounts, as_table
-from fusion_sim.experiment.training import Training, train
+from fusion_sim.experiment.training import Training, runnable, train
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.joints import joined
@@ -82,7 +82,7 @@ def run_many(
 def _runs(
     world: World, chosen: Strategy, numbers: list[int], jobs: int | None, progress: Progress | None
 ) -> list[Run]:
-    strategies, _ = choices.feasible(world, [chosen])
+    strategies, _ = runnable(world, [chosen])
     folds = {number: world.fold_of(number) for number in numbers}
     made: dict[int, Run] = {}
     with Workers(jobs, progress=progress, threads=True) as workers:

@@ -1,6 +1,5 @@
 """The verdict on a strategy's promise, from what was measured and from nothing else."""
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,15 +19,13 @@ class Promise(NamedTuple):
 def verdict(lost: Mean, parts: Mapping[str, Mean], risk: float, unit: str = "run") -> Promise:
     """From the share of targets that `lost` their class, and the same for each class and target.
 
-    `unit` is what is independent. On real data, no more is proved than so many targets would prove,
-    since one person or machine in many may fail in a way that none of these did.
+    `unit` is what is independent. On real data, no more is proved than so many targets would prove.
     """
     if not lost.observations:
         return Promise("unproven", "no target had a known class, outside any grace")
     measured = [part for part in parts if parts[part].observations]
     worst_first = sorted(measured, key=lambda part: -parts[part].value)
-    low, _ = exact_bounds(lost, ERROR)
-    _, high = exact_bounds(lost, ERROR, math.inf if unit == "run" else lost.independent)
+    low, high = exact_bounds(lost, ERROR)
     overall = f"{lost.value:.1%} lost"
 
     def clearly_above_the_risk(error: float) -> list[str]:
@@ -44,6 +41,9 @@ def verdict(lost: Mean, parts: Mapping[str, Mean], risk: float, unit: str = "run
     overall_and_bound = f"{overall}, and these {unit}s allow up to {high:.1%}"
     if lost.value > risk or high > TOLERANCE * risk:
         return Promise("unproven", overall_and_bound)
+    # One person or machine in many may fail in a way that none of these did.
+    if unit != "run" and exact_bounds(lost, ERROR, lost.independent)[1] > TOLERANCE * risk:
+        return Promise("unproven", f"{overall}, but so few {unit}s cannot speak for others")
     for part, own in parts.items():
         if own.observations < cases_needed(risk):
             few = f"{part} has only {own.observations:.0f} to judge by"

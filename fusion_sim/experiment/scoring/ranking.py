@@ -6,8 +6,8 @@ import numpy as np
 
 from fusion_sim.experiment.results import Lead
 from fusion_sim.experiment.scoring.intervals import excludes_zero, paired
-from fusion_sim.experiment.scoring.metrics import MEETS, headline, metric_of
-from fusion_sim.experiment.scoring.promise import VERDICTS
+from fusion_sim.experiment.scoring.metrics import MEETS, headline, metric_of, promised
+from fusion_sim.experiment.scoring.promise import TOLERANCE, VERDICTS
 from fusion_sim.experiment.scoring.requirements import shortfalls
 from fusion_sim.experiment.scoring.scores import Scores
 
@@ -20,6 +20,7 @@ def ranking(scores: Mapping[str, Scores]) -> tuple[str, ...]:
         metrics = [headline(own.metrics), "time_to_single", "accuracy"]
         return (
             VERDICTS.index(own.promise.verdict),
+            own.promise.verdict == "unproven" and _looks_broken(own),
             shortfalls(own.requirements).sum(),
             *(_lower_is_better(own, metric) for metric in metrics if metric in own.metrics),
         )
@@ -45,6 +46,12 @@ def lead(scores: Mapping[str, Scores], limits: Collection[str]) -> Lead | None:
         return None
     difference = paired(first.measures[metric].minus(second.measures[metric]), metric_of(metric))
     return Lead(contenders[0], contenders[1], metric, *difference, not excludes_zero(difference))
+
+
+def _looks_broken(scores: Scores) -> bool:
+    """Few groups prove little either way, but that is no reason to prefer a reckless strategy."""
+    lost = scores.metrics.get(promised(scores.scenario))
+    return lost is not None and lost.mean.value > TOLERANCE * scores.scenario.fusion.risk
 
 
 def _lower_is_better(scores: Scores, metric: str) -> float:

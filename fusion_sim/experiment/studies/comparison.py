@@ -10,6 +10,7 @@ from fusion_sim.experiment.evaluation.plan import Plan
 from fusion_sim.experiment.evaluation.timelines import require_room
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.studies.tabulation import tabulate
+from fusion_sim.experiment.training import runnable
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import load_scenario
@@ -77,7 +78,7 @@ class Study:
         asked = choices.strategies_named(scenario, strategies or scenario.strategies or default)
         self.scenario = choices.amended(scenario, strategies=asked, seed=seed, runs=runs)
         self.world = build_world(self.scenario)
-        self.strategies, self.notes = choices.feasible(self.world, asked)
+        self.strategies, self.notes = runnable(self.world, asked)
         names = [each.name for each in self.strategies]
         baseline = DEFAULT if DEFAULT in names else names[0]
         numbers = self._run_numbers()

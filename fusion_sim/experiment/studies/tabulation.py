@@ -18,7 +18,7 @@ from fusion_sim.experiment.scoring.ranking import lead, ranking
 from fusion_sim.experiment.scoring.requirements import on_requirements, stacked
 from fusion_sim.experiment.scoring.samples import Origins
 from fusion_sim.experiment.scoring.scores import Measures, Scores
-from fusion_sim.recogniser.ablation import Ablation
+from fusion_sim.recogniser.ablation import APART, CASES, Ablation
 from fusion_sim.recogniser.decision import Decider
 from fusion_sim.scenario import Scenario
 from fusion_sim.scenes.scene import FATES
@@ -148,13 +148,20 @@ def _design_effect(scores: Scores) -> float:
 
 
 def _worth(ablations: Mapping[Ablation, Rows], whole: Scores) -> pd.DataFrame:
-    """Each ablation's metrics, and their paired change from those with every sensor."""
+    """Each ablation's metrics, and their paired change from those with every sensor.
+
+    A suite with fewer sensors has no joint node, so it is set against the whole without one too.
+    """
+    apart = Scores(ablations[APART], whole.origins) if APART in ablations else whole
     rows = []
     for (sensor, case), counts in ablations.items():
+        if case not in CASES:
+            continue
+        reference = whole if case == "failed" else apart
         for name, measure in Scores(counts, whole.origins).measures.items():
             if case != "alone" or name in _OF_THE_LEADER:
                 metric = metric_of(name)
-                change = paired(measure.minus(whole.measures[name]), metric)
+                change = paired(measure.minus(reference.measures[name]), metric)
                 rows.append((sensor, case, name, *interval(measure.mean, metric), *change))
     columns = ["sensor", "case", *_INTERVAL, "change", "change_low", "change_high"]
     return pd.DataFrame(rows, columns=columns).dropna(subset="mean").reset_index(drop=True)

@@ -119,9 +119,13 @@ def _on_lead(comparison: Comparison, lead: Lead) -> str:
         depends_on_margins = comparison.n_units is not None and lead.metric != "step_accuracy"
         scope = " with the margins that these data gave" if depends_on_margins else ""
         return f"Its lead over {lead.runner_up} in {what} is real{scope}: {change}."
-    difference = f"In {what} it {'ties' if lead.within_noise else 'is behind'}: {change}."
+    difference = f"In {what} it is behind: {change}."
+    if lead.within_noise:
+        difference = f"The difference in {what} is within the noise: {change}."
     if promises[lead.leader] == promises[lead.runner_up]:
-        return f"It is not shown to be better than {lead.runner_up}. {difference}"
+        if lead.within_noise:
+            return f"It is not shown to be better than {lead.runner_up}. {difference}"
+        return f"It is ahead of {lead.runner_up} only as it loses the true class less. {difference}"
     theirs = promises[lead.runner_up]
     return f"It is ahead of {lead.runner_up} only as that one's promise is {theirs}. {difference}"
 
@@ -277,7 +281,7 @@ def sensors(comparison: Comparison) -> list[TextTable]:
     noise = "(noise): the change is within the noise."
     captions = {
         "alone": "With no other sensor.",
-        "without": f"What it adds if you buy it: the change from {baseline} with all its sensors, "
+        "without": f"What you give up by not buying it: the change from {baseline} with all its sensors, "
         f"once the rest are calibrated anew without it. {noise}",
         "failed": f"What is lost on the day that it fails: the change in {baseline}, calibrated "
         f"with all its sensors, when this one is silent for the whole run. {noise}",
@@ -293,6 +297,8 @@ def sensors(comparison: Comparison) -> list[TextTable]:
         names = own["sensor"].unique()
         rows = [[name, *(cell(m, found.get((name, m))) for m in metrics)] for name in names]
         caption = captions[case]
+        if case == "without" and strategies.joint_node_folds(comparison.calibration[baseline]):
+            caption += " Neither side has the joint node."
         if len(rows) == MOST_WEIGHED < len(comparison.scenario.sensors):
             caption += f" These are the {MOST_WEIGHED} sensors that were missed most in field runs."
         title = f"What each sensor is worth: {_CASES[case]}"
@@ -399,6 +405,7 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     """Broken promises, the weak spots of the first strategy, and the requirements."""
     promises, best = comparison.promise.set_index("strategy"), next(iter(_labels(comparison)))
     lost = wording.promised(comparison.metrics["metric"])
+    yield from strategies.on_joint_node(best, comparison.calibration[best])
     for name in _labels(comparison):
         if promises["verdict"][name] == "broken":
             yield f"{name} breaks the promise: {_breach(comparison, name, lost)}."

@@ -101,6 +101,7 @@ def targets(run: Run) -> TextTable:
 
 def remarks(run: Run) -> Iterator[str]:
     """What bears on all the targets' stories."""
+    yield from strategies.on_joint_node(run.strategy, run.calibration)
     for sensor, spells in story.faults(run).items():
         yield f"Injected into {sensor}: {'; '.join(map(_spell, spells))}."
     sent, gone = run.reports["sent"], run.reports["lost"] + run.reports["dropped"]

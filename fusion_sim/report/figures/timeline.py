@@ -34,6 +34,7 @@ _DOUBTS: dict[str, dict[str, Any]] = {
     "distrusted": {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"},
     "set aside: stuck": {"facecolor": "#dfe3f0", "edgecolor": "#9aa3c4", "hatch": "---"},
     "set aside: erratic": {"facecolor": "#fbe3d4", "edgecolor": "#e0a581", "hatch": "xxx"},
+    "set aside: conflicting": {"facecolor": "#eadcf0", "edgecolor": "#b592c4", "hatch": "|||"},
 }
 _IN_USE: dict[str, Any] = {"facecolor": "#e6f3e6"}
 _FAULT: dict[str, Any] = {"color": "#c1121f", "linewidth": 1.6}
@@ -371,8 +372,9 @@ def _chosen(run: Run, target: str | None) -> tuple[Timeline, TimeAxis]:
 
 
 def _doubts(timeline: Timeline) -> dict[str, Flags]:
-    aside = (timeline.status == Status.STUCK, timeline.status == Status.ERRATIC)
-    return dict(zip(_DOUBTS, (story.distrusted(timeline), *aside), strict=True))
+    aside = [timeline.status == each for each in (Status.STUCK, Status.ERRATIC, Status.CONFLICTING)]
+    distrusted = story.distrusted(timeline) & (timeline.status != Status.CONFLICTING)
+    return dict(zip(_DOUBTS, (distrusted, *aside), strict=True))
 
 
 def _set_rows(run: Run, timeline: Timeline) -> tuple[str, ...]:

@@ -58,7 +58,8 @@ def _of_run(run: Run) -> dict[str, object]:
     frames = BUDGET // (frame_bytes * max(len(run.timelines), 1))
     frames = min(max(frames, _FEWEST_FRAMES), _MOST_FRAMES)
     places = {
-        sensor.name: sensor.model_dump(include={"position", "range", "field_of_view"})
+        sensor.name: {"position": sensor.places[0], "range": sensor.longest_range}
+        | sensor.model_dump(include={"field_of_view"})
         for sensor in run.scenario.sensors
     }
     middle = {"position": np.mean([each["position"] for each in places.values()], axis=0).tolist()}
@@ -139,6 +140,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             **{aim.name.lower(): _bits(aims == aim) for aim in Aim if aim and timeline.aims},
             "stuck": _bits(timeline.status == Status.STUCK),
             "erratic": _bits(timeline.status == Status.ERRATIC),
+            "conflicting": _bits(timeline.status == Status.CONFLICTING),
         },
         "floats": {
             **{name: _floats(getattr(timeline, name)[frames], "<f4") for name in fused},
@@ -198,6 +200,8 @@ def _of_sweep(sweep: Sweep) -> dict[str, object]:
                 for index in range(len(names))
             ]
             title = wording.label_with_unit(metric)
+            if own["lower_bound"].any():
+                title += ", at least"
             charts.append({"title": title, "extent": extents[metric], "series": series, **shared})
         name = ", ".join(f"{k} = {value}" for k, value in zip(others, setting, strict=True))
         views.append({"name": name, "charts": charts})

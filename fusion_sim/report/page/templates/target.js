@@ -55,13 +55,13 @@ class Target {
   inSet(step, c) { return step < 0 || this.flag("inSet", step * CLASSES.length + c); }
   unknown(step) { return step >= 0 && this.flag("unknown", step); }
   distrusted(step, s) { return this.flag("distrusted", step * SENSORS.length + s); }
-  setAside(step, s) { return ["stuck", "erratic"].find((why) => this.flag(why, step * SENSORS.length + s)); }
+  setAside(step, s) { return ["stuck", "erratic", "conflicting"].find((why) => this.flag(why, step * SENSORS.length + s)); }
   health(step, s) {
     if (this.unused[s]) return "no say of its own";
     return this.setAside(step, s) ?? (this.distrusted(step, s) ? "distrusted" : "trusted");
   }
   aim(step, s) { return this.tasked[s] && ["looking", "turning"].find((aim) => this.flag(aim, step * SENSORS.length + s)); }
-  declared(step, k) { return CLASSES.every((c) => !this.inSet(step, c) || DATA.categories[k].classes.includes(DATA.classes[c])); }
+  declared(step, k) { return !this.unknown(step) && CLASSES.every((c) => !this.inSet(step, c) || DATA.categories[k].classes.includes(DATA.classes[c])); }
   ofCategory(frame, k) { return [0, 1].map((end) => fromHalf(this.halves.categories[2 * (k * this.frames.length + frame) + end])); }
 
   changesAt(step) {

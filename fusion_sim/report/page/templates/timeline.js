@@ -7,6 +7,7 @@ const HEALTH = {
   distrusted: "url(#hatch)",
   stuck: "var(--stuck)",
   erratic: "var(--erratic)",
+  conflicting: "var(--conflicting)",
 };
 
 // Draws the slider's places from `from` up to `to`. `x` gives a time's place in the drawing.
