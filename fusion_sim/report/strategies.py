@@ -200,11 +200,10 @@ def _joint_node(folds: list[Any]) -> str:
 
 
 def _changes(folds: list[Any]) -> str:
-    """What the strategy assumes of changes of class."""
+    """How often the strategy expects a target to change class, if it does."""
     models = [fold["changes"] for fold in folds if fold.get("changes")]
-    if dwells := [each["dwell"] for each in models if each["expected"]]:
-        return f"a change of class expected every {statistics.median(dwells):,.4g} s"
-    return "rare changes of class allowed for" if models else ""
+    dwells = [each["dwell"] for each in models if each["expected"]]
+    return f"a change of class expected every {statistics.median(dwells):,.4g} s" if dwells else ""
 
 
 def _rules(strategy: Strategy) -> str:

@@ -96,7 +96,7 @@ def test_sensors_show_what_they_favoured_and_when_they_were_distrusted(ax, run):
     assert report.plot_sensors(ax, run) is ax
     in_use, *doubts, _, _, truck, car = ax.collections
     assert spans(in_use) == [(0, 1, 2), (0, 4, 8.5), (1, 1, 3), (1, 5, 6), (1, 8, 8.5)]
-    assert [spans(each) for each in doubts] == [[(1, 3, 5)], [(0, 2, 4)], [(1, 6, 8)]]
+    assert [spans(each) for each in doubts] == [[(1, 3, 5)], [(0, 2, 4)], [(1, 6, 8)], []]
     # A report against one class favours the other two alike, and both are marked.
     assert truck.get_offsets().tolist() == [[4, 0], [1, 1.175], [3, 1.175]]
     assert car.get_offsets().tolist() == [[1, 0.175], [2, 0.175], [5, 0.175], [7, 1], [8, 1]]

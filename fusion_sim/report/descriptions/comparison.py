@@ -281,8 +281,8 @@ def sensors(comparison: Comparison) -> list[TextTable]:
     noise = "(noise): the change is within the noise."
     captions = {
         "alone": "With no other sensor.",
-        "without": f"What you give up by not buying it: the change from {baseline} with all its sensors, "
-        f"once the rest are calibrated anew without it. {noise}",
+        "without": f"What you give up by not buying it: the change from {baseline} with all its "
+        f"sensors, once the rest are calibrated anew without it. {noise}",
         "failed": f"What is lost on the day that it fails: the change in {baseline}, calibrated "
         f"with all its sensors, when this one is silent for the whole run. {noise}",
     }

@@ -57,7 +57,7 @@ def _of_run(run: Run) -> dict[str, object]:
     frame_bytes = 16 * classes + 4 * sensors * (classes + 4) + 16 + 6 * len(run.scenario.categories)
     frames = BUDGET // (frame_bytes * max(len(run.timelines), 1))
     frames = min(max(frames, _FEWEST_FRAMES), _MOST_FRAMES)
-    places = {
+    places: dict[str, dict[str, Any]] = {
         sensor.name: {"position": sensor.places[0], "range": sensor.longest_range}
         | sensor.model_dump(include={"field_of_view"})
         for sensor in run.scenario.sensors
