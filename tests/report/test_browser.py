@@ -15,7 +15,7 @@ from matplotlib.image import imread
 
 from fusion_sim import experiment
 from fusion_sim.fusion import Status
-from fusion_sim.report.descriptions.comparison import verdict
+from fusion_sim.report.descriptions.answer import verdict
 from fusion_sim.report.figures import style
 from fusion_sim.report.figures.rendering import Gallery
 from fusion_sim.report.page import data as page_data
@@ -242,7 +242,7 @@ def test_names_stay_text(opened, make_run, make_comparison, make_sweep, awkward)
 def test_a_comparison_opens_with_the_verdict_and_the_winners_worst_runs(opened, comparison):
     ranking = ("vote", "yager", "dempster")
     comparison = replace(
-        comparison, ranking=ranking, worst=comparison.runs.assign(seed=7, command="")
+        comparison, ranking=ranking, worst=comparison.runs.assign(lost=False, seed=7, command="")
     )
     page = opened(comparison)
     assert page.locator("h2").first.inner_text() == verdict(comparison)

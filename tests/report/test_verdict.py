@@ -6,8 +6,14 @@ import pytest
 from fusion_sim import with_values
 from fusion_sim.experiment import Lead
 from fusion_sim.report import story
-from fusion_sim.report.descriptions.comparison import remarks, verdict
+from fusion_sim.report.descriptions.answer import conclusion
+from fusion_sim.report.descriptions.comparison import remarks
 from fusion_sim.report.figures import style
+
+
+def verdict(comparison):
+    answer = conclusion(comparison)
+    return " ".join([answer.sentence, *answer.reasons])
 
 
 def test_a_strategy_keeps_its_pen_between_studies():

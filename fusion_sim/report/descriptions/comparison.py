@@ -1,4 +1,4 @@
-"""The report on a comparison: the verdict, the ranking, and the measurements behind them."""
+"""The report on a comparison: the answer, the ranking, and the measurements behind them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from fusion_sim.experiment import Comparison, Lead
+from fusion_sim.experiment import Comparison
 from fusion_sim.experiment.scoring.metrics import MEETS, headline, metric_of
 from fusion_sim.experiment.scoring.promise import TOLERANCE
 from fusion_sim.recogniser.ablation import CASES, MOST_WEIGHED
 from fusion_sim.report import strategies, titles, wording
 from fusion_sim.report.descriptions import common, requirements
+from fusion_sim.report.descriptions.answer import conclusion
 from fusion_sim.report.export.spreadsheets import long_table_csv, table_csv
 from fusion_sim.report.export.summary import comparison_summary
 from fusion_sim.report.figures.comparison import comparison_figure, curves_figure
@@ -26,7 +27,6 @@ from fusion_sim.report.parts import (
     SCREEN,
     TERMINAL,
     Answer,
-    Conclusion,
     Description,
     File,
     Interactive,
@@ -37,7 +37,6 @@ from fusion_sim.report.parts import (
 from fusion_sim.report.strategies import Lineup
 from fusion_sim.report.tables import (
     INTERVALS,
-    NEVER,
     Cell,
     MeanCell,
     TextTable,
@@ -47,97 +46,8 @@ from fusion_sim.report.tables import (
 )
 from fusion_sim.report.wording import HEADLINE
 
-_MEETING = {"met": "meets", "missed": "misses", "undecided": "is too close to call on"}
 _LOST = "Lost its class"
 _CASES = {"alone": "alone", "without": "left out", "failed": "failed"}
-
-
-def verdict(comparison: Comparison) -> str:
-    """Which strategy comes first: on the requirements, in pace and in risk, and by how much."""
-    names = Lineup.of_comparison(comparison).contenders or list(comparison.ranking)
-    best, lead = names[0], comparison.lead
-    pace = _pace(comparison, best)
-    if pace is None:
-        return "No target had a known class, so there is nothing to rank by."
-    promise = f"the promised risk of {wording.stated_risk(comparison.scenario)}"
-    too = ", as all the ranked strategies do" if len(names) > 1 else ""
-    but = "and" if pace.startswith("never") else "but"
-    outcome = {
-        "kept": f"and keeps {promise}",
-        "unproven": f"{but} these runs do not prove {promise}",
-        "broken": f"{but} breaks {promise}{too}",
-    }[_promises(comparison)[best]]
-    opening = _on_requirements(comparison, best)
-    subject = f"{opening} It" if opening else best
-    if lead is None:
-        return f"{subject} {pace}, {outcome}."
-    tie = f", within the noise of {lead.runner_up}" if lead.within_noise else ""
-    return f"{subject} ranks first{tie}: it {pace}, {outcome}. {_on_lead(comparison, lead)}"
-
-
-def _on_requirements(comparison: Comparison, strategy: str) -> str:
-    own = _requirements_of(comparison, strategy)
-    parts = [
-        f"{_MEETING[row['verdict']]} {row['requirement']} "
-        f"({row['mean']:.1%}, where {row['probability'] * 100:g}% is needed)"
-        for row in own.to_dict("records")
-        if row["targets"]
-    ]
-    if not parts:
-        return ""
-    exceptions = requirements.exceptions(own)
-    return f"{strategy} {' and '.join(parts)}{f', but {exceptions}' if exceptions else ''}."
-
-
-def _pace(comparison: Comparison, strategy: str) -> str | None:
-    table = comparison.metrics[comparison.metrics["strategy"] == strategy]
-    if changes_class(comparison):
-        means = table.set_index("metric")["mean"]
-        right, delay, switches = (
-            wording.amount(name, means.get(name, float("nan")))
-            for name in ("step_accuracy", "change_delay", "false_switches")
-        )
-        each = "stretch" if comparison.scenario.is_replay else "target"
-        return (
-            f"is right {right} of the time, follows a change in {delay}, makes {switches} false "
-            f"switches a {each}"
-        )
-    (time,) = estimates(table, ["time_to_single"])
-    if isinstance(time, MeanCell):
-        return f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
-    return "never comes down to one class" if time == NEVER else None
-
-
-def _on_lead(comparison: Comparison, lead: Lead) -> str:
-    """Whether the first strategy is really ahead of the second, and in what."""
-    metric, promises = metric_of(lead.metric), _promises(comparison)
-    change = wording.difference(lead.metric, lead.mean, lead.low, lead.high)
-    what = metric.label.replace("meets", "meeting", 1) if MEETS in lead.metric else metric.label
-    is_better = (lead.mean > 0) == metric.higher_is_better
-    if is_better and not lead.within_noise:
-        # With few rows or episodes to calibrate on, other data would give other margins.
-        depends_on_margins = comparison.n_units is not None and lead.metric != "step_accuracy"
-        scope = " with the margins that these data gave" if depends_on_margins else ""
-        return f"Its lead over {lead.runner_up} in {what} is real{scope}: {change}."
-    difference = f"In {what} it is behind: {change}."
-    if lead.within_noise:
-        difference = f"The difference in {what} is within the noise: {change}."
-    if promises[lead.leader] == promises[lead.runner_up]:
-        if lead.within_noise:
-            return f"It is not shown to be better than {lead.runner_up}. {difference}"
-        return f"It is ahead of {lead.runner_up} only as it loses the true class less. {difference}"
-    theirs = promises[lead.runner_up]
-    return f"It is ahead of {lead.runner_up} only as that one's promise is {theirs}. {difference}"
-
-
-def conclusion(comparison: Comparison) -> Conclusion:
-    first = next(iter(_labels(comparison)))
-    own, reasons = _requirements_of(comparison, first), []
-    is_good = _promises(comparison)[first] == "kept"
-    for asked, row in zip(comparison.scenario.requirements, own.to_dict("records"), strict=True):
-        reasons.append(requirements.outcome(asked, row))
-        is_good = is_good and requirements.verdict_of(row) == "met"
-    return Conclusion(verdict(comparison), is_good, reasons)
 
 
 def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
@@ -448,15 +358,6 @@ def _breach(comparison: Comparison, strategy: str, lost: str) -> str:
     overall = _rows_of(comparison.metrics, strategy, lost)["mean"].iloc[0]
     _, share, where = max(found, default=(0, overall, ""))
     return f"{share:.1%} lost{where}" if share >= overall else f"{overall:.1%} lost"
-
-
-def _promises(comparison: Comparison) -> dict[str, str]:
-    return dict(zip(comparison.promise["strategy"], comparison.promise["verdict"], strict=True))
-
-
-def _requirements_of(comparison: Comparison, strategy: str) -> pd.DataFrame:
-    table = comparison.requirements
-    return table[table["strategy"] == strategy] if len(table) else table
 
 
 def _labels(comparison: Comparison) -> dict[str, str]:

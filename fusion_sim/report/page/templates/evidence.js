@@ -81,7 +81,7 @@ function whyOf(target, step, c, goToStep) {
   const margin = DATA.thresholds?.[c] ?? null;
   parts.push(margin === null ? ". " : `; it goes when it is more than its margin of ${decimal(margin, 2)} behind. `);
   if (exact && margin !== null && kept === gap > margin + 1e-4) {
-    const held = "It stays, as margins widen while a sensor is silent, and on a track longer than calibration saw. ";
+    const held = "It stays, as margins widen while a sensor is silent or in doubt, and on a track longer than calibration saw. ";
     parts.push(kept ? held : "Once out, it returns only when it leads. ");
   }
   const weights = weightsAgainst(target, frame, c);
