@@ -38,11 +38,13 @@ def verdict(lost: Mean, parts: Mapping[str, Mean], risk: float, unit: str = "run
         return Promise("broken", ", ".join([overall, *(clear or doubtful)]))
     if doubtful:
         return Promise("unproven", f"{overall}, but {', '.join(doubtful)}, which may be chance")
-    overall_and_bound = f"{overall}, and these {unit}s allow up to {high:.1%}"
+    evidence = "runs" if unit == "run" else "data"
+    overall_and_bound = f"{overall}, and these {evidence} allow up to {high:.1%}"
     if lost.value > risk or high > TOLERANCE * risk:
         return Promise("unproven", overall_and_bound)
     # One person or machine in many may fail in a way that none of these did.
-    if unit != "run" and exact_bounds(lost, ERROR, lost.independent)[1] > TOLERANCE * risk:
+    _, high_by_unit = exact_bounds(lost, ERROR, lost.independent)
+    if unit in ("episode", "group") and high_by_unit > TOLERANCE * risk:
         return Promise("unproven", f"{overall}, but so few {unit}s cannot speak for others")
     for part, own in parts.items():
         if own.observations < cases_needed(risk):
