@@ -1,11 +1,8 @@
 """The commands that make a recogniser's file, and that apply one."""
 
-import json
 import sys
-import warnings
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import Annotated
 
 from rich.console import Console
 from typer import Argument, Exit, Option
@@ -13,11 +10,8 @@ from typer import Argument, Exit, Option
 from fusion_sim.cli import options, startup
 from fusion_sim.cli.folders import results_folder
 from fusion_sim.cli.progress import progress_bar, waiting
-from fusion_sim.core import limits
 from fusion_sim.core.errors import InputError
-
-if TYPE_CHECKING:
-    from fusion_sim.live import LiveRecogniser
+from fusion_sim.core.problems import listed
 
 STREAM = "-"
 
@@ -47,8 +41,10 @@ def train(
     with progress_bar() as bar:
         live = calibrate(loaded, strategy, jobs=jobs, progress=bar)
     live.save(out)
-    classes, sensors = len(live.centre.frame), len(live.centre.sensors)
+    classes, sensors = len(live.centre.frame), len(live.recogniser.sensors)
     print(f"{out} tells {counted(classes, 'class')} apart with {counted(sensors, 'sensor')}.")
+    if joint := live.recogniser.joint:
+        print(f"A joint node reads {printable(listed(list(joint.join.members)))} together.")
     for note in live.notes:
         print(f"Note: {printable(note)}")
 
@@ -62,16 +58,26 @@ def recognise(
     overwrite: options.Overwrite = False,
     formats: options.Formats = "",
     details: options.Details = False,
+    state: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH", help="For a stream: start from the tracks here, and keep them here."
+        ),
+    ] = None,
 ) -> None:
     """Tell the story of recordings that need no labels, or follow a stream."""
     if STREAM in recordings and (len(recordings) > 1 or out or formats):
         raise InputError("a stream goes to standard output; give - without other files or options")
+    if state and recordings != [STREAM]:
+        raise InputError("--state is for a stream; give - in place of the recordings")
     startup.import_engine()
     from fusion_sim.live import load_recogniser
 
     live = load_recogniser(file)
     if recordings == [STREAM]:
-        raise Exit(0 if _follow(live) else 2)
+        from fusion_sim.cli.stream import follow
+
+        raise Exit(0 if follow(live, state) else 2)
     from fusion_sim.experiment import recognise
     from fusion_sim.recordings.paths import expand
     from fusion_sim.report import show
@@ -84,43 +90,3 @@ def recognise(
         write_result(result, folder, figure_formats)
     show(result, Console(), details=details)
     print(f"Results are in {folder.path}", file=sys.stderr)
-
-
-def _follow(live: "LiveRecogniser") -> bool:
-    """A faulty line is reported and passed over. Returns whether there was none."""
-    from fusion_sim.live.stream import Follower
-    from fusion_sim.report.wording import printable
-
-    follower, sound = Follower(live), True
-    for number, line in enumerate(_lines(sys.stdin.buffer), start=1):
-        # Recorded, since Python would remember each message that it has shown.
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            try:
-                for estimate in follower.take(_record(line)) if line.strip() else ():
-                    print(json.dumps(estimate), flush=True)
-            except InputError as error:
-                print(f"error: line {number}: {printable(error)}", file=sys.stderr)
-                sound = False
-        for each in caught:
-            print(f"warning: line {number}: {printable(each.message)}", file=sys.stderr)
-    for estimate in follower.finish():
-        print(json.dumps(estimate), flush=True)
-    return sound
-
-
-def _lines(stream: BinaryIO) -> Iterator[bytes]:
-    """Of a line that is too long, only enough to show that it is."""
-    while line := stream.readline(limits.LINE_BYTES + 1):
-        rest = line
-        while len(rest) > limits.LINE_BYTES and not rest.endswith(b"\n"):
-            rest = stream.readline(limits.LINE_BYTES + 1)
-        yield line
-
-
-def _record(line: bytes) -> object:
-    if len(line) > limits.LINE_BYTES:
-        raise InputError(f"it is longer than {limits.LINE_BYTES:,} bytes")
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not JSON: {getattr(error, 'msg', error)}") from None

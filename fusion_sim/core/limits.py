@@ -19,8 +19,9 @@ ESTIMATES_PER_RUN = 2_000_000
 LIBRARY_SAMPLES = 1_000_000  # per sensor
 
 TABLE_BYTES = 200_000_000  # unpacked
-TABLE_CELLS = 20_000_000
+TABLE_CELLS = 20_000_000  # in a file, and in the looks of all files
 TITLE_ROWS = 100  # above a table's header
+WINDOW_OVERLAP = 100  # steps to a window
 
 RECOGNISER_BYTES = 2_000_000_000  # unpacked
 LINE_BYTES = 1_000_000  # in a stream

@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
+from threading import RLock
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,14 +23,14 @@ from fusion_sim.fusion.live import Estimate
 from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
 from fusion_sim.live.inbox import Inbox, Report
-from fusion_sim.live.times import Time, tick_of
+from fusion_sim.live.times import PLAIN, Time, tick_of
 from fusion_sim.recogniser.joining import Joiner
 from fusion_sim.recogniser.loop import JointNode
+from fusion_sim.scenes.schedule import QUIET_STEPS
 
 DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
 MOST_WAITING = 4096  # reports of a target that nobody reads, before they are fused unasked
 MOST_OPEN = 64  # reports that are fused again at every read, before their step is closed
-QUIET_STEPS = 1000  # of a silence that are stepped through; after them, only its last
 FADED = 5  # half-lives
 
 
@@ -52,7 +54,7 @@ class _Track:
 
 
 class LiveCentre:
-    """Fuses reports in any order, in bounded time and memory per report.
+    """Fuses reports in any order, in bounded time and memory per report. Threads may share it.
 
     `calibrate(scenario)` gives one with a calibrated hypothesis set. `LiveCentre.plain`
     gives Dempster's rule alone, whose set is always the whole frame.
@@ -95,6 +97,14 @@ class LiveCentre:
         spans = map(to_ticks, filter(None, [window, half_life and FADED * half_life]))
         self._leap = min([max(longest, self._period or 0), *spans])
         self._tracks: dict[Hashable, _Track] = {}
+        self._layout = PLAIN  # in which times are written
+        self._lock = RLock()  # held while any track is read or changed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=RLock())
 
     @classmethod
     def plain(
@@ -161,7 +171,9 @@ class LiveCentre:
         if sensor not in centre.sensors:
             return False
         sets = tuple(tuple(members) for members in focal)
-        return self._take(target, [Report(tick_of(time), sensor, sets, weights, strangeness)])[0]
+        with self._lock:
+            report = Report(self._tick(target, time), sensor, sets, weights, strangeness)
+            return self._take(target, [report])[0]
 
     def estimate(
         self, target: Hashable, time: Time | None = None, *, final: bool = True
@@ -175,7 +187,10 @@ class LiveCentre:
             are already fused.
         final : makes no difference, as the set is decided again if more reports of that time come.
         """
-        tick, found = self._findings(target, time)
+        with self._lock:
+            return self._estimate(*self._findings(target, time))
+
+    def _estimate(self, tick: int, found: Findings) -> Estimate:
         last = found.estimates
         kept = zip(self.centre.frame.classes, found.in_set[0, -1], strict=True)
         statuses = zip(last.sensors, last.status[0, -1].tolist(), strict=True)
@@ -196,12 +211,31 @@ class LiveCentre:
         ----------
         target : its name.
         """
+        with self._lock:
+            self._tracks.pop(target, None)
+
+    def _tick(self, target: Hashable, time: Time) -> int:
+        track = self._tracks.get(target)
+        return tick_of(time, self._layout, track.inbox.latest if track else None)
+
+    def _fused_until(self, target: Hashable) -> int:
+        """The tick before which there can be no estimate."""
+        return self._tracks[target].inbox.clock if target in self._tracks else -NEVER
+
+    def _copy_of(self, target: Hashable) -> _Track | None:
+        """A track as it stands, to go back to."""
+        track = self._tracks.get(target)
+        return track and replace(track, inbox=deepcopy(track.inbox))
+
+    def _restore(self, target: Hashable, track: _Track | None) -> None:
         self._tracks.pop(target, None)
+        if track is not None:
+            self._tracks[target] = track
 
     def _findings(self, target: Hashable, time: Time | None) -> tuple[int, Findings]:
         track = self._tracks.get(target) or self._new_track()
         now, certain = track.inbox.present()
-        tick = now if time is None else tick_of(time)
+        tick = now if time is None else self._tick(target, time)
         if tick < track.inbox.clock:
             raise InputError(
                 f"cannot estimate at {time} s: a report measured at "

@@ -37,7 +37,7 @@ class Inbox:
         self.classes, self.leap = classes, leap
         self.waiting: list[Report] = []
         self.clock = -NEVER  # reports up to this tick have been handed on
-        self._latest = 0  # the tick of the report that was pushed last
+        self.latest = 0  # the tick of the report that was pushed last
         self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
         self._silence = {sensor: self._no_reports(sets[sensor]) for sensor in sets}
         self._seen = {sensor: array("q") for sensor in sets}
@@ -57,7 +57,7 @@ class Inbox:
             if taken[-1]:
                 seen.insert(place, tick)
                 fresh.append(report)
-                self._latest = tick
+                self.latest = tick
         del seen[:-REMEMBERED_TIMES]
         if len(fresh) == 1:
             insort(self.waiting, fresh[0], key=_TICK)
@@ -72,7 +72,7 @@ class Inbox:
         further ahead has been contradicted. The second is earlier if that report is itself a leap.
         """
         ticks = [self.clock, *(report.tick for report in self.waiting)]
-        now, before = max(self._latest, self.clock), self.clock
+        now, before = max(self.latest, self.clock), self.clock
         for passed, (earlier, later) in enumerate(pairwise(ticks)):
             is_stray = self.clock == -NEVER and 2 * passed < len(self.waiting)  # most are later
             if later > now + self.leap and not is_stray:

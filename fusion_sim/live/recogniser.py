@@ -3,29 +3,37 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fusion_sim.belief import Mass
+from fusion_sim.core import limits
 from fusion_sim.core.arrays import Flags, Floats
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import listed
+from fusion_sim.fusion.accumulation import ACCUMULATIONS
 from fusion_sim.fusion.evidence import signatures
+from fusion_sim.fusion.fuser import Findings
+from fusion_sim.live import state
 from fusion_sim.live.centre import LiveCentre
 from fusion_sim.live.dispatcher import Dispatcher
-from fusion_sim.live.features import Features, Reader, many_rows, one_row
+from fusion_sim.live.features import Features, Raw, Reader, many_rows, one_row
 from fusion_sim.live.inbox import Report
+from fusion_sim.live.samples import Samples, are_raw
 from fusion_sim.live.times import Time, tick_of, ticks_of
 from fusion_sim.recogniser import saving
 from fusion_sim.recogniser.decision import Decider, Decision
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.provenance import Provenance
 from fusion_sim.recogniser.recognition import Recognition, Recordings
+from fusion_sim.recordings.open_windows import Look, OpenWindows
 
 
 class LiveRecogniser(LiveCentre):
@@ -53,6 +61,10 @@ class LiveRecogniser(LiveCentre):
         self.recogniser, self.notes = recogniser, notes
         self.period, self.provenance = period, provenance
         self._dispatcher = Dispatcher(recogniser)
+        self._layout = (provenance and provenance.layout) or self._layout
+        self._windowed = {feed.name: feed for feed in self._layout.sensors if feed.window}
+        self._samples: dict[Hashable, Samples] = {}
+        self._identity: str | None = None  # by which a saved state is known to be its own
 
     def classify(self, sensor: str, features: Features) -> tuple[Mass, Floats]:
         """A node's report on one look: its mass, and its misfit to each class.
@@ -73,11 +85,17 @@ class LiveRecogniser(LiveCentre):
         sensor, target, time : as for `push`.
         features : numbers in the sensor's order. Those of a dict, a series or a data frame's one
             row are matched by name, and any that the sensor does not read are passed over. A sensor
-            with `confusion` takes the name of the class that it declares.
+            with `confusion` takes the name of the class that it declares. A sensor with a
+            `window` takes one raw sample, or a window's features. For a sensor whose silence is
+            evidence, `None` is a look that detected nothing.
         """
+        if (samples := self._raw(sensor, features, one_row)) is not None:
+            with self._lock:
+                return self._sample(sensor, target, self._tick(target, time), samples[0])
         look = (each[0] for each in self._read(sensor, features, one_row))
         sets = self.recogniser.nodes[sensor].sets
-        return self._take(target, [Report(tick_of(time), sensor, sets, *look)])[0]
+        with self._lock:
+            return self._take(target, [Report(self._tick(target, time), sensor, sets, *look)])[0]
 
     def observe_many(
         self, sensor: str, targets: Iterable[Hashable], times: Iterable[Time], features: Features
@@ -92,22 +110,39 @@ class LiveRecogniser(LiveCentre):
         targets, times : (n,) one of each for every look.
         features : (n, features), or by name a data frame, a dict of columns or a list of dicts.
         """
-        weights, *others = self._read(sensor, features, many_rows)
-        ticks, rows_of = ticks_of(times), defaultdict(list)
+        samples = self._raw(sensor, features, many_rows)
+        read = self._read(sensor, features, many_rows) if samples is None else (samples,)
+        ticks, rows_of = ticks_of(times, self._layout), defaultdict(list)
         if isinstance(targets, str) or not isinstance(targets, Iterable):
             raise InputError(f"targets must name one for each look, not be {targets!r}")
         targets = targets.tolist() if isinstance(targets, np.ndarray) else list(targets)
-        if not len(targets) == len(ticks) == len(weights):
-            counts = f"{len(targets)} targets, {len(ticks)} times and {len(weights)} rows"
+        if not len(targets) == len(ticks) == len(read[0]):
+            counts = f"{len(targets)} targets, {len(ticks)} times and {len(read[0])} rows"
             raise InputError(f"each look needs a target, a time and features; found {counts}")
+        if samples is not None:
+            with self._lock:
+                return np.array(
+                    list(map(self._sample, repeat(sensor), targets, ticks, samples)), bool
+                )
         sets = self.recogniser.nodes[sensor].sets
-        reports = list(map(Report, ticks, repeat(sensor), repeat(sets), weights, *others))
+        reports = list(map(Report, ticks, repeat(sensor), repeat(sets), *read))
         for row, target in enumerate(targets):
             rows_of[target].append(row)
         counted = np.zeros(len(reports), bool)
-        for target, rows in rows_of.items():
-            counted[rows] = self._take(target, [reports[row] for row in rows])
+        with self._lock:
+            for target, rows in rows_of.items():
+                counted[rows] = self._take(target, [reports[row] for row in rows])
         return counted
+
+    def flush(self, target: Hashable) -> None:
+        """End a target's open windows, as the end of a file does.
+
+        Parameters
+        ----------
+        target : its name.
+        """
+        with self._lock:
+            self._end_windows(target, None)
 
     def next_look(self, sensor: str, targets: Iterable[Hashable], time: Time) -> list[Hashable]:
         """Where should this sensor look? Returns the most urgent targets, up to its capacity.
@@ -127,8 +162,9 @@ class LiveRecogniser(LiveCentre):
             )
         if isinstance(targets, str) or not isinstance(targets, Iterable):
             raise InputError(f"targets must be a list of those in sight, not {targets!r}")
-        tick = tick_of(time)
-        return self._dispatcher.choose(sensor, {t: self._gap(t, tick) for t in targets}, tick)
+        tick = tick_of(time, self._layout)
+        with self._lock:
+            return self._dispatcher.choose(sensor, {t: self._gap(t, tick) for t in targets}, tick)
 
     def decide(self, target: Hashable, time: Time | None = None) -> Decision:
         """The decision of least expected cost, under the scenario's `costs` and `priors`.
@@ -148,8 +184,10 @@ class LiveRecogniser(LiveCentre):
         return decider.decision(estimate.mass, estimate.hypotheses, answerable=answerable)
 
     def drop(self, target: Hashable) -> None:
-        super().drop(target)
-        self._dispatcher.drop(target)
+        with self._lock:
+            super().drop(target)
+            self._dispatcher.drop(target)
+            self._samples.pop(target, None)
 
     def _gap(self, target: Hashable, tick: int) -> Floats:
         """At the last estimate before a tick, which is what directed sensors in calibration."""
@@ -200,9 +238,100 @@ class LiveRecogniser(LiveCentre):
             provenance=self.provenance,
         )
 
+    def save_state(self, path: str | os.PathLike[str]) -> Path:
+        """Write the live targets' tracks and open windows, for `load_state` after a restart.
+
+        Parameters
+        ----------
+        path : an earlier state there is replaced in one step, but never any other file.
+        """
+        return state.write(Path(path), self._state())
+
+    def load_state(self, path: str | os.PathLike[str]) -> None:
+        """Go on from the targets that this recogniser saved, in place of any that it has.
+
+        Parameters
+        ----------
+        path : the file that `save_state` wrote.
+        """
+        self._resume(self._state_file().read(Path(path)))
+
     def __repr__(self) -> str:
         classes = listed(self.centre.frame.classes, 6)
         return f"<LiveRecogniser of {classes}, from the sensors {listed(self.sensors, 6)}>"
+
+    def _state(self, **more: object) -> bytes:
+        with self._lock:
+            tracks = {name: replace(track, open=None) for name, track in self._tracks.items()}
+            held = {"tracks": tracks, "samples": self._samples, "turns": self._dispatcher.turns}
+            return self._state_file().content(held | more)
+
+    def _resume(self, held: dict[str, Any]) -> None:
+        with self._lock:
+            self._tracks, self._samples = held["tracks"], held["samples"]
+            self._dispatcher.turns = held["turns"]
+
+    def _state_file(self) -> state.StateFile:
+        if self._identity is None:
+            self._identity = saving.digest(self.centre, self._layout, self.period, self.sensors)
+        join = self._joint and self._joint.join
+        fixed = self.centre, join, self._layout.sensors, ACCUMULATIONS
+        return state.StateFile(self._identity, fixed)
+
+    def _take(self, target: Hashable, reports: Sequence[Report]) -> list[bool]:
+        if self._windowed:
+            self._samples_of(target, reports[0].tick)
+        return super()._take(target, reports)
+
+    def _tick(self, target: Hashable, time: Time) -> int:
+        if target in self._samples:
+            return tick_of(time, self._layout, self._samples[target].latest)
+        return super()._tick(target, time)
+
+    def _findings(self, target: Hashable, time: Time | None) -> tuple[int, Findings]:
+        if samples := self._samples.get(target):
+            self._end_windows(target, samples.latest if time is None else self._tick(target, time))
+        return super()._findings(target, time)
+
+    def _raw(
+        self, sensor: str, features: Features, rows: Callable[[Features, Raw], Floats]
+    ) -> Floats | None:
+        """(samples, columns) if these are raw samples of a sensor with a window."""
+        if (feed := self._windowed.get(sensor)) is None:
+            return None
+        names = getattr(self.recogniser.nodes[sensor], "names", ())
+        try:
+            if not are_raw(features, feed.columns, names, many=rows is many_rows):
+                return None
+            samples = rows(features, Raw(feed.columns))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"sensor {sensor!r}: {error}") from None
+        if not (np.abs(samples) <= limits.MAGNITUDE).all():
+            raise InputError(f"sensor {sensor!r}: samples must be finite numbers")
+        return samples
+
+    def _samples_of(self, target: Hashable, tick: int) -> Samples:
+        samples = self._samples.setdefault(target, Samples(tick, tick))
+        samples.latest = max(samples.latest, tick)
+        return samples
+
+    def _sample(self, sensor: str, target: Hashable, tick: int, values: Floats) -> bool:
+        samples = self._samples_of(target, tick)
+        if sensor not in samples.windows:
+            samples.windows[sensor] = OpenWindows(self._windowed[sensor], "s")
+        counts = not samples.windows[sensor].is_late(tick - samples.origin)
+        self._take_windows(sensor, target, samples.add(sensor, tick, values))
+        return counts
+
+    def _end_windows(self, target: Hashable, tick: int | None) -> None:
+        for sensor, looks in self._samples[target].over_by(tick) if target in self._samples else ():
+            self._take_windows(sensor, target, looks)
+
+    def _take_windows(self, sensor: str, target: Hashable, looks: list[Look]) -> None:
+        sets = self.recogniser.nodes[sensor].sets
+        for tick, features in looks:
+            read = (each[0] for each in self._read(sensor, features, one_row))
+            super()._take(target, [Report(tick, sensor, sets, *read)])
 
     def _read(
         self, sensor: str, features: Features, rows: Callable[[Features, Reader], Floats]
@@ -214,15 +343,5 @@ class LiveRecogniser(LiveCentre):
         try:
             looks = rows(features, node)
             return *node.classify(looks, {}), signatures(looks), looks.copy()
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"sensor {sensor!r}: {error}") from None
-
-
-def load_recogniser(path: str | os.PathLike[str]) -> LiveRecogniser:
-    """The recogniser that `save` or `fusion-sim train` wrote. No code in the file is ever run.
-
-    Parameters
-    ----------
-    path : the file.
-    """
-    return saving.read(Path(path), LiveRecogniser)

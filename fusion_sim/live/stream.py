@@ -1,34 +1,68 @@
-"""Following a stream of records, each a look or a table's row, in bounded memory."""
+"""Following a stream of records, each a look or a table's row, in bounded memory.
+
+A file is refused for a stray time or a clock that restarts. A stream has to go on, so it names the
+line and mends its target's track:
+
+- A row that leaps ahead is answered at once. If its sensor's next row is back where the clock was,
+  the leap was a stray, and is taken back.
+- A row that steps back counts as late. If more go on from there, the clock has restarted, and so
+  does the track.
+"""
 
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fusion_sim.core import limits
-from fusion_sim.core.arrays import Floats
-from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.core.problems import listed, quoted, unknown
-from fusion_sim.live.features import by_name, numbers
+from fusion_sim.live.clock import Clock, Series
 from fusion_sim.live.recogniser import LiveRecogniser
-from fusion_sim.live.times import tick_of
-from fusion_sim.recordings import Layout
-from fusion_sim.recordings.clocks import SECONDS
-from fusion_sim.recordings.masses import completed
-from fusion_sim.recordings.windows import OpenWindow
+from fusion_sim.live.records import Record, RecordReader, Row, Values
+from fusion_sim.recordings import Feed, Layout
+from fusion_sim.recordings.open_windows import Look, OpenWindows
+from fusion_sim.recordings.order import ROWS_AFTER_BREAK, lateness
+from fusion_sim.recordings.sampling import ENOUGH, mismatch
+from fusion_sim.scenes.schedule import period_ends
 
-Record = Mapping[str, Any]
+_MOST_SINCE_LEAP = 1000  # rows of other sensors, after which a leap stands
+
+
+class LineWarning(UserWarning):
+    """A line that a file would be refused for. It may be an earlier one than is being read."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 @dataclass
-class _Target:
-    origin: int  # its first record's tick: periods and windows count from there, as in a file
-    windows: dict[str, OpenWindow] = field(default_factory=dict)
-    time: object = None  # as its latest record gave it
+class Target:
+    """All that is held about a target but its track."""
+
+    clock: Clock
+    windows: dict[str, OpenWindows] = field(default_factory=dict)
+    written: object = None  # its latest row's time
+    heard: int = 0  # the tick of its latest look
+    behind: list[Row] = field(default_factory=list)  # the rows that go on from a step back
+    leap: "Leap | None" = None
+
+
+@dataclass
+class Leap:
+    """A row that leapt ahead, and how to take it back."""
+
+    row: Row
+    target: Target  # as it was before
+    track: Any
+    since: list[Row] = field(default_factory=list)
+    heard: int = 0  # the tick of the latest look, if the leap stands
 
 
 class Follower:
@@ -37,115 +71,240 @@ class Follower:
     def __init__(self, live: LiveRecogniser) -> None:
         self.live = live
         self.layout = (live.provenance and live.provenance.layout) or Layout(sensors=())
-        self._feeds = {feed.name: feed for feed in self.layout.sensors}
-        self._columns = {s: getattr(n, "names", ()) for s, n in live.recogniser.nodes.items()}
-        self._columns |= {feed.name: feed.columns for feed in self.layout.sensors}
-        self._targets: dict[Hashable, _Target] = {}  # the one heard of longest ago comes first
+        self.targets: dict[Hashable, Target] = {}  # the one heard of longest ago comes first
+        self._reader = RecordReader(self.layout, live.recogniser.nodes)
+        self._feeds = self._reader.feeds
+        self._lateness = {
+            name: lateness(to_ticks(1 / feed.sampling.rate if feed.sampling else live.period or 1))
+            for name, feed in self._feeds.items()
+        }
+        self._has_repeated = False
 
-    def take(self, record: object) -> Iterator[Record]:
+    def take(self, record: object, line: int = 0) -> Iterator[Record]:
         """The estimate that a record brings, unless it completes no look."""
-        if not isinstance(record, Mapping):
-            raise InputError(f"expected an object in braces, found {quoted(record)}")
-        name = _first(record, self.layout.episode, "target", otherwise="target")
-        if not isinstance(name, str | int):
-            raise InputError(f"a target is named by text or a whole number, not {quoted(name)}")
-        if record.get("drop") is True:
+        name, folded = self._reader.target(record)
+        if folded.get("drop") is True:
             yield from self._drop(name)
             return
-        time = _first(record, self.layout.time, "time")
-        tick, readings = self._tick(time), self._readings(record)
-        target = self._targets.pop(name, _Target(tick))
-        self._targets[name] = target
-        target.time, tick = time, tick - target.origin
-        if len(self._targets) > limits.STREAM_TARGETS:
-            oldest = next(iter(self._targets))
+        row = self._reader.row(record, folded, line)  # type: ignore[arg-type]
+        if row.readings:
+            yield from self._take(name, row)
+        if len(self.targets) > limits.STREAM_TARGETS:
+            oldest = next(iter(self.targets))
             warnings.warn(f"too many targets, so {oldest!r} is forgotten", stacklevel=2)
             yield from self._drop(oldest)
-        heard = self._close(name, tick)
-        for sensor, values in readings.items():
-            if (feed := self._feeds.get(sensor)) and feed.window:
-                target.windows.setdefault(sensor, OpenWindow(feed)).add(tick, values)
-            else:
-                heard |= self.live.observe(sensor, name, tick / TICKS_PER_SECOND, values)
-        if heard:
-            yield self._estimate(name)
 
     def finish(self) -> Iterator[Record]:
         """The estimates that the last windows bring."""
-        for name in list(self._targets):
+        for name in list(self.targets):
             yield from self._drop(name)
 
-    def _drop(self, name: Hashable) -> Iterator[Record]:
-        if name in self._targets and self._close(name, None):
-            yield self._estimate(name)
-        self._targets.pop(name, None)
-        self.live.drop(name)
+    def state(self) -> bytes:
+        """The content of a file of all tracks, clocks and open windows."""
+        return self.live._state(stream=self.targets)
 
-    def _close(self, name: Hashable, tick: int | None) -> bool:
-        """Observe the windows that are over. Returns whether any counted."""
-        heard = False
-        for sensor, window in self._targets[name].windows.items():
-            if look := window.close(tick):
-                heard |= self.live.observe(sensor, name, *look)
+    def load_state(self, path: Path) -> None:
+        """Go on from such a file."""
+        held = self.live._state_file().read(path)
+        if "stream" not in held:
+            raise InputError(f"{path} was saved from Python, and has no stream to go on with")
+        self.live._resume(held)
+        self.targets = held["stream"]
+
+    def _take(self, name: Hashable, row: Row) -> Iterator[Record]:
+        target = self.targets.pop(name) if name in self.targets else self._new_target(row)
+        self.targets[name] = target
+        if target.leap and self._contradicts(target.leap, row):
+            target = self._take_back(name, target.leap)
+        clock = target.clock
+        clock.form = clock.form or (row.time and row.time.form)
+        ticks = self._ticks(clock, row)
+        row = self._without_repeats(clock, row, ticks)
+        is_other = row.time is not None and row.time.form is not clock.form
+        back = max(self._overshoots(clock, row, ticks, -1), default=0)
+        if is_other or back > 0:
+            target.behind = [*target.behind, row] if _goes_on(target.behind, row) else [row]
+            if len(target.behind) >= ROWS_AFTER_BREAK:
+                yield from self._restart(name, target.behind)
+                return
+            if row.time and clock.form and is_other:
+                first = f"its target's first was {clock.form.value}"
+                raise InputError(f"its time is {row.time.form.value}, and {first}")
+            if min(ticks.values()) < 0:
+                raise InputError("its time is before the first of its target")
+            warnings.warn("its time steps back, so it counts as late", stacklevel=2)
+        elif target.behind and _share_a_sensor(target.behind[-1], row):
+            target.behind = []
+        self._watch_for_leap(name, target, row, ticks)
+        if looks := self._feed(name, target, row, ticks):
+            yield self._answer(name, target, looks)
+
+    def _new_target(self, row: Row) -> Target:
+        has_rates = any(map(self.layout.rate_of, self._feeds.values()))
+        return Target(Clock(0 if has_rates or row.time is None else row.time.tick, None))
+
+    def _ticks(self, clock: Clock, row: Row) -> dict[str, int]:
+        """By sensor, since the target's origin."""
+        timed = 0 if row.time is None else clock.tick(row.time, row.readings)
+        ticks = dict.fromkeys(row.readings, timed)
+        for sensor in ticks:
+            if sensor not in clock.series:
+                clock.series[sensor] = Series()
+            if rate := self.layout.rate_of(self._feeds[sensor]):
+                ticks[sensor] = round(clock.series[sensor].count * (TICKS_PER_SECOND / rate))
+        return ticks
+
+    def _without_repeats(self, clock: Clock, row: Row, ticks: dict[str, int]) -> Row:
+        """A repeat is not a second look. At the latest stamp, it may be another raw sample."""
+        for sensor, values in row.readings.items():
+            series, tick = clock.series[sensor], ticks[sensor]
+            is_sample = self._feeds[sensor].window and tick == series.latest
+            if values is not None and not is_sample and series.repeats(tick, values):
+                row = row._replace(readings=row.readings | {sensor: None})
+                if not self._has_repeated:
+                    warnings.warn(
+                        "it repeats another; this and later repeats count once", stacklevel=2
+                    )
+                self._has_repeated = True
+        return row
+
+    def _overshoots(
+        self, clock: Clock, row: Row, ticks: dict[str, int], sign: int
+    ) -> Iterator[float]:
+        """For each sensor that reports, how much further than lateness its time goes on or back."""
+        for sensor, values in row.readings.items():
+            latest = clock.series[sensor].latest
+            if values is not None and latest is not None:
+                yield sign * (ticks[sensor] - latest) - self._lateness[sensor]
+
+    def _watch_for_leap(
+        self, name: Hashable, target: Target, row: Row, ticks: dict[str, int]
+    ) -> None:
+        if target.leap:
+            target.leap.since.append(row)
+            if _share_a_sensor(target.leap.row, row) or len(target.leap.since) > _MOST_SINCE_LEAP:
+                target.heard, target.leap = max(target.heard, target.leap.heard), None
+        leaps = max(self._overshoots(target.clock, row, ticks, 1), default=0) > 0
+        if leaps and target.leap is None and max(ticks.values()) > target.clock.now:
+            before = deepcopy(target, {id(feed): feed for feed in self._feeds.values()})
+            target.leap = Leap(row, before, self.live._copy_of(name))
+
+    def _contradicts(self, leap: Leap, row: Row) -> bool:
+        """Whether a row is nearer to where the clock was than to where it leapt."""
+        clock = leap.target.clock
+        if (
+            not row.time
+            or not leap.row.time
+            or row.time.form is not clock.form
+            or not _share_a_sensor(leap.row, row)
+        ):
+            return False
+        tick, leapt = (clock.tick(time, row.readings) for time in (row.time, leap.row.time))
+        allowed = min(self._lateness[sensor] for sensor in row.readings)
+        return leapt - tick > max(tick - clock.now, allowed)
+
+    def _take_back(self, name: Hashable, leap: Leap) -> Target:
+        message = "its time is far ahead of the rows after it, so it is taken back and left out"
+        warnings.warn(LineWarning(leap.row.line, message), stacklevel=2)
+        target = self.targets[name] = leap.target
+        self.live._restore(name, leap.track)
+        for row in leap.since:
+            self._feed(name, target, row, self._ticks(target.clock, row))
+        return target
+
+    def _restart(self, name: Hashable, rows: list[Row]) -> Iterator[Record]:
+        message = (
+            f"the clock of {name!r} breaks off and goes on from here, so its track starts afresh"
+        )
+        warnings.warn(LineWarning(rows[0].line, message), stacklevel=2)
+        yield from self._drop(name)
+        *earlier, last = rows
+        for row in earlier:  # these have had their answers
+            list(self._take(name, row))
+        yield from self._take(name, last)
+
+    def _feed(self, name: Hashable, target: Target, row: Row, ticks: dict[str, int]) -> list[int]:
+        """Observe a row and the windows that it ends, and give the ticks of those looks."""
+        clock, heard = target.clock, []
+        target.written, clock.now = row.written, max(clock.now, *ticks.values())
+        for sensor, windows in target.windows.items():
+            if row.readings.get(sensor) is None:
+                tick, is_own = ticks.get(sensor, clock.now), sensor in ticks
+                heard += self._observe(
+                    name, sensor, row.line, partial(windows.reach, tick, by_own_clock=is_own)
+                )
+        for sensor, values in row.readings.items():
+            clock.series[sensor].count += 1
+            if values is not None:
+                looks = partial(self._looks, target, self._feeds[sensor], ticks[sensor], values)
+                heard += self._observe(name, sensor, row.line, looks)
         return heard
 
-    def _tick(self, time: Any) -> int:
-        if isinstance(time, int | float):
-            return tick_of(time * SECONDS[self.layout.time_unit or "s"])
-        if isinstance(time, str):
-            time = _parsed(time, self.layout.time_format)
-        return tick_of(time)
+    def _looks(self, target: Target, feed: Feed, tick: int, values: Values) -> list[Look]:
+        series = target.clock.series[feed.name]
+        is_tied = tick == series.latest
+        series.note(tick, values)
+        if feed.window:
+            if feed.name not in target.windows:
+                target.windows[feed.name] = OpenWindows(feed, self.layout.time_unit)
+            return target.windows[feed.name].add(tick, values)
+        if is_tied:
+            warnings.warn(
+                f"{feed.name!r} has had a look at this time, so this one is left out",
+                stacklevel=2,
+            )
+            return []
+        reason = (
+            mismatch(feed, TICKS_PER_SECOND / series.step, self.layout.time_unit)
+            if series.step
+            else None
+        )
+        series.unlike = series.unlike + 1 if reason else 0
+        if reason and series.unlike >= ENOUGH - 1:
+            raise InputError(reason)
+        return [(tick, np.array(values))]
 
-    def _readings(self, record: Record) -> dict[str, Any]:
-        """By sensor, the values that a record has for it, if none of them is empty."""
-        features = record.get("features", record)
-        sensors = [record["sensor"]] if "sensor" in record else self._fitting(features)
-        readings = {}
-        for sensor in sensors:
-            if not isinstance(sensor, str) or sensor not in self._columns:
-                raise InputError(unknown("sensor", str(sensor), self._columns))
-            try:
-                if (values := self._values(sensor, features)) is not None:
-                    readings[sensor] = values
-            except (TypeError, ValueError, OverflowError) as error:
-                raise InputError(f"sensor {sensor!r}: {error}") from None
-        return readings
+    def _observe(
+        self, name: Hashable, sensor: str, line: int, looks: Callable[[], list[Look]]
+    ) -> list[int]:
+        """The ticks of the looks that count. One sensor's refusal does not stop the others."""
+        try:
+            return [
+                tick
+                for tick, features in looks()
+                if self.live.observe(sensor, name, tick / TICKS_PER_SECOND, features)
+            ]
+        except InputError as error:
+            warnings.warn(LineWarning(line, str(error)), stacklevel=2)
+            return []
 
-    def _values(self, sensor: str, features: Any) -> Floats | None:
-        columns = self._columns[sensor]
-        cells = by_name(features, columns) if isinstance(features, Mapping) else features
-        cells = cells if isinstance(cells, list) else [cells]
-        if columns and len(cells) != len(columns):
-            raise ValueError(f"expected {len(columns)} feature(s), found {len(cells)}")
-        empty = map(self.layout.is_empty, cells, columns or [""] * len(cells))
-        given = [np.nan if is_empty else cell for cell, is_empty in zip(cells, empty, strict=True)]
-        values = numbers(given, self.live.recogniser.nodes[sensor])
-        if values.ndim != 1 or (np.abs(values) > limits.MAGNITUDE).any():
-            raise ValueError(f"features must be finite numbers, not {quoted(cells)}")
-        if sensor in self._feeds and self._feeds[sensor].holds_masses:
-            values = completed(values[None])[0]
-        return None if np.isnan(values).any() else values
+    def _drop(self, name: Hashable) -> Iterator[Record]:
+        if target := self.targets.pop(name, None):
+            looks = [
+                tick
+                for sensor, windows in target.windows.items()
+                for tick in self._observe(name, sensor, 0, windows.finish)
+            ]
+            if looks:
+                yield self._answer(name, target, looks)
+        self.live.drop(name)
 
-    def _fitting(self, features: object) -> list[str]:
-        """The sensors whose columns a record has."""
-        keys = {key.strip().casefold() for key in features} if isinstance(features, dict) else set()
-        fitting = [s for s, own in self._columns.items() if own and _folded(own) <= keys]
-        # Sensors that read one table may share a column. Those with files of their own do not.
-        marks = {s: self._feeds[s].marks if s in self._feeds else s for s in fitting}
-        readers = {(column, marks[s]) for s in fitting for column in self._columns[s]}
-        if not fitting or len(readers) > len({column for column, _ in readers}):
-            found = f"{listed(fitting)} alike" if fitting else "no sensor"
-            raise InputError(f'its features fit {found}; say which it is for with "sensor"')
-        return fitting
-
-    def _estimate(self, name: Hashable) -> Record:
-        estimate = self.live.estimate(name, final=False)
+    def _answer(self, name: Hashable, target: Target, looks: list[int]) -> Record:
+        """The estimate at the end of the newest look's fusion period, as in a file."""
+        tick = max(target.heard, *looks, self.live._fused_until(name))
+        if target.leap:
+            target.leap.heard = max(target.leap.heard, tick)
+        else:
+            target.heard = tick
+        if self.live.period:
+            tick = int(period_ends(np.array(tick), to_ticks(self.live.period)))
+        estimate = self.live.estimate(name, tick / TICKS_PER_SECOND)
         mass, classes = estimate.mass, self.live.centre.frame.classes
         shares = mass.probability(), mass.belief(), mass.plausibility()
         by_class = (dict(zip(classes, np.ravel(each).tolist(), strict=True)) for each in shares)
         return {
             "target": name,
-            "time": self._targets[name].time,
+            "time": estimate.time if target.written is None else target.written,
             "elapsed": estimate.time,
             "hypotheses": estimate.hypotheses,
             "unknown": estimate.unknown,
@@ -156,21 +315,11 @@ class Follower:
         }
 
 
-def _first(record: Record, *keys: str | None, otherwise: object = None) -> Any:
-    """The value of the first of these keys that the record has, in any letter case."""
-    folded = {key.strip().casefold(): value for key, value in record.items()}
-    return next((folded[k.casefold()] for k in keys if k and k.casefold() in folded), otherwise)
+def _share_a_sensor(one: Row, other: Row) -> bool:
+    return any(values and other.readings.get(sensor) for sensor, values in one.readings.items())
 
 
-def _folded(names: tuple[str, ...]) -> set[str]:
-    return {name.casefold() for name in names}
-
-
-def _parsed(time: str, pattern: str | None) -> Any:
-    """A time in the training's format, or of day. Any other is left for `tick_of` to judge."""
-    for each in filter(None, (pattern, "%H:%M:%S", "%H:%M:%S.%f")):
-        try:
-            return datetime.strptime(time, each)
-        except ValueError:
-            continue
-    return time
+def _goes_on(rows: list[Row], row: Row) -> bool:
+    """Whether a row follows the last of these on one clock."""
+    before, after = rows[-1].time if rows else None, row.time
+    return bool(before and after and before.form is after.form and after.tick >= before.tick)

@@ -18,6 +18,8 @@ from fusion_sim.recordings.unlabelled import Recording, read_unlabelled
 
 Recordings: TypeAlias = Recording | Sequence[Recording] | Mapping[str, Recording]
 
+_SILENT_STEPS = 10
+
 
 @dataclass(frozen=True)
 class Recognition:
@@ -35,11 +37,12 @@ class Recognition:
         layout = provenance.layout or _simulated_layout(recogniser)
         table = read_unlabelled(layout, recordings, period or 1)
         paces = {sensor.name: sensor.period for sensor in scenario.sensors if scenario.is_replay}
-        episodes = list(playbacks(table, recogniser.sensors, period, paces))
+        classes = (*recogniser.centre.frame.classes, *scenario.unknown_classes)
+        episodes = list(playbacks(table, recogniser.sensors, period, paces, classes))
         if not (heard := [each for each in episodes if len(each.due)]):
             sensors = listed(recogniser.sensors)
             raise InputError(f"the recordings have no look of the sensors in use: {sensors}")
-        return cls(recogniser, heard, tuple(_notes(table, episodes)))
+        return cls(recogniser, heard, tuple(_notes(table, episodes, classes)))
 
     def steps(self, episode: Playback) -> Iterator[Step[str]]:
         return play(lambda: episode.branch(episode.looks), {episode.name: self.recogniser})
@@ -82,7 +85,10 @@ def _simulated_layout(recogniser: Recogniser) -> Layout:
     return Layout(sensors=tuple(feeds), time="time", episode="episode")
 
 
-def _notes(table: Table, episodes: Sequence[Playback]) -> Iterator[str]:
+def _notes(table: Table, episodes: Sequence[Playback], classes: Sequence[str]) -> Iterator[str]:
+    yield from table.notes
+    if others := [name for name in table.label_names if name not in classes]:
+        yield f"Rows with the label {listed(others, 4)} count as unlabelled: it is no class."
     for sensor, reasons in table.unused.items():
         if silent := [each.name for each in episodes if not len(each.looks[sensor][0])]:
             yield f"Sensor {sensor!r} has no look in {listed(silent, 4)}."
@@ -93,3 +99,18 @@ def _notes(table: Table, episodes: Sequence[Playback]) -> Iterator[str]:
             )
         if repeats := reasons.get("repeating another"):
             yield f"Sensor {sensor!r} leaves out {repeats:,} row(s) that repeat another."
+        if partial := reasons.get("with an empty cell"):
+            yield f"Sensor {sensor!r} leaves out {partial:,} row(s) that lack some of its cells."
+        if stopped := [each for each in episodes if _stops_early(each, sensor)]:
+            last = stopped[0].looks[sensor][0][-1] / TICKS_PER_SECOND
+            names = listed([each.name for each in stopped], 4)
+            yield f"Sensor {sensor!r} falls silent in {names}, first at {last:,.10g} s."
+
+
+def _stops_early(episode: Playback, sensor: str) -> bool:
+    """Whether the sensor's last silence is far longer than any before it."""
+    ticks = episode.looks[sensor][0]
+    if len(ticks) < 2 or ticks[0] == ticks[-1]:
+        return False
+    end = max(own[-1] for own, _ in episode.looks.values() if len(own))
+    return bool(end - ticks[-1] > _SILENT_STEPS * np.diff(ticks).max())

@@ -1,12 +1,17 @@
 """What was understood of a table, in words."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats
-from fusion_sim.core.problems import listed
+from fusion_sim.core.problems import Problem, listed
+from fusion_sim.recordings.sampling import FULL
 from fusion_sim.recordings.table import Table
+
+_MOST_ALIKE = 3
 
 
 def describe(table: Table) -> Iterator[str]:
@@ -33,12 +38,33 @@ def describe(table: Table) -> Iterator[str]:
 
 def warnings(table: Table) -> Iterator[str]:
     """What the reader decided by itself, which belongs beside any result."""
+    yield from table.notes
     for feed in table.layout.sensors if table.layout else ():
+        if feed.window and feed.sampling and feed.sampling.slowest < FULL * feed.sampling.rate:
+            rates = f"{feed.sampling.rate:.4g} Hz, but at {feed.sampling.slowest:.4g} Hz"
+            yield f"Sensor {feed.name!r} is usually sampled at {rates} in its slowest episode."
         if feed.dropped:
             yield f"Sensor {feed.name!r} does not use {listed(feed.dropped)}: too often empty."
     if table.copies:
         sets = f"{_count(len(table.copies), 'set')}, such as {listed(table.copies[0], 4)}"
         yield f"Episodes that are copies of each other stay in one fold: {sets}."
+
+
+def condensed(problems: Iterable[Problem]) -> list[Problem]:
+    """Many problems that differ only in names and numbers have one cause, so the first is kept."""
+    alike: dict[str, list[Problem]] = {}
+    for problem in dict.fromkeys(problems):
+        cause = re.sub(r"""'[^']*'|"[^"]*"|\d+""", "", problem.message).split(";")[0]
+        alike.setdefault(cause, []).append(problem)
+    kept = []
+    for first, *others in alike.values():
+        if len(others) < _MOST_ALIKE:
+            kept += [first, *others]
+        else:
+            kept.append(
+                replace(first, message=f"{first.message} (and {len(others):,} more like it)")
+            )
+    return kept
 
 
 def _sensor(table: Table, name: str) -> Iterator[str]:
@@ -49,6 +75,7 @@ def _sensor(table: Table, name: str) -> Iterator[str]:
     text = f"Sensor {name!r}: {_count(int(reports.sum()), 'look')}"
     if feed and feed.window:
         text += f" from windows of {feed.window:g} s"
+        text += f" at {feed.sampling.rate:.4g} Hz" if feed.sampling else ""
     if table.episodes is not None and table.times is not None:
         episodes, times = table.episodes[reports], table.times[reports]
         order = np.lexsort((times, episodes))

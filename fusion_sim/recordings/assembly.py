@@ -1,113 +1,217 @@
-"""The rows of several files as one table of looks."""
+"""Rows as one table of looks. They come a few whole episodes at a time, and only looks are kept."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fusion_sim.core import extensions
+from fusion_sim.core import limits
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
-from fusion_sim.core.problems import refuse, unknown
+from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import windows
-from fusion_sim.recordings.cells import natural
-from fusion_sim.recordings.clocks import require_overlap, require_sound_times
-from fusion_sim.recordings.layout import Feed, Layout
+from fusion_sim.recordings.cells import natural, respelled
+from fusion_sim.recordings.features import feature_names
+from fusion_sim.recordings.layout import Feed
+from fusion_sim.recordings.sampling import pace_of, sampling_of
 from fusion_sim.recordings.table import Spells, Table
 
+BATCH_BYTES = 2_000_000  # of small files, which are read together to hide the cost of each
 
-@dataclass
+
+class _Looks(NamedTuple):
+    """One sensor's."""
+
+    rows: Integers  # of their last samples
+    ticks: Integers
+    features: Floats
+    names: tuple[str, ...]
+
+
 class Assembly:
-    """Takes the rows of each sensor's files, and counts those that it leaves out."""
+    """Takes rows whose episodes and labels are settled, and counts those that it leaves out."""
 
-    layout: Layout
-    parts: list[pd.DataFrame] = field(default_factory=list)
-    unused: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    def __init__(self, unused: Mapping[str, Counter[str]]) -> None:
+        self.unused = unused  # rows, by sensor and reason
+        self._rows: list[pd.DataFrame] = []
+        self._begins: list[pd.DataFrame] = []  # the first row of each stretch of one label
+        self._looks: dict[str, list[_Looks]] = {}  # whose rows count among `_rows`
+        self._thin: dict[str, tuple[int, str]] = {}  # by sensor: windows left out, and the first
+        self.count = self._cells = 0
 
     def add(self, rows: pd.DataFrame, feeds: Sequence[Feed]) -> None:
-        """Take the rows of these sensors."""
-        repeats: Sequence[int] = ()
-        if "time" in rows:  # a repeat is not a second look
-            tied = rows[rows.duplicated(["episode", "time"], keep=False)]
-            repeats = tied.index[tied.drop(columns=["file", "line"]).duplicated()]
-            rows = rows.drop(repeats)
-            require_sound_times(rows, self.layout)
-        for feed in feeds:
-            self.unused[feed.name]["repeating another"] += len(repeats)
-            self.unused[feed.name]["with an empty cell"] += int(
-                rows[feed.slots].isna().any(axis=1).sum()
-            )
-        self.parts.append(rows)
-
-    def merged(self) -> pd.DataFrame:
-        """All rows. Those of different files at one time become one."""
-        if len(self.parts) == 1:
-            return self.parts[0]
-        require_overlap(self.parts)
-        parts = [p.assign(turn=p.groupby(["episode", "time"]).cumcount()) for p in self.parts]
-        parts.sort(key=lambda part: "label" not in part)
-        rows = pd.concat(parts, ignore_index=True).sort_values("time", kind="stable")
-        roles = [role for role in ("label", "group") if role in rows]
-        for role in roles:  # a file without it takes the newest from one with it
-            rows[role] = (
-                rows[role].groupby(rows["episode"]).ffill().groupby(rows["episode"]).bfill()
-            )
-        return rows.groupby(
-            ["episode", "time", "turn", *roles], dropna=False, as_index=False
-        ).first()
-
-    def table(self, rows: pd.DataFrame, feeds: Sequence[Feed], **more: Any) -> Table:
-        """The looks in rows whose episodes and labels are settled."""
-        begins = None
+        """Take all the rows of some episodes."""
+        rows = rows.reset_index(drop=True)
+        order, ticks = np.arange(len(rows)), np.zeros(len(rows), np.int64)
+        about = rows[rows.columns.intersection(["label", "group", "episode", "line"])]
         if "time" in rows:
-            rows = rows.assign(time=rows["time"] - rows.groupby("episode")["time"].transform("min"))
-            ordered = in_order(rows)
-            begins = ordered[stretches(ordered).diff() != 0]
-        looks = {feed.name: rows[feed.slots].set_axis(feed.columns, axis=1) for feed in feeds}
-        if windowed := [feed for feed in feeds if feed.window]:
-            looks |= {feed.name: self._cut(ordered, feed) for feed in windowed}
-            reported = np.concatenate([each.dropna().index for each in looks.values()])
-            if not len(reported):
-                refuse(rows["file"].iloc[0], "no row has all the cells of any sensor")
-            rows = rows[rows.index.isin(reported)]
+            ticks = (rows["time"] - rows.groupby("episode")["time"].transform("min")).to_numpy()
+            order = in_order(rows)
+            ordered = about.assign(time=ticks).take(order)
+            self._begins.append(ordered[stretches(ordered).diff() != 0])
+        looks = {}
+        for feed in feeds:
+            values = rows.reindex(columns=feed.slots).to_numpy(float)
+            is_complete = ~np.isnan(values).any(axis=1)
+            if feed.window:
+                own = order[is_complete[order]]
+                looks[feed.name] = self._cut(feed, own, about["episode"], ticks, values)
+            else:  # a row with an empty cell stays, for the checks to name
+                own = np.flatnonzero(is_complete) if _has_windows(feeds) else np.arange(len(rows))
+                looks[feed.name] = _Looks(own, ticks[own], values[own], feed.columns)
+        # Looks of different sensors at the same row and time share a row of the table.
+        keys = np.arange(len(rows)), ticks
+        if _has_windows(feeds):
+            pairs = [pd.MultiIndex.from_arrays([each.rows, each.ticks]) for each in looks.values()]
+            index = pairs[0].append(pairs[1:]).unique().sort_values()
+            keys = index.get_level_values(0).to_numpy(), index.get_level_values(1).to_numpy()
+            for (name, each), own in zip(looks.items(), pairs, strict=True):
+                looks[name] = each._replace(rows=index.get_indexer(own))
+        kept = about.take(keys[0])
+        self._rows.append(kept.assign(time=keys[1]) if "time" in rows else kept)
+        for name, each in looks.items():
+            self._looks.setdefault(name, []).append(each._replace(rows=each.rows + self.count))
+        self.count += len(kept)
+        self._cells += len(kept) * sum(len(each.names) for each in looks.values())
+        if self._cells > limits.TABLE_CELLS:
+            refuse(rows["file"].iloc[0], _too_many(feeds))
+
+    def rows(self) -> pd.DataFrame:
+        """What is known of each look but its features."""
+        return pd.concat(self._rows, ignore_index=True)
+
+    def table(self, rows: pd.DataFrame, notes: Sequence[str], **more: Any) -> Table:
+        """All the looks, given `rows()`."""
+        features, columns = {}, {}
+        for name, parts in self._looks.items():
+            columns[name] = max((part.names for part in parts), key=len)
+            features[name] = np.full((len(rows), len(columns[name])), np.nan)
+            while parts:
+                part = parts.pop()
+                if len(part.rows):
+                    features[name][part.rows] = _in_order_of(columns[name], part, name)
         labels, label_names = _coded(rows.get("label"))
         episodes, episode_names = _coded(rows.get("episode"))
+        is_timed = "time" in rows
+        thin = [
+            f"Sensor {name!r} leaves out {count:,} window(s) with too few samples, as {first}."
+            for name, (count, first) in self._thin.items()
+        ]
         return Table(
-            {name: each.reindex(rows.index).to_numpy(float) for name, each in looks.items()},
-            {name: tuple(each.columns) for name, each in looks.items()},
+            features,
+            columns,
             labels,
             label_names,
             *_coded(rows.get("group")),
             episodes,
             episode_names,
-            rows["time"].to_numpy() / TICKS_PER_SECOND if "time" in rows else None,
+            rows["time"].to_numpy() / TICKS_PER_SECOND if is_timed else None,
             rows["line"].to_numpy(np.int64),
-            unused={feed.name: dict(+self.unused[feed.name]) for feed in feeds},
-            spells=None if begins is None else _spells(begins, episode_names, label_names),
+            unused={name: dict(+self.unused[name]) for name in features},
+            spells=_spells(pd.concat(self._begins), episode_names, label_names)
+            if is_timed
+            else None,
+            notes=(*notes, *thin),
             **more,
         )
 
-    def _cut(self, ordered: pd.DataFrame, feed: Feed) -> pd.DataFrame:
-        name, known = feed.window_features, extensions.names("window_features")
-        if name and name not in known:
-            setting = ("sensors", feed.name, "window_features")
-            refuse(feed.name, unknown("window function", name, known), setting=setting)
-        looks, spare = windows.cut(ordered.dropna(subset=feed.slots), feed)
-        self.unused[feed.name]["in a window with too few samples"] += spare
-        return looks
+    def _cut(
+        self, feed: Feed, rows: Integers, episodes: pd.Series, ticks: Integers, values: Floats
+    ) -> _Looks:
+        """The windows on a sensor's complete rows, which are in order of episode and time."""
+        of_episodes = by_episode(rows, episodes)
+        sampling = feed.sampling or sampling_of(
+            pace_of(ticks[own], feed.window) for own in of_episodes
+        )
+        sampling = sampling or windows.one_a_window(feed)
+        samples, times, bounds, offset = [], [], [], 0
+        for own in of_episodes:
+            kept, taken = windows.sample_times(ticks[own], values[own], sampling)
+            _, starts, ends = windows.laid_over(taken, feed)
+            samples.append(own[kept])
+            times.append(taken)
+            bounds.append([starts + offset, ends + offset, ends == len(kept)])
+            offset += len(kept)
+        sample_rows, taken = np.concatenate(samples), np.concatenate(times)
+        starts, ends, is_last = np.concatenate(bounds, axis=1)
+        if len(starts) * len(feature_names(feed.columns, feed.feature_set)) > limits.TABLE_CELLS:
+            refuse(feed.name, _too_many([feed]), setting=("sensors", feed.name, "window"))
+        full, features, names = windows.looks_of(
+            feed, sampling, taken, values[sample_rows], starts, ends
+        )
+
+        unused = self.unused[feed.name]
+        used, laid = (_covered(starts[own], ends[own]) for own in (full, slice(None)))
+        unused["repeating another"] += len(rows) - offset
+        unused["in a window with too few samples"] += laid - used
+        unused["between windows"] += offset - laid
+        if len(thin := starts[~full & (is_last == 0)]):
+            episode = episodes.iloc[sample_rows[thin[0]]]
+            first = f"at {taken[thin[0]] / TICKS_PER_SECOND:,.10g} s of episode {quoted(episode)}"
+            count, first = self._thin.get(feed.name, (0, first))
+            self._thin[feed.name] = count + len(thin), first
+        lasts = ends[full] - 1
+        return _Looks(sample_rows[lasts], taken[lasts], features, names)
 
 
-def in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows by episode, and then by time."""
-    return rows.take(np.lexsort((rows["time"], pd.factorize(rows["episode"])[0])))
+def merged(parts: Collection[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of several sources. Those at one time become one."""
+    first, *others = sorted(parts, key=lambda part: "label" not in part)
+    if not others:
+        return first
+    known, parts = set(first["episode"].unique()), [first]
+    for part in others:
+        parts.append(
+            part.assign(episode=part["episode"].map(respelled(part["episode"].unique(), known)))
+        )
+        known.update(parts[-1]["episode"].unique())
+    parts = [part.assign(turn=part.groupby(["episode", "time"]).cumcount()) for part in parts]
+    rows = pd.concat(parts, ignore_index=True).sort_values("time", kind="stable")
+    roles = [role for role in ("label", "group") if role in rows]
+    for role in roles:  # a file without it takes the newest from one with it
+        rows[role] = rows[role].groupby(rows["episode"]).ffill().groupby(rows["episode"]).bfill()
+    return rows.groupby(["episode", "time", "turn", *roles], dropna=False, as_index=False).first()
+
+
+def in_order(rows: pd.DataFrame) -> Integers:
+    """The places of the rows, by episode and then by time."""
+    return np.lexsort((rows["time"], pd.factorize(rows["episode"])[0]))
+
+
+def by_episode(places: Integers, episodes: pd.Series) -> list[Integers]:
+    """Places that are in order of episode, split where it changes."""
+    return np.split(places, np.flatnonzero(np.diff(pd.factorize(episodes)[0][places])) + 1)
 
 
 def stretches(ordered: pd.DataFrame) -> pd.Series:
     """A number for each stretch of one episode and one label."""
     keys = ordered[["episode", "label"]]
     return (keys != keys.shift()).any(axis=1).cumsum()
+
+
+def _has_windows(feeds: Sequence[Feed]) -> bool:
+    return any(feed.window for feed in feeds)
+
+
+def _too_many(feeds: Sequence[Feed]) -> str:
+    fix = "a longer window or step" if _has_windows(feeds) else "a window, or fewer files"
+    return f"the looks have more than the limit of {limits.TABLE_CELLS:,} cells; use {fix}"
+
+
+def _covered(starts: Integers, ends: Integers) -> int:
+    """How many samples are in any of these windows, which are in order."""
+    return int((ends - np.maximum(starts, np.append(0, ends[:-1]))).sum())
+
+
+def _in_order_of(names: tuple[str, ...], looks: _Looks, sensor: str) -> Floats:
+    if looks.names == names:
+        return looks.features
+    if set(looks.names) != set(names):
+        setting = ("sensors", sensor, "window_features")
+        refuse(sensor, "must give the same features for every window", setting=setting)
+    return looks.features[:, [looks.names.index(name) for name in names]]
 
 
 def _spells(begins: pd.DataFrame, episodes: Sequence[str], labels: Sequence[str]) -> Spells:

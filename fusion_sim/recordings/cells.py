@@ -1,7 +1,8 @@
 """Columns of text as names and numbers. What could be read in two ways is refused."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from fusion_sim.core import limits
-from fusion_sim.core.arrays import Floats
-from fusion_sim.core.problems import composed, quoted
-from fusion_sim.recordings.layout import NOT_AVAILABLE
-from fusion_sim.recordings.sheet import UNCALCULATED, Sheet
+from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.problems import composed, quoted, refuse
+from fusion_sim.recordings import times
+from fusion_sim.recordings.layout import NOT_AVAILABLE, Layout
+from fusion_sim.recordings.sheet import UNCALCULATED, Sheet, Typed
+from fusion_sim.recordings.times import NUMBER
 
-_WORDS = dict.fromkeys([*NOT_AVAILABLE, "none"], np.nan) | {"true": 1.0, "false": 0.0}
-NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_MOST_UNIT_ROWS = 4
+WORDS = dict.fromkeys([*NOT_AVAILABLE, "none"], np.nan) | {"true": 1.0, "false": 0.0}
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -29,9 +32,80 @@ def natural(name: str) -> tuple[list[str | float], str]:
     return [float(part) if i % 2 else part for i, part in enumerate(parts)], name
 
 
+def plain(name: str) -> str:
+    """What is the same in all spellings of a name, as a path pads numbers and a table does not.
+
+    >>> plain("exp08/007") == plain(" exp8/7") != plain("exp80/7")
+    True
+    """
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", composed(name.strip()))
+
+
+def respelled(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Each name, as the one among the `known` that differs from it only in its padding."""
+    spellings: dict[str, list[str]] = {}
+    for name in known:
+        spellings.setdefault(plain(name), []).append(name)
+    found = {name: spellings.get(plain(name), []) for name in names}
+    return {name: alike[0] if len(alike) == 1 else name for name, alike in found.items()}
+
+
+def rows_of_units(
+    sheet: Sheet, measured: list[int], clock: list[int], named: list[int], layout: Layout
+) -> Integers:
+    """The first rows, if they have words in place of all measurements and times, and their repeats.
+
+    A row that shares a name, such as its label, with the next rows is a faulty row of data.
+    """
+
+    def is_empty(column: int, cell: str) -> bool:
+        return math.isnan(WORDS.get(cell.lower(), 0)) or cell in layout.codes(sheet.header[column])
+
+    def is_units(row: int) -> bool:
+        cells = {column: sheet.cell(column, row) for column in measured}
+        filled = [cell for column, cell in cells.items() if not is_empty(column, cell)]
+        has_time = any(sheet.cell(column, row)[:1].isdigit() for column in clock)
+        has_number = any(NUMBER.fullmatch(c) or c.lower() in WORDS for c in filled)
+        below = slice(row + 1, row + limits.TITLE_ROWS)
+        has_name = any(
+            sheet.cell(column, row) in set(sheet.text(column, below)) - {""} for column in named
+        )
+        return bool(filled) and not (has_time or has_name or (has_number and not clock))
+
+    count = 0
+    if not any(map(sheet.is_numeric, measured)):
+        while count < min(_MOST_UNIT_ROWS, len(sheet.lines) - 1) and is_units(count):
+            count += 1
+    if not count:
+        return np.zeros(0, np.int64)
+    rows = list(zip(*(sheet.text(column) for column in (*measured, *clock)), strict=True))
+    units = set(rows[:count])
+    return np.flatnonzero([row in units for row in rows])
+
+
+def holds_numbers(sheet: Sheet, columns: Sequence[int], layout: Layout) -> bool:
+    """Whether the time is one column of numbers, as opposed to timestamps."""
+    is_number = sheet.is_numeric(columns[0]) or NUMBER.fullmatch(sheet.cell(columns[0], 0))
+    return bool(is_number) and len(columns) == 1 and not layout.time_format
+
+
+def read_times(sheet: Sheet, columns: Sequence[int], mark: str, layout: Layout) -> times.Times:
+    """Each row's time on the file's own clock."""
+    try:
+        if holds_numbers(sheet, columns, layout):
+            return times.from_numbers(read_numbers(sheet, columns[0], mark), layout.time_unit)
+        parts = [[cell.strip() for cell in sheet.text(column)] for column in columns]
+        cells = parts[0] if len(parts) == 1 else list(map(times.joined, zip(*parts, strict=True)))
+        return times.from_texts(cells, layout)
+    except times.TimeError as error:
+        sheet.refuse(columns[-1], error.row, str(error))
+    except times.FormatError as error:
+        refuse(sheet.source, str(error), setting=("data", "time_format"))
+
+
 def read_names(sheet: Sheet, column: int, is_blank: Callable[[str], bool] | None) -> Any:
     """A column's names, as an array. It may have blanks if there is a way to tell them."""
-    codes, spellings = pd.factorize(np.array(sheet.text(column), dtype=object))
+    codes, spellings = sheet.spellings(column)
     names = [composed(spelling.strip()) for spelling in spellings]
     for code, name in enumerate(names):
         if is_blank and is_blank(name):
@@ -54,9 +128,10 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
     for mark in ".,":
         doubtful = None
         for column in columns:
-            if mark not in "".join(sheet.text(column)):
+            if not sheet.has(column, mark):
                 continue
-            for row, cell in enumerate(map(str.strip, sheet.text(column))):
+            for row, written in enumerate(sheet.text(column)):
+                cell = "" if isinstance(written, Typed) else written.strip()
                 if cell.count(mark) == 1 and NUMBER.fullmatch(cell):
                     if _MAYBE_THOUSANDS.fullmatch(cell):
                         doubtful = doubtful or (column, row, cell)
@@ -76,14 +151,13 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
 
 
 def _has_comma(sheet: Sheet, columns: Sequence[int]) -> bool:
-    return any("," in "".join(sheet.text(column)) for column in columns)
+    return any(sheet.has(column, ",") for column in columns)
 
 
 def read_numbers(sheet: Sheet, column: int, mark: str, codes: Sequence[str] = ()) -> Floats:
     """A column's numbers, with NaN where a cell is empty or holds one of the codes for that."""
-    if sheet.is_numeric(column):
-        values = np.array(sheet.columns[column].to_numpy(float, na_value=np.nan))
-    else:
+    values = sheet.plain_numbers(column) if mark == "." or sheet.is_numeric(column) else None
+    if values is None:
         values = _parsed(sheet, column, mark, {"", "NA", *codes})
     for code in codes:
         with suppress(ValueError):  # as near as single precision comes
@@ -96,6 +170,8 @@ def read_numbers(sheet: Sheet, column: int, mark: str, codes: Sequence[str] = ()
 
 def _parsed(sheet: Sheet, column: int, mark: str, empty: set[str]) -> Floats:
     cells = ["nan" if cell in empty else cell for cell in sheet.text(column)]
+    if mark != ".":
+        cells = [cell.replace(".", mark) if isinstance(cell, Typed) else cell for cell in cells]
     text = "".join(cells)
     if "_" not in text and (mark == "." or "." not in text):
         with suppress(ValueError):  # a plain column is read at once
@@ -105,8 +181,8 @@ def _parsed(sheet: Sheet, column: int, mark: str, empty: set[str]) -> Floats:
 
 
 def _number(sheet: Sheet, column: int, row: int, cell: str, mark: str) -> float:
-    if cell.lower() in _WORDS:
-        return _WORDS[cell.lower()]
+    if cell.lower() in WORDS:
+        return WORDS[cell.lower()]
     other = "," if mark == "." else "."
     if other not in cell and "_" not in cell:
         with suppress(ValueError):

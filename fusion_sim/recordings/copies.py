@@ -15,27 +15,63 @@ from fusion_sim.recordings.cells import natural
 
 _CHANCE = 1e-3  # that any two stretches of a table agree by accident
 _ROOMY, _MOST_TWINS = 4, 12
+_MOST_CELLS, _THINNEST = 1_000_000, 32
 _BASE = 0x9E3779B97F4A7C15  # of the rolling hash; odd, so that it has an inverse
 
 
-def join_copies(
-    rows: pd.DataFrame, ordered: pd.DataFrame, slots: list[str]
-) -> tuple[pd.DataFrame, tuple[tuple[str, ...], ...]]:
-    """The rows with one `group` for copies and the groups that they were in, and the copies."""
-    episodes, names = pd.factorize(ordered["episode"])
-    kinds = _find_copies(ordered[slots].to_numpy(float), episodes) if slots else range(len(names))
-    if len(set(kinds)) == len(names):
-        return rows, ()
-    copies = (sorted(each, key=natural) for each in names.groupby(kinds).values() if len(each) > 1)
-    groups, names = pd.factorize(ordered.get("group", ordered["episode"]))
-    joined = components(groups, len(names) + np.take(kinds, episodes), len(names) + len(kinds))
-    merged = (
-        pd.Series(names)
-        .groupby(joined[: len(names)])
-        .agg(lambda g: " + ".join(sorted(g, key=natural)))
-    )
-    group = pd.Series(merged.to_numpy()[joined[groups]], ordered.index)
-    return rows.assign(group=group), tuple(map(tuple, copies))
+class Copies:
+    """Takes the raw rows of a few whole episodes at a time, and then joins the copies.
+
+    If it `thins`, it keeps only a share of many rows. They are chosen by their values, so that a
+    copy keeps the same ones wherever it starts.
+    """
+
+    def __init__(self, *, thins: bool) -> None:
+        self._thins, self._one_in = thins, 1
+        self._names: list[str] = []
+        self._parts: list[tuple[Floats, Integers]] = []  # features, and episodes
+
+    def add(self, rows: pd.DataFrame, order: Integers, slots: list[str]) -> None:
+        """The `order` is by episode and time."""
+        episodes, names = pd.factorize(rows["episode"].take(order))
+        features = rows.reindex(columns=slots).to_numpy(float)[order]
+        self._parts.append(self._thinned(features, episodes + len(self._names)))
+        self._names += names.tolist()
+        while self._thins and len(self._parts) > 1 and self._one_in < _THINNEST:
+            if sum(features.size for features, _ in self._parts) <= _MOST_CELLS:
+                break
+            self._one_in *= 2
+            self._parts = [self._thinned(*part) for part in self._parts]
+
+    def joined(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[tuple[str, ...], ...]]:
+        """Rows with one `group` for copies and the groups that they were in, and the copies."""
+        features, episodes = map(np.concatenate, zip(*self._parts, strict=True))
+        if not features.size:
+            return rows, ()
+        present, episodes = np.unique(episodes, return_inverse=True)
+        kinds = np.arange(len(self._names)) + len(present)
+        kinds[present] = _find_copies(features, episodes)
+        names = pd.Index(self._names)
+        copies = [
+            sorted(each, key=natural) for each in names.groupby(kinds).values() if len(each) > 1
+        ]
+        if not copies:
+            return rows, ()
+        groups, group_names = pd.factorize(rows.get("group", rows["episode"]))
+        count, kinds_of_rows = len(group_names), kinds[names.get_indexer(rows["episode"])]
+        united = components(groups, count + kinds_of_rows, count + kinds.max() + 1)[:count]
+        new_names = pd.Series(group_names).groupby(united).transform(_one_name)
+        return rows.assign(group=new_names.to_numpy()[groups]), tuple(map(tuple, copies))
+
+    def _thinned(self, features: Floats, episodes: Integers) -> tuple[Floats, Integers]:
+        if self._one_in == 1:
+            return features, episodes
+        kept = (_hashes(features) >> np.uint64(32)) % np.uint64(self._one_in) == 0
+        return features[kept], episodes[kept]
+
+
+def _one_name(groups: pd.Series) -> str:
+    return " + ".join(sorted(groups, key=natural))
 
 
 def _find_copies(features: Floats, episodes: Integers) -> Integers:

@@ -2,26 +2,64 @@
 
 import csv
 import io
-import math
 from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import chain, dropwhile, islice
 
-from charset_normalizer import from_bytes
+import numpy as np
+import pandas as pd
 
 from fusion_sim.core import limits
 from fusion_sim.core.problems import ScenarioError, refuse
-from fusion_sim.recordings.sheet import TOO_MANY, Records, Sheet, Sought, from_records
+from fusion_sim.recordings.sheet import (
+    CUT_SHORT,
+    TOO_MANY,
+    Records,
+    Sheet,
+    Sought,
+    folded,
+    from_records,
+)
+from fusion_sim.recordings.times import NUMBER
 
 _DELIMITERS = "\t;|,"  # the comma is last, as it also turns up inside names
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]  # as Excel saves in China, Europe and America
+_HEAD = 1_000_000  # characters, within which the header is sought
+_LONG = 100_000  # characters, from which Arrow is the quicker
+_EVEN_ROWS = 15  # that show how many decimals a logger writes
 
 
-def read_delimited(source: str, content: bytes, sought: Sought, encoding: str | None) -> Sheet:
+def read_delimited(source: str, text: str, sought: Sought) -> Sheet:
     """The delimiter and the first row are those that are most like what is sought."""
-    text = _decoded(source, content, encoding).removeprefix("\ufeff")
+    text = text.rstrip("\0")  # as a memory card holds after a loss of power
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if max(map(text.count, _DELIMITERS)) > limits.TABLE_CELLS:
         refuse(source, TOO_MANY.format(limits.TABLE_CELLS))
-    stream, best, first, delimiter = io.StringIO(text, newline=None), (0, 1), 0, ""
+    head = text[: text.find("\n", _HEAD) + 1] or text
+    first, delimiter = _first_row(source, head, sought)
+
+    def parsed(text: str) -> Sheet:
+        records = _records(source, io.StringIO(text), delimiter)
+        records = dropwhile(lambda record: record[0] < first, records)
+        top = list(islice(records, limits.TITLE_ROWS))
+        if not sought.headers and _has_row_names(top, head):
+            top[0] = first, ["", *top[0][1]]
+        return from_records(source, chain(top, records), sought, delimiter)
+
+    sheet = None
+    if len(text) > _LONG and delimiter != " ":
+        with suppress(ScenarioError):  # which the whole text then explains
+            sheet = _continued(parsed("\n".join(head.split("\n", first + 2)[:-1])), text)
+    sheet = sheet or parsed(text)
+    if _ends_within_a_number(sheet, text):
+        return sheet.without(np.array([len(sheet.lines) - 1]), CUT_SHORT)
+    return sheet
+
+
+def _first_row(source: str, text: str, sought: Sought) -> tuple[int, str]:
+    """Its line, and the delimiter."""
+    stream, best, first, delimiter = io.StringIO(text), (0, 1), 0, ""
     for mark in _DELIMITERS + " ":
         if mark == " " and delimiter and (best[0] or 2 * text.count(delimiter) > text.count("\n")):
             break  # any title has spaces, so they separate cells only where nothing else does
@@ -29,13 +67,35 @@ def read_delimited(source: str, content: bytes, sought: Sought, encoding: str | 
             for line, cells in islice(_records(source, stream, mark), limits.TITLE_ROWS + 1):
                 if (score := sought.likeness(cells)) > best:
                     best, first, delimiter = score, line, mark
+    if not delimiter and any(fnmatchcase(folded(text.partition("\n")[0]), n) for n in sought.names):
+        return 1, "\t"  # one column, which a glob names
     if not delimiter:
         refuse(source, "has no columns separated by commas, semicolons or tabs")
-    records = dropwhile(lambda record: record[0] < first, _records(source, stream, delimiter))
-    top = list(islice(records, limits.TITLE_ROWS))
-    if not sought.headers and _has_row_names(top, text):
-        top[0] = first, ["", *top[0][1]]
-    return from_records(source, chain(top, records), sought, delimiter)
+    return first, delimiter
+
+
+def _continued(top: Sheet, text: str) -> Sheet | None:
+    """The whole sheet that begins so, read by Arrow, if each further line is a plain row."""
+    import pyarrow.csv  # slow to import
+
+    body = text.split("\n", top.lines[0] - 1)[-1].rstrip("\n")
+    names = [str(number) for number in range(len(top.header))]
+    if '"' in body or top.left_out:
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pyarrow.py_buffer(body.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=top.delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string())),
+        )
+    except (pyarrow.ArrowException, UnicodeError):
+        return None
+    columns = [pd.Series(pd.arrays.ArrowExtensionArray(column)) for column in table.columns]
+    may_be_no_row = columns[0].str.strip().isin(["", top.header[0]])
+    if len(table) != body.count("\n") + 1 or may_be_no_row.any():
+        return None
+    return replace(top, columns=columns, lines=range(top.lines[0], top.lines[0] + len(table)))
 
 
 def _has_row_names(top: list[tuple[int, list[str]]], text: str) -> bool:
@@ -44,23 +104,18 @@ def _has_row_names(top: list[tuple[int, list[str]]], text: str) -> bool:
     if {len(row) for row in rows} != {len(header) + 1} or not any(row[-1] for row in rows):
         return False
     names = [row[0] for row in rows]
-    is_quoted = len(set(names)) == len(names) and f'\n"{names[0]}"' in text.replace("\r", "\n")
+    is_quoted = len(set(names)) == len(names) and f'\n"{names[0]}"' in text
     return is_quoted or names == [str(number) for number in range(1, len(names) + 1)]
 
 
-def _decoded(source: str, content: bytes, encoding: str | None) -> str:
-    if encoding:
-        try:
-            return content.decode(encoding)
-        except UnicodeError as error:
-            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            refuse(source, f"not {encoding} text, which data.encoding says that it is", line)
-    # Tables do not look like prose, so no reading is ruled out as odd, and valid UTF-8 always wins.
-    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if text is None:
-        refuse(source, "not text in UTF-8, UTF-16, GBK or Windows-1252; set data.encoding")
-    return str(text)
+def _ends_within_a_number(sheet: Sheet, text: str) -> bool:
+    """Whether the last line has no end, and its last number fewer decimals than all before it."""
+    *others, last = sheet.text(len(sheet.header) - 1, slice(-_EVEN_ROWS - 1, None))
+    decimals = {len(cell.partition(".")[2]) if NUMBER.fullmatch(cell) else 0 for cell in others}
+    if len(others) < _EVEN_ROWS or len(decimals) > 1 or not last or not text.endswith(last):
+        return False
+    # Programs that drop the zeros at the end of a number have no fixed count of decimals.
+    return len(last.partition(".")[2]) < decimals.pop() and any(c.endswith("0") for c in others)
 
 
 def _records(source: str, stream: io.StringIO, delimiter: str) -> Records:

@@ -3,6 +3,7 @@
 import atexit
 import hashlib
 import io
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ import pandas as pd
 
 from fusion_sim.core import limits
 from fusion_sim.core.problems import refuse
+from fusion_sim.recordings.paths import parts_of
 from fusion_sim.recordings.sheet import TOO_MANY, Sheet, tidy
 
 
@@ -36,6 +38,27 @@ def read_parquet(source: str, content: bytes) -> Sheet:
     if frame is None:
         refuse(source, TOO_MANY.format(limits.TABLE_CELLS))
     return from_frame(source, frame)
+
+
+def read_parquet_folder(folder: Path) -> Sheet:
+    """The table in a folder of Parquet files. Folders such as `label=car` give columns."""
+    import pyarrow.dataset
+
+    if not (parts := [str(part) for part in parts_of(folder)]):
+        refuse(
+            folder, f"is a folder with no Parquet files; give a pattern, as in {folder.name}/*.csv"
+        )
+    try:
+        dataset = pyarrow.dataset.dataset(
+            parts, partitioning="hive", partition_base_dir=str(folder)
+        )
+        is_large = dataset.count_rows() * len(dataset.schema) > limits.TABLE_CELLS
+        frame = None if is_large else dataset.to_table().to_pandas()
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        refuse(folder, f"cannot be read as Parquet: {error}")
+    if frame is None:
+        refuse(folder, TOO_MANY.format(limits.TABLE_CELLS))
+    return replace(from_frame(str(folder), frame), is_ordered=False)
 
 
 def read_dataset(name: str) -> Sheet:

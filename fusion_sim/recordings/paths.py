@@ -35,6 +35,19 @@ def expand(pattern: Path) -> dict[Path, list[tuple[str, str]]]:
     return found
 
 
+def parts_of(path: Path) -> list[Path]:
+    """The Parquet files in a folder, but for its writer's own; or else the file itself."""
+    if not (_exists(path) and path.is_dir()):
+        return [path]
+    parts = (each for each in path.rglob("*") if each.suffix.lower() in (".parquet", ".pq"))
+    return sorted(
+        part
+        for part in parts
+        if part.is_file()
+        and not any(name.startswith((".", "_")) for name in part.relative_to(path).parts)
+    )
+
+
 def words(path: Path) -> list[str]:
     """The words of a file's name and its folder's, but for wildcards and suffixes.
 

@@ -1,23 +1,37 @@
-"""From a layout to its table: labelled recordings, to learn from and to test on."""
+"""From a layout to its table: labelled recordings, to learn from and to test on.
 
+Files are read a few whole episodes at a time, and only their looks are kept. The first episodes
+say which columns a sensor can use and how often it is sampled. If the rest say otherwise, or show
+that an episode goes on in a later file, all are read once more.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from fusion_sim.core import extensions, limits
 from fusion_sim.core.problems import Key, Problem, ScenarioError, quoted, refuse, suggestion
+from fusion_sim.recordings import assembly
 from fusion_sim.recordings import layout as layouts
-from fusion_sim.recordings.assembly import Assembly, in_order, stretches
+from fusion_sim.recordings.account import condensed
+from fusion_sim.recordings.assembly import Assembly, in_order, merged, stretches
+from fusion_sim.recordings.cells import plain
+from fusion_sim.recordings.clocks import Spans
 from fusion_sim.recordings.columns import Columns
-from fusion_sim.recordings.copies import join_copies
-from fusion_sim.recordings.files import read_bytes, read_sheet
+from fusion_sim.recordings.copies import Copies, components
+from fusion_sim.recordings.files import Files, fingerprint, size_of
 from fusion_sim.recordings.frames import read_dataset
-from fusion_sim.recordings.intervals import read_intervals, with_labels
+from fusion_sim.recordings.intervals import Labeller, read_intervals
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.paths import expand, words
 from fusion_sim.recordings.sheet import TOO_MANY
+from fusion_sim.recordings.sources import Sources
+from fusion_sim.recordings.survey import Survey, read_alike
 from fusion_sim.recordings.table import Table
 
 
@@ -25,7 +39,7 @@ class _File(NamedTuple):
     pattern: Path | None  # none for a dataset
     path: Path
     wildcards: tuple[tuple[str, str], ...]
-    content: bytes
+    digest: bytes
 
 
 def read_table(layout: Layout) -> Table:
@@ -37,84 +51,219 @@ def read_table(layout: Layout) -> Table:
         found = {path: marks for path, marks in expand(pattern).items() if path != layout.labels}
         if not found:
             refuse(pattern, "matches no file", setting=setting)
-        files += [_File(pattern, p, tuple(found[p]), read_bytes(p, setting)) for p in found]
-    labels = read_bytes(layout.labels, ("data", "labels")) if layout.labels else b""
+        files += [_File(pattern, p, tuple(found[p]), fingerprint(p, setting)) for p in found]
+    labels = fingerprint(layout.labels, ("data", "labels")) if layout.labels else b""
     asked = {feed.window_features for feed in layout.sensors} - {None}
     known = extensions.names("window_features") if asked else []
     functions = tuple(extensions.load("window_features", name) for name in known if name in asked)
-    # A file can change and keep its size and its time, and a function can be registered anew.
-    return _read(layout, tuple(files), labels, functions)
+    try:
+        return _read(layout, tuple(files), (labels, functions))
+    except ScenarioError as error:
+        raise ScenarioError(condensed(error.problems)) from None
 
 
 @lru_cache(maxsize=2)
-def _read(layout: Layout, files: tuple[_File, ...], labels: bytes, _: Any) -> Table:
-    assembly = Assembly(layout)
-    feeds: list[Feed] = []
-    problems: list[Problem] = []
-    for pattern in dict.fromkeys(file.pattern for file in files):
-        try:
-            rows, fed = _rows(layout, [file for file in files if file.pattern == pattern])
-            assembly.add(rows, fed)
-            feeds += fed
-        except ScenarioError as error:
-            problems += error.problems
-    if problems:
-        raise ScenarioError(problems)
-    _require_coded_columns(layout, feeds)
-    rows = assembly.merged()
-    if layout.labels:
-        intervals = read_intervals(layout.labels, labels, layout)
-        rows = with_labels(rows.sort_values("time", kind="stable"), intervals).sort_index()
-    for role in {"label", "group"} & layout.roles.keys() - set(rows):
-        message = f"neither this nor any other file has the column {quoted(layout.roles[role])}"
-        refuse(files[0].path, message, setting=("data", role))
-    if not rows["label"].fillna("").str.len().any():
-        refuse(layout.labels or files[0].path, "no row has a label", setting=("data", "label"))
-    copies: tuple[tuple[str, ...], ...] = ()
-    if layout.time:
-        rows = _in_episodes(rows.fillna({"label": ""}), layout.pieces)
-        rows, copies = join_copies(rows, in_order(rows), [s for feed in feeds for s in feed.slots])
-    return assembly.table(rows, feeds, copies=copies, layout=_portable(layout, feeds))
+def _read(layout: Layout, files: tuple[_File, ...], _also_depends_on: Any) -> Table:
+    texts = Files([*(file.path for file in files), *filter(None, [layout.labels])])
+    together: dict[str, list[_File]] = defaultdict(list)
+    for file in files:
+        name = _from_path(layout, file).get("episode", "/".join(t for _, t in file.wildcards))
+        together[plain(name)].append(file)
+    groups, feeds = list(together.values()), None
+    while True:
+        reading = _Reading(layout, texts, files, feeds)
+        reading.read(_batches(groups))
+        if reading.split_an_episode:
+            groups = reading.by_shared_episodes()
+        elif feeds is None and not all(map(read_alike, reading.feeds, reading.settled())):
+            feeds = reading.settled()
+        else:
+            return reading.table()
 
 
-def _rows(layout: Layout, files: list[_File]) -> tuple[pd.DataFrame, list[Feed]]:
-    """The rows of one path or pattern, and the sensors that it feeds."""
-    feeds = [feed for feed in layout.sensors if (feed.file or layout.file) == files[0].pattern]
-    header = next((feed.header for feed in feeds if feed.header), layout.header)
-    elsewhere = {"label", "group"} if layout.labels or len(layout.files) > 1 else set()
-    parts: list[pd.DataFrame] = []
+def _batches(groups: Iterable[list[_File]]) -> Iterator[list[_File]]:
+    batch: list[_File] = []
     size = 0
-    for pattern, path, wildcards, content in files:
-        sheet = read_sheet(path, content, layout, header) if pattern else read_dataset(path.name)
-        given = _from_path(layout, wildcards)
-        columns = Columns(sheet, layout, elsewhere | given.keys())
-        if not parts:
-            feeds = [columns.resolve(feed) for feed in feeds]
-        parts.append(columns.rows(feeds).assign(**given))
-        if (size := size + len(sheet.lines) * len(sheet.header)) > limits.TABLE_CELLS:
-            refuse(pattern, TOO_MANY.format(limits.TABLE_CELLS))
-    rows = pd.concat(parts, ignore_index=True)
-    return rows, [feed if feed.holds_masses else _without_sparse(feed, rows) for feed in feeds]
+    for group in groups:
+        batch, size = batch + group, size + sum(size_of(file.path) for file in group)
+        if size >= assembly.BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
-def _from_path(layout: Layout, wildcards: tuple[tuple[str, str], ...]) -> dict[str, str]:
+class _Reading:
+    """One pass over the files, for the given feeds or else as the first batch would have them."""
+
+    def __init__(
+        self, layout: Layout, texts: Files, files: Sequence[_File], feeds: list[Feed] | None
+    ) -> None:
+        self.layout, self.texts, self.files, self.feeds = layout, texts, files, feeds or []
+        self.sources, self.survey, self.spans = Sources(layout, learning=True), Survey(), Spans()
+        self.assembly = Assembly(self.sources.unused)
+        self.copies = Copies(thins=any(feed.window for feed in layout.sensors))
+        self.split_an_episode = False  # between two batches
+        self._labeller: Labeller | None = None
+        self._roles: set[str] = set()  # that any file had
+        self._episodes: dict[_File, set[str]] = defaultdict(set)
+        self._done: set[str] = set()
+        self._opened: dict[_File, Columns] = {}
+        self._resolved: dict[str, Feed] = {}
+
+    def read(self, batches: Iterable[list[_File]]) -> None:
+        self._resolve()
+        for batch in batches:
+            self._gather(batch)
+            episodes = {name for file in batch for name in self._episodes[file]}
+            self.split_an_episode |= not episodes.isdisjoint(self._done)
+            self._done |= episodes
+            alone = len(self.layout.files) == 1 and not self.layout.labels
+            if not (parts := self.sources.take(alone=alone)) or self.split_an_episode:
+                continue
+            for source, rows in parts.items():
+                self.survey.add(rows, [self._resolved[name] for name in source])
+                self.spans.add(source, rows)
+            self.feeds = self.feeds or self.settled()
+            rows = self._labelled(merged(parts.values()))
+            del parts
+            if "time" in rows:
+                rows = _in_episodes(rows, self.layout.pieces)
+                self.copies.add(
+                    rows, in_order(rows), [s for feed in self.feeds for s in feed.slots]
+                )
+            self.assembly.add(rows, self.feeds)
+
+    def settled(self) -> list[Feed]:
+        return [self.survey.settled(feed) for feed in self._resolved.values()]
+
+    def by_shared_episodes(self) -> list[list[_File]]:
+        """The files, together with those that hold other rows of their episodes."""
+        pairs = [(at, name) for at, file in enumerate(self.files) for name in self._episodes[file]]
+        holders, names = map(np.array, zip(*pairs, strict=True))
+        count = len(self.files)
+        kinds = components(holders, count + pd.factorize(names)[0], count + len(pairs))
+        groups = defaultdict(list)
+        for file, kind in zip(self.files, kinds, strict=False):
+            groups[kind].append(file)
+        return list(groups.values())
+
+    def table(self) -> Table:
+        layout, first = self.layout, self.files[0].path
+        for feed in self._resolved.values():
+            if not self.survey.has_rows(feed):
+                wanted = " and ".join(f"{quoted(v)} in {quoted(c)}" for c, v in feed.where.items())
+                refuse(
+                    feed.file or first,
+                    f"no row has {wanted}",
+                    setting=("sensors", feed.name, "where"),
+                )
+            self.sources.unused[feed.name]["with an empty cell"] = self.survey.incomplete(feed)
+        _require_coded_columns(layout, self.feeds)
+        self.spans.require_overlap()
+        notes = [*self.sources.notes(), *(self._labeller.notes() if self._labeller else ())]
+        for role in sorted({"label", "group"} & layout.roles.keys() - self._roles):
+            message = f"neither this nor any other file has the column {quoted(layout.roles[role])}"
+            refuse(first, message, setting=("data", role))
+        rows = self.assembly.rows()
+        if rows.empty:
+            refuse(first, "no row has all the cells of any sensor")
+        if not (rows["label"] != "").any():
+            refuse(layout.labels or first, "no row has a label", setting=("data", "label"))
+        if "group" in rows and "episode" in rows:  # as rows outside all intervals have none
+            group = rows["group"].fillna(rows.groupby("episode")["group"].transform("first"))
+            rows["group"] = group.fillna(rows["episode"])
+        rows, copies = self.copies.joined(rows) if "time" in rows else (rows, ())
+        # Windows were cut for the sampling that is kept. Single looks did not depend on theirs.
+        feeds = [
+            cut if cut.window else seen
+            for cut, seen in zip(self.feeds, self.settled(), strict=True)
+        ]
+        return self.assembly.table(rows, notes, copies=copies, layout=_portable(layout, feeds))
+
+    def _resolve(self) -> None:
+        """Each sensor's columns are those that it matches in the first of its files."""
+        problems: list[Problem] = []
+        for file in {file.pattern: file for file in reversed(self.files)}.values():
+            try:
+                columns = self._opened[file] = self._columns(file)
+                self._resolved |= {feed.name: columns.resolve(feed) for feed in self._fed(file)}
+                problems += columns.problems
+            except ScenarioError as error:
+                problems += error.problems
+        if problems:
+            raise ScenarioError(problems)
+        self._resolved = {feed.name: self._resolved[feed.name] for feed in self.layout.sensors}
+
+    def _gather(self, batch: list[_File]) -> None:
+        problems: dict[Path | None, Sequence[Problem]] = {}  # of each pattern's first faulty file
+        for file in batch:
+            if file.pattern in problems:
+                continue
+            try:
+                columns = self._opened.pop(file, None) or self._columns(file)
+                feeds = [self._resolved[feed.name] for feed in self._fed(file)]
+                for source, rows in self.sources.read(columns, feeds):
+                    rows = rows.assign(**_from_path(self.layout, file))
+                    self.sources.put(source, rows)
+                    if "episode" in rows:
+                        self._episodes[file].update(map(plain, rows["episode"].unique()))
+            except ScenarioError as error:
+                problems[file.pattern] = error.problems
+            if self.sources.cells > 2 * limits.TABLE_CELLS:
+                refuse(
+                    file.path,
+                    f"the files of its episode have {TOO_MANY.format(2 * limits.TABLE_CELLS)}",
+                )
+        if problems:
+            raise ScenarioError(problem for each in problems.values() for problem in each)
+
+    def _fed(self, file: _File) -> list[Feed]:
+        return [
+            feed for feed in self.layout.sensors if (feed.file or self.layout.file) == file.pattern
+        ]
+
+    def _columns(self, file: _File) -> Columns:
+        layout, feeds = self.layout, self._fed(file)
+        optional = set(_from_path(layout, file))
+        if layout.labels or len(layout.files) > 1:
+            optional |= {"label", "group"}
+        if layout.default_label:
+            optional.add("label")
+        if feeds and all(map(layout.rate_of, feeds)):
+            optional.add("time")
+        if file.pattern is None:
+            return Columns(read_dataset(file.path.name), layout, optional)
+        header = next((feed.header for feed in feeds if feed.header), layout.header)
+        return Columns(self.texts.sheet(file.path, layout, header), layout, optional)
+
+    def _labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
+        layout = self.layout
+        if layout.labels:
+            if self._labeller is None:
+                self._labeller = Labeller(read_intervals(layout.labels, self.texts, layout), layout)
+            rows = self._labeller.labelled(rows)
+        self._roles.update(rows, ["label"] if layout.default_label else [])
+        label = rows["label"].fillna("") if "label" in rows else pd.Series("", rows.index)
+        return rows.assign(label=label.mask(label == "", layout.default_label or ""))
+
+
+def _from_path(layout: Layout, file: _File) -> dict[str, str]:
     """The roles that a path gives. A file is an episode, unless a column says otherwise."""
-    roles = ("label", "group", "episode")
-    given = {r: text for r in roles for name, text in wildcards if name in (r, getattr(layout, r))}
-    if "episode" in given:  # folders often hold files of the same names
-        given["episode"] = "/".join(text for name, text in wildcards if name)
+    given = {
+        role: text
+        for role in layouts.ROLES
+        for name, text in file.wildcards
+        if name in (role, getattr(layout, role))
+    }
+    if not layout.is_timed:
+        given.pop("episode", None)
+    elif "episode" in given:  # folders often hold files of the same names
+        given["short_name"] = given["episode"]
+        given["episode"] = "/".join(text for name, text in file.wildcards if name)
     elif not layout.episode:
-        given["episode"] = "/".join(text for _, text in wildcards if text)
-    return {role: text for role, text in given.items() if layout.time or role != "episode"}
-
-
-def _without_sparse(feed: Feed, rows: pd.DataFrame) -> Feed:
-    """Drop the emptiest columns until half of the rows with any of its cells are complete."""
-    filled = rows[feed.slots].set_axis(feed.columns, axis=1).notna()
-    while 2 * filled.all(axis=1).sum() < filled.any(axis=1).sum():
-        filled = filled.drop(columns=filled.sum().idxmin())
-    dropped = tuple(column for column in feed.columns if column not in filled)
-    return feed.model_copy(update={"columns": tuple(filled), "dropped": dropped})
+        given["episode"] = "/".join(text for _, text in file.wildcards if text)
+    return given
 
 
 def _require_coded_columns(layout: Layout, feeds: list[Feed]) -> None:
@@ -130,25 +279,22 @@ def _in_episodes(rows: pd.DataFrame, pieces: int | None) -> pd.DataFrame:
 
     Cut into fewer `pieces`, it keeps changes of class to learn from.
     """
-    if (rows["episode"] == "").all():
-        ordered = in_order(rows)
-        begins = ordered.get("interval", stretches(ordered)).diff() != 0
-        begins &= (ordered["label"] != "") | (ordered.index == ordered.index[0])
-        number, count = begins.cumsum(), int(begins.sum())
-        if pieces:
-            number = (number - 1) * min(pieces, max(count // 2, 1)) // count + 1
-            if "group" in ordered:  # an episode cannot be in two
-                number += pd.factorize(ordered["group"].ffill().bfill())[0] * count
-                number = (number.diff() != 0).cumsum()
-        rows = rows.assign(episode=number.astype(str))
-    if "group" in rows:  # rows outside all intervals have none
-        group = rows["group"].fillna(rows.groupby("episode")["group"].transform("first"))
-        rows = rows.assign(group=group.fillna(rows["episode"]))
-    return rows
+    if (rows["episode"] != "").any():
+        return rows
+    ordered = rows.take(in_order(rows))
+    begins = ordered.get("interval", stretches(ordered)).diff() != 0
+    begins &= (ordered["label"] != "") | (ordered.index == ordered.index[0])
+    number, count = begins.cumsum(), int(begins.sum())
+    if pieces:
+        number = (number - 1) * min(pieces, max(count // 2, 1)) // count + 1
+        if "group" in ordered:  # an episode cannot be in two
+            number += pd.factorize(ordered["group"].ffill().bfill())[0] * count
+            number = (number.diff() != 0).cumsum()
+    return rows.assign(episode=number.astype(str))
 
 
 def _portable(layout: Layout, feeds: list[Feed]) -> Layout:
-    """The layout for new recordings: nothing in it depends on where these were, or on a label."""
+    """The layout for new recordings: nothing in it depends on where these were."""
 
     def freed(feed: Feed) -> Feed:
         own = feed.file or layout.file
@@ -156,5 +302,5 @@ def _portable(layout: Layout, feeds: list[Feed]) -> Layout:
         marks = [word for word in words(own) if word not in others] if own and others else []
         return feed.model_copy(update={"file": None, "marks": tuple(marks)})
 
-    gone = dict.fromkeys(("file", "dataset", "labels", "group")) | {"classes": ()}
-    return layout.model_copy(update={**gone, "sensors": tuple(map(freed, feeds))})
+    gone = ("file", "dataset", "labels", "labels_header", "labels_unit", "default_label", "group")
+    return layout.model_copy(update={**dict.fromkeys(gone), "sensors": tuple(map(freed, feeds))})

@@ -2,21 +2,30 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import chain
 from typing import Any, NoReturn
 
+import numpy as np
 import pandas as pd
 
 from fusion_sim.core import limits
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.problems import composed, quoted, refuse
 
 Records = Iterable[tuple[int, list[str]]]  # the cells of each row, with its line
 TOO_LARGE = "larger than the limit of {:,} bytes, unpacked"
 TOO_MANY = "more than the limit of {:,} cells"
 UNCALCULATED = "a formula that was never calculated"  # stands in its cell
+
+
+CUT_SHORT = "cut short at the end of a file"
+
+
+class Typed(str):
+    """A workbook's cell that holds a number, and so has a decimal point in every country."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,24 @@ class Sheet:
     columns: Sequence[Any]  # lists of text, or a data frame's own
     lines: Sequence[int]
     delimiter: str = ","
+    left_out: tuple[tuple[str, int], ...] = ()  # why, and which line
+    is_ordered: bool = True  # whether the order of its rows is that in which they were written
+
+    def take(self, rows: Integers) -> "Sheet":
+        """The sheet with only these rows."""
+        places = rows.tolist()
+        columns = [
+            [cells[row] for row in places] if isinstance(cells, list) else cells.iloc[rows]
+            for cells in self.columns
+        ]
+        return replace(self, columns=columns, lines=[self.lines[row] for row in places])
+
+    def without(self, rows: Integers, reason: str) -> "Sheet":
+        """The sheet without these rows, which it remembers."""
+        if not len(rows):
+            return self
+        left_out = (*self.left_out, *((reason, self.lines[row]) for row in rows))
+        return replace(self.take(np.delete(np.arange(len(self.lines)), rows)), left_out=left_out)
 
     def is_numeric(self, column: int) -> bool:
         """Whether a column came as numbers, which then need not pass through text."""
@@ -41,6 +68,39 @@ class Sheet:
         if self.is_numeric(column):  # whole numbers with a gap among them have become floats
             texts = texts.str.removesuffix(".0")
         return list(texts.tolist())
+
+    def has(self, column: int, mark: str) -> bool:
+        """Whether any cell of a column has this character."""
+        if self._is_arrow_text(column):
+            return bool(self.columns[column].str.contains(mark, regex=False).any())
+        return mark in "".join(self.text(column))
+
+    def spellings(self, column: int) -> tuple[Integers, list[str]]:
+        """Each row's index into the column's different cells, and those."""
+        is_arrow = self._is_arrow_text(column)
+        cells = self.columns[column] if is_arrow else np.array(self.text(column), object)
+        codes, spellings = pd.factorize(cells)
+        return codes, spellings.tolist()
+
+    def plain_numbers(self, column: int) -> Floats | None:
+        """A column's numbers, if it came as such or Arrow reads all its text so."""
+        cells = self.columns[column]
+        if self._is_arrow_text(column):
+            try:
+                cells = cells.mask(cells == "").astype("float64[pyarrow]")
+            except ValueError:
+                return None
+        elif not self.is_numeric(column):
+            return None
+        return np.array(cells.to_numpy(float, na_value=np.nan))
+
+    def _is_arrow_text(self, column: int) -> bool:
+        dtype = getattr(self.columns[column], "dtype", None)
+        return (
+            isinstance(dtype, pd.ArrowDtype)
+            and dtype.kind == "U"
+            and not self.columns[column].hasnans
+        )
 
     def cell(self, column: int, row: int) -> str:
         """One of them."""
@@ -123,14 +183,22 @@ def from_records(source: str, records: Records, sought: Sought, delimiter: str =
     if sought.headers:
         records = chain([(first, cells)], records)
     body: list[str] = []  # flat, since a list for each row would keep the garbage collector busy
-    lines, count = [], len(header)
+    lines, count, left_out = [], len(header), []
+    repeated = None if sought.headers else cells
     for line, cells in records:
         count += len(cells) or 1
         if count > limits.TABLE_CELLS:
             refuse(source, TOO_MANY.format(limits.TABLE_CELLS), line)
         if not any(map(str.strip, cells)):
             continue
+        if cells == repeated:
+            left_out.append(("repeating the header", line))
+            continue
         if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
+            is_cut = len(cells) < width and body and "\n" not in cells[-1].strip()
+            if is_cut and not any("".join(rest).strip() for _, rest in records):
+                left_out.append((CUT_SHORT, line))
+                break
             message = f"expected {width} cells, {where}; found {len(cells)}"
             if len(cells) > width and delimiter == ",":
                 message += "; a cell with a comma in it needs quotes"
@@ -139,4 +207,5 @@ def from_records(source: str, records: Records, sought: Sought, delimiter: str =
         lines.append(line)
     if not body:
         refuse(source, "no rows below the header", first)
-    return Sheet(source, header[:width], [body[i::width] for i in range(width)], lines, delimiter)
+    columns = [body[i::width] for i in range(width)]
+    return Sheet(source, header[:width], columns, lines, delimiter, tuple(left_out))

@@ -40,6 +40,7 @@ class Table:
     copies: tuple[tuple[str, ...], ...] = ()  # sets of episodes that are copies of each other
     unused: dict[str, dict[str, int]] = field(default_factory=dict)  # rows, by sensor and reason
     layout: Layout | None = None  # how to read new recordings in the same way
+    notes: tuple[str, ...] = ()  # on what the reader left out or decided by itself
     spells: Spells | None = None  # of a table with times
 
     def select(self, classes: Sequence[str]) -> "Table":

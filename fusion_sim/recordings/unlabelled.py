@@ -1,6 +1,7 @@
-"""New recordings, read as those for training were. They need no labels, and none are read."""
+"""New recordings, read as those for training were. They need no labels, and any are only kept."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -9,24 +10,32 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fusion_sim.core.clock import to_ticks
-from fusion_sim.core.problems import listed, quoted, refuse, unknown
-from fusion_sim.recordings.assembly import Assembly
+from fusion_sim.core.problems import ScenarioError, listed, quoted, refuse, unknown
+from fusion_sim.recordings import assembly
+from fusion_sim.recordings.account import condensed
+from fusion_sim.recordings.assembly import Assembly, in_order, merged
+from fusion_sim.recordings.clocks import Spans
 from fusion_sim.recordings.columns import Columns
-from fusion_sim.recordings.files import read_bytes, read_sheet
+from fusion_sim.recordings.files import Files, size_of
 from fusion_sim.recordings.frames import from_frame
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.paths import expand, stem, words
+from fusion_sim.recordings.sampling import ENOUGH, mismatch
 from fusion_sim.recordings.sheet import Sheet
+from fusion_sim.recordings.sources import Sources
+from fusion_sim.recordings.survey import paces
 from fusion_sim.recordings.table import Table
 
 Recording: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 class _Part(NamedTuple):
+    """A file or a data frame."""
+
     path: Path
     feeds: tuple[Feed, ...]
-    rows: pd.DataFrame
+    header: tuple[str, ...] | None
+    sheet: Sheet | None  # unless it is read when its turn comes
 
 
 def read_unlabelled(
@@ -39,33 +48,76 @@ def read_unlabelled(
     A mapping says which sensor each is for. Otherwise a table is for the sensors whose columns it
     has, and the words in its path settle any doubt. An episode is what the episode column names,
     or else a file, together with those of the other sensors whose paths differ only in such words.
-    Where the layout has no time column, rows are `period` seconds apart.
+    Where the layout has no times, rows are `period` seconds apart.
     """
     if isinstance(recordings, str) or not isinstance(recordings, Sequence | Mapping | Iterator):
         recordings = [recordings]
     given = (
         recordings.items() if isinstance(recordings, Mapping) else [(None, r) for r in recordings]
     )
-    parts = [
-        _part(layout, sensor, each, period)
-        for sensor, recording in given
-        for each in _tables(recording)
-    ]
-    if unfed := [f for f in layout.sensors if not any(f in part.feeds for part in parts)]:
-        needs = f"which reads {listed(unfed[0].columns)}"
-        refuse("the recordings", f"none is for the sensor {quoted(unfed[0].name)}, {needs}")
-    names, assembly = _names(layout, parts), Assembly(layout)
-    for (_, _, rows), name in zip(parts, names, strict=True):
-        prefix = f"{name}/" if len(set(names)) > 1 else ""
-        rows["episode"] = prefix + rows["episode"] if "episode" in rows else name
-    for feeds in dict.fromkeys(part.feeds for part in parts):
-        assembly.add(
-            pd.concat([p.rows for p in parts if p.feeds == feeds], ignore_index=True), feeds
-        )
-    table = assembly.table(assembly.merged().assign(label=""), layout.sensors, layout=layout)
+    tables = [(sensor, each) for sensor, recording in given for each in _tables(recording)]
+    timed = layout if layout.is_timed else layout.model_copy(update={"rate": 1 / period})
+    try:
+        table = _read(timed, tables)
+    except ScenarioError as error:
+        raise ScenarioError(condensed(error.problems)) from None
     if all(np.isnan(features).any(axis=1).all() for features in table.features.values()):
         refuse("the recordings", "no sensor has a complete look in them")
     return table
+
+
+def _read(layout: Layout, tables: Sequence[tuple[str | None, Path | pd.DataFrame]]) -> Table:
+    files = Files([table for _, table in tables if isinstance(table, Path)])
+    are_few = len(tables) <= len(layout.sensors)
+    parts = [_part(layout, files, sensor, table, keep=are_few) for sensor, table in tables]
+    if unfed := [f for f in layout.sensors if not any(f in part.feeds for part in parts)]:
+        needs = f"which reads {listed(unfed[0].columns)}"
+        refuse("the recordings", f"none is for the sensor {quoted(unfed[0].name)}, {needs}")
+    recordings = defaultdict(list)
+    for part, name in zip(parts, _names(layout, parts), strict=True):
+        recordings[name].append(part)
+    sources, spans, size = Sources(layout, learning=False), Spans(), 0
+    looks, feeds = Assembly(sources.unused), {feed.name: feed for feed in layout.sensors}
+    for number, (name, own) in enumerate(recordings.items(), start=1):
+        prefix = f"{name}/" if len(recordings) > 1 else ""
+        for part in own:
+            sheet = part.sheet or files.sheet(part.path, layout, part.header)
+            is_counted = all(map(layout.rate_of, part.feeds))
+            columns = Columns(sheet, layout, {"episode", "label", *["time"] * is_counted})
+            for source, rows in sources.read(columns, part.feeds):
+                rows["episode"] = prefix + rows["episode"] if "episode" in rows else name
+                sources.put(source, rows)
+            size += size_of(part.path)
+        if size < assembly.BATCH_BYTES and number < len(recordings):
+            continue
+        batch, size = sources.take(alone=len(parts) == len(recordings)), 0
+        for source, rows in batch.items():
+            spans.add(source, rows)
+            for sensor in source:
+                sources.unused[sensor]["with an empty cell"] += _checked(
+                    rows, feeds[sensor], layout
+                )
+        if batch:
+            rows = merged(batch.values())
+            looks.add(
+                rows.assign(label=rows["label"].fillna("") if "label" in rows else ""),
+                layout.sensors,
+            )
+    spans.require_overlap()
+    if not looks.count:
+        refuse("the recordings", "no sensor has a complete look in them")
+    return looks.table(looks.rows(), list(sources.notes()), layout=layout)
+
+
+def _checked(rows: pd.DataFrame, feed: Feed, layout: Layout) -> int:
+    """Refuse a rate that training's cannot match. Returns how many rows have only some cells."""
+    filled, order = rows[feed.slots].notna().to_numpy(), in_order(rows)
+    is_complete = filled.all(axis=1)
+    for own, pace in paces(rows, order[is_complete[order]], feed):
+        if len(own) >= ENOUGH and (reason := mismatch(feed, pace.rate, layout.time_unit)):
+            at = rows.iloc[own[0]]
+            refuse(at["file"], reason, key=f"episode {quoted(at['episode'])}")
+    return int((filled.any(axis=1) & ~is_complete).sum())
 
 
 def _tables(recording: Recording) -> list[Path] | list[pd.DataFrame]:
@@ -76,22 +128,22 @@ def _tables(recording: Recording) -> list[Path] | list[pd.DataFrame]:
     return list(expand(Path(recording))) or refuse(recording, "matches no file")
 
 
-def _part(layout: Layout, sensor: str | None, table: Path | pd.DataFrame, period: float) -> _Part:
+def _part(
+    layout: Layout, files: Files, sensor: str | None, table: Path | pd.DataFrame, *, keep: bool
+) -> _Part:
+    """Which sensors a table is for. Unless its sheet is to be kept, only a doubt has it read."""
     path = table if isinstance(table, Path) else Path("data frame")
     if sensor is None:
         named = [feed for feed in layout.sensors if feed.marks and _marks(feed) & set(words(path))]
     elif not (named := [feed for feed in layout.sensors if feed.name == sensor]):
         refuse(path, unknown("sensor", sensor, [feed.name for feed in layout.sensors]))
-    if isinstance(table, Path):
-        header = next((feed.header for feed in named if feed.header), layout.header)
-        sheet = read_sheet(path, read_bytes(path), layout, header)
-    else:
-        sheet = from_frame(str(path), table)
-    feeds = named if sensor else _fitting(layout, sheet, named)
-    rows = Columns(sheet, layout.model_copy(update={"label": None}), {"episode"}).rows(feeds)
-    if "time" not in rows:
-        rows["time"] = to_ticks(period) * np.arange(len(rows))
-    return _Part(path, tuple(feeds), rows)
+    header = next((feed.header for feed in named if feed.header), layout.header)
+    sheet = None if isinstance(table, Path) else from_frame(str(path), table)
+    if sensor or not any(feed.marks for feed in layout.sensors):
+        return _Part(path, tuple(named if sensor else layout.sensors), header, sheet)
+    read = sheet or files.sheet(path, layout, header)
+    keep = keep or not path.is_file()  # a pipe cannot be read again
+    return _Part(path, tuple(_fitting(layout, read, named)), header, read if keep else None)
 
 
 def _marks(feed: Feed) -> set[str]:
@@ -100,8 +152,6 @@ def _marks(feed: Feed) -> set[str]:
 
 def _fitting(layout: Layout, sheet: Sheet, named: list[Feed]) -> list[Feed]:
     """The sensors that a sheet is for. Reading it then names any column that it lacks."""
-    if not any(feed.marks for feed in layout.sensors):
-        return list(layout.sensors)
     fitting = [feed for feed in layout.sensors if all(map(sheet.called, feed.columns))]
 
     def rivals(one: Feed, other: Feed) -> bool:

@@ -9,10 +9,11 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from fusion_sim.core import limits
 from fusion_sim.core.problems import ScenarioError, listed, quoted, refuse, suggestion
-from fusion_sim.recordings.sheet import TOO_LARGE, UNCALCULATED, Sheet, Sought, from_records
+from fusion_sim.recordings.sheet import TOO_LARGE, UNCALCULATED, Sheet, Sought, Typed, from_records
 
 
 def read_workbook(source: str, content: bytes, sought: Sought, chosen: str | None) -> Sheet:
@@ -49,7 +50,9 @@ def _read(source: str, content: bytes, sought: Sought, chosen: str | None) -> Sh
     if _awaits_calculation(archive):
         formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[found[0]]
         rows = map(_marked, rows, _rows(formulas))
-    rows = islice(rows, skip := scores[found[0]].index(best), None)
+    skip = scores[found[0]].index(best)
+    merges = _merges(archive.read(book[found[0]]._worksheet_path))
+    rows = islice(_unmerged(rows, merges), skip, None)
     return from_records(source, enumerate(_padded(rows), skip + 1), sought)
 
 
@@ -57,6 +60,29 @@ def _awaits_calculation(archive: zipfile.ZipFile) -> bool:
     sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
     asks = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
     return bool(asks) and any(re.search(rb"<f[ >]", archive.read(name)) for name in sheets)
+
+
+def _merges(sheet: bytes) -> dict[int, list[tuple[int, int]]]:
+    """By their first row, the column and the last row of merged cells, all counted from 0."""
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for reference in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', sheet):
+        column, first, _, last = range_boundaries(reference.decode())
+        merges.setdefault(first - 1, []).append((column - 1, last - 1))
+    return merges
+
+
+def _unmerged(
+    rows: Iterator[list[str]], merges: dict[int, list[tuple[int, int]]]
+) -> Iterator[list[str]]:
+    """A merged cell's value, which is saved in its first row, in every row that it spans."""
+    spanning: list[tuple[int, int, str]] = []
+    for number, row in enumerate(rows):
+        spanning = [each for each in spanning if each[1] >= number]
+        for column, _, value in spanning if any(row) else ():
+            row += [""] * (column + 1 - len(row))
+            row[column] = value
+        spanning += [(at, last, row[at]) for at, last in merges.get(number, ()) if at < len(row)]
+        yield row
 
 
 def _marked(values: list[str], typed: list[str]) -> list[str]:
@@ -69,7 +95,13 @@ def _marked(values: list[str], typed: list[str]) -> list[str]:
 def _rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # the size that a file states is often wrong
     for row in sheet.iter_rows(values_only=True):
-        yield ["" if cell is None else str(cell) for cell in row]
+        yield list(map(_text, row))
+
+
+def _text(cell: object) -> str:
+    if cell is None:
+        return ""
+    return Typed(cell) if isinstance(cell, float) else str(cell)
 
 
 def _padded(rows: Iterator[list[str]]) -> Iterator[list[str]]:

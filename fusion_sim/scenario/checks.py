@@ -11,7 +11,7 @@ from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.sensor_checks import check_sensors
 from fusion_sim.scenario.strategy_checks import check_strategies
-from fusion_sim.scenario.table_checks import check_data, extent
+from fusion_sim.scenario.table_checks import check_data, extent, without_pauses
 from fusion_sim.scenario.target import RANDOM
 from fusion_sim.scenario.target_checks import check_targets, is_estimated
 
@@ -68,7 +68,7 @@ def _timing(scenario: Scenario, table: Table | None) -> Findings:
         return
     else:
         seconds, rows = scenario.duration, 0
-    yield from _estimates(scenario, seconds, rows)
+    yield from _estimates(scenario, without_pauses(scenario, table, seconds), rows)
     yield from _reports(scenario, seconds, rows)
     for index, sensor in enumerate(scenario.sensors):
         yield from _looks(("sensors", index), sensor, seconds)

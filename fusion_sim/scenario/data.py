@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from fusion_sim.recordings.layout import TimeUnit
+from fusion_sim.recordings.layout import Hertz, TimeUnit, known_zone
 from fusion_sim.scenario.fields import (
+    NUMBER,
     WHOLE,
     Many,
     Name,
@@ -14,6 +15,8 @@ from fusion_sim.scenario.fields import (
     Some,
     Text,
 )
+
+Rate = Annotated[Hertz, NUMBER]
 
 
 def _codec(name: str) -> str:
@@ -30,8 +33,8 @@ class Data(Section):
     shorthand = "file"
 
     file: Path | None = None
-    """A CSV (also gzipped), .xlsx or Parquet file, relative to the scenario file. A pattern such as
-    `walks/{label}/*.csv` stands for several."""
+    """A CSV (also gzipped), .xlsx or Parquet file, or a folder of Parquet files, relative to the
+    scenario file. A pattern such as `walks/{label}/*.csv` stands for several."""
     dataset: Literal["digits", "iris", "wine", "breast_cancer"] | None = None
     """A table that comes with scikit-learn. Its label column is `label`."""
     label: Name = "label"
@@ -39,6 +42,13 @@ class Data(Section):
     labels: Path | None = None
     """In its place, a table of intervals with the columns `start`, `end` (exclusive), the label,
     and the episode if there is one."""
+    labels_header: Some[Name] | None = None
+    """The names of its columns, if it has no header. Three are `start`, `end` and the label."""
+    labels_unit: TimeUnit | Literal["samples"] | None = None
+    """The unit of its `start` and `end`, if that is not `time_unit`. `samples` count from 0, at
+    the `rate`."""
+    default_label: Name | None = None
+    """The label of rows that have none, such as those of a file with no interval."""
     folds: Annotated[int, Field(ge=2), WHOLE] = 5
     """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
     group: Name | None = None
@@ -46,13 +56,18 @@ class Data(Section):
     episode: Name | None = None
     """The column that names recordings. Each is replayed as one run. If left out, each file of
     a pattern is one, or else each stretch of one label."""
-    time: Name | None = None
-    """For a replay: the column with numbers, times of day or ISO 8601 timestamps. An episode starts
-    at its first row."""
+    time: Name | Annotated[list[Name], Field(min_length=1)] | None = None
+    """For a replay: the column with numbers, times of day or ISO 8601 timestamps, or a list such
+    as `[date, time]`, which is joined with spaces. An episode starts at its first row."""
+    rate: Rate | None = None
+    """Rows a second, in place of `time`."""
     time_unit: TimeUnit | None = None
     """The unit of times that are numbers: `s`, if left out."""
     time_format: Name | None = None
     """A strftime pattern for times in any other form, such as `%d/%m/%Y %H:%M`."""
+    time_zone: Annotated[Name, AfterValidator(known_zone)] | None = None
+    """The zone of timestamps that have none, such as `Europe/London`, so that daylight saving is
+    read rightly."""
     header: Some[Name] | None = None
     """The names of the columns, for files that have no header."""
     missing: Many[Text] | dict[Name, Many[Text]] = Field(default_factory=list)

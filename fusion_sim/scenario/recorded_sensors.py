@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from fusion_sim.scenario.categories import ANY
+from fusion_sim.scenario.data import Rate
 from fusion_sim.scenario.fields import (
     Name,
     Period,
@@ -23,6 +24,10 @@ class RecordedSensor(Sensor):
     episode column if there is one."""
     header: Some[Name] | None = None
     """The names of the columns of its `file`, if that has no header."""
+    where: dict[Name, Name] = Field(default_factory=dict)
+    """A map from a column to a value: the sensor reads only those rows. For tables in long form."""
+    rate: Rate | None = None
+    """Its rows a second, in place of `data.time` or `data.rate`. The first is at time 0."""
 
     @property
     def reads(self) -> list[str]:
@@ -39,6 +44,9 @@ class ColumnsSensor(RecordedSensor, FeatureSensor):
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
     window: Period | None = None
     """Seconds of raw samples that become one look."""
+    step: Period | None = None
+    """Seconds from one `window` to the next, so that they may overlap. As long as one, if left
+    out."""
     window_features: Name | None = None
     """An extension that turns a window into features, in place of the built-in ones."""
 

@@ -135,4 +135,7 @@ class Scenario(Section):
     @property
     def is_replay(self) -> bool:
         """Whether runs are recorded episodes."""
-        return self.data is not None and self.data.time is not None
+        if self.data is None:
+            return False
+        rates = (getattr(sensor, "rate", None) for sensor in getattr(self, "sensors", ()))
+        return self.data.time is not None or self.data.rate is not None or any(rates)

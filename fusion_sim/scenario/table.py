@@ -6,11 +6,11 @@ from typing import Any
 
 from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import Feed, Layout, Table
-from fusion_sim.recordings.paths import expand
+from fusion_sim.recordings.paths import expand, parts_of
 from fusion_sim.scenario.fields import AlreadyReported, Section
 from fusion_sim.scenario.recorded_sensors import MassesSensor, RecordedSensor
 from fusion_sim.scenario.schema import Scenario
-from fusion_sim.scenario.table_checks import check_source
+from fusion_sim.scenario.table_checks import check_overlap, check_source
 
 __all__ = ["Table", "load_table", "table_files", "whole_table"]
 
@@ -37,14 +37,20 @@ def table_files(scenario: Scenario) -> list[Path]:
     """Every file that the table is read from."""
     layout = _layout(scenario)
     patterns = [*layout.files, layout.labels] if layout else []
-    return [file for pattern in patterns if pattern for file in expand(pattern)]
+    return [
+        file
+        for pattern in patterns
+        if pattern
+        for path in expand(pattern)
+        for file in parts_of(path)
+    ]
 
 
 def _layout(scenario: Scenario) -> Layout | None:
     feeds = {}
     for sensor in getattr(scenario, "sensors", []):
         with suppress(AlreadyReported):
-            if isinstance(sensor, RecordedSensor):
+            if isinstance(sensor, RecordedSensor) and not any(check_overlap((), sensor)):
                 own: dict[str, Any] = {
                     "columns": sensor.reads,
                     "holds_masses": isinstance(sensor, MassesSensor),
@@ -56,15 +62,18 @@ def _layout(scenario: Scenario) -> Layout | None:
             named = [*getattr(scenario, "classes", []), *getattr(scenario, "unknown_classes", [])]
             # Only these classes bear on the reading, which so stays the same once all are known.
             classes = filter(layout.is_no_label, named)
-            if (layout.files or layout.dataset) and (layout.time or not _needs_time(layout)):
+            if (layout.files or layout.dataset) and _has_clocks(layout):
                 follows_changes = getattr(getattr(scenario, "fusion", None), "grace", 0) > 0
                 pieces = 2 * getattr(scenario.data, "folds", 1) if follows_changes else None
                 return layout.model_copy(update={"classes": tuple(classes), "pieces": pieces})
     return None
 
 
-def _needs_time(layout: Layout) -> bool:
-    return bool(layout.labels) or any(feed.file or feed.window for feed in layout.sensors)
+def _has_clocks(layout: Layout) -> bool:
+    """Whether all sensors have times, or none needs them. If not, a check says so."""
+    if layout.is_timed:
+        return bool(layout.time or layout.rate) or all(feed.rate for feed in layout.sensors)
+    return not layout.labels and not any(f.file or f.window or f.where for f in layout.sensors)
 
 
 def _shared(section: Section, model: type[Feed | Layout]) -> dict[str, Any]:

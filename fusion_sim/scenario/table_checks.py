@@ -1,12 +1,15 @@
 """What must hold between a scenario and its table."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from fusion_sim.core.problems import Findings, Key, listed, quoted, suggestion
+from fusion_sim.core import limits
+from fusion_sim.core.problems import Findings, Key, Problem, listed, quoted, suggestion
 from fusion_sim.recordings import Table
+from fusion_sim.recordings.account import condensed
 from fusion_sim.scenario.checking import among, check, left_out
 from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.fields import AlreadyReported
@@ -17,6 +20,7 @@ from fusion_sim.scenario.recorded_sensors import (
     named_sets,
 )
 from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenes.schedule import QUIET_STEPS
 
 
 @check
@@ -25,18 +29,23 @@ def check_data(scenario: Scenario, table: Table | None) -> Findings:
     if (data := scenario.data) is None:
         return
     yield from check_source(scenario)
-    yield from _keys(data, [sensor.file for sensor in _recorded(scenario)])
+    yield from _keys(data, scenario.is_replay, [sensor.file for sensor in _recorded(scenario)])
     yield from _is_read(scenario)
     if table is None:
         return
     findings = list(_classes(scenario, table))
-    yield from findings
+    yield from _condensed(findings)
     classes = [*scenario.classes, *scenario.unknown_classes]
     if not findings and len(set(classes)) == len(classes) > 1:
         table = table.select(classes)
-        yield from _folds(scenario, data, table)
+        yield from _condensed(_folds(scenario, data, table))
         yield from _episodes(scenario, table)
-        yield from _complete_rows(scenario, table)
+        yield from _condensed(_complete_rows(scenario, table))
+
+
+def _condensed(findings: Iterable[tuple[Key, str]]) -> Findings:
+    for problem in condensed(Problem("", None, "", message, key) for key, message in findings):
+        yield problem.setting, problem.message
 
 
 def extent(scenario: Scenario, table: Table | None) -> tuple[float, int]:
@@ -47,6 +56,24 @@ def extent(scenario: Scenario, table: Table | None) -> tuple[float, int]:
     return seconds, int(np.bincount(table.episodes[table.times <= seconds], minlength=1).max())
 
 
+def without_pauses(scenario: Scenario, table: Table | None, seconds: float) -> float:
+    """Of the longest run's seconds, those that have estimates. Most of a long pause has none."""
+    period = scenario.fusion.period
+    if (
+        scenario.duration
+        or not period
+        or not table
+        or table.times is None
+        or table.episodes is None
+    ):
+        return seconds
+    order = np.lexsort((table.times, table.episodes))
+    steps = np.clip(np.diff(table.times[order], prepend=0), 0, QUIET_STEPS * period)
+    return min(
+        seconds, float(np.bincount(table.episodes[order], steps).max()) + QUIET_STEPS * period
+    )
+
+
 @check
 def check_source(scenario: Scenario) -> Findings:
     """What leaves it unclear which table to read."""
@@ -54,27 +81,37 @@ def check_source(scenario: Scenario) -> Findings:
         return
     if data.file and data.dataset:
         yield ("data",), "expected either 'file' or 'dataset', found both"
-    if data.time is None and data.episode is not None:
-        yield ("data", "time"), "missing; a replay needs both 'episode' and 'time'"
+    if data.episode is not None and not scenario.is_replay:
+        yield ("data", "time"), "missing; a replay needs both 'episode' and 'time', or a 'rate'"
+    if data.time is not None and data.rate is not None:
+        yield ("data", "rate"), "expected either 'time' or 'rate', found both"
     own = [sensor.file is not None for sensor in _recorded(scenario) if sensor.reads]
     if not (data.file or data.dataset or (own and all(own))):
         yield ("data",), "expected 'file' or 'dataset', or a 'file' for each sensor; found neither"
 
 
 @check
-def _keys(data: Data, files: list[Path | None]) -> Findings:
+def _keys(data: Data, is_replay: bool, files: list[Path | None]) -> Findings:
+    if not is_replay:
+        yield from left_out(("data",), data, ["labels"], "without 'time'")
+    if data.labels is None:
+        yield from left_out(("data",), data, ["labels_header", "labels_unit"], "without 'labels'")
     if data.time is None:
-        yield from left_out(
-            ("data",), data, ["labels", "time_unit", "time_format"], "without 'time'"
-        )
+        unread = ["time_format", "time_zone", *["time_unit"] * (data.labels is None)]
+        yield from left_out(("data",), data, unread, "without 'time'")
     elif data.time_format:
         yield from left_out(("data",), data, ["time_unit"], "together with 'time_format'")
     if not any(
         f and f.suffix.lower() in (".xlsx", ".xlsm") for f in [data.file, data.labels, *files]
     ):
         yield from left_out(("data",), data, ["sheet"], "unless 'file' is an .xlsx workbook")
-    for role in ("group", "episode", "time"):
-        if (getattr(data, role) or "").casefold() == data.label.casefold():
+    times = data.time if isinstance(data.time, list) else [data.time]
+    for role, name in [
+        ("group", data.group),
+        ("episode", data.episode),
+        *(("time", t) for t in times),
+    ]:
+        if (name or "").casefold() == data.label.casefold():
             yield ("data", role), "expected another column than the label's"
 
 
@@ -199,12 +236,28 @@ def check_recorded(key: Key, sensor: RecordedSensor, scenario: Scenario) -> Find
     if scenario.data is None:
         yield (*key, sensor.kind_key), "needs a table; add 'data' with its 'file'"
     elif not scenario.is_replay:
-        timed = [name for name in ("file", "window") if name in type(sensor).model_fields]
-        yield from left_out(key, sensor, timed, "without 'data.time'")
+        timed = [name for name in ("file", "window", "where") if name in type(sensor).model_fields]
+        yield from left_out(key, sensor, timed, "without 'data.time' or a 'rate'")
+    elif not (scenario.data.time or scenario.data.rate or sensor.rate):
+        yield (
+            (*key, "rate"),
+            "missing; as other sensors have one, this needs a 'rate' or 'data.time'",
+        )
+    yield from check_overlap(key, sensor)
     if sensor.file is None:
         yield from left_out(key, sensor, ["header"], "without a 'file'; use 'data.header'")
     if isinstance(sensor, ColumnsSensor) and sensor.window is None:
-        yield from left_out(key, sensor, ["window_features"], "without a 'window'")
+        yield from left_out(key, sensor, ["step", "window_features"], "without a 'window'")
+
+
+@check
+def check_overlap(key: Key, sensor: RecordedSensor) -> Findings:
+    """A sample may be in only so many windows."""
+    if isinstance(sensor, ColumnsSensor) and sensor.window and sensor.step:
+        least = sensor.window / limits.WINDOW_OVERLAP
+        if sensor.step < least:
+            limit = f"the limit is {limits.WINDOW_OVERLAP} steps to a window"
+            yield (*key, "step"), f"expected at least {least:g} s; {limit}"
 
 
 @check

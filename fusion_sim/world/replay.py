@@ -9,6 +9,7 @@ from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table
 from fusion_sim.scenes.scene import UNLABELLED, Examples
+from fusion_sim.scenes.schedule import every_period
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
@@ -146,5 +147,5 @@ class Replay(World):
             return np.unique(self._ticks[rows])
         period, end = to_ticks(self.scenario.fusion.period), self._end(rows)
         if self.scenario.duration is None:  # go on until the last row has had its estimate
-            end = max(period, end + period - 1)
+            return every_period(np.append(0, self._ticks[rows]), period)
         return periodic(period, end)

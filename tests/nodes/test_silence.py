@@ -5,6 +5,7 @@ import pytest
 
 from fusion_sim import calibrate, compare, load_recogniser
 from fusion_sim.belief import Mass
+from fusion_sim.live.stream import Follower
 
 DETECTION = np.array([0.1, 0.5, 0.9])
 BY_GROUP = {"groups": {"ab": ["a", "b"], "c": ["c"]}, "features": {"mean": {"ab": 0, "c": 3}}}
@@ -46,3 +47,15 @@ def test_an_outage_makes_every_target_look_dark():
     scenario = dark(confusion=0.8, faults=["outage"])
     confusion = compare(scenario, ["dempster"], 30, jobs=1).confusion["dempster"]
     assert confusion["a"].sum() == 30
+
+
+def test_silence_counts_live_and_in_a_stream():
+    live = calibrate(dark(confusion=0.8), jobs=1)
+    for time in range(1, 41):
+        live.observe("eye", "t", time, None)
+    assert live.estimate("t").hypotheses == ("a",)
+    assert live.observe("eye", "u", 1, "b")
+    follower = Follower(live)
+    for time in range(40):
+        (answer,) = follower.take({"sensor": "eye", "time": time, "features": None})
+    assert answer["hypotheses"] == ("a",)

@@ -83,7 +83,7 @@ def test_the_command_writes_what_run_writes(file, new, cli, tmp_path, monkeypatc
 
 def test_targets_that_no_column_tells_apart_are_remarked_on(file, new):
     with pytest.warns(match="several looks at one time"):
-        load_recogniser(file).recognise(new.drop(columns="take"))
+        load_recogniser(file).recognise(new.drop(columns="take").sort_values("ms"))
     with pytest.raises(InputError, match="expected paths or data frames, not ndarray"):
         load_recogniser(file).recognise(new.to_numpy())
 
@@ -131,7 +131,7 @@ def stream(file, cli, monkeypatch):
 def test_a_faulty_line_is_named_and_the_stream_goes_on(stream, monkeypatch):
     monkeypatch.setattr(limits, "LINE_BYTES", 100)
     look = {"target": "x", "time": "2024-03-05T12:00:00Z", "sensor": "sonar", "features": [3]}
-    later = look | {"time": "2024-03-05 12:00:02", "features": [2.5]}
+    later = look | {"time": "2024-03-05 13:00:02+01:00", "features": [2.5]}
     faults = {
         "not JSON": "{",
         "expected an object": "[1]",

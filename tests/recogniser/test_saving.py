@@ -49,6 +49,7 @@ def rewritten(path, change):
     with ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     index = json.loads(members["recogniser.json"])
+    del index["sha256"]
     change(index, members)
     with ZipFile(path, "w") as archive:
         for name, data in (members | {"recogniser.json": json.dumps(index)}).items():

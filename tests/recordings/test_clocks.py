@@ -55,7 +55,7 @@ def test_a_workbooks_time_cells(scenario_of, table_of, tmp_path):
         (1_700_000_000_000 + 1000 * STEP, 2, "set data.time_unit"),
         ([f"01/02/2024 10:00:0{step}" for step in STEP], 2, "data.time_format"),
         ([f"10:0{step}" for step in STEP], 2, "data.time_format"),
-        (["23:59:58", "23:59:59", *(f"00:00:0{step}" for step in range(6))] * 4, 2, "midnight"),
+        ([*(f"00:00:0{step}" for step in range(6)), "23:59:58", "23:59:59"] * 4, 8, "midnight"),
     ],
 )
 def test_times_that_cannot_be_right(scenario_of, problems, times, line, words):

@@ -87,7 +87,10 @@ def test_one_long_recording_is_cut_where_a_label_begins(table_of):
         ({"labels": None}, "any other file has the column 'label'"),
         ({"labels": INTERVALS.eval("end = start")}, "line 2: expected an end after the start"),
         ({"labels": INTERVALS.assign(start=0, end=8)}, "no row of the recordings is in any"),
-        ({"labels": INTERVALS.assign(take=0, end=999)}, "line 3: this interval overlaps the one"),
+        (
+            {"labels": INTERVALS.assign(take=0, start=100 + np.arange(6))},
+            "line 3: this interval overlaps the one",
+        ),
         ({"labels": INTERVALS.rename(columns={"end": "stop"})}, "no column 'end'"),
         ({"time": None, "episode": None}, "file: has no effect without 'data.time'"),
     ],
@@ -131,7 +134,7 @@ def trained(table_of):
 def test_new_columns_are_matched_by_name(trained):
     source = one_file(save(WIDE.assign(x_rare=np.nan), "w.csv"), episode="take")
     layout = trained(with_values(source, {"sensors.fast.columns": "x*"}))
-    new = WIDE.assign(x_new=1, label="?")[["y", "x_new", "label", "x", "t", "take"]]
+    new = WIDE.assign(x_new=1, label="")[["y", "x_new", "label", "x", "t", "take"]]
     assert_is_wide(read_unlabelled(layout, new), -1)
     files = [save(rows.drop(columns="take"), f"day{n}.csv") for n, rows in new.groupby("take")]
     for recordings in (files, "day*.csv"):
@@ -140,6 +143,10 @@ def test_new_columns_are_matched_by_name(trained):
         assert table.episode_names[0] == "day0"
     with pytest.raises(ScenarioError, match="no column 'y'"):
         read_unlabelled(layout, new.drop(columns="y"))
+
+
+def test_the_labels_of_new_recordings_are_kept(trained):
+    assert_is_wide(read_unlabelled(trained(one_file(save(WIDE, "w.csv"), episode="take")), WIDE))
 
 
 def test_new_files_find_their_sensors(trained):

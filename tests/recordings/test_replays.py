@@ -78,3 +78,10 @@ def test_what_the_reader_decided_is_in_the_notes(takes, scenario_of):
     scenario = replay(scenario_of, takes.assign(x2=takes["x"].where(takes["t"] == 0)))
     for result in (run(scenario, jobs=1), compare(scenario, ["dempster"], jobs=1)):
         assert "Sensor 's' does not use 'x2': too often empty." in result.notes
+
+
+def test_a_long_pause_in_training_has_few_estimates(takes, scenario_of):
+    takes.loc[(takes["take"] == 2) & (takes["t"] > 2), "t"] += 30 * 86_400
+    scenario = scenario_of(takes, NODE) | {"fusion": {"risk": 0.2, "period": 1}}
+    (timeline,) = run(scenario, episode="2", jobs=1).timelines
+    assert len(timeline.times) == 1 + 1000 + 3 and timeline.times[-1] == 30 * 86_400 + 5

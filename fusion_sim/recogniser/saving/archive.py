@@ -1,9 +1,10 @@
 """Writing and reading the archive, and refusing what is none."""
 
+import hashlib
 import io
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
@@ -35,6 +36,9 @@ def write(path: Path, **parts: object) -> Path:
     except InputError as error:
         raise InputError(f"this recogniser cannot be saved: {error}") from None
     index = {"format": FORMAT, "versions": versions(), "parts": encoded}
+    index["sha256"] = _checksum(
+        encoded, (members[name] for name in sorted(members) if name != INDEX)
+    )
     members[INDEX] = json.dumps(index, indent=1, allow_nan=False).encode()
     if sum(map(len, members.values())) > limits.RECOGNISER_BYTES:
         raise InputError(f"this recogniser cannot be saved: {_TOO_LARGE}")
@@ -42,6 +46,12 @@ def write(path: Path, **parts: object) -> Path:
         for name, data in members.items():
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
     return write_whole(path, [buffer.getvalue()])
+
+
+def digest(*parts: object) -> str:
+    """The same for parts before they are written and after they are read."""
+    encoded = encode(parts, lambda _, data: hashlib.sha256(data).hexdigest())
+    return hashlib.sha256(json.dumps(encoded, sort_keys=True).encode()).hexdigest()
 
 
 def require_replaceable(path: Path) -> None:
@@ -82,9 +92,20 @@ def _parts(archive: ZipFile) -> dict[str, Any]:
             raise UnknownPartError(f"format {index['format']}")
         earlier = format_1.READERS if index["format"] == 1 else {}
         parts = {name: decode(part, archive.read, earlier) for name, part in index["parts"].items()}
-        return format_1.with_coverage(parts) if earlier else parts
     except UnknownPartError as error:
         raise InputError(f"it is from a newer release, with {error}; upgrade fusion-sim") from None
+    attached = map(archive.read, sorted(set(archive.namelist()) - {INDEX}))
+    if "sha256" in index and index["sha256"] != _checksum(index["parts"], attached):
+        raise InputError("it has been changed since it was saved; copy or train it again")
+    return format_1.with_coverage(parts) if earlier else parts
+
+
+def _checksum(parts: object, attached: Iterable[bytes]) -> str:
+    """A changed number may load and then give wrong answers, so any change is to be noticed."""
+    checksum = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
+    for data in attached:
+        checksum.update(data)
+    return checksum.hexdigest()
 
 
 def _begins_as_one(path: Path) -> bool:

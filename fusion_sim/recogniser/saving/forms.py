@@ -28,6 +28,7 @@ from fusion_sim.nodes.silence import SilenceNode
 from fusion_sim.recogniser.joining import Join
 from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.provenance import Provenance
+from fusion_sim.recogniser.saving.kinds import require_declared, require_in_range
 
 
 class Built:
@@ -45,7 +46,9 @@ class Built:
         return {name: getattr(value, attribute) for name, attribute in self.attributes.items()}
 
     def whole(self, parts: Mapping[str, Any]) -> object:
-        return self.cls(**{self.attributes[name]: part for name, part in parts.items()})
+        arguments = {self.attributes[name]: part for name, part in parts.items()}
+        require_declared(self.cls, arguments)
+        return self.cls(**arguments)
 
 
 class Fitted:
@@ -62,6 +65,7 @@ class Fitted:
         return parts
 
     def whole(self, parts: Mapping[str, Any]) -> object:
+        require_in_range(parts)
         is_estimator = issubclass(self.cls, BaseEstimator)
         value = self.cls(**parts["parameters"]) if is_estimator else object.__new__(self.cls)
         vars(value).update({attribute: parts[name] for name, attribute in self.attributes.items()})
