@@ -43,7 +43,8 @@ def train(
     live.save(out)
     classes, sensors = len(live.centre.frame), len(live.recogniser.sensors)
     print(f"{out} tells {counted(classes, 'class')} apart with {counted(sensors, 'sensor')}.")
-    if joint := live.recogniser.joint:
+    joint = live.recogniser.joint
+    if joint and len(joint.join.members) > 1:
         print(f"A joint node reads {printable(listed(list(joint.join.members)))} together.")
     for note in live.notes:
         print(f"Note: {printable(note)}")
