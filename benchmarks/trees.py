@@ -10,6 +10,8 @@ import sys
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 
 from fusion_sim import compare, load_scenario
 from fusion_sim.world import build_world
@@ -39,7 +41,9 @@ def trees_accuracy(scenario):
     X, y = np.hstack(list(world.table.features.values())), world.table.labels
     for fold in range(world.n_folds):
         train = (world.folds.of_row != fold) & world.folds.known
-        trees = ExtraTreesClassifier(random_state=0).fit(X[train], y[train])
+        trees = make_pipeline(
+            SimpleImputer(strategy="median"), ExtraTreesClassifier(random_state=0)
+        ).fit(X[train], y[train])
         logs = np.log(np.maximum(trees.predict_proba(X), FLOOR))
         for rows in runs(world, fold, rng):
             hits.append(trees.classes_[logs[rows].sum(axis=0).argmax()] == y[rows[-1]])

@@ -5,22 +5,26 @@ import numpy as np
 from fusion_sim.core.arrays import Floats, Integers
 
 
-def clear_gain(gains: Floats, units: Integers, importance: Floats | None = None) -> bool:
-    """Whether the mean of held-out gains is above its standard error.
+def gain_in_errors(gains: Floats, units: Integers, importance: Floats | None = None) -> float:
+    """The mean of held-out gains, in standard errors.
 
     Rows of one of the `units` are not independent. The `importance` of all the rows together says
     how many independent cases they are worth, where that is fewer than the units.
 
-    >>> units = np.arange(4)
-    >>> clear_gain(np.array([1.0, 2, 1, 2]), units), clear_gain(np.array([3.0, -2, 1, -1]), units)
-    (True, False)
+    >>> round(gain_in_errors(np.array([1.0, 2, 1, 2]), np.arange(4)), 6)
+    6.0
     """
     importance = np.ones(len(gains)) if importance is None else importance
     if not (cases := importance.sum()):
-        return False
+        return -np.inf
     mean = importance @ gains / cases
     error = np.linalg.norm(np.bincount(units, importance * (gains - mean))) / cases
-    return bool(mean > error * np.sqrt(max(len(np.unique(units)) / cases, 1)) + 1e-12)
+    return float(mean / (error * np.sqrt(max(len(np.unique(units)) / cases, 1)) + 1e-12))
+
+
+def clear_gain(gains: Floats, units: Integers, importance: Floats | None = None) -> bool:
+    """The test that a more elaborate choice must pass: a gain of over one standard error."""
+    return gain_in_errors(gains, units, importance) > 1
 
 
 def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from fusion_sim.classify.correction import Correction, train_shares
 from fusion_sim.classify.embedding import times
-from fusion_sim.classify.held_out import held_out_folds
+from fusion_sim.classify.held_out import clear_gain, held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.core.arrays import Floats, Integers
 
@@ -48,15 +48,16 @@ class LogCorrection(Correction):
             _Path(features[train], y[train], train_shares(shares, y, train), self.unit_)
             for train, _ in parts
         ]
-        least, scores = np.inf, np.empty_like(weights)
+        least, scores = None, np.empty_like(weights)
+        units = np.arange(len(y)) if groups is None else groups
         # No weaker than a unit normal prior on each entry: a few rows are separable by chance.
         weakest = 1 / len(y) if self.cautious else 0
         for rung, penalty in enumerate(each for each in PENALTIES if each >= weakest):
             for path, (_, test) in zip(paths, parts, strict=True):
                 scores[test] = features[test] @ path.matrix(penalty)
-            loss = float(log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares)
-            if loss < least - 1e-5:
-                least, best = loss, rung
+            losses = log_loss(np.ascontiguousarray(scores.T), y)[0]
+            if least is None or clear_gain(least - losses, units, shares * len(y)):
+                least, best = losses, rung
                 held_out: Floats = scores - scores.min(axis=1, keepdims=True)
             elif rung > 2 and rung > best + 1:
                 break

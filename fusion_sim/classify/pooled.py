@@ -6,16 +6,17 @@ from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, ndtr
 from sklearn.utils import check_random_state
 
 from fusion_sim.classify.base import EvidentialClassifier
+from fusion_sim.classify.discriminant import Discriminant, held_out_discriminant
 from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding, times
-from fusion_sim.classify.held_out import held_out_folds
+from fusion_sim.classify.held_out import gain_in_errors, held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
-from fusion_sim.classify.sufficiency import groups_per_class
+from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
 from fusion_sim.classify.validation import require_count, require_one_of
 from fusion_sim.classify.views import VIEWS, view_scores
 from fusion_sim.core.arrays import Floats, Integers
@@ -47,10 +48,12 @@ class PooledEvidentialKNN(EvidentialClassifier):
     learn_spaces : False keeps to the z-scores. "quick" takes two spaces: Fisher's discriminant, and
         ranks stretched on a smaller sample. Both are several times quicker than True.
     balanced : take the library's class shares out of the evidence, as fusion needs.
+    linear : average with linear discriminants, by the chance that they are the better.
 
     Attributes
     ----------
     view_weights_ : (spaces, views) the factors, in the orders given above.
+    discriminant_, linear_weight_ : the linear discriminants or None, and their factor.
     intercept_ : (C,) a score for each class that does not depend on the neighbours.
     reach_ : the distance, in the first space, within which 99% of held-out rows have a neighbour.
         Evidence is halved at twice that distance.
@@ -66,22 +69,28 @@ class PooledEvidentialKNN(EvidentialClassifier):
     array([[0., 0., 0., 1.]])
     """
 
+    discriminant_: Discriminant | None = None
+    linear_weight_ = 0.0
+
     def __init__(
         self,
         n_neighbors: int = 48,
         random_state: int | None = 0,
         learn_spaces: bool | Literal["quick"] = True,
         balanced: bool = False,
+        linear: bool = False,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.random_state = random_state
         self.learn_spaces = learn_spaces
         self.balanced = balanced
+        self.linear = linear
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         require_count("n_neighbors", self.n_neighbors, optional=False)
         require_one_of("learn_spaces", self.learn_spaces, [True, False, "quick"])
         require_one_of("balanced", self.balanced, [True, False])
+        require_one_of("linear", self.linear, [True, False])
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
         order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
         self._place = np.argsort(order)
@@ -96,11 +105,27 @@ class PooledEvidentialKNN(EvidentialClassifier):
         rows = np.flatnonzero(groups_per_class(y, groups)[y] > 1)[:POOL_ROWS]
         scores, nearest = _joined([space.held_out(rows) for space in self._spaces])
         factors, self.intercept_ = _fit_pool(scores, y[rows])
+        self.discriminant_, self._held_out_linear = None, np.zeros((len(y), 1))
+        if self.linear and X.shape[1] <= METRIC_FEATURES:
+            held_out, self.discriminant_ = (
+                held_out_discriminant(X, y, groups),
+                Discriminant.fitted(X, y, len(self.classes_)),
+            )
+            pooled = scores @ factors + self.intercept_
+            share, factor = _beside_linear(
+                pooled, len(factors), held_out[rows], y[rows], groups[rows]
+            )
+            self.linear_weight_ = (1 - share) * (1 + sufficiency(y, groups) * (factor - 1))
+            self.intercept_ = share * self.intercept_ + (1 - share) * np.log(np.bincount(y))
+            factors, self._held_out_linear = share * factors, held_out
         if self.balanced:
             self.intercept_ -= np.log(np.bincount(y))
         self.view_weights_ = factors.reshape(-1, len(VIEWS))
         self.reach_ = max(float(np.quantile(nearest, 0.99)), MIN_REACH) if len(rows) else 1.0
-        self._pool_rows, self._pool_weights = rows, self._pooled(scores, nearest)
+        self._pool_rows, self._pool_weights = (
+            rows,
+            self._pooled(scores, nearest, self._held_out_linear[rows]),
+        )
 
     def _plans(self, X: Floats) -> list[tuple[Callable[[Floats], Floats], Learner | None]]:
         """The first space must keep far queries far, which ranks do not."""
@@ -109,7 +134,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
             return [(z_scores, None)]
         ranks = Ranks.of(X)
         if self.learn_spaces == "quick":
-            return [(z_scores, _discriminant), (ranks, partial(stretched, sample=QUICK_SAMPLE))]
+            return [(z_scores, _fisher), (ranks, partial(stretched, sample=QUICK_SAMPLE))]
         return [(z_scores, None), (z_scores, stretched), (ranks, stretched), (z_scores, rotated)]
 
     @cached_property
@@ -117,22 +142,25 @@ class PooledEvidentialKNN(EvidentialClassifier):
         weights = np.empty((len(self._place), len(self.classes_)))
         weights[self._pool_rows] = self._pool_weights
         for rows in self._batches(np.setdiff1d(self._place, self._pool_rows)):
-            weights[rows] = self._pooled(*_joined([s.held_out(rows) for s in self._spaces]))
+            views = _joined([space.held_out(rows) for space in self._spaces])
+            weights[rows] = self._pooled(*views, self._held_out_linear[rows])
         return weights[self._place]
 
     def _weights(self, X: Floats) -> Floats:
         X = X.take(self._columns, axis=1)
         weights = np.empty((len(X), len(self.classes_)))
         for rows in self._batches(np.arange(len(X))):
-            weights[rows] = self._pooled(*_joined([s.scores(X[rows]) for s in self._spaces]))
+            views = _joined([space.scores(X[rows]) for space in self._spaces])
+            linear = self.discriminant_(X[rows]) if self.discriminant_ else 0.0
+            weights[rows] = self._pooled(*views, linear)
         return weights
 
     def _batches(self, rows: Integers) -> list[Integers]:
         size = max(4 * BLOCK // (len(self.classes_) * self.view_weights_.size), 1)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def _pooled(self, scores: Floats, nearest: Floats) -> Floats:
-        total = scores @ self.view_weights_.ravel() + self.intercept_
+    def _pooled(self, scores: Floats, nearest: Floats, linear: Floats | float) -> Floats:
+        total = scores @ self.view_weights_.ravel() + self.linear_weight_ * linear + self.intercept_
         with np.errstate(divide="ignore"):  # 1 / (1 + (nearest / (2·reach))⁸), without overflow
             familiarity = expit(-8 * np.log(nearest / (2 * self.reach_)))
         weights: Floats = (total - total.min(axis=1, keepdims=True)) * familiarity[:, None]
@@ -181,7 +209,7 @@ class _Space:
         return scores, nearest
 
 
-def _discriminant(points: Floats, y: Integers, _groups: Integers) -> Floats:
+def _fisher(points: Floats, y: Integers, _groups: Integers) -> Floats:
     if points.shape[1] > METRIC_FEATURES:
         return np.ones(points.shape[1])
     rotation = Embedding.raw(points).discriminant(points, y, QUICK_SHRINKAGE).rotation
@@ -196,6 +224,18 @@ def _mapped(points: Floats, linear: Floats) -> Floats:
 def _joined(spaces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
     """The views of all spaces side by side, and the nearest distances in the first."""
     return np.concatenate([scores for scores, _ in spaces], axis=2), spaces[0][1]
+
+
+def _beside_linear(
+    pooled: Floats, views: int, linear: Floats, y: Integers, groups: Integers
+) -> tuple[float, float]:
+    """The chance that `pooled` scores beat the best multiple of `linear` ones, and that multiple.
+
+    Each view's factor was fitted on these very rows, and is charged one unit for that (Akaike).
+    """
+    (factor,), intercepts = _fit_pool(linear[..., None], y)
+    plain, own = (log_loss(each.T.copy(), y)[0] for each in (factor * linear + intercepts, pooled))
+    return float(ndtr(gain_in_errors(plain - own - views / max(len(y), 1), groups))), float(factor)
 
 
 def _fit_pool(scores: Floats, y: Integers) -> tuple[Floats, Floats]:

@@ -50,6 +50,17 @@ class TrainingSet:
             return self.plain
         return self.plain.discriminant(self.X[rows], self.y[rows], shrinkage)
 
+    @cached_property
+    def _plain_points(self) -> Floats:
+        return self.plain(self.X)
+
+    def _points(self, shrinkage: float | None, train: Integers) -> Floats:
+        """All the rows under `metric`, without mapping them to ranks again."""
+        if shrinkage is None:
+            return self._plain_points
+        points = self._plain_points[:, np.isfinite(self.plain.scale)]
+        return Embedding.raw(points).discriminant(points[train], self.y[train], shrinkage)(points)
+
     def held_out(
         self, shrinkage: float | None, k: int, rows: Integers
     ) -> Iterator[tuple[Integers, Neighbours]]:
@@ -60,7 +71,7 @@ class TrainingSet:
         everything = np.arange(len(self.y))
         parts = held_out_folds(self.y, self.groups) if shrinkage else [(everything, everything)]
         for train, test in parts:
-            points = self.metric(shrinkage, train)(self.X)
+            points = self._points(shrinkage, train)
             asked = np.intersect1d(rows, test)
             search = NeighbourSearch(points, self.groups)
             for part, found in search.blocks(points[asked], k, self.groups[asked]):

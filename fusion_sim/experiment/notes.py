@@ -23,7 +23,7 @@ def on_table(world: World) -> Iterator[str]:
     if world.table is not None:
         yield from warnings(world.table)
     if world.folds is not None and world.folds.copies:
-        yield f"{world.folds.copies:,} rows are copies of others, and are used only once."
+        yield f"{world.folds.copies:,} row(s) are copies of others, and are used only once."
 
 
 def on_scenario(world: World) -> Iterator[str]:
@@ -88,15 +88,9 @@ def _on_margins(world: World, examples: Examples, fit: Fit) -> Iterator[str]:
 def _on_scarce(scarce: list[str], counts: Integers, needed: int, unit: str) -> str:
     """Without the counts, which differ by fold, so that a study says it once."""
     which = "each class" if len(scarce) == len(counts) else listed(scarce)
-    lack = f"A margin of its own takes {needed} {unit} of a class, and there are fewer of {which}."
-    if counts[counts < needed].sum() < needed:
-        return (
-            f"{lack} Such a class gets the widest margin that was seen, but may still be lost more "
-            "often than the risk allows."
-        )
     return (
-        f"{lack} Their margin is pooled, so the risk holds on average over them, and a hard or "
-        "rare one may be lost more."
+        f"An exact margin takes {needed} {unit} of a class, and there are fewer of {which}. Their "
+        "margins are extrapolated, so the risk holds for them only approximately."
     )
 
 
@@ -104,4 +98,6 @@ def _unit(world: World, fit: Fit) -> str:
     if world.scenario.is_replay:
         unit = "stretches of one class" if world.changes_class else "episodes"
         return f"training {unit}" + ("" if len(fit.cases.label) else ", from two groups or more")
-    return "training groups" if (fit.cases.group >= 0).any() else "calibration targets"
+    if (fit.cases.group >= 0).any():
+        return "training groups"
+    return "training rows" if fit.cases.rows else "calibration targets"

@@ -94,7 +94,7 @@ class Estimates:
     def gaps_without(self) -> Floats:
         """(sensors, ..., classes) the gaps with each sensor left out, under Dempster's rule."""
         scores = self._own_scores.sum(axis=0) - self._own_scores
-        if (filtered := self.stretch.filtered) is None:
+        if (filtered := self._filtered) is None:
             return gaps(scores)
         views = [self.stretch.views.get(view, 0) for view in self.centre.each_left_out]
         return gaps(filtered.score(scores, np.array(views) if any(views) else 0))
@@ -234,8 +234,9 @@ class Estimates:
         assert joint is not None
         of_joint = self._of_sources[joint.source]
         heard = of_joint.looks * ~self.status.any(axis=-1)
-        for each in self.totals.values():
-            heard = heard * (each.suspect[..., 0] <= 0) if each.has_suspect else heard
+        for sensor, total in self.totals.items():
+            if total.has_suspect:  # some of its looks may have been withdrawn
+                heard = heard * (totals[sensor].looks == total.looks)
         opinions = {}
         for sensor, alone in self.centre.reliability.items():
             looks = totals[sensor].looks
@@ -251,8 +252,20 @@ class Estimates:
             return Combination((), lambda _: folded.mass(sources))
         return self.centre.combiner([opinions[source] for source in sources])
 
+    @cached_property
+    def _filtered(self) -> Filtered | None:
+        """A stretch's prior rests on its first looks, so errors that persist weaken it alike."""
+        if (filtered := self.stretch.filtered) is None:
+            return filtered
+        worth = self.centre.joint.reliability if self.centre.joint else self.centre.reliability
+        looks = {source: self._of_sources[source].looks for source in worth}
+        together = sum(each.factor(looks[s]) * looks[s] for s, each in worth.items())
+        one_by_one = sum(each.per_look * looks[s] for s, each in worth.items())
+        share = np.minimum((together + TIE) / (one_by_one + TIE), 1)
+        return filtered._replace(prior=filtered.prior * share[..., None])
+
     def _timed(self, score: Floats, view: Sensors) -> Floats:
-        filtered = self.stretch.filtered
+        filtered = self._filtered
         return score if filtered is None else filtered.score(score, self.stretch.views[view])
 
     @cached_property

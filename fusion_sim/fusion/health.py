@@ -23,6 +23,7 @@ from fusion_sim.fusion.thresholds import conformal_quantile
 
 SLACK = 0.75  # deviations of misfit that a look may have for nothing
 FALSE_TRIPS = 0.01  # the share of sound tracks that may reach a limit
+FALSE_STICKING = 1e-6  # the chance that a sound sensor's next declarations repeat for long enough
 MOST_UNTRIED = 64  # harmless reports, before they are tried after all
 
 
@@ -82,6 +83,19 @@ class Health:
         rests = (2 * np.add.reduceat(same, firsts) >= np.diff(firsts, append=len(same))).any()
         repeats = np.inf if rests and may_rest else 2 * int(places(np.cumsum(~same)).max())
         return replace(health, limit=limit, repeats=repeats)
+
+    @classmethod
+    def of_given(
+        cls, labels: Integers, track: Integers, misfit: Floats, signature: Floats
+    ) -> "Health":
+        """Given evidence always fits some class, and may repeat: only an unlikely run is a fault."""
+        health = cls.fitted(track, misfit, signature, may_rest=False)
+        looks, counts = np.unique(np.c_[labels, signature], axis=0, return_counts=True)
+        commonest = (counts / np.bincount(labels)[looks[:, 0].astype(np.int64)]).max(initial=0)
+        by_chance = np.inf
+        if 0 < commonest < 1:
+            by_chance = np.ceil(np.log(FALSE_STICKING) / np.log(commonest))
+        return replace(health, limit=np.inf, repeats=max(health.repeats, float(by_chance)))
 
     def surprise(self, misfit: Floats) -> Floats:
         best = np.asfortranarray(misfit).min(axis=1)  # quicker than along short rows

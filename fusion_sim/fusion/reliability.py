@@ -9,6 +9,7 @@ The summed weights are multiplied by scale · effective / n. One fit gives the t
 source together, by the least log-loss of the fused evidence on field runs.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,11 +22,12 @@ from fusion_sim.fusion.evidence import at_label
 SUSPICION = 0.1  # the prior chance that a sensor misleads, when judging it by the others
 DOUBT_OF_JUDGES = 0.02  # the same chance for those others, so that one liar cannot condemn the rest
 
-# The fit's normal prior on (scale, novelty, persistence). Sources are like each other, and on
-# average like the plain method's: calibrated and independent.
-_PLAIN = np.array([[1.0], [1.0], [0.0]])
-SPREAD_BETWEEN_SOURCES = 0.25
+# The fit has a normal prior on (scale, log novelty, persistence), centred on the plain method's
+# calibrated and independent looks. Short stretches cannot tell low novelty from high persistence,
+# and the logarithm then prefers the second, under which a change of class is followed sooner.
+_PLAIN = np.array([[1.0], [0.0], [0.0]])
 SPREAD_OF_MEAN = 1.0
+SPREAD_BETWEEN_SOURCES = np.array([[0.25], [1.0], [0.25]])
 _LEAST_SCALE = 1e-3  # above 0, so that useless sources still name a leader
 
 
@@ -60,20 +62,23 @@ class Reliability:
 
 
 def learn_reliability(
-    scores: Floats, looks: Floats, labels: Integers, importance: Floats
+    scores: Floats, looks: Floats, labels: Integers, importance: Floats, *, joint: bool = False
 ) -> list[Reliability]:
     """The reliabilities under which the fused plausibilities have the least penalised log-loss.
 
     `scores` (estimates, sources, classes) are accumulated log-plausibilities, after `looks`
     (estimates, sources) reports. `importance` (estimates,) sums to the number of independent cases,
-    so the prior decides what those leave open.
+    so the prior decides what those leave open. If the last source is a `joint` node, the plain
+    method is that node alone.
     """
     ahead_of_truth = scores - at_label(scores, labels[:, None])[..., None]
     looks, sources = np.maximum(looks, 1), looks.shape[1]
+    plain = np.tile(_PLAIN, sources)
+    plain[0, :-1] *= not joint
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         parameters = flat.reshape(3, sources)
-        scale, novelty, persistence = parameters
+        scale, novelty, persistence = parameters[0], np.exp(parameters[1]), parameters[2]
         fresh = 1 + (looks - 1) * novelty
         damping = 1 + (fresh - 1) * persistence
         share = fresh / damping / looks
@@ -90,22 +95,22 @@ def learn_reliability(
         gradient = np.stack(
             [
                 (by_factor * share).sum(axis=0),
-                (through_damping * (looks - 1) * (1 - persistence)).sum(axis=0),
+                (through_damping * (looks - 1) * (1 - persistence)).sum(axis=0) * novelty,
                 -(through_damping * fresh * (fresh - 1)).sum(axis=0),
             ]
         )
 
-        mean = parameters.mean(axis=1, keepdims=True)
-        apart = (parameters - mean) / SPREAD_BETWEEN_SOURCES
-        off = (mean - _PLAIN) / SPREAD_OF_MEAN
+        mean = (parameters - plain).mean(axis=1, keepdims=True)
+        apart = (parameters - plain - mean) / SPREAD_BETWEEN_SOURCES
+        off = mean / SPREAD_OF_MEAN
         value += ((apart**2).sum() + (off**2).sum()) / 2
         gradient += apart / SPREAD_BETWEEN_SOURCES + off / SPREAD_OF_MEAN / sources
         return float(value), gradient.ravel()
 
-    start = np.repeat([0.5, 0.5, 0.1], sources)
-    bounds = [(_LEAST_SCALE, None)] * sources + [(0.0, 1.0)] * (2 * sources)
+    start = np.repeat([0.5, -0.3, 0.1], sources)
+    bounds = [each for each in ((_LEAST_SCALE, None), (None, 0), (0, 1)) for _ in range(sources)]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
-    return [Reliability(*column) for column in best.reshape(3, sources).T.tolist()]
+    return [Reliability(a, math.exp(b), c) for a, b, c in best.reshape(3, sources).T.tolist()]
 
 
 def trust(log_plausibility: Floats) -> Floats:

@@ -13,32 +13,40 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, some
+from fusion_sim.core.arrays import Columns, Floats, Integers, some
 
 CONFIDENCE = 0.9
 PLENTY = 10  # k, from which confidence is asked for
 
 
 def conformal_quantile(
-    cases: Floats, risk: float, units: Integers | None = None, *, sure: bool = True
+    cases: Floats,
+    risk: float,
+    units: Integers | None = None,
+    *,
+    at_most: float = math.inf,
+    sure: bool = True,
 ) -> float:
     """The threshold for `risk`: infinite if there are too few cases to promise it.
 
-    Cases with the same value of `units` are not independent, and together count as one.
+    Cases with the same value of `units` are not independent, and together count as one. All
+    together count as `at_most` so many. Unless it is to be `sure`, it holds only on average.
 
     >>> conformal_quantile(np.arange(1.0, 20), 0.05), conformal_quantile(np.arange(1.0, 19), 0.05)
     (19.0, inf)
     """
     units = np.arange(len(cases)) if units is None else units
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    rank = (len(sizes) + 1) * risk + 1e-9
+    count = min(len(sizes), at_most)
+    rank = (count + 1) * risk + 1e-9
     if rank < 1:
         return math.inf
     if sure and rank >= PLENTY:
         ranks = np.arange(1, int(rank) + 1)
-        rank = np.sum(betainc(ranks, len(sizes) + 1 - ranks, risk) >= CONFIDENCE) + 1e-9
+        rank = np.sum(betainc(ranks, count + 1 - ranks, risk) >= CONFIDENCE) + 1e-9
     order = np.argsort(-cases)
-    return float(cases[order[np.argmax(np.cumsum(1 / sizes[unit[order]]) > rank - 1)]])
+    counted = np.cumsum(1 / sizes[unit[order]]) * count / len(sizes)
+    return float(cases[order[np.argmax(counted > rank - 1)]])
 
 
 def cases_needed(risk: float) -> int:
@@ -99,6 +107,8 @@ class WorstCases(Columns):
     change: Floats  # (stretches,) the highest chance that its class had changed
     age: Floats  # (stretches,) in estimates
     looks: Floats  # (stretches, sensors) the most that its totals held
+    # By class, the rows of a table that these stretches were drawn from, again and again; if any.
+    rows: tuple[int, ...] = ()
 
     @property
     def units(self) -> Integers:
@@ -106,39 +116,36 @@ class WorstCases(Columns):
 
     def counts(self, classes: int) -> Integers:
         """How many independent cases each class has."""
-        return np.bincount(
-            self.label[np.unique(self.units, return_index=True)[1]], minlength=classes
-        )
+        first = np.unique(self.units, return_index=True)[1]
+        counts = np.bincount(self.label[first], minlength=classes)
+        return np.minimum(counts, self.rows) if self.rows else counts
 
     def margins(self, classes: int, risk: float) -> Floats:
         """(views, classes) margins that hold for each class, in the hardest of its situations.
 
-        Classes with too few cases share a margin: that of all, or their own together if higher.
-        If they are too few even together, that of all would follow the common classes, which are
-        the easier ones. Then they get the largest gap that was seen.
+        A class with n cases, which are too few, passes its largest gap one time in n + 1. Beyond
+        that, the chance is taken to fall as exp(−gap), as it does for true likelihoods. Its
+        margin is also at least that of all the cases, which is infinite if even they are too few.
         """
-        counts, needed = self.counts(classes), cases_needed(risk)
-        scarce = counts < needed
-        margins = np.empty((self.gap.shape[1], classes))
-        for label in np.flatnonzero(~scarce):
+        counts = self.counts(classes)
+        margins = np.tile(self._quantiles(risk, counts.sum())[:, None], classes)
+        for label, count in enumerate(counts):
             own = self[self.label == label]
-            margins[:, label] = own._at_least(
-                [own.situation == s for s in set(own.situation)], risk
-            )
-        if counts[scarce].sum() < needed <= counts.sum():
-            margins[:, scarce] = self.gap.max(axis=0)[:, None]
-        else:
-            margins[:, scarce] = self._at_least([scarce[self.label]], risk)[:, None]
+            if count < cases_needed(risk):
+                beyond = own.gap.max(axis=0, initial=0) - np.log(risk * (count + 1))
+                margins[:, label] = np.maximum(margins[:, label], beyond)
+                continue
+            situations = (own[own.situation == each] for each in set(own.situation))
+            found = [each._quantiles(risk, count) for each in (own, *situations)]
+            margins[:, label] = np.max([each for each in found if np.isfinite(each).all()], axis=0)
         return margins
 
     def misfit_limits(self, false_alarm: float) -> Floats:
         """(views,)"""
         return np.array([conformal_quantile(v, false_alarm, self.units) for v in self.misfit.T])
 
-    def _at_least(self, parts: list[Flags], risk: float) -> Floats:
-        """(views,) the threshold of all these cases, raised to that of any part that has one."""
-        whole, *of_parts = (
-            np.array([conformal_quantile(view, risk, each.units) for view in each.gap.T])
-            for each in (self, *(self[part] for part in parts))
+    def _quantiles(self, risk: float, at_most: float) -> Floats:
+        """(views,)"""
+        return np.array(
+            [conformal_quantile(v, risk, self.units, at_most=at_most) for v in self.gap.T]
         )
-        return np.asarray(np.max([whole, *(p for p in of_parts if np.isfinite(p).all())], axis=0))

@@ -1,9 +1,14 @@
-"""Fitting a sensor's node: its classifier on the library, and the rest on field looks."""
+"""The node stage: a look becomes weights of evidence, corrected on looks that were held out.
+
+A classifier is fitted on the sensor's library, unless the sensor gives evidence itself. Its weights
+on labelled field looks then teach a correction (Guan, Zhao and Liu 2019). The same looks
+show what is strange, and what a sound sensor is like.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 
 from fusion_sim.belief import Frame
@@ -14,18 +19,26 @@ from fusion_sim.classify import (
     balanced_groups,
 )
 from fusion_sim.classify.corrected import CORRECTIONS
+from fusion_sim.classify.correction import row_shares
+from fusion_sim.classify.held_out import gain_in_errors
 from fusion_sim.core.arrays import Columns, Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Health
-from fusion_sim.fusion.evidence import Sets, contour, signatures
+from fusion_sim.fusion.evidence import Sets, at_label, contour, leaders, signatures
 from fusion_sim.nodes.given import GivenNode, MuteNode
-from fusion_sim.nodes.given_fitting import best_corrected, tolerant_health
-from fusion_sim.nodes.library import evenly, fitted_on, held_out_judge
+from fusion_sim.nodes.library import evenly, fitted_on, held_out_weights
 from fusion_sim.nodes.misfit import Misfit
-from fusion_sim.nodes.node import ClassifierNode, ExactNode, HeldOutNode, Node, raw_weights
+from fusion_sim.nodes.node import (
+    Classified,
+    ClassifierNode,
+    ExactNode,
+    HeldOutNode,
+    Node,
+    raw_weights,
+)
 from fusion_sim.nodes.silence import UnfittedSilence
 from fusion_sim.parallel.workers import Workers
-from fusion_sim.scenes.scene import Library
+from fusion_sim.scenes.scene import UNLABELLED, Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
 FIELD_WEIGHTS = 1_000_000  # and the most looks times classes
@@ -85,21 +98,24 @@ def fit_node(
         trained = Trained(mute, mute, Health(), np.ones((len(frame), len(frame))))
         return None, dict.fromkeys(recipe.corrections, trained)
     if isinstance(unfitted, GivenNode):
-        return None, _as_given(unfitted, recipe)
+        return None, _trained(_given(unfitted, recipe), recipe)
 
     set_of = contour(frame, recipe.sets, np.arange(len(recipe.sets), dtype=float)).astype(int)
     library = replace(library, labels=set_of[library.labels])
     if library.in_field is not None:
         library = replace(library, groups=balanced_groups(library.labels, library.groups))
-    recipe = replace(recipe, library=library, field=replace(field, label=set_of[field.label]))
+    labels = np.append(set_of, UNLABELLED)[field.label]
+    recipe = replace(recipe, library=library, field=replace(field, label=labels))
     if classifier is None:
         classifier = _fitted(unfitted, recipe)
     if not isinstance(classifier, CorrectedEvidentialKNN):
-        return classifier, _with_corrections(classifier, recipe, workers)
+        return classifier, _trained(_classified(classifier, recipe, workers), recipe)
 
     # It has matrices of its own. They take the place of a correction, rather than get a second.
     plain = replace(recipe, corrections=("none",))
-    nodes = _with_corrections(classifier, plain, workers) if "none" in recipe.corrections else {}
+    nodes = {}
+    if "none" in recipe.corrections:
+        nodes = _trained(_classified(classifier, plain, workers), plain)
     if kinds := set(recipe.corrections) - {"none"}:
         balanced = _fitted(clone(unfitted).set_params(balanced=True), recipe)
         assert isinstance(balanced, CorrectedEvidentialKNN)
@@ -108,7 +124,7 @@ def fit_node(
         ]
         if len(some.label):
             balanced.fit_correction(some.features, some.label, some.track)
-        trained = _with_corrections(balanced, plain, workers)["none"]
+        trained = _trained(_classified(balanced, plain, workers), plain)["none"]
         nodes |= dict.fromkeys(kinds, replace(trained, field_looks=len(some.label)))
     return classifier, nodes
 
@@ -120,70 +136,107 @@ def _fitted(unfitted: EvidentialClassifier, recipe: Recipe) -> EvidentialClassif
         raise InputError(f"sensor {recipe.sensor}: cannot fit its node: {error}") from None
 
 
-def _with_corrections(
-    classifier: EvidentialClassifier, recipe: Recipe, workers: Workers
-) -> dict[str, Trained]:
-    frame, sets, library, field = recipe.frame, recipe.sets, recipe.library, recipe.field
-    # Corrections learn from the field looks; from a table, from every row that the field may show.
-    if library.in_field is None:
-        raw, labels = raw_weights(classifier, field.features, len(sets)), field.label
-        shown, groups = np.arange(len(raw)), field.track
-    else:
-        labels = library.labels
-        raw = held_out_judge(classifier, library, len(sets), workers)(np.arange(len(labels)))
-        assert library.groups is not None
-        shown, groups = field.features[:, 0].astype(np.int64), library.groups
-    plain = ClassifierNode(frame, sets, classifier, None, Misfit.fitted(raw, labels), library.names)
-    misfit = plain.misfit(raw)
-    signature = signatures(field.features if library.in_field is None else library.in_field)
-    health = Health.fitted(field.track, misfit[shown], signature[shown])
+@dataclass(frozen=True)
+class _Labelled(Columns):
+    """Looks that a node has not learned from: the field's, or each row that a table may show."""
 
-    nodes = {}
-    for kind in recipe.corrections:
-        node, weights, some = plain, raw, _teachers(labels, recipe)[: 0 if kind == "none" else None]
-        if len(some):
-            correction = _correction(kind, recipe, len(some)).fit(
-                raw[some], labels[some], groups[some]
-            )
-            node = replace(plain, correction=correction)
-            weights = node.corrected(raw)
-            weights[some] = correction.held_out_weights_
-            del correction.held_out_weights_  # a node is sent along with every task
-        by_number = HeldOutNode(frame, sets, weights, misfit, signature)
-        in_training = node if library.in_field is None else by_number
-        overlap = _overlap(contour(frame, sets, weights))
-        nodes[kind] = Trained(node, in_training, health, overlap, len(some))
-    return nodes
+    features: Floats
+    labels: Integers
+    groups: Integers
 
 
-def _as_given(unfitted: GivenNode, recipe: Recipe) -> dict[str, Trained]:
-    """Nothing was learned from a library, so a correction is kept only if it proves its worth."""
+def _labelled(recipe: Recipe) -> _Labelled:
     library, field = recipe.library, recipe.field
-    features, labels, groups = field.features, field.label, field.track
-    shown = np.arange(len(labels))
-    if library.in_field is not None:
-        features, labels, shown = library.in_field, library.labels, features[:, 0].astype(np.int64)
-        groups = np.arange(len(labels)) if library.groups is None else library.groups
-    given = unfitted.classify(features, {})[0]
-    raw = unfitted.by_class(given)
-    plain = replace(unfitted, strangeness=Misfit.fitted(softmax(raw, axis=1), labels))
-    misfit, some = plain.misfit(raw), _teachers(labels, recipe)
-    signature = signatures(features)
-    health = tolerant_health(field.track, field.label, misfit[shown], signature[shown])
+    if library.in_field is None:
+        return _Labelled(field.features, field.label, field.track)
+    groups = np.arange(len(library.labels)) if library.groups is None else library.groups
+    return _Labelled(library.in_field, library.labels, groups)
+
+
+@dataclass(frozen=True)
+class _Uncorrected:
+    """A node, and what it makes of the labelled looks."""
+
+    node: ClassifierNode | GivenNode
+    weights: Floats
+    misfit: Floats
+
+
+def _classified(classifier: EvidentialClassifier, recipe: Recipe, workers: Workers) -> _Uncorrected:
+    sets, library, looks = recipe.sets, recipe.library, _labelled(recipe)
+    if library.in_field is None:
+        weights = raw_weights(classifier, looks.features, len(sets))
+    else:
+        weights = held_out_weights(classifier, library, len(sets), workers)
+    strangeness = Misfit.fitted(weights, looks.labels)
+    node = ClassifierNode(recipe.frame, sets, classifier, None, strangeness, library.names)
+    return _Uncorrected(node, weights, node.misfit(weights))
+
+
+def _given(unfitted: GivenNode, recipe: Recipe) -> _Uncorrected:
+    looks = _labelled(recipe)
+    weights = unfitted.classify(looks.features, {})[0]
+    by_class = unfitted.by_class(weights)
+    node = replace(unfitted, strangeness=Misfit.fitted(softmax(by_class, axis=1), looks.labels))
+    return _Uncorrected(node, weights, node.misfit(by_class))
+
+
+def _trained(plain: _Uncorrected, recipe: Recipe) -> dict[str, Trained]:
+    """The node with each of the recipe's corrections."""
+    field, looks, from_table = recipe.field, _labelled(recipe), recipe.library.in_field is not None
+    shown = field.features[:, 0].astype(np.int64) if from_table else np.arange(len(field.label))
+    pauses = recipe.library.pauses.in_field if recipe.library.pauses else None
+    pauses = looks.features[:0] if pauses is None else pauses
+    classified: Classified = {}
+    misfit = np.concatenate([plain.misfit, plain.node.classify(pauses, classified)[1]])
+    signature = signatures(np.concatenate([looks.features, pauses]))
+    sound = field.track, misfit[shown], signature[shown]
+    is_given = isinstance(plain.node, GivenNode)
+    health = (
+        Health.of_given(field.label - UNLABELLED, *sound) if is_given else Health.fitted(*sound)
+    )
 
     nodes = {}
     for kind in recipe.corrections:
-        node, weights, taught = plain, given, 0
-        if kind != "none" and len(some) and not getattr(plain, "is_exact", False):
-            blank = _correction(kind, recipe, len(some))
-            node, held_out = best_corrected(plain, blank, given[some], labels[some], groups[some])
-            weights, taught = node.classify(features, {})[0], len(some) * (node is not plain)
-            weights[some] = held_out
-        by_number = HeldOutNode(node.frame, node.sets, weights, misfit, signature)
-        in_training = node if library.in_field is None else by_number
+        node, weights, taught = _corrected(plain, kind, looks, recipe)
+        of_all = np.concatenate([weights, node.classify(pauses, classified)[0]])
+        by_number = HeldOutNode(node.frame, node.sets, of_all, misfit, signature)
         overlap = _overlap(contour(node.frame, node.sets, weights))
-        nodes[kind] = Trained(node, in_training, health, overlap, taught)
+        nodes[kind] = Trained(node, by_number if from_table else node, health, overlap, taught)
     return nodes
+
+
+def _corrected(
+    plain: _Uncorrected, kind: str, looks: _Labelled, recipe: Recipe
+) -> tuple[ClassifierNode | GivenNode, Floats, int]:
+    """The node, its held-out weights, and the number of looks that its correction learned from."""
+    node, some = plain.node, _teachers(looks.labels, recipe)
+    if kind == "none" or not len(some) or getattr(node, "is_exact", False):
+        return node, plain.weights, 0
+    taught, blank = looks[some], _correction(kind, recipe, len(some))
+    shares = row_shares(taught.labels, balanced=True) * len(some)
+
+    def losses(weights: Floats) -> Floats:
+        return -at_label(log_softmax(weights, axis=1), taught.labels)
+
+    tried = []
+    for candidate in node.to_correct():
+        inputs = candidate.correctable(plain.weights)
+        correction = clone(blank).fit(inputs[some], taught.labels, taught.groups)
+        weights = correction.transform(inputs)
+        weights[some] = correction.held_out_weights_
+        del correction.held_out_weights_  # a node is sent along with every task
+        tried.append((replace(candidate, correction=correction), weights))
+    best, weights = min(tried, key=lambda each: float(shares @ losses(each[1][some])))
+    if isinstance(node, GivenNode):
+        # Given evidence may well be right as it is. A correction must cost it no accuracy, and gain
+        # twice the usual, since it is the best of several.
+        given, corrected = node.correctable(plain.weights)[some], weights[some]
+        hits = shares @ at_label(leaders(corrected) - leaders(given), taught.labels)
+        gain = gain_in_errors(losses(given) - losses(corrected), taught.groups, shares)
+        if gain <= 2 or hits < -1e-9:
+            return node, plain.weights, 0
+    return best, np.pad(weights, [(0, 0), (0, len(node.sets) - weights.shape[1])]), len(some)
 
 
 def _correction(kind: str, recipe: Recipe, looks: int) -> Correction:

@@ -1,7 +1,7 @@
 """What nodes have in common whose sensors give evidence themselves, and so need no library."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -41,8 +41,16 @@ class GivenNode(Node):
         weights = self.given(features)
         misfit = self.misfit(self.by_class(weights))
         if self.correction is not None:
-            weights = self.on_sets(self.correction.transform(self.by_class(weights, self.cap)))
+            weights = self.on_sets(self.correction.transform(self.correctable(weights)))
         return weights, misfit
+
+    def to_correct(self) -> "list[GivenNode]":
+        """The forms of this node on which a correction is tried."""
+        return [replace(self, cap=cap) for cap in CAPS]
+
+    def correctable(self, weights: Floats) -> Floats:
+        """What a correction is shown of the weights."""
+        return self.by_class(weights, self.cap)
 
     def misfit(self, by_class: Floats) -> Floats:
         """A look that favours nothing is strange to no class."""

@@ -1,7 +1,5 @@
 """Fitting a classifier on as much of a library as it can use, and judging held-out rows."""
 
-from collections.abc import Callable
-
 import numpy as np
 from sklearn.base import clone
 
@@ -37,35 +35,28 @@ def fitted_on(unfitted: EvidentialClassifier, library: Library) -> EvidentialCla
     return fitted.fit(library.features, library.labels, library.groups)
 
 
-def held_out_judge(
+def held_out_weights(
     classifier: EvidentialClassifier, library: Library, n_sets: int, workers: Workers
-) -> Callable[[Integers], Floats]:
-    """From row numbers to the rows' weights, as the field shows them, each without its group."""
+) -> Floats:
+    """The weights of the library's rows as the field shows them, each judged without its group."""
     in_field, labels = library.in_field, library.labels
     assert in_field is not None
-    thinned = _too_many(len(labels), classifier)
+    weights, thinned = np.zeros((len(labels), n_sets)), _too_many(len(labels), classifier)
     if not thinned and np.array_equal(in_field, library.features):
-        known = np.zeros((len(labels), n_sets))
-        known[:, classifier.classes_] = classifier.held_out_weights_
-        return known.__getitem__
-    parts = held_out_folds(labels, library.groups, 3 if thinned else 5)
-    tasks = [library[train] for train, _ in parts]
-    models = workers.map("Training nodes on parts", fitted_on, clone(classifier), tasks)
-
-    def judge(rows: Integers) -> Floats:
-        by_part = [np.flatnonzero(np.isin(rows, test)) for _, test in parts]
-        chunks = [
-            (model, own[start : start + JUDGED_ROWS])
-            for model, own in zip(models, by_part, strict=True)
-            for start in range(0, len(own), JUDGED_ROWS)
-        ]
-        tasks = [(model, in_field[rows[chunk]]) for model, chunk in chunks]
-        judged = workers.map("Judging held-out rows", _judged, n_sets, tasks)
-        weights = np.empty((len(rows), n_sets))
-        weights[np.concatenate([chunk for _, chunk in chunks])] = np.concatenate(judged)
+        weights[:, classifier.classes_] = classifier.held_out_weights_
         return weights
-
-    return judge
+    parts = held_out_folds(labels, library.groups, 3 if thinned else 5)
+    libraries = [library[train] for train, _ in parts]
+    models = workers.map("Training nodes on parts", fitted_on, clone(classifier), libraries)
+    chunks = [
+        (model, test[start : start + JUDGED_ROWS])
+        for model, (_, test) in zip(models, parts, strict=True)
+        for start in range(0, len(test), JUDGED_ROWS)
+    ]
+    tasks = [(model, in_field[rows]) for model, rows in chunks]
+    judged = workers.map("Judging held-out rows", _judged, n_sets, tasks)
+    weights[np.concatenate([rows for _, rows in chunks])] = np.concatenate(judged)
+    return weights
 
 
 def _judged(n_sets: int, task: tuple[EvidentialClassifier, Floats]) -> Floats:

@@ -55,6 +55,14 @@ class ClassifierNode(Node):
         raw, misfit = classified[key]
         return self.corrected(raw), misfit
 
+    def to_correct(self) -> "list[ClassifierNode]":
+        """The forms of this node on which a correction is tried."""
+        return [self]
+
+    def correctable(self, raw: Floats) -> Floats:
+        """What a correction is shown of the weights."""
+        return raw
+
     def corrected(self, raw: Floats) -> Floats:
         return raw if self.correction is None or not len(raw) else self.correction.transform(raw)
 

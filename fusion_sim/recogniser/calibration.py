@@ -1,7 +1,7 @@
 """Setting a centre's limits from the worst moments of calibration runs, in one pass over them."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,20 +17,23 @@ from fusion_sim.scenes.scene import Batch, Examples, Scene
 from fusion_sim.scenes.tally import Tally
 
 SHARE_OF_RISK = 0.2  # the most of it that may go to a false conflict, or to a false change
-_WORST = ("gap", "gap_without", "misfit", "conflict", "change", "age", "looks", "settled")
+_WORST = ("gap", "gap_without", "misfit", "conflict", "change", "age", "looks")
 
 
 def worst_cases(
     batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int
 ) -> dict[Key, WorstCases]:
     """The worst moments of each stretch in a batch that outlasts the grace after a change."""
-    tallies = {key: Tally(dict.fromkeys(_WORST, np.maximum)) for key in recognisers}
+    tallies = {key: Tally(dict.fromkeys((*_WORST, "settled"), np.maximum)) for key in recognisers}
     for step in play(batch.start, recognisers):
         truth = step.scene.truth
         measures = _measures(step.scene, step.findings.estimates, grace)
         tallies[step.key].add(step.scene, situation=truth.situation, group=truth.group, **measures)
+    columns = ("label", "situation", "group", *_WORST)
     return {
-        key: WorstCases(*(tally.rows[f.name] for f in fields(WorstCases)))[tally.rows["settled"]]
+        key: WorstCases(**{name: tally.rows[name] for name in columns}, rows=())[
+            tally.rows["settled"]
+        ]
         for key, tally in tallies.items()
     }
 

@@ -71,7 +71,8 @@ def fit(
     cases, unlearned = {}, {}
     for key, centre in centres.items():
         own = [each[key] for each in found if key in each]
-        cases[key] = WorstCases.joined(own or [calibration.no_cases(centre)])
+        joined = WorstCases.joined(own or [calibration.no_cases(centre)])
+        cases[key] = replace(joined, rows=_rows_by_class(examples))
         sensors = nodes[key[0]].with_centre(centre).sensors
         unlearned[key] = calibration.unlearned_classes(examples, sensors)
         longest = fields[key[0]].survey.longest
@@ -115,13 +116,19 @@ def _surveyed(
     batches = workers.map(
         "Playing field runs", sampling.surveys, shared, range(len(examples.field))
     )
-    tables = [each for each in examples.libraries.values() if each.rows is not None]
-    rows = max((len(each.labels) for each in tables), default=np.inf)
+    rows = sum(_rows_by_class(examples)) or np.inf
     fields = [
         FieldEvidence(sampling.Survey.joined([batch[place] for batch in batches]), rows)
         for place in range(len(players))
     ]
     return {name: fields[place] for name, place in places.items()}
+
+
+def _rows_by_class(examples: Examples) -> tuple[int, ...]:
+    """How many rows of a table the runs can show, if there is one."""
+    tables = [each for each in examples.libraries.values() if each.rows is not None]
+    counts = [np.bincount(each.labels, minlength=len(examples.classes)) for each in tables]
+    return tuple(np.max(counts, axis=0).tolist()) if tables else ()
 
 
 def _learn(_: None, task: tuple[Blueprint, Centre, FieldEvidence]) -> Centre:

@@ -59,22 +59,41 @@ def joined_libraries(blank: Join, libraries: Mapping[str, Library]) -> tuple[Lib
     """The joint node's library, the join to use, and the join for field and calibration runs."""
     own = {member: libraries[member] for member in blank.members}
     blank = replace(blank, members={m: each.features.shape[1] for m, each in own.items()})
-    numbers = {member: each.rows for member, each in own.items() if each.rows is not None}
-    if not numbers:
+    if any(each.rows is None for each in own.values()):
         return _paired(list(own.values())), blank, blank
-    rows = reduce(np.union1d, numbers.values())
-    at = {member: rows.searchsorted(each) for member, each in numbers.items()}
-    medians = {m: np.median(e.features, axis=0) for m, e in own.items() if len(at[m]) < len(rows)}
-    filling = replace(blank, medians=medians)
-    labels, groups, shown = np.zeros_like(rows), np.zeros_like(rows), {}
-    for member, each in own.items():
-        assert each.in_field is not None
-        labels[at[member]], shown[member] = each.labels, (at[member], each.in_field)
-        groups[at[member]] = rows[at[member]] if each.groups is None else each.groups
-    features = filling.features(len(rows), {m: (at[m], each.features) for m, each in own.items()})
-    library = Library(features, labels, groups, (), filling.features(len(rows), shown), rows)
-    join = blank if blank.medians is None else filling
-    return library, join, JoinByNumber(**vars(join), rows=at)
+    rows = len(reduce(np.union1d, [np.asarray(each.rows) for each in own.values()]))
+    medians = {m: np.median(e.features, axis=0) for m, e in own.items() if len(e.labels) < rows}
+    library, numbers = _by_row(own)
+    if any(each.pauses for each in own.values()):
+        nothing = np.zeros(0, np.int64)
+        pauses, at = _by_row({m: each.pauses or each[nothing] for m, each in own.items()}, own)
+        library = replace(library, pauses=pauses)
+        numbers = {member: np.append(each, rows + at[member]) for member, each in numbers.items()}
+    join = blank if blank.medians is None else replace(blank, medians=medians)
+    return library, join, JoinByNumber(**vars(join), rows=numbers)
+
+
+def _by_row(
+    parts: Mapping[str, Library], labelled: Mapping[str, Library] | None = None
+) -> tuple[Library, dict[str, Integers]]:
+    """The table's rows that are in any of the `parts`, and where each part's rows are among them.
+
+    The medians of a member's `labelled` rows, which are by default its part, fill its gaps.
+    """
+    rows = reduce(np.union1d, [np.asarray(each.rows) for each in parts.values()])
+    at = {member: rows.searchsorted(np.asarray(each.rows)) for member, each in parts.items()}
+    labels, groups = np.zeros_like(rows), rows.copy()
+    learned: list[Floats] = []
+    shown: list[Floats] = []
+    for member, each in parts.items():
+        labels[at[member]] = each.labels
+        if each.groups is not None:
+            groups[at[member]] = each.groups
+        medians = np.median((labelled or parts)[member].features, axis=0)
+        for columns, features in ((learned, each.features), (shown, each.in_field)):
+            columns.append(np.tile(medians, (len(rows), 1)))
+            columns[-1][at[member]] = features
+    return Library(np.hstack(learned), labels, groups, (), np.hstack(shown), rows), at
 
 
 def _paired(libraries: list[Library]) -> Library:

@@ -17,6 +17,8 @@ from fusion_sim.fusion.reliability import learn_reliability
 from fusion_sim.recogniser.parts import Blueprint
 from fusion_sim.recogniser.sampling import Survey
 
+LEAST_GAIN = 0.02  # the share of the log-loss that a joint node must save, to be worth its time
+HEAD_START = 5.0  # in log-loss, summed over all the cases
 ALLOWANCE = 0.02  # see `Changes`; it costs under 1% in time to one class
 ALLOWANCE_AT_FACE_VALUE = 1e-8  # such strategies are references, and must equal their formulas
 
@@ -74,6 +76,7 @@ class FieldEvidence:
             np.stack([each.looks for each in totals], axis=1),
             self.survey.sampled.label,
             self.importance,
+            joint=not set(sources) <= set(centre.sensors),
         )
         return dict(zip(sources, learned, strict=True))
 
@@ -94,8 +97,10 @@ def learn(blueprint: Blueprint, blank: Centre, field: FieldEvidence) -> Centre:
         return centre
     joint = JointWorth(blank.joint.source, field.reliability(centre, blank.sources))
     apart, together = (field.losses(field.scores(replace(centre, joint=j))) for j in (None, joint))
-    pays = clear_gain(apart - together, field.units, field.importance)
-    return replace(centre, joint=joint) if pays else centre
+    # With little data it is linear discriminants, the safer choice. So it has a head start.
+    together -= HEAD_START / max(field.importance.sum(), 1)
+    idle = clear_gain(together - (1 - LEAST_GAIN) * apart, field.units, field.importance)
+    return centre if idle else replace(centre, joint=joint)
 
 
 def alone(centre: Centre, sensor: str) -> Centre:

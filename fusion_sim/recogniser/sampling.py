@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusion_sim.core.arrays import Columns, Floats, Integers, places
+from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.steps import first_step
 from fusion_sim.fusion.stretches import Stretches
@@ -13,7 +14,7 @@ from fusion_sim.nodes import FieldLooks
 from fusion_sim.recogniser.joining import Join, Joiner
 from fusion_sim.recogniser.loop import Key, Recogniser, Step, play
 from fusion_sim.scenes.scene import UNLABELLED, Examples
-from fusion_sim.scenes.tally import Rows, Tally
+from fusion_sim.scenes.tally import Tally
 
 BURST = 64  # looks that are kept or passed over together, so that their order still tells
 AGES = np.unique(np.rint(1.2 ** np.arange(100)))  # of a stretch, at which its totals are kept
@@ -22,7 +23,7 @@ AGES = np.unique(np.rint(1.2 ** np.arange(100)))  # of a stretch, at which its t
 def field_looks(examples: Examples, joins: Sequence[Join], most: int) -> dict[str, FieldLooks]:
     """Each source's looks in the field runs, with every class thinned alike to `most` in all."""
     sources = [*examples.libraries, *(join.name for join in joins)]
-    samples = {source: _Thinned(len(examples.classes), most) for source in sources}
+    samples = {source: _Thinned(len(examples.classes) + 1, most) for source in sources}
     tracks = 0
     for batch in examples.field:
         source, joiners = batch.start(), {join.name: Joiner(join) for join in joins}
@@ -35,7 +36,7 @@ def field_looks(examples: Examples, joins: Sequence[Join], most: int) -> dict[st
                 heard[name] = each, truth.labels[each.track, step]
             for name, (each, labels) in heard.items():
                 looks = FieldLooks(tracks + each.track, labels, each.features, each.log_likelihoods)
-                samples[name].add(looks[labels != UNLABELLED])
+                samples[name].add(looks)
         tracks += source.tracks
     return {name: sample.looks() for name, sample in samples.items()}
 
@@ -46,8 +47,9 @@ class _Thinned:
         self.parts: list[tuple[FieldLooks, Integers]] = []  # with each look's burst in its class
 
     def add(self, looks: FieldLooks) -> None:
-        bursts = (self.counts[looks.label] + places(looks.label)) // BURST
-        self.counts += np.bincount(looks.label, minlength=len(self.counts))
+        kinds = looks.label - UNLABELLED
+        bursts = (self.counts[kinds] + places(kinds)) // BURST
+        self.counts += np.bincount(kinds, minlength=len(self.counts))
         self.parts.append(self._kept(looks, bursts))
         if self.counts.sum() > self.most * self.stride:
             self.stride *= 2
@@ -80,7 +82,7 @@ class Survey:
     sampled: Sampled
     totals: dict[str, Total]  # by source, since the true start of each stretch
     changes: Floats  # (from, to) how often the class changed
-    ticks: Floats  # (classes,) spent in each
+    ticks: Floats  # (classes,) spent in each, without pauses that have no label
     longest: int  # ticks of a stretch
 
     @classmethod
@@ -112,12 +114,13 @@ class _Surveyor:
         self.batch, self.grace = batch, grace
         self.stretches, self.changed = Stretches(tracks), np.full((tracks, 1), -1)
         self.age = np.zeros((tracks, 1))
-        self.times = Tally({"first": np.minimum, "last": np.maximum})
+        self.lengths, self.time = Tally({"ticks": np.add}), np.full((tracks, 1), NEVER)
         self.parts: list[tuple[Sampled, dict[str, Total]]] = []
 
     def add(self, step: Step[Key]) -> None:
         scene, seen, truth = step.scene, step.scene.observations, step.scene.truth
-        self.times.add(scene, first=seen.times, last=seen.times)
+        self.lengths.add(scene, ticks=np.maximum(np.diff(seen.times, prepend=self.time), 0))
+        self.time = seen.times[:, -1:]
         begins = np.diff(truth.changed, prepend=self.changed) > 0
         self.changed = truth.changed[:, -1:]
         totals, age = self.stretches.advance(step.memories, seen.active, begins)
@@ -137,23 +140,16 @@ class _Surveyor:
         self.parts.append((sampled, {source: total[at] for source, total in totals.items()}))
 
     def survey(self, classes: int) -> Survey:
-        rows = self.times.rows
-        changes, ticks = _changes_and_lengths(rows, classes)
+        rows, changes = self.lengths.rows, np.zeros((classes, classes))
+        labels, ticks = rows["label"], rows["ticks"]
+        followed = np.flatnonzero(np.diff(rows["track"]) == 0)
+        np.add.at(changes, (labels[followed], labels[followed + 1]), 1)
+        np.fill_diagonal(changes, 0)
         samples, totals = zip(*self.parts, strict=True)
         return Survey(
             Sampled.joined(samples),
             {source: Total.joined([each[source] for each in totals]) for source in totals[0]},
             changes,
-            np.bincount(rows["label"], ticks, classes).astype(float),
+            np.bincount(labels, ticks, classes).astype(float),
             int(ticks.max(initial=0)),
         )
-
-
-def _changes_and_lengths(rows: Rows, classes: int) -> tuple[Floats, Integers]:
-    """From a row for each stretch: the changes, (from, to), and how long each stretch lasted."""
-    followed = np.flatnonzero(np.diff(rows["track"]) == 0)
-    changes, ends = np.zeros((classes, classes)), rows["last"].copy()
-    np.add.at(changes, (rows["label"][followed], rows["label"][followed + 1]), 1)
-    np.fill_diagonal(changes, 0)  # a class that came back after one that is in no library
-    ends[followed] = rows["first"][followed + 1]
-    return changes, ends - rows["first"]

@@ -9,7 +9,7 @@ from fusion_sim.scenario.strategy import Node, Strategy
 # The default on recorded features. They are often many, and of uneven use, which it allows for.
 POOLED = Node(
     classifier="pooled_knn",
-    parameters={"n_neighbors": 24, "learn_spaces": "quick", "balanced": True},
+    parameters={"n_neighbors": 24, "learn_spaces": "quick", "balanced": True, "linear": True},
 )
 
 
@@ -53,6 +53,8 @@ def obstacle_to_joining(members: Sequence[Sensor]) -> str | None:
     for sensor in members:
         if not isinstance(sensor, FeatureSensor):
             return f"sensor {sensor.name!r} gives no features"
+        if sensor.reports_silence:
+            return f"sensor {sensor.name!r} gives no features when it is silent"
         if sensor.capacity:
             return f"sensor {sensor.name!r} has to be told where to look"
         if any_recorded and not isinstance(sensor, ColumnsSensor):

@@ -39,6 +39,8 @@ class Library(Columns):
     # Field and calibration runs then carry a row's number in place of its features.
     in_field: Floats | None = None
     rows: Integers | None = None  # (rows,) their numbers in the table, if they are from one
+    # The rows of its recordings that have no label. Runs show them too, numbered after these.
+    pauses: "Library | None" = None
 
 
 @dataclass(frozen=True)

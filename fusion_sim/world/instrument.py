@@ -1,8 +1,10 @@
 """A sensor of a scenario: its feature model, its faults and its library."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from fusion_sim.core.arrays import Floats
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import (
     CustomFeatures,
@@ -14,7 +16,7 @@ from fusion_sim.scenario import (
 from fusion_sim.scenario.faults import PER_FEATURE
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.simulated_sensors import LIBRARY
-from fusion_sim.scenes.scene import Library
+from fusion_sim.scenes.scene import UNLABELLED, Library
 from fusion_sim.world.faults import Faults
 from fusion_sim.world.features import Confusion, Custom, Parametric, for_class
 from fusion_sim.world.folds import Folds
@@ -26,6 +28,7 @@ class Instrument:
 
     def __init__(self, sensor: Sensor, scenario: Scenario, folds: Folds | None) -> None:
         self.sensor, self.seed = sensor, scenario.seed
+        self._is_replayed = scenario.is_replay
         self.classes = tuple(scenario.classes)
         names = (*scenario.classes, *scenario.unknown_classes)
         self.faults = Faults(sensor, scenario)
@@ -52,11 +55,9 @@ class Instrument:
         """What the sensor's node learns from."""
         sensor, model = self.sensor, self.model
         if isinstance(model, Folds):
-            rows, table = model.library_rows(sensor.name, fold), model.table
-            features = table.features[sensor.name][rows]
-            groups = None if model.groups is None else model.groups[rows]
-            names = table.columns[sensor.name]
-            return Library(features, table.labels[rows], groups, names, features + self.bias, rows)
+            rows, pauses = self.training_rows(fold)
+            library = self._from_table(model, rows)
+            return replace(library, pauses=self._from_table(model, pauses) if len(pauses) else None)
         sizes = [self._library_size(name) for name in self.classes]
         samples = []
         for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):
@@ -73,6 +74,22 @@ class Instrument:
         names = tuple(getattr(spec, "names", None) or ())
         return Library(
             np.concatenate(samples), np.repeat(np.arange(len(sizes)), sizes), None, names
+        )
+
+    def training_rows(self, fold: int) -> tuple[Integers, Integers]:
+        """A table's rows that training runs show: the library's, and any pauses of a replay."""
+        folds, name = self.model, self.sensor.name
+        assert isinstance(folds, Folds)
+        shown = (folds.of_row != fold) & folds.complete[name] & self._is_replayed
+        pauses = np.flatnonzero(shown & (folds.table.labels == UNLABELLED))
+        return folds.library_rows(name, fold), pauses
+
+    def _from_table(self, folds: Folds, rows: Integers) -> Library:
+        table, name = folds.table, self.sensor.name
+        features, groups = table.features[name][rows], folds.groups
+        groups = None if groups is None else groups[rows]
+        return Library(
+            features, table.labels[rows], groups, table.columns[name], features + self.bias, rows
         )
 
     def _library_size(self, name: str) -> int:

@@ -29,7 +29,9 @@ class Replay(World):
         self._episode_of = table.episodes
         self._ticks = np.rint(table.times * TICKS_PER_SECOND).astype(np.int64)
         self._shown = self._rows_by_episode(table, np.ones_like(self.folds.known))
-        self._taught = self._rows_by_episode(table, self.folds.known)
+        known = self.folds.known
+        heard = self._rows_by_episode(table, known | (table.labels == UNLABELLED))
+        self._taught = [rows for rows in heard if known[rows].any()]
         self._shown_spells = self._spells_by_episode(table, known_only=False)
         self._taught_spells = self._spells_by_episode(table, known_only=True)
         self.changes_class = any(map(self._changes, self._shown))
@@ -113,7 +115,7 @@ class Replay(World):
         assert table.spells is not None
         episodes, times, labels = table.spells
         ticks = np.rint(times * TICKS_PER_SECOND).astype(np.int64)
-        known = (labels >= 0) & (labels < len(self.classes))
+        known = labels < len(self.classes)  # or unlabelled
         kept = np.flatnonzero(known if known_only else np.ones_like(known))
         spells = {}
         for own in np.split(kept, np.flatnonzero(np.diff(episodes[kept])) + 1):

@@ -174,9 +174,12 @@ class Sensing:
             rows = np.where((spoofed >= 0) & (rows >= 0), drawn(shown), rows)
         features: Floats
         if self._numbers_rows:
-            features = (
-                model.library_rows(name, self.fold).searchsorted(rows)[..., None].astype(float)
+            shown, numbers = (
+                np.concatenate(self.instrument.training_rows(self.fold)),
+                np.zeros(len(model.known)),
             )
+            numbers[shown] = np.arange(len(shown))
+            features = numbers[rows][..., None]
         else:
             features = model.table.features[name][rows]
         features[(rows < 0) | ~model.complete[name][rows]] = np.nan

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
@@ -51,16 +53,17 @@ def test_each_class_has_the_margin_of_its_hardest_situation():
     assert mixed.margins(1, 0.2).item() == 8 > conformal_quantile(mixed.gap[:, 0], 0.2)
 
 
-def test_classes_with_too_few_scores_are_pooled():
-    scores = scores_of([0] * 9 + [1] * 2 + [2] * 2, [*range(9), 20, 21, 22, 23])
-    assert scores.margins(3, 0.2).tolist() == [[7, 23, 23]]
+def test_a_class_with_too_few_cases_goes_beyond_its_largest_gap():
+    scores = scores_of([0] * 9 + [1] * 2 + [2] * 2, [*range(9), 0, 1, 22, 23])
+    # Two cases leave a chance of 1/3, and the risk is 1/5. The other class gets the margin of all.
+    assert scores.margins(3, 0.2)[0] == pytest.approx([7, 22, 23 + np.log(5 / 3)])
     assert np.isinf(scores.margins(3, 0.05)).all()
 
 
-def test_classes_that_are_too_few_even_together_get_the_largest_score():
-    scores = scores_of([0] * 27 + [1, 2], [*range(27), 40, 30])
-    assert conformal_quantile(scores.gap[:, 0], 0.2) == 23  # below both of theirs
-    assert scores.margins(3, 0.2).tolist() == [[22, 40, 40]]
+def test_runs_that_draw_a_few_rows_count_as_those_rows():
+    scores = scores_of([0] * 1000, np.arange(1000) // 100)
+    assert scores.margins(1, 0.3).item() == 7
+    assert replace(scores, rows=(4,)).margins(1, 0.3).item() == 8  # (4 + 1) · 0.3 − 1 rows above
 
 
 def test_scores_from_one_group_count_as_one():

@@ -27,16 +27,15 @@ def test_large_classes_are_thinned_and_rare_ones_kept(library):
 def test_no_row_of_a_thinned_library_is_judged_by_its_own_group(library):
     node = module.fitted_on(EvidentialKNN.textbook(1), library)
     assert node.score(library.features, library.labels) > 0.9
-    weights = module.held_out_judge(node, library, 3, Workers(1))(np.arange(2000))
+    weights = module.held_out_weights(node, library, 3, Workers(1))
     assert weights.any(axis=1).all()
     assert np.mean(weights.argmax(axis=1) == library.labels) < 0.6
 
 
 def test_rows_are_judged_alike_in_any_chunks_and_progress_is_told(library, monkeypatch):
     node, told = module.fitted_on(EvidentialKNN.textbook(), library), []
-    rows = np.random.default_rng(1).permutation(2000)[:1500]
-    whole = module.held_out_judge(node, library, 3, Workers(1))(np.arange(2000))
+    whole = module.held_out_weights(node, library, 3, Workers(1))
     monkeypatch.setattr(module, "JUDGED_ROWS", 100)
     workers = Workers(1, progress=lambda *said: told.append(said))
-    assert (module.held_out_judge(node, library, 3, workers)(rows) == whole[rows]).all()
+    assert (module.held_out_weights(node, library, 3, workers) == whole).all()
     assert [done for stage, done, _ in told if stage.startswith("Judging")][:16] == [*range(16)]

@@ -70,7 +70,7 @@ def test_one_long_recording_follows_changes_if_it_has_grace(takes, scenario_of):
     assert result.n_runs == 4 and result.runs["accuracy"].tolist() == [1] * 24
     live = calibrate(scenario, jobs=1)
     for time in range(100):
-        live.observe("s", "new", time, [0 if time < 94 else 4])
+        live.observe("s", "new", time, [time / 1000 + (0 if time < 94 else 4)])
     assert live.estimate("new").hypotheses == ("b",)
 
 

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from fusion_sim import classify
 from fusion_sim.belief import Frame
 from fusion_sim.classify.contextual_correction import ContextualCorrection
+from fusion_sim.classify.discriminant import Discriminant
 from fusion_sim.classify.embedding import Embedding
 from fusion_sim.classify.kernel import Kernel
 from fusion_sim.classify.neighbours import NeighbourSearch
@@ -68,7 +69,9 @@ class Fitted:
         require_in_range(parts)
         is_estimator = issubclass(self.cls, BaseEstimator)
         value = self.cls(**parts["parameters"]) if is_estimator else object.__new__(self.cls)
-        vars(value).update({attribute: parts[name] for name, attribute in self.attributes.items()})
+        for name, attribute in self.attributes.items():
+            default = () if name in parts else (getattr(self.cls, attribute),)
+            vars(value)[attribute] = parts.get(name, *default)
         return value
 
 
@@ -127,6 +130,7 @@ FORMS: dict[str, Built | Fitted] = {
     "silence_node": Built(SilenceNode, "frame", "sets", "inner", "detection"),
     "misfit": Built(Misfit, "floor", "mean", "spread"),
     "embedding": Built(Embedding, "centre", "scale", "ranks", "rotation"),
+    "discriminant": Built(Discriminant, "z_scores", "slopes", "intercepts"),
     "ranks": Built(Ranks, "values", "ranks"),
     "kernel": Built(Kernel, "k", "alpha", "gamma", "power"),
     "points": Built(NeighbourSearch, "library"),
@@ -147,6 +151,8 @@ FORMS: dict[str, Built | Fitted] = {
         view_weights="view_weights_",
         intercept="intercept_",
         reach="reach_",
+        discriminant="discriminant_",
+        linear_weight="linear_weight_",
     ),
     "space": Fitted(_Space, prepare="prepare", linear="linear", points="search", labels="y", k="k"),
     "enn": Fitted(
