@@ -20,7 +20,15 @@ from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import quoted
 
 Kind = Literal[
-    "feature_model", "fault", "node", "rule", "combiner", "set_rule", "tasking", "window_features"
+    "feature_model",
+    "fault",
+    "node",
+    "rule",
+    "combiner",
+    "set_rule",
+    "tasking",
+    "association",
+    "window_features",
 ]
 
 # Each part is given by its address, so that checking a name imports nothing.
@@ -71,6 +79,10 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "informed": "fusion_sim.fusion.tasking:informed",
         "round_robin": "fusion_sim.fusion.tasking:round_robin",
         "random": "fusion_sim.fusion.tasking:at_random",
+    },
+    "association": {
+        "aided": "fusion_sim.association.rules:aided",
+        "position": "fusion_sim.association.rules:by_position",
     },
 }
 

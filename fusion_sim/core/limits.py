@@ -27,3 +27,4 @@ RECOGNISER_BYTES = 2_000_000_000  # unpacked
 LINE_BYTES = 1_000_000  # in a stream
 STREAM_TARGETS = 10_000  # at once
 WINDOW_SAMPLES = 1_000_000  # in a stream
+CLUTTER = 1000  # false reports of one look, on average

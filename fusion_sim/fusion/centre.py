@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fusion_sim.association.tracker import Tracking
 from fusion_sim.belief import Frame, Rule
 from fusion_sim.core.arrays import Floats
 from fusion_sim.fusion.accumulation import Accumulation, Forgetting
@@ -60,6 +61,7 @@ class Centre:
     coverage: Coverage | None = None  # what those margins were calibrated on
 
     tasking: Tasking | None = None  # if any of its sensors must be told where to look
+    tracking: Tracking | None = None  # if reports do not all say which target they are of
     failed: str | None = None  # a sensor whose reports never come, to show what that costs
 
     @cached_property
@@ -89,7 +91,13 @@ class Centre:
     def reopens(self) -> bool:
         """Whether a class returns as soon as it is within its margin, or only when it leads."""
         expects_changes = self.changes is not None and self.changes.expected
-        return expects_changes or self.forgets or not self.set_rule.promises
+        return expects_changes or self.mixes or self.forgets or not self.set_rule.promises
+
+    @property
+    def mixes(self) -> bool:
+        """Whether its time stage takes in the chance that tracks have swapped."""
+        hedges = self.tracking is not None and self.tracking.hedges
+        return hedges and self.over_periods is None and not self.forgets
 
     @cached_property
     def forgets(self) -> bool:
@@ -105,4 +113,7 @@ class Centre:
     def with_sensors(self, reliability: dict[str, Reliability]) -> "Centre":
         """The centre on other terms, for which its limits no longer hold."""
         uncalibrated = replace(self, margins=None, coverage=None, conflict_limit=np.inf)
-        return replace(uncalibrated, reliability=reliability, joint=None, tasking=None)
+        tracking = self.tracking and self.tracking.with_sensors(reliability)
+        return replace(
+            uncalibrated, reliability=reliability, joint=None, tasking=None, tracking=tracking
+        )

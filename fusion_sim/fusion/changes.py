@@ -11,6 +11,9 @@ began, and those on which it has changed. When the second part is the larger, a 
 The filter takes looks as independent. The centre knows better what a stretch's looks are worth
 together, and may combine them by another rule. So the filter only says how likely it is that the
 stretch goes on, and the centre shares that among the classes: see `Filtered.score`.
+
+A track that takes over another's target changes class too. With s the chance that it did so and
+that this target is of each class, the step begins with p ← p · T · (1 − Σs) + s.
 """
 
 from dataclasses import dataclass
@@ -144,13 +147,14 @@ class _Input(NamedTuple):
     staying: Floats  # the chance of staying in a class, times its likelihood
     entering: Floats  # the chance of a draw, times the likelihood
     log_staying: Floats
+    swapped: Floats  # the chance of a swap that brings a class, times the likelihood; or no rows
 
 
 class _Past(NamedTuple):
     """A recent step, which a late report may have to be put into."""
 
     end: Integers  # (tracks,)
-    draw: Floats  # (1, lanes)
+    draw: Floats  # (1, lanes) its chance; and in further rows, any chances of a swap
     gain: Floats  # (classes, lanes)
     before: _State
 
@@ -173,16 +177,24 @@ class ChangeFilter:
         self._stretches = self._state.stretches  # as last reported
 
     def advance(
-        self, gains: Floats, times: Integers, elapsed: Integers, late: Late | None
+        self,
+        gains: Floats,
+        times: Integers,
+        elapsed: Integers,
+        late: Late | None,
+        swaps: Floats | None = None,
     ) -> Filtered:
         """Take the log-likelihoods that arrive in each step, (views, tracks, steps, classes).
 
         `times` and the ticks `elapsed` in each step are (tracks, steps). The `late` evidence is
-        part of the gains, and is moved to the step in which it was measured.
+        part of the gains, and is moved to the step in which it was measured. `swaps` are
+        (tracks, steps, classes), and are given at every call or at none.
         """
         steps, classes = gains.shape[2:]
         arriving = gains.transpose(2, 3, 0, 1).reshape(steps, classes, -1)
         draws = self.changes.chance_of_draw(elapsed.T)[:, None]
+        if swaps is not None:
+            draws = np.concatenate([draws, swaps.transpose(1, 2, 0)], axis=1)
         if self.views > 1:
             draws = np.tile(draws, self.views)
         if late is None:
@@ -258,14 +270,20 @@ class ChangeFilter:
 
     def _inputs(self, draws: Floats, gains: Floats) -> _Input:
         likelihoods = np.maximum(np.exp(gains - gains.max(axis=1, keepdims=True)), FAINTEST)
+        draws, swaps = draws[:, :1], draws[:, 1:]
         stays = 1 - draws * self.changes.left[:, None]
-        return _Input(stays * likelihoods, draws * likelihoods, gains + np.log(stays))
+        if swaps.size:
+            unswapped = 1 - swaps.sum(axis=1, keepdims=True)
+            stays, draws, swaps = stays * unswapped, draws * unswapped, swaps * likelihoods
+        return _Input(stays * likelihoods, draws * likelihoods, gains + np.log(stays), swaps)
 
     def _step(
-        self, state: _State, staying: Floats, entering: Floats, log_staying: Floats
+        self, state: _State, staying: Floats, entering: Floats, log_staying: Floats, swapped: Floats
     ) -> _State:
         kept = state.kept * staying
         changed = state.changed * staying + self._into @ (state.kept + state.changed) * entering
+        if swapped.size:
+            changed += swapped
         unchanged = np.add.reduce(kept, -2, keepdims=True)
         moved = np.add.reduce(changed, -2, keepdims=True)
         total = unchanged + moved

@@ -59,6 +59,10 @@ class Estimates:
         self._of_sources, self._folded, self._shared = totals, folded, shared or {}
 
     @property
+    def folded(self) -> Folded | None:
+        return self._folded
+
+    @property
     def mass(self) -> Mass:
         return self._final.mass
 

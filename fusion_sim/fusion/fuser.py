@@ -10,14 +10,17 @@ import numpy as np
 from fusion_sim.core.arrays import Flags, Floats, Integers, blank, some
 from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.centre import Centre, Sensors
-from fusion_sim.fusion.changes import ChangeFilter, Filtered, Late
+from fusion_sim.fusion.changes import FAINTEST, ChangeFilter, Changes, Filtered, Late
 from fusion_sim.fusion.estimates import Estimates, Folded, Stretch
 from fusion_sim.fusion.evidence import TIE, contour
 from fusion_sim.fusion.health import Status
 from fusion_sim.fusion.memory import Memory, sensors_are_to_blame
 from fusion_sim.fusion.periods import Periods
-from fusion_sim.fusion.steps import latch
+from fusion_sim.fusion.steps import first_step, latch
 from fusion_sim.fusion.stretches import Stretches
+from fusion_sim.scenes.tracks import Swaps
+
+UNNOTICED = 1e-6  # the chance, at each estimate, of a swap with a target that has no track
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Fuser:
         views = list(dict.fromkeys([centre.sensors, *filter(None, centre.views)]))
         self._periods = {v: Periods(centre, v, tracks) for v in views if centre.over_periods}
         self._time = None
-        if centre.changes is not None and centre.over_periods is None:
+        if centre.mixes or (centre.changes is not None and centre.over_periods is None):
             self._time = _Time(centre, views, tracks)
 
     def fork(self) -> Self:
@@ -55,13 +58,19 @@ class Fuser:
         return forked
 
     def advance(
-        self, memories: Mapping[str, Memory], times: Integers, active: Flags, awaited: int = NEVER
+        self,
+        memories: Mapping[str, Memory],
+        times: Integers,
+        active: Flags,
+        awaited: int = NEVER,
+        swaps: Swaps | None = None,
     ) -> Findings:
         """Go on to `times`, (tracks, steps), which the sources' `memories` have just reached.
 
-        Reports that were measured from the tick `awaited` on may be yet to come.
+        Reports that were measured from the tick `awaited` on may be yet to come. The `track`
+        of any `swaps` is a row of `times`.
         """
-        centre, estimates = self.centre, self._estimates(memories, times, active, awaited)
+        centre, estimates = self.centre, self._estimates(memories, times, active, awaited, swaps)
         heard = np.logical_or.reduce([memory.heard for memory in memories.values()])
         seen = np.logical_or.accumulate(heard, axis=1) | self._seen
         self._seen = seen[:, -1:]
@@ -79,7 +88,12 @@ class Fuser:
         return Findings(estimates, ~out, came_back, unknown, seen)
 
     def _estimates(
-        self, memories: Mapping[str, Memory], times: Integers, active: Flags, awaited: int
+        self,
+        memories: Mapping[str, Memory],
+        times: Integers,
+        active: Flags,
+        awaited: int,
+        swaps: Swaps | None,
     ) -> Estimates:
         folded, filtered = None, None
         if self._periods:
@@ -87,7 +101,7 @@ class Fuser:
             found = {v: each.advance(news, times, awaited) for v, each in self._periods.items()}
             folded = Folded(lambda view: found[view][0], found[self.centre.sensors][1])
         if self._time is not None:
-            filtered = self._time.advance(memories, times)
+            filtered = self._time.advance(memories, times, swaps)
         totals, age = self._stretches.advance(memories, active, filtered and filtered.begins)
         shared = {s: each.opinions for s, each in memories.items() if totals[s] is each.total}
         stretch = Stretch(age, filtered, self._time.views if self._time else {})
@@ -133,13 +147,13 @@ class _Time:
     """Feeds the filter of changes with each step's evidence, as each view of the sensors has it."""
 
     def __init__(self, centre: Centre, views: list[Sensors], tracks: int) -> None:
-        assert centre.changes is not None
+        changes = centre.changes or Changes.uniform(len(centre.frame), 1 / FAINTEST, expected=False)
         self.centre, deciding = centre, len(views)
-        if centre.margins is None and centre.changes.expected and centre.can_leave_out:
+        if centre.margins is None and changes.expected and centre.can_leave_out:
             # Calibration asks how soon a change is followed while a sensor is silent.
             views = list(dict.fromkeys([*views, *centre.each_left_out]))
         self.views = {view: place for place, view in enumerate(views)}
-        self._filter = ChangeFilter(centre.changes, tracks, len(views), deciding)
+        self._filter = ChangeFilter(changes, tracks, len(views), deciding)
         # (views, sources) what a look counts for; the joint node is only in the first view.
         self._worth = np.zeros((len(views), len(centre.sources)))
         for index, (sensor, worth) in enumerate(centre.reliability.items()):
@@ -153,7 +167,9 @@ class _Time:
         forked._filter = copy(self._filter)
         return forked
 
-    def advance(self, memories: Mapping[str, Memory], times: Integers) -> Filtered:
+    def advance(
+        self, memories: Mapping[str, Memory], times: Integers, swaps: Swaps | None
+    ) -> Filtered:
         own = [memories[source] for source in self.centre.sources]
         to_blame = sensors_are_to_blame(memories[s].total for s in self.centre.sensors)
         gained = np.array([memory.gained(to_blame) for memory in own])
@@ -166,7 +182,20 @@ class _Time:
         clock = np.concatenate([self._latest, np.where(heard, times, NEVER)], axis=1)
         self._latest, elapsed = clock[:, -1:], np.maximum(times - clock[:, :-1], 0)
         late = self._late(own, times, to_blame)
-        return self._filter.advance(gains.transpose(0, 2, 3, 1), times, elapsed, late)
+        chances = self._swap_chances(swaps, times, elapsed > 0) if self.centre.mixes else None
+        return self._filter.advance(gains.transpose(0, 2, 3, 1), times, elapsed, late, chances)
+
+    def _swap_chances(self, swaps: Swaps | None, times: Integers, under_way: Flags) -> Floats:
+        """(tracks, steps, classes) that a track took over a target of each class."""
+        classes = len(self.centre.frame)
+        chances = np.repeat(under_way[..., None] * (UNNOTICED / classes), classes, axis=-1)
+        if swaps is not None:
+            brought = swaps.brought
+            if len(self.centre.views) > 1:  # the tracker's beliefs would bring a liar back in
+                brought = brought.mean(axis=1, keepdims=True)
+            np.add.at(chances, (swaps.track, first_step(times, swaps.track, swaps.tick)), brought)
+        # A step may hold several scans, and a second swap may undo the first.
+        return np.asarray(chances / (1 + chances.sum(axis=-1, keepdims=True)))
 
     def _with_joint(self, memories: list[Memory], looks: Floats, scores: Floats) -> Floats:
         """A sensor gives way to the joint node in the steps in which that is heard."""

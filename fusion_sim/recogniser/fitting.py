@@ -16,6 +16,7 @@ from fusion_sim.recogniser.learning import FieldEvidence, learn
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.node_training import NodeCache, Nodes, train_nodes
 from fusion_sim.recogniser.parts import Blueprint
+from fusion_sim.recogniser.tracker_training import tuned
 from fusion_sim.scenario import Fusion
 from fusion_sim.scenes.scene import Examples
 
@@ -49,6 +50,8 @@ def fit(
     fields = _surveyed(blanks, nodes, examples, grace, workers)
     tasks = [(blueprints[name], blanks[name], fields[name]) for name in blueprints]
     learned = workers.map("Learning reliability", _learn, None, tasks)
+    trackings = tuned([each.tracking for each in blueprints.values()], examples, settings)
+    learned = [replace(c, tracking=t) for c, t in zip(learned, trackings, strict=True)]
 
     # Each centre goes by its strategy's name and its ablation, which is None for the whole.
     centres: dict[tuple[str, Ablation | None], Centre] = {

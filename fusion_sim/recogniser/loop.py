@@ -7,14 +7,15 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.fusion import Centre, Evidence, Findings, Fuser, Memory
 from fusion_sim.fusion.memory import Retention
 from fusion_sim.fusion.tasking import Outlook
 from fusion_sim.nodes import Classified, MuteNode, Node
+from fusion_sim.recogniser.following import Follower, Tracks
 from fusion_sim.recogniser.joining import Join, Joiner
-from fusion_sim.scenes.scene import Reports, Scene, Source
+from fusion_sim.scenes.scene import Reports, Scene, Source, run_places
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -58,6 +59,8 @@ class Step(Generic[Key]):
     evidence: dict[str, Evidence]  # by source
     memories: dict[str, Memory]  # of the sources that count; they go on with the next scene
     findings: Findings
+    # With a tracker, the evidence and findings are those of each target's track, without memories.
+    tracks: Tracks | None = None
 
 
 class Guide:
@@ -70,8 +73,10 @@ class Guide:
         self.reopens = centre.reopens
         self.gap = np.zeros((tracks, len(centre.frame)))
         self.contending = np.ones(self.gap.shape, bool)
+        self.found = np.full(tracks, centre.tracking is None)  # so that it can be pointed at
 
-    def learn(self, gap: Floats) -> None:
+    def learn(self, gap: Floats, found: Flags | bool = True) -> None:
+        self.found[:] = found
         self.gap, self.contending = (
             gap,
             self.tasking.contending(gap, self.contending | self.reopens),
@@ -86,7 +91,8 @@ class Guide:
             [np.ones_like(own), *(self.overlaps[s] for s in tasking.mounts if s != sensor)], 0
         )
         known = self.gap, tasking.margin, self.contending, own, others
-        return tasking.need(Outlook(sensor, *known, seconds, turn, lots))
+        need = tasking.need(Outlook(sensor, *known, seconds, turn, lots))
+        return np.where(self.found, np.maximum(need, np.finfo(float).min), -np.inf)
 
 
 def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> Iterator[Step[Key]]:
@@ -113,14 +119,16 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
     joiners = {each.join.name: Joiner(each.join) for each in joints}
     memories: dict[_Input, Memory] = {}
     of_centres: dict[Key, dict[str, Memory]] = {key: {} for key in recognisers}
-    for key, each in recognisers.items():
-        centre = each.centre
+    followers: dict[Key, Follower] = {}
+    centres = {key: each.centre for key, each in recognisers.items() if not each.centre.tracking}
+    tracked = len(centres) < len(recognisers)
+    for key, centre in centres.items():
         for name in centre.sources:
             fed = _Input(lines[key][name], centre.retention(name), name == centre.failed)
             if fed not in memories:
                 memories[fed] = Memory(centre.frame, fed.retention, source.tracks)
             of_centres[key][name] = memories[fed]
-    fusers = {key: Fuser(each.centre, source.tracks) for key, each in recognisers.items()}
+    fusers = {key: Fuser(centre, source.tracks) for key, centre in centres.items()}
 
     for until in source.schedule(stepwise=bool(guides)):
         scenes: dict[Hashable, Scene] = {
@@ -136,14 +144,28 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
         evidence = _evidence(heard, reports)
         for fed, memory in memories.items():
             memory.advance(evidence[fed.line][:0] if fed.failed else evidence[fed.line], seen.times)
-        for key, fuser in fusers.items():
-            scene = scenes.get(key, scenes[trunk])
+        cluttered = [line for line in heard if line.source in seen.clutter and tracked]
+        clutter = _evidence(cluttered, dict.fromkeys(branches, seen.clutter))
+        for key in recognisers:
+            scene, tracks = scenes.get(key, scenes[trunk]), None
             seen = scene.observations
-            findings = fuser.advance(of_centres[key], seen.times, seen.active, seen.awaited)
-            if key in guides:
-                guides[key].learn(findings.estimates.gap[:, -1])
             own = {name: evidence[line] for name, line in lines[key].items()}
-            yield Step(key, scene, own, of_centres[key], findings)
+            if key not in centres:
+                if key not in followers:
+                    followers[key] = Follower(recognisers[key].centre, run_places(scene.truth))
+                false = {
+                    name: clutter[line] for name, line in lines[key].items() if line in clutter
+                }
+                # A branch lacks the sensors that do not count, but they may serve the tracker.
+                sent = reports[trunk] | reports.get(key, {})
+                own, findings, tracks = followers[key].advance(scene, sent, own, false)
+            else:
+                findings = fusers[key].advance(
+                    of_centres[key], seen.times, seen.active, seen.awaited
+                )
+            if key in guides:
+                guides[key].learn(findings.estimates.gap[:, -1], tracks is None or tracks.found)
+            yield Step(key, scene, own, of_centres[key], findings, tracks)
 
 
 class _Line(NamedTuple):

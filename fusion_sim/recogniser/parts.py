@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from fusion_sim.association.tracker import Tracking
 from fusion_sim.belief import Frame, TooLargeError
 from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.core import extensions
@@ -21,6 +22,7 @@ from fusion_sim.fusion.tasking import ALLOWANCE, Tasking
 from fusion_sim.nodes import DeclaredNode, GivenNode, MassesNode, MuteNode
 from fusion_sim.nodes.silence import UnfittedSilence
 from fusion_sim.recogniser.joining import Join
+from fusion_sim.recogniser.tracker_training import tracking_of
 from fusion_sim.scenario import (
     ColumnsSensor,
     DeclaringSensor,
@@ -64,6 +66,7 @@ class Blueprint:
     watches_health: bool
     changes: str  # see `Strategy`
     dwell: float | None  # if it is stated
+    tracking: Tracking | None = None  # which has yet to learn how targets move
 
 
 def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) -> Blueprint:
@@ -83,6 +86,8 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
     used = sorted(strategy.sensors) if isinstance(strategy.sensors, list) else list(plans)
     instead = joined(strategy, list(plans))
     join = joint = None
+    tracking = tracking_of(strategy, scenario)
+    may_join = may_join and tracking is None
     for name, members in (instead or (also_joined(strategy, sensors) if may_join else {})).items():
         own = [sensor for sensor in sensors if sensor.name in members]
         join, node = _join(name, own, scenario), joint_node(strategy, own)
@@ -117,6 +122,7 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
         watches_health=strategy.health == "watched",
         changes="none" if forgetting is not None else str(strategy.changes),
         dwell=settings.dwell,
+        tracking=tracking,
     )
 
 

@@ -14,6 +14,7 @@ from fusion_sim.scenario.strategy_checks import check_strategies
 from fusion_sim.scenario.table_checks import check_data, extent, without_pauses
 from fusion_sim.scenario.target import RANDOM
 from fusion_sim.scenario.target_checks import check_targets, is_estimated
+from fusion_sim.scenario.tracking_checks import check_tracking
 
 
 def check_scenario(scenario: Scenario, table: Table | None) -> Findings:
@@ -23,6 +24,7 @@ def check_scenario(scenario: Scenario, table: Table | None) -> Findings:
     yield from check_targets(scenario)
     yield from check_aims(scenario)
     yield from check_sensors(scenario, table)
+    yield from check_tracking(scenario)
     yield from check_strategies(scenario)
     yield from check_data(scenario, table)
     yield from _timing(scenario, table)

@@ -133,6 +133,11 @@ class Scenario(Section):
         return sum(target.count or 1 for target in self.targets)
 
     @property
+    def has_tracks(self) -> bool:
+        """Whether any sensor's reports do not say which target they are of."""
+        return any(sensor.measures for sensor in self.sensors)
+
+    @property
     def is_replay(self) -> bool:
         """Whether runs are recorded episodes."""
         if self.data is None:

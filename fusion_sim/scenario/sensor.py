@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from fusion_sim.core import limits
 from fusion_sim.core.clock import to_ticks
 from fusion_sim.scenario.faults import Fault
 from fusion_sim.scenario.fields import (
@@ -65,6 +66,18 @@ class FieldOfView(Section):
     """Its full width, in degrees."""
 
 
+class Measures(Section):
+    """The standard deviations of a sensor's errors: `position`, `range` and `bearing`, or `bearing`
+    alone."""
+
+    position: Positive | None = None
+    """Of x and of y."""
+    range: Positive | None = None
+    """Of the distance over the ground."""
+    bearing: Annotated[float, Field(gt=0, le=30), NUMBER] | None = None
+    """In degrees."""
+
+
 class Sensor(Section):
     """The keys of every sensor. One of `features`, `confusion`, `columns` and `masses` says which
     kind it is, and each kind has further keys."""
@@ -92,6 +105,12 @@ class Sensor(Section):
     detection: Probability | dict[Name, Probability] = 1.0
     """The chance that a look at a visible target gives a report; or that chance by class or
     category, with 1 for those left out."""
+    measures: Measures | None = None
+    """What it measures of a target's place. Its reports then do not say which target they are of,
+    and a tracker has to work that out."""
+    clutter: Annotated[float, Field(ge=0, le=limits.CLUTTER), NUMBER] = 0
+    """With `measures`: the mean number of false reports a look, spread evenly over its range and
+    sector. Each looks like a class that is drawn at random."""
     capacity: Count | None = None
     """How many targets one look can take in, as the strategy's `tasking` chooses. All, if left
     out."""

@@ -10,6 +10,7 @@ from fusion_sim.scenario.fields import (
     WHOLE,
     Many,
     Name,
+    NotNegative,
     Parameters,
     Period,
     Probability,
@@ -20,6 +21,7 @@ from fusion_sim.scenario.fields import (
 
 Risk = Annotated[float, Field(ge=0.001, le=0.5), NUMBER]
 ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
+KNOWN = "known"  # no association: the world itself says which target a report is of
 NODES = (*extensions.BUILT_IN["node"], "oracle")
 ORDER_FREE_RULES = ("dempster", "cautious", "bayes", "vote")
 
@@ -73,6 +75,9 @@ class Fusion(Section):
     shows no change of class, changes are taken to be rare."""
     forgetting: Forgetting | None = None
     """For all strategies, in place of the model of changes of class."""
+    process_noise: NotNegative | None = None
+    """For the tracker: the variance that a target's velocity gains in a second, on each axis. If
+    left out, it is learned from how the scenario's targets move."""
     calibration_runs: Annotated[int, Field(ge=1, le=100_000), WHOLE] | None = None
     """Labelled runs that set the thresholds. If left out, they follow from `risk`."""
     field_looks: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
@@ -122,6 +127,9 @@ class Strategy(Section):
     tasking: Name | None = None
     """Who chooses the targets of a sensor with a `capacity`: `informed`, `round_robin`, `random`,
     or an extension."""
+    association: Name | None = None
+    """How reports of sensors with `measures` are given to tracks: `aided` by position and class,
+    allowing for swaps; by `position` alone; `known` from the truth, as a limit; or an extension."""
 
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -147,6 +155,7 @@ _DEFAULT: Parameters = {
     "set_rule": "calibrated",
     "health": "watched",
     "tasking": "informed",
+    "association": "aided",
 }
 _FACE_VALUE: Parameters = {"reliability": "none", "health": "ignored"}
 _AS_GIVEN: Parameters = {**_FACE_VALUE, "correction": "none", "changes": "expected"}

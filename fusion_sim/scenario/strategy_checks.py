@@ -7,6 +7,7 @@ from fusion_sim.scenario.checking import among, check, distinct
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import FeatureSensor
 from fusion_sim.scenario.strategy import (
+    KNOWN,
     ORDER_FREE_RULES,
     Node,
     Strategy,
@@ -43,6 +44,9 @@ def check_strategies(scenario: Scenario) -> Findings:
             for part in _PARTS:
                 known, given = extensions.names(part), getattr(strategy, part, None)
                 yield from among((*key, part), part.replace("_", " "), given, known)
+            associations = [*extensions.names("association"), KNOWN]
+            given = getattr(strategy, "association", None)
+            yield from among((*key, "association"), "association", given, associations)
             yield from _node((*key, "node"), strategy, nodes)
             yield from _sensors(key, strategy, scenario)
             yield from _parts_fit(key, strategy, scenario, rules)

@@ -27,10 +27,12 @@ class Aiming:
             turn = np.where(held, 0.0, self.turn)
             need = urgency(self.name, (now - self.looked).ravel(), turn.ravel(), lot.ravel())
             owed = held & (self.looked < self.ready)
-            order = np.lexsort((lot, need.reshape(lot.shape), owed, in_sight[..., look]))
+            need = need.reshape(lot.shape)
+            can_look = in_sight[..., look] & (need > -np.inf)
+            order = np.lexsort((lot, need, owed, can_look))
             chosen = np.zeros_like(held)
             np.put_along_axis(chosen, order[:, -self.capacity :], True, axis=1)
-            chosen &= in_sight[..., look]
+            chosen &= can_look
             self.ready = np.where(chosen, np.where(held, self.ready, now + self.slew), NEVER)
             self.looked = np.where(self.ready <= now, now, self.looked)
             aims[..., look] = np.where(self.ready <= now, Aim.LOOKING, chosen * Aim.TURNING)

@@ -5,9 +5,11 @@ by run and then by target name. Times are ticks of `fusion_sim.core.clock`.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Protocol
+
+import numpy as np
 
 from fusion_sim.core.arrays import Columns, Flags, Floats, Integers
 
@@ -16,7 +18,8 @@ UNLABELLED = -1
 
 Urgency = Callable[[str, Integers, Floats, Floats], Floats]
 """How much each track needs a look, given the sensor and, by track: the ticks since it last looked,
-the looks that it would lose in turning there, and lots."""
+the looks that it would lose in turning there, and lots. It is −inf where there is nothing to point
+the sensor at."""
 
 
 class Aim(IntEnum):
@@ -53,6 +56,8 @@ class Reports(Columns):
     features: Floats  # (reports, features)
     # (reports, classes) for the oracle: what each adds to those that arrived before it
     log_likelihoods: Floats | None = None
+    # (reports, 4) see `association.scanners`. A tracker is never shown such a report's `track`.
+    measurement: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,8 @@ class Observations:
     active: Flags  # (tracks, steps) False on padding, and while the target is absent
     reports: dict[str, Reports]  # by sensor, in order of name
     awaited: int  # no report that is still on its way was measured before this
+    # By sensor, its false reports. Their `track` is the place of their run in the batch.
+    clutter: dict[str, Reports] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,12 @@ class Truth:
     report_labels: dict[str, Integers]  # by sensor, (reports,): the track's class when measured
     fates: dict[str, Integers]  # by sensor, (runs, FATES): every copy sent is counted once
     aims: dict[str, Integers]  # by sensor with a capacity, (tracks,): an `Aim`
+    places: Floats | None = None  # (tracks, steps, 2) where any sensor measures them
+
+
+def run_places(truth: Truth) -> Integers:
+    """(tracks,) the place of each one's run in the batch."""
+    return np.cumsum(np.diff(truth.run, prepend=truth.run[:1]) != 0)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ class Channel:
             fates = self._link.send(self._taken(until, ahead, urgency))
             news, on_the_way = self._link.deliver(until)
             exact = self._oracle.log_likelihoods(news, on_the_way) if self._oracle else None
-            reports = Reports(news.track, news.measured, news.arrived, news.features, exact)
+            timing = news.track, news.measured, news.arrived
+            reports = Reports(*timing, news.features, exact, news.measurement)
             awaited = int(on_the_way.measured.min(initial=NEVER))
             self._latest = Delivery(until, reports, news, fates, awaited)
         return self._latest

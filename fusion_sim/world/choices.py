@@ -14,7 +14,7 @@ from fusion_sim.scenario import (
 )
 from fusion_sim.scenario.joints import joined, obstacle_to_joining
 from fusion_sim.scenario.load import Source
-from fusion_sim.scenario.strategy import ORACLE, preset_names
+from fusion_sim.scenario.strategy import KNOWN, ORACLE, preset_names
 from fusion_sim.world import World, build_world
 
 DEFAULT = "dempster"
@@ -69,6 +69,8 @@ def _obstacle(world: World, strategy: Strategy) -> str | None:
     for members in joined(strategy, world.sensors).values():
         own = [sensor for sensor in world.scenario.sensors if sensor.name in members]
         reason = obstacle_to_joining(own)
+        if world.scenario.has_tracks and strategy.association != KNOWN:
+            reason = "not every report says which target it is of"
         if not reason and isinstance(own[0], ColumnsSensor) and not world.share_rows(members):
             reason = "they never have values at the same time stamp; resample them into one table"
         if reason:

@@ -26,6 +26,7 @@ class Looks(Columns):
     scale: Floats  # the factor on the noise
     offset: Floats  # (..., features) bias and drift
     added: Floats  # (..., features) the variance of added noise
+    measurement: Floats | None  # (..., 4) see `Reports`, if the sensor `measures`
 
 
 @dataclass

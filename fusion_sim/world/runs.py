@@ -8,6 +8,7 @@ import numpy as np
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenes.scene import Observations, Scene, Truth, Urgency
 from fusion_sim.world.channel import Channel
+from fusion_sim.world.clutter import false_reports
 from fusion_sim.world.script import Script
 from fusion_sim.world.streams import Streams
 
@@ -21,8 +22,10 @@ class Runs:
         feeds: dict[str, Channel],
         streams: Streams,
         span: int,
+        clutter: dict[str, Channel],
     ) -> None:
-        self.script, self.feeds = script, feeds
+        self.script, self.feeds, self.clutter = script, feeds, clutter
+        self._located = any(feed.sensing.sensor.measures for feed in feeds.values())
         self.streams, self.span = streams, span
         self.tracks = len(streams.runs) * len(streams.targets)
         self.tasked = frozenset(name for name, feed in feeds.items() if feed.aiming)
@@ -60,6 +63,7 @@ class Runs:
             active,
             {name: each.reports for name, each in heard.items()},
             min(each.awaited for each in heard.values()),
+            {name: false_reports(each, until, ahead) for name, each in self.clutter.items()},
         )
         truth = Truth(
             *self._who,
@@ -70,5 +74,6 @@ class Runs:
             {name: each.looks.label for name, each in heard.items()},
             {name: each.fates for name, each in heard.items()},
             {name: feed.aiming.aim.ravel() for name, feed in self.feeds.items() if feed.aiming},
+            script.places(due).reshape(self.tracks, -1, 2) if self._located else None,
         )
         return Scene(seen, truth)

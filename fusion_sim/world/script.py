@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fusion_sim.core.arrays import Flags, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import NEVER
 from fusion_sim.scenes.scene import UNLABELLED
 from fusion_sim.world.course import Course
@@ -47,6 +47,10 @@ class Script:
         changes = (labels != before) & (before != UNLABELLED)
         changes &= self.starts > self._presence[..., :1]  # one before it appears is not seen
         return np.maximum.accumulate(np.where(changes, self.starts, -1), axis=-1)
+
+    def places(self, ticks: Integers) -> Floats:
+        """Where the targets are, if all have a place: (runs, n) gives (runs, targets, n, 2)."""
+        return np.array([course.positions(ticks) for course in self.courses]).swapaxes(0, 1)
 
     def present_at(self, ticks: Integers) -> Flags:
         """Whether each target is in the scene: (runs, n) gives (runs, targets, n)."""

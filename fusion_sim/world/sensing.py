@@ -60,8 +60,8 @@ class Sensing:
         sensor, script, faults = self.sensor, self.script, self.instrument.faults
         span = slice(self._made, stop)
         self._made, times = stop, self._times[:, span]
-        (labels,) = script.at(times, script.labels)
-        distance, in_sector = self._geometry(np.where(times < NEVER, times, 0))
+        labels, ticks = self._labels(times), np.where(times < NEVER, times, 0)
+        distance, in_sector = self._geometry(ticks)
         ranges = self.instrument.ranges
         in_range = distance <= np.append(ranges, ranges.max())[labels]  # the last, if unlabelled
         faced = script.present_at(times) & in_sector
@@ -69,10 +69,7 @@ class Sensing:
         scale = np.ones(in_sight.shape)
         if isinstance(sensor, SimulatedSensor) and (growth := sensor.range_noise):
             scale = np.maximum(1, distance / growth.reference) ** growth.exponent
-        seen, lot = in_sight.copy(), np.broadcast_to(0.0, in_sight.shape)
-        if (detection := self.instrument.detection).min() < 1:
-            chance = np.append(detection, detection.mean())[labels]  # the last, if unlabelled
-            seen &= self.streams.of("detection").uniform(times.shape[1]) < chance
+        seen, lot = in_sight & self._detected(labels), np.broadcast_to(0.0, in_sight.shape)
         if sensor.capacity:
             lot = self.streams.of("lots").uniform(times.shape[1])
 
@@ -101,12 +98,42 @@ class Sensing:
             scale=scale,
             offset=np.zeros_like(features) + (0 if self._numbers_rows else self.instrument.bias),
             added=np.zeros_like(features),
+            measurement=self._measurements(ticks) if sensor.measures else None,
             in_sight=in_sight,
             covered=faced & (distance <= ranges.min()),
             lot=lot,
         )
         looks.features += looks.offset
         return looks
+
+    def _labels(self, times: Integers) -> Integers:
+        """The class of each target at looks, (runs, looks)."""
+        return self.script.at(times, self.script.labels)[0]
+
+    def _detected(self, labels: Integers) -> Flags | bool:
+        """Which looks at targets of these classes would give a report, if they are in sight."""
+        if (detection := self.instrument.detection).min() == 1:
+            return True
+        chance = np.append(detection, detection.mean())[labels]  # the last, if unlabelled
+        return np.asarray(self.streams.of("detection").uniform(labels.shape[-1]) < chance)
+
+    def _site(self, ticks: Integers) -> Floats:
+        """Where the sensor is, (runs, looks, 2)."""
+        if self._path is None:
+            return np.broadcast_to(np.array(self.sensor.position, float), (*ticks.shape, 2))
+        return self._path.at(ticks / TICKS_PER_SECOND)
+
+    def _measurements(self, ticks: Integers) -> Floats:
+        """(runs, targets, looks, 4) with the sensor's errors."""
+        measures, site = self.sensor.measures, self._site(ticks)[:, None]
+        assert measures is not None
+        offset = self.script.places(ticks) - site
+        noise = self.streams.of("measures").normal(ticks.shape[1], 2)
+        if measures.position is not None:
+            return beside(site, site + offset + measures.position * noise)
+        east, north = offset[..., 0], offset[..., 1]
+        polar = np.stack([np.hypot(east, north), np.degrees(np.arctan2(east, north))], axis=-1)
+        return beside(site, polar + np.array([measures.range, measures.bearing], float) * noise)
 
     def _geometry(self, ticks: Integers) -> tuple[Floats, Flags]:
         """How far each target is, and whether it is in the sensor's sector: (runs, targets, looks).
@@ -116,7 +143,7 @@ class Sensing:
         courses, sector = self.script.courses, self.sensor.field_of_view
         shape = len(ticks), len(courses), ticks.shape[1]
         distance, in_sector = np.zeros(shape), np.ones(shape, bool)
-        site = self._path.at(ticks / TICKS_PER_SECOND) if self._path else self.sensor.position
+        site = self._site(ticks)
         for index, course in enumerate(courses):
             if (places := course.positions(ticks)) is None:
                 continue
@@ -201,6 +228,11 @@ class Sensing:
         if script.rows is not None and rows is None and isinstance(self.instrument.model, Folds):
             rows = _newest_rows(script, self.instrument.model.complete[sensor.name], times)
         return times, instants, rows
+
+
+def beside(site: Floats, values: Floats) -> Floats:
+    """Measurements, from where the sensor is and the two values that it gives."""
+    return np.concatenate(np.broadcast_arrays(site, values), axis=-1)
 
 
 def _newest_rows(script: Script, complete: Flags, times: Integers) -> Integers:

@@ -18,6 +18,7 @@ from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
 RUNS = 1000  # of a comparison, by default
 QUICK_REPORTS = 300_000  # a few seconds of work
 PATIENT_REPORTS = 3_000_000  # about a minute
+TRACKED_REPORTS = 200_000  # in a block that goes through a tracker
 STEPPED_TRACKS = 3000  # in a block that advances one estimate at a time
 
 
@@ -52,6 +53,8 @@ class Simulation(World):
         size = min(reports // self._cost, BLOCK_RUNS) or 1
         if any(sensor.capacity for sensor in self.scenario.sensors):
             size = max(min(STEPPED_TRACKS // len(self.targets), 200 * size), size)
+        elif self.scenario.has_tracks:  # the tracker takes one scan at a time
+            size = min(TRACKED_REPORTS // self._cost, BLOCK_RUNS) or 1
         return [runs[start : start + size] for start in range(0, len(runs), size)]
 
     def longest_times(self) -> Integers:

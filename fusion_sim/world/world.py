@@ -15,6 +15,7 @@ from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import RANDOM, RecordedSensor, Scenario, Table, Target
 from fusion_sim.scenes.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.channel import Channel
+from fusion_sim.world.clutter import Clutter
 from fusion_sim.world.course import Course
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
@@ -83,6 +84,8 @@ class World(ABC):
         for name, each in self._instruments.items():
             if reason := obstacle(each, self.targets):
                 return f"sensor {name!r} {reason}"
+            if each.sensor.measures:
+                return f"sensor {name!r} does not say which target a report is of"
         return "targets change class" if self.changes_class else None
 
     def share_rows(self, sensors: Sequence[str]) -> bool:
@@ -134,12 +137,14 @@ class World(ABC):
             span = max(steps * (SCENE_REPORTS if len(runs) == 1 else STEPPED_REPORTS) // work, 1)
         streams = replace(streams, opened={} if span < steps else None)
         in_spans = span < steps or is_stepped
-        feeds = {}
+        feeds, clutter = {}, {}
         for name, each in self._instruments.items():
             faulty = evaluation or oracle
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
             feeds[name] = Channel(sensing, in_spans=in_spans, oracle=oracle)
-        return Runs(script, feeds, streams, span)
+            if each.sensor.clutter:
+                clutter[name] = Channel(Clutter(sensing), in_spans=in_spans, oracle=False)
+        return Runs(script, feeds, streams, span, clutter)
 
     def _streams(self, runs: Sequence[int], purpose: Purpose) -> Streams:
         names = tuple(target.name for target in self.targets)
@@ -171,7 +176,8 @@ class World(ABC):
     def _work(self, end: int, steps: int, rows: int | None) -> int:
         """The cost of a run with so many estimates, in reports."""
         estimates = steps * len(self.targets) * max(len(self.sensors), 2) // 4
-        return max(self._reports(end, rows), estimates, 1)
+        clutter = sum(s.clutter * (end // to_ticks(s.period or 1)) for s in self.scenario.sensors)
+        return max(self._reports(end, rows) + round(clutter), estimates, 1)
 
     def _require_rows_of(self, names: set[str | None]) -> None:
         """Refuse folds that lack a row of these classes, or of one that a sensor is spoofed as."""

@@ -1,0 +1,1 @@
+"""Tracks from reports that do not say which target they are of."""

@@ -1,0 +1,104 @@
+"""Evidence with a measurement, and no target, becomes evidence about tracks.
+
+Association stands between the nodes and the centre, so batches of runs and live use share it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fusion_sim.association.tracker import Scan, Tracker
+from fusion_sim.core.arrays import Floats, Integers, places
+from fusion_sim.fusion import Centre, Evidence
+from fusion_sim.fusion.evidence import contour
+from fusion_sim.scenes.tracks import Picture, Swaps
+
+
+@dataclass(frozen=True)
+class Associated:
+    """What some scans came to."""
+
+    evidence: dict[str, Evidence]  # by sensor, about confirmed tracks by their number
+    swaps: Swaps | None
+    pictures: list[Picture]  # at each of the times
+    taken_by: dict[str, Integers]  # by sensor, (reports,): a confirmed track's number, or 0
+
+
+class Associator:
+    """Holds a tentative track's evidence, which counts from the moment that it is confirmed."""
+
+    def __init__(self, centre: Centre, runs: int) -> None:
+        assert centre.tracking is not None
+        self.centre, self.tracker = centre, Tracker(centre.tracking, runs, len(centre.frame))
+        self.numbers: dict[int, int] = {}  # of the confirmed tracks that go on, by serial
+        self.held: dict[str, Evidence] = {}  # by sensor, about tentative tracks by their serial
+
+    def advance(self, heard: Mapping[str, tuple[Evidence, Floats]], times: Integers) -> Associated:
+        """Take, by sensor, evidence whose `track` is its run, and its measurements.
+
+        All of it arrives by the last of the `times`, (steps,).
+        """
+        scans, holds, serials, weights = {}, {}, {}, {}
+        for sensor, (each, measurement) in heard.items():
+            scans[sensor] = Scan(each.track, each.measured, each.arrived, measurement, each.weights)
+            holds[sensor] = contour(self.centre.frame, each.sets, np.eye(len(each.sets)))
+            serials[sensor], weights[sensor] = np.full(len(each.track), -1), each.weights.copy()
+        confirmed, swaps, pictures = [np.zeros((0, 3), np.int64)], [], []
+        for tick, rounds in zip(times.tolist(), in_order(scans, times), strict=True):
+            for sensor, rows in rounds:
+                worth = self.centre.reliability.get(sensor)
+                scan, per_look = scans[sensor][rows], worth.per_look if worth else 0.0
+                outcome = self.tracker.take(sensor, scan, holds[sensor], per_look)
+                serials[sensor][rows], weights[sensor][rows] = outcome.serial, outcome.weights
+                confirmed.append(outcome.confirmed)
+                swaps += [outcome.swaps] if outcome.swaps else []
+            pictures.append(self.tracker.picture(tick))
+
+        earlier = [(serial, number, 0) for serial, number in self.numbers.items()]
+        known = np.vstack([(-1, 0, 0), *earlier, *confirmed])
+        known = known[np.argsort(known[:, 0])]
+        self.numbers, evidence, taken_by = self.tracker.numbers, {}, {}
+        for sensor, (each, _) in heard.items():
+            own = replace(each, track=serials[sensor], weights=weights[sensor])
+            taken_by[sensor] = _looked_up(known, own.track)[0]
+            self.held[sensor] = Evidence.joined([self.held.get(sensor, own[:0]), own])
+        for sensor, own in self.held.items():
+            number, since = _looked_up(known, own.track)
+            measured = np.where(own.arrived < since, since, own.measured)
+            arrived = np.maximum(own.arrived, since)
+            counted = replace(own, track=number, measured=measured, arrived=arrived)[number > 0]
+            evidence[sensor] = counted[np.lexsort((counted.arrived, counted.track))]
+            self.held[sensor] = own[np.isin(own.track, self.tracker.tentative)]
+        return Associated(evidence, Swaps.joined(swaps) if swaps else None, pictures, taken_by)
+
+
+def in_order(scans: Mapping[str, Scan], times: Integers) -> Iterator[list[tuple[str, Integers]]]:
+    """For each step, the rounds in which its reports are taken: a sensor, and rows of its reports.
+
+    A round has one scan of each run. Its reports are in order of what was measured, so that their
+    order says nothing of their targets.
+    """
+    rounds: dict[int, list[tuple[int, str, Integers]]] = defaultdict(list)
+    for sensor, each in scans.items():
+        if not len(each.run):
+            continue
+        step = times.searchsorted(each.arrived)
+        order = np.lexsort((each.measurement[:, 3], each.measured, each.run, step))
+        step, group = step[order], (step * (each.run.max() + 1) + each.run)[order]
+        begins = np.append(True, (np.diff(group) != 0) | (np.diff(each.measured[order]) != 0))
+        rank = places(group[begins])[np.cumsum(begins) - 1]
+        keys = step * (rank.max() + 1) + rank
+        by_round = np.argsort(keys, kind="stable")
+        for at in np.split(by_round, np.flatnonzero(np.diff(keys[by_round])) + 1):
+            rounds[step[at[0]]].append((rank[at[0]], sensor, order[at]))
+    for step_number in range(len(times)):
+        yield [each[1:] for each in sorted(rounds[step_number], key=lambda each: each[:2])]
+
+
+def _looked_up(known: Integers, serials: Integers) -> tuple[Integers, Integers]:
+    """The number of each serial's track and when it was confirmed, or 0 and 0."""
+    found = known[known[:, 0].searchsorted(serials, "right") - 1]
+    number, since = (found[:, 1:] * (found[:, :1] == serials[:, None])).T
+    return number, since
