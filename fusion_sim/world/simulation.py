@@ -12,7 +12,7 @@ from fusion_sim.scenario.target import bounds
 from fusion_sim.scenes.scene import Examples
 from fusion_sim.world.course import Course, Dice, Pace, stay
 from fusion_sim.world.script import Script, periodic
-from fusion_sim.world.streams import Streams
+from fusion_sim.world.streams import Streams, generator
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
 
 RUNS = 1000  # of a comparison, by default
@@ -179,9 +179,22 @@ class Simulation(World):
         by_kind = np.argsort(np.argsort(self._kinds, kind="stable"))
         alike = np.bincount(self._kinds)[self._kinds]
         turn = (np.array(streams.runs)[:, None] * alike + by_kind)[..., None]
+        if self.scenario.has_tracks:
+            turn = np.array([self._shuffled_turn(run) for run in streams.runs])[..., None]
         # A change moves on by 1 to `classes - 1` classes, and by one more in the next round.
         leaps = happens * (1 + (turn // classes + np.arange(most)) % (classes - 1))
         return starts, np.concatenate([turn, leaps], axis=-1).cumsum(axis=-1) % classes
+
+    def _shuffled_turn(self, run: int) -> Integers:
+        """(targets,) turns in which any class meets any other, as targets may be confused.
+
+        A swap does most harm between different classes, so a run repeats as few as it can.
+        """
+        classes = len(self.classes)
+        cycle, place = divmod(run, classes)
+        rng = generator(self.scenario.seed, "turns", cycle)
+        order = (place + rng.permutation(len(self.targets))) % classes
+        return np.asarray(cycle * classes + rng.permutation(classes)[order])
 
 
 def _classes_of(target: Target) -> list[str]:
