@@ -122,7 +122,7 @@ class Tracker:
     @property
     def tentative(self) -> Integers:
         """The serials of the tracks that may yet be confirmed."""
-        return self._tracks.serial[self._tracks.number == 0]
+        return np.compress(self._tracks.number == 0, self._tracks.serial)
 
     @property
     def numbers(self) -> dict[int, int]:
@@ -135,9 +135,9 @@ class Tracker:
         tracks = self._tracks[(self._tracks.number > 0) & (self._tracks.expires >= tick)]
         seconds = (tick - tracks.tick) / TICKS_PER_SECOND
         states = kalman.predicted(tracks.states, seconds, self.tracking.process_noise)
-        spread = states.covariance[:, :2, :2]
-        ticks = np.full(len(seconds), tick)
-        return Picture(tracks.run, tracks.number, ticks, *np.hsplit(states.mean, 2), spread)
+        places, ticks = kalman.places(states), np.full(len(seconds), tick)
+        velocity = kalman.velocities(states).mean
+        return Picture(tracks.run, tracks.number, ticks, places.mean, velocity, places.covariance)
 
     def take(self, sensor: str, scan: Scan, holds: Floats, worth: float = 1.0) -> Outcome:
         """Go on by a scan that has reports.

@@ -29,6 +29,11 @@ def on_table(world: World) -> Iterator[str]:
 def on_scenario(world: World) -> Iterator[str]:
     scenario = world.scenario
     yield from on_table(world)
+    if not scenario.has_tracks and any(target.has_place for target in scenario.targets):
+        yield (
+            "Targets are taken as found and identified: every report says which target it is of. "
+            "Give sensors `measures` to see what tracking costs."
+        )
     if any(fault.kind != "outage" for sensor in scenario.sensors for fault in sensor.faults):
         yield (
             "A faulty sensor is set aside once it is noticed. Until then it can mislead, so only "

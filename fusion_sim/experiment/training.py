@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from fusion_sim.association.tracker import Tracking
 from fusion_sim.core.errors import InputError
 from fusion_sim.experiment import notes
 from fusion_sim.live import LiveRecogniser
@@ -121,7 +122,12 @@ def _numbers(fitted: Fit, strategy: Strategy) -> dict[str, object]:
         "conflict_limit": centre.conflict_limit,
         "sensors": {sensor: _of_sensor(fitted, sensor) for sensor in centre.sensors},
         "joint": joint,
-    }
+    } | _of_tracker(centre.tracking)
+
+
+def _of_tracker(tracking: Tracking | None) -> dict[str, object]:
+    learned = ("speed", "turn", "process_noise")
+    return {"tracker": {name: getattr(tracking, name) for name in learned}} if tracking else {}
 
 
 def _of_sensor(fitted: Fit, sensor: str) -> dict[str, object]:

@@ -27,8 +27,7 @@ class Clutter(Sensing):
         ever = Course(np.zeros(runs, np.int64), np.full(runs, NEVER), None, np.zeros(runs))
         spells = np.zeros((runs, len(names), 1), np.int64)
         script = replace(true.script, courses=(ever,) * len(names), starts=spells, labels=spells)
-        opened = None if true.world.opened is None else {}
-        world = replace(true.world, targets=names, opened=opened)
+        world = replace(true.world, targets=names, opened=None if true.world.opened is None else {})
         super().__init__(
             true.instrument, script, world, true.fold, held_out=true.held_out, faulty=true.faulty
         )

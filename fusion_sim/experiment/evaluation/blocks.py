@@ -40,7 +40,7 @@ def play_and_judge(
     oracle = any(isinstance(node, ExactNode) for node in nodes)
     start = partial(world.start, runs, "evaluation", world.fold_of(runs[0]), oracle=oracle)
     for step in play(start, recognisers):
-        judges[step.key].add(step.scene, step.findings)
+        judges[step.key].add(step.scene, step.findings, step.tracks)
         watch(step)
     return {key: _numbered(each.rows(), runs, len(world.targets)) for key, each in judges.items()}
 

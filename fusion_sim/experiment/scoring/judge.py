@@ -9,9 +9,11 @@ import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.experiment.scoring.tracking import TrackJudge
 from fusion_sim.fusion import TOTAL_CONFLICT, Findings
 from fusion_sim.fusion.evidence import at_label, leaders
 from fusion_sim.recogniser.decision import Decider
+from fusion_sim.recogniser.following import Tracks
 from fusion_sim.scenario import Requirement, Scenario
 from fusion_sim.scenes.scene import UNLABELLED, Scene
 from fusion_sim.scenes.tally import Rows, Tally, reduced
@@ -40,8 +42,11 @@ class Judge:
         tracks = len(courses) * len(courses[0].appears)
         self._clock = LabelledClock(tracks)
         self._leader = np.full(tracks, TIED)  # the latest class to lead on its own
+        self._tracker = TrackJudge(scenario, tracks) if scenario.has_tracks and not brief else None
 
-    def add(self, scene: Scene, findings: Findings) -> None:
+    def add(self, scene: Scene, findings: Findings, tracks: Tracks | None = None) -> None:
+        if self._tracker is not None:
+            self._tracker.add(scene, tracks)
         truth, estimates = scene.truth, findings.estimates
         known = (truth.labels >= 0) & (truth.labels < len(self.scenario.classes))
         labels, shares = np.where(known, truth.labels, 0), leaders(estimates.score)
@@ -94,6 +99,8 @@ class Judge:
         paused_before = rows["start"] - clock_start
         for name in rows.keys() & {*_TIMES, "end"}:
             rows[name] = rows[name] + paused_before
+        if self._tracker is not None:
+            rows |= {name: column[track] for name, column in self._tracker.columns().items()}
         for index, each in enumerate(self.declarations):
             rows |= {f"{name}:{index}": column[track] for name, column in each.columns().items()}
         return rows

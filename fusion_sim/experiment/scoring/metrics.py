@@ -8,6 +8,7 @@ import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats
 from fusion_sim.experiment.scoring.judge import NONE_OF_THESE, by_target
+from fusion_sim.experiment.scoring.tracking import TRACK_METRICS
 from fusion_sim.scenario import Scenario
 from fusion_sim.scenes.tally import Rows
 
@@ -39,6 +40,10 @@ METRICS = {
     "cost": Metric("cost of the decision", "number"),
     "false_switches": Metric("false switches", "number"),
     "overruled": Metric("costs overruled the set", "share", yes_or_no=True),
+    "tracked": Metric("time with a track", "share", higher_is_better=True),
+    "swapped": Metric("changed track", "share", yes_or_no=True),
+    "false_tracks": Metric("false tracks a run", "number"),
+    "false_tracks_declared": Metric("false tracks declared a run", "number"),
 }
 # Each of these, followed by a requirement's name, is a metric too.
 MEETS = "requirement:"  # the share of its targets that meet it
@@ -105,6 +110,7 @@ def measured(counts: Rows, scenario: Scenario, *, stretches: bool) -> Rows:
     run = np.unique(rows["run"], return_inverse=True)[1]
     run_lost_a_class = np.bincount(run, rows["lost_settled"]) > 0
     metrics |= {name: rows[name] for name in ("action", "cost", "overruled") if name in rows}
+    metrics |= {name: rows[name] for name in TRACK_METRICS if name in rows}
     if follows_a_change.any():
         metrics["change_delay"] = _mean(rows["delays"], rows["changes"])
         metrics["false_switches"] = _where(is_known, rows["false_switches"])

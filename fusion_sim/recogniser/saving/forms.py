@@ -10,6 +10,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from fusion_sim import classify
+from fusion_sim.association.scanners import Scanner
+from fusion_sim.association.tracker import Tracking
 from fusion_sim.belief import Frame
 from fusion_sim.classify.contextual_correction import ContextualCorrection
 from fusion_sim.classify.discriminant import Discriminant
@@ -96,6 +98,7 @@ FORMS: dict[str, Built | Fitted] = {
         Centre,
         "frame",
         "tasking",
+        "tracking",
         **{
             "worth.sensors": "reliability",
             "worth.joint": "joint",
@@ -120,6 +123,11 @@ FORMS: dict[str, Built | Fitted] = {
     "forgetting": Built(Forgetting, "half_life", "window"),
     "coverage": Built(Coverage, "without", "pace", "age", "ticks", "least"),
     "directions": Built(Tasking, "policy", "margin", "mounts"),
+    "tracking": Built(Tracking, "scanners", "rule", "hedges", "speed", "turn", "process_noise"),
+    "scanner": Built(
+        Scanner,
+        *("position", "range", "bearing", "detection", "clutter", "period", "jitter", "pointed"),
+    ),
     "joint_node": Built(JointNode, "join", "node"),
     "join": Built(Join, "name", "members", "slot", "wait", "phases", "medians"),
     "classifier_node": Built(ClassifierNode, *_NODE, "classifier", "correction", "strangeness"),

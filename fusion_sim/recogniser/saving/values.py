@@ -23,7 +23,7 @@ from fusion_sim.recordings import Layout
 from fusion_sim.scenario import Scenario
 
 _MODELS: dict[str, type[BaseModel]] = {"layout": Layout, "scenario": Scenario}
-_FUNCTIONS: tuple[extensions.Kind, ...] = ("combiner", "rule", "tasking")
+_FUNCTIONS: tuple[extensions.Kind, ...] = ("combiner", "rule", "tasking", "association")
 _KINDS = {form.cls: kind for kind, form in FORMS.items()}
 
 
