@@ -19,7 +19,7 @@ from fusion_sim.scenario import (
 )
 from fusion_sim.scenario.joints import joined, joint_node
 from fusion_sim.scenario.strategy import ORACLE
-from fusion_sim.world.choices import is_oracle
+from fusion_sim.world.choices import is_limit
 
 _CORRECTIONS = {
     "log": "corrected by a matrix on log-evidence",
@@ -43,6 +43,7 @@ class Lineup:
 
     contenders: list[str]
     limits: list[str]
+    has_tracks: bool = False  # so that the limit is known association, and not exact Bayes
 
     @classmethod
     def of_comparison(cls, comparison: Comparison) -> Self:
@@ -55,10 +56,11 @@ class Lineup:
 
     @classmethod
     def _of(cls, scenario: Scenario, names: Sequence[str]) -> Self:
-        oracles = {name for name, each in _strategies(scenario).items() if is_oracle(each)}
+        limits = {name for name, each in _strategies(scenario).items() if is_limit(each, scenario)}
         return cls(
-            contenders=[name for name in names if name not in oracles],
-            limits=[name for name in names if name in oracles],
+            contenders=[name for name in names if name not in limits],
+            limits=[name for name in names if name in limits],
+            has_tracks=scenario.has_tracks,
         )
 
     @property
@@ -70,6 +72,8 @@ class Lineup:
     @property
     def on_limits(self) -> str:
         """What a limit is, if there is one."""
+        if self.limits and self.has_tracks:
+            return "The limit is told which target each report is of."
         return "The limit is exact Bayes on the simulator's own model." if self.limits else ""
 
 
@@ -165,6 +169,8 @@ def _parts(strategy: Strategy, scenario: Scenario, folds: list[Any]) -> dict[str
         combination.append("broken sensors set aside")
     if any(each.capacity for each in sensors):
         combination.append(f"{strategy.tasking} tasking")
+    if scenario.has_tracks:
+        combination.append(f"{strategy.association} association")
     return {
         "evidence": "; ".join(nodes),
         "combination": "; ".join(filter(None, combination)),

@@ -53,6 +53,11 @@ def is_oracle(strategy: Strategy) -> bool:
     return strategy.node is not None and strategy.node.classifier == ORACLE
 
 
+def is_limit(strategy: Strategy, scenario: Scenario) -> bool:
+    """Whether it is told what only a simulator knows, so that nobody could choose it."""
+    return is_oracle(strategy) or (scenario.has_tracks and strategy.association == KNOWN)
+
+
 def feasible(world: World, strategies: Sequence[Strategy]) -> tuple[list[Strategy], list[str]]:
     """The strategies that can run in this world, and why any other is left out."""
     obstacles = {each.name: _obstacle(world, each) for each in strategies}

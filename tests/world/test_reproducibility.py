@@ -113,11 +113,10 @@ def test_a_run_is_the_same_scene_by_scene(simulate, monkeypatch, reports_per_sce
         source = world.start([run], "evaluation", oracle=True)
         scenes = [source.advance(until) for until in source.schedule(stepwise=False)]
         assert len(scenes) >= 6
-        parts = [vars(scene.observations.reports["eye"]) for scene in scenes]
-        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        order = np.lexsort((joined["measured"], joined["track"]))
+        joined = Reports.joined([scene.observations.reports["eye"] for scene in scenes])
+        joined = vars(joined[np.lexsort((joined.measured, joined.track))])
         for name, values in vars(whole.observations.reports["eye"]).items():
-            assert joined[name][order] == pytest.approx(values, rel=1e-12), name
+            assert joined[name] == pytest.approx(values, rel=1e-12), name
         assert (sum(scene.truth.fates["eye"] for scene in scenes) == whole.truth.fates["eye"]).all()
         active = np.hstack([scene.observations.active for scene in scenes])
         assert (active == whole.observations.active).all()

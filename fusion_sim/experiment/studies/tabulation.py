@@ -73,7 +73,7 @@ def tabulate(
         timelines=timelines,
         requirements=requirements,
         declarations=stacked({n: each.declarations for n, each in scores.items()}, "strategy"),
-        lead=lead(scores, [each.name for each in plan.strategies if choices.is_oracle(each)]),
+        lead=lead(scores, [s.name for s in plan.strategies if choices.is_limit(s, scenario)]),
         unit=origins.unit,
         n_units=origins.count(),
     )
