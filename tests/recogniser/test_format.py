@@ -4,7 +4,9 @@ Never make these files again. If a test here fails, users' files fail too: mend 
 """
 
 import json
+import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -33,3 +35,19 @@ def test_declared_classes_tasking_and_costs_under_another_rule():
         assert estimate.mass.belief() == pytest.approx(step["belief"], abs=1e-6)
         assert live.decide("one") == step["decision"]
     assert len(live.next_look("eye", ["one", "two"], 6)) == 1  # its capacity
+
+
+@pytest.mark.parametrize(
+    ("name", "holds"),
+    [("scikit_learn", {"scikit_learn": 6}), ("views", {"pooled_knn": 2, "centre_matrix": 2})],
+)
+def test_migrated_parts_give_the_old_probabilities(name, holds, monkeypatch, tmp_path):
+    """One has a forest, a logistic and a Gaussian node; the other default nodes on many takes."""
+    index = ZipFile(FOLDER / f"{name}.fsim").read("recogniser.json").decode()
+    assert {kind: index.count(f'"{kind}": ') for kind in holds} == holds
+    monkeypatch.setitem(sys.modules, "skops.io", None)  # no estimator can be rebuilt
+    live, expected = load_recogniser(FOLDER / f"{name}.fsim"), pd.read_csv(FOLDER / f"{name}.csv")
+    found = live.recognise(FOLDER / "takes.csv")
+    assert found["probability"].to_numpy() == pytest.approx(expected["probability"], abs=0.002)
+    again = load_recogniser(live.save(tmp_path / "again.fsim"))
+    assert again.recognise(FOLDER / "takes.csv").equals(found)

@@ -82,8 +82,7 @@ def test_a_loaded_recogniser_answers_as_the_saved_one(recorded, name, tmp_path, 
     assert answers(loaded) == answers(live)
     assert loaded.notes == live.notes
     assert loaded.provenance.scenario.model_dump() == live.provenance.scenario.model_dump()
-    if "scikit_learn" not in ZipFile(path).read("recogniser.json").decode():  # skops numbers anew
-        assert loaded.save(tmp_path / "second.fsim").read_bytes() == path.read_bytes()
+    assert loaded.save(tmp_path / "second.fsim").read_bytes() == path.read_bytes()
 
 
 @pytest.mark.parametrize("preset", ["dempster", "textbook"])

@@ -1,4 +1,4 @@
-"""scikit-learn's own estimators, which skops stores without pickle."""
+"""scikit-learn's estimators that have no plain model, which skops stores without pickle."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.tree._tree import TREE_LEAF, Tree
 
 from fusion_sim.core.errors import InputError
+from fusion_sim.recogniser.saving.conversion import Archived, converted, is_convertible
 
 # Beside what skops itself trusts: the estimators of scikit-learn, and NumPy's arrays.
 ALLOWED = [
@@ -31,6 +32,9 @@ def dumps(estimator: BaseEstimator) -> bytes:
 
 
 def loads(data: bytes) -> object:
+    if is_convertible(archived := Archived.of(data)):  # format 1 had no plain models
+        return converted(archived)
+
     import skops.io
 
     _require_allowed(data)

@@ -32,6 +32,7 @@ from fusion_sim.recogniser.joining import Join
 from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.provenance import Provenance
 from fusion_sim.recogniser.saving.kinds import require_declared, require_in_range
+from fusion_sim.recogniser.saving.plain_models import Forest, Gaussians, Linear, Scaled
 
 
 class Built:
@@ -173,6 +174,10 @@ FORMS: dict[str, Built | Fitted] = {
         memberships="memberships_",
     ),
     "adapter": Fitted(classify.ProbabilityAdapter, **_CLASSIFIER, estimator="estimator_"),
+    "scaled": Built(Scaled, "mean", "scale", "model"),
+    "linear": Built(Linear, "weights", "intercept", "one_against_rest"),
+    "gaussians": Built(Gaussians, "means", "variances", "priors"),
+    "forest": Built(Forest, "features", "roots", "children", "feature", "threshold", "shares"),
     "log_correction": Fitted(classify.LogCorrection, **_CORRECTION, matrix="matrix_", unit="unit_"),
     "linear_correction": Fitted(classify.LinearCorrection, **_CORRECTION, matrix="matrix_"),
     "contextual_correction": Fitted(

@@ -18,6 +18,7 @@ from fusion_sim.core.problems import quoted
 from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
 from fusion_sim.fusion.combiners import Combination
 from fusion_sim.recogniser.saving import estimators
+from fusion_sim.recogniser.saving.conversion import converted, is_convertible
 from fusion_sim.recogniser.saving.forms import FORMS
 from fusion_sim.recordings import Layout
 from fusion_sim.scenario import Scenario
@@ -53,6 +54,8 @@ def encode(value: Any, attach: Callable[[str, bytes], str]) -> Any:
             return {type(value).__name__.lower(): inner(data)}
         case _ if kind := _KINDS.get(type(value)):
             return {kind: {name: inner(part) for name, part in FORMS[kind].parts(value).items()}}
+        case BaseEstimator() if is_convertible(value):
+            return inner(converted(value))
         case BaseEstimator():
             return {"scikit_learn": attach("skops", estimators.dumps(value))}
         case BatchedRule():
