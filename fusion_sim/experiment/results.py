@@ -27,6 +27,20 @@ class ClassChange:
     delay: float | None  # until it led, or was "none of these classes" if unknown; None if never
 
 
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of a recording, as judged in hindsight."""
+
+    start: float
+    end: float
+    label: str  # its class, or "(none of these)" or "(tie)"
+    steps: slice  # its part of the timeline's arrays
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
 @dataclass(frozen=True, repr=False)
 class Timeline(Brief):
     """The estimates for one target, over the steps at which it was present."""
@@ -49,6 +63,9 @@ class Timeline(Brief):
     positions: Floats | None  # (steps, 2), if the target has a place
     categories: dict[str, Floats] = field(default_factory=dict)  # (steps, 2) belief, plausibility
     aims: dict[str, Integers] = field(default_factory=dict)  # by tasked sensor: (steps,) an `Aim`
+    # Only from `recognise`:
+    hindsight: Floats | None = None  # (steps, classes) probabilities given the whole recording
+    segments: tuple[Segment, ...] = ()
 
     def _about(self) -> str:
         return f"{self.target!r}, {len(self.times):,} estimates"
@@ -71,6 +88,13 @@ class Run(Pictured):
     calibration: dict[str, object]  # what was learned, ready for JSON
     notes: tuple[str, ...]  # sentences that the reader should see
     declarations: pd.DataFrame = field(default_factory=pd.DataFrame)  # as a comparison's
+    # From `recognise` on labelled recordings: each metric's mean, and `hindsight_accuracy`
+    scores: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_recognition(self) -> bool:
+        """Whether it is of new recordings, from `recognise`."""
+        return any(each.hindsight is not None for each in self.timelines)
 
     def _about(self) -> str:
         targets = listed([each.target for each in self.timelines], 3)

@@ -10,6 +10,7 @@ import pandas as pd
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import listed, quoted
+from fusion_sim.recogniser.hindsight import Hindsight
 from fusion_sim.recogniser.loop import Recogniser, Step, play
 from fusion_sim.recogniser.playback import Playback, playbacks
 from fusion_sim.recogniser.provenance import Provenance
@@ -27,6 +28,7 @@ class Recognition:
 
     recogniser: Recogniser
     episodes: list[Playback]
+    labels: tuple[str, ...]  # what the episodes' truth indexes: the classes, then unknown ones
     notes: tuple[str, ...]
 
     @classmethod
@@ -42,7 +44,7 @@ class Recognition:
         if not (heard := [each for each in episodes if len(each.due)]):
             sensors = listed(recogniser.sensors)
             raise InputError(f"the recordings have no look of the sensors in use: {sensors}")
-        return cls(recogniser, heard, tuple(_notes(table, episodes, classes)))
+        return cls(recogniser, heard, classes, tuple(_notes(table, episodes, classes)))
 
     def steps(self, episode: Playback) -> Iterator[Step[str]]:
         return play(lambda: episode.branch(episode.looks), {episode.name: self.recogniser})
@@ -50,12 +52,19 @@ class Recognition:
     def timeline(self) -> pd.DataFrame:
         """A row for each target, time and class."""
         episodes = sorted(self.episodes, key=lambda each: each.name)
-        parts = [self._rows(step) for each in episodes for step in self.steps(each)]
-        return pd.concat(parts, ignore_index=True)
+        return pd.concat(map(self._timeline, episodes), ignore_index=True)
+
+    def _timeline(self, episode: Playback) -> pd.DataFrame:
+        parts, hindsight = [], Hindsight(self.recogniser, episode)
+        for step in self.steps(episode):
+            parts.append(self._rows(step))
+            hindsight.add(step)
+        return pd.concat(parts).assign(hindsight=hindsight.probabilities().ravel())
 
     def _rows(self, step: Step[str]) -> pd.DataFrame:
         findings, estimates = step.findings, step.findings.estimates
         times, classes = step.scene.observations.times, self.recogniser.centre.frame.classes
+        labels = np.array([*self.labels, ""], object)
         return pd.DataFrame(
             {
                 "time": times.repeat(len(classes)) / TICKS_PER_SECOND,
@@ -66,7 +75,7 @@ class Recognition:
                 "probability": estimates.probability.ravel(),
                 "in_set": findings.in_set.ravel(),
                 "conflict": estimates.conflict.repeat(len(classes)),
-                "truth": "",
+                "truth": labels[step.scene.truth.labels].repeat(len(classes)),
                 "unknown": findings.unknown.repeat(len(classes)),
             }
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from fusion_sim.core.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
-from fusion_sim.fusion import Status
+from fusion_sim.fusion import TOTAL_CONFLICT, Status
 from fusion_sim.recogniser.decision import OVERRULED, UNDECIDED
 from fusion_sim.report.wording import counted, seconds
 from fusion_sim.scenario import Fault
@@ -353,11 +353,22 @@ def story(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
     """
     settled = _settled(run, timeline)
     passages = _passages([event for event in events(run, timeline) if event != settled])
-    order = sorted(range(len(passages)), key=lambda index: _order_of_cutting(passages[index]))
-    told = [_line(passages[index]) for index in sorted(order[: limit - 1])]
+    told, left_out = _told(passages, limit - 1)
     told.append(_with_action(ending(run, timeline), run, timeline))
-    left_out = sum(len(thread) for index in order[limit - 1 :] for thread in passages[index])
     return sorted(told, key=lambda line: line.time), left_out
+
+
+def asides(run: Run, timeline: Timeline, limit: int) -> tuple[list[Line], int]:
+    """As `story`, of the declarations and the sensors' health alone."""
+    sources = (_health_changes, _trust_changes, _declarations)
+    found = [event for source in sources for event in source(run, timeline)]
+    return _told(_passages(sorted(found, key=lambda event: event.time)), limit)
+
+
+def _told(passages: Sequence[Passage], limit: int) -> tuple[list[Line], int]:
+    order = sorted(range(len(passages)), key=lambda index: _order_of_cutting(passages[index]))
+    left_out = sum(len(thread) for index in order[limit:] for thread in passages[index])
+    return [_line(passages[index]) for index in sorted(order[:limit])], left_out
 
 
 def stories(run: Run, limit: int) -> list[Story]:
@@ -386,4 +397,6 @@ def withdrawals(run: Run, timeline: Timeline) -> list[tuple[str, float, float]]:
 
 def total_conflicts(run: Run) -> int:
     """The estimates at which the sensors contradicted each other outright, over all targets."""
+    if run.is_recognition:  # whose metrics leave out the estimates with no label
+        return sum(int(np.sum(each.conflict >= TOTAL_CONFLICT)) for each in run.timelines)
     return int(run.metrics["total_conflicts"].sum()) if "total_conflicts" in run.metrics else 0

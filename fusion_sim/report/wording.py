@@ -14,6 +14,7 @@ _HEADLINE_OF_CHANGES = (
     *("true_class_lost", "accuracy"),
 )
 NOT_MEASURED = "n/a"
+_SECONDS_IN = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 
 
 def printable(text: object) -> str:
@@ -34,13 +35,27 @@ def seconds(time: float) -> str:
     return f"{time:.6f}".rstrip("0").rstrip(".") + " s"
 
 
+def duration(length: float) -> str:
+    """A length of time, in the two largest units that it fills.
+
+    >>> duration(2.5), duration(1000), duration(3 * 86400 + 7200)
+    ('2.5 s', '16 min 40 s', '3 d 2 h')
+    """
+    if length < 120:
+        return seconds(length)
+    large, small = [unit for unit, size in _SECONDS_IN.items() if size <= length][:2]
+    count = round(length / _SECONDS_IN[small])
+    whole, rest = divmod(count, _SECONDS_IN[large] // _SECONDS_IN[small])
+    return f"{whole} {large} {rest} {small}" if rest else f"{whole} {large}"
+
+
 def counted(count: int, noun: str) -> str:
     """A count with its noun.
 
     >>> counted(1, "run"), counted(2000, "run"), counted(2, "class")
     ('1 run', '2,000 runs', '2 classes')
     """
-    plural = noun + ("es" if noun.endswith("s") else "s")
+    plural = noun + ("es" if noun.endswith(("s", "ch")) else "s")
     return f"{count:,} {noun if count == 1 else plural}"
 
 

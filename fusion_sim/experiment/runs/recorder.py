@@ -1,7 +1,7 @@
 """Keeping every estimate of one run, as timelines."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -101,21 +101,25 @@ class Recorder:
 def in_world(recorder: Recorder, world: World, run: int, stretches: Rows) -> tuple[Timeline, ...]:
     """The timelines with what only a world knows: changes of class, and positions."""
     labels = [*world.classes, *world.scenario.unknown_classes]
-    changes: list[list[ClassChange]] = [[] for _ in world.targets]
-    for row in np.flatnonzero(np.diff(stretches["target"], prepend=-1) == 0):
+    timelines = []
+    for track, each in enumerate(recorder.timelines([t.name for t in world.targets], labels)):
+        ticks = np.rint(each.times * TICKS_PER_SECOND).astype(np.int64)
+        changes = class_changes(stretches, labels, np.flatnonzero(stretches["target"] == track))
+        positions = world.positions(each.target, ticks, run)
+        timelines.append(replace(each, changes=changes, positions=positions))
+    return tuple(timelines)
+
+
+def class_changes(
+    stretches: Rows, labels: Sequence[str], rows: Iterable[int]
+) -> tuple[ClassChange, ...]:
+    """From a judge's counts, of which these `rows` are one target's."""
+    changes = []
+    for row in list(rows)[1:]:
         start, led = (float(stretches[name][row]) for name in ("start", "led_at"))
         delay = round(led - start, 6) if led < np.inf else None
-        changes[stretches["target"][row]].append(
-            ClassChange(start, labels[stretches["label"][row]], delay)
-        )
-    timelines = []
-    for own, each in zip(
-        changes, recorder.timelines([t.name for t in world.targets], labels), strict=True
-    ):
-        ticks = np.rint(each.times * TICKS_PER_SECOND).astype(np.int64)
-        positions = world.positions(each.target, ticks, run)
-        timelines.append(replace(each, changes=tuple(own), positions=positions))
-    return tuple(timelines)
+        changes.append(ClassChange(start, labels[stretches["label"][row]], delay))
+    return tuple(changes)
 
 
 def _testimony(frame: Frame, reports: Evidence) -> Testimony:

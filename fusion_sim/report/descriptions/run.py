@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from fusion_sim.experiment import METRICS, Run
-from fusion_sim.report import story, strategies, titles, wording
+from fusion_sim.experiment import METRICS, Run, Timeline
+from fusion_sim.report import story, strategies, stretches, titles, wording
 from fusion_sim.report.descriptions import common, requirements
-from fusion_sim.report.export.spreadsheets import categories_csv, timeline_csv
+from fusion_sim.report.export.spreadsheets import categories_csv, segments_csv, timeline_csv
 from fusion_sim.report.export.summary import run_summary
 from fusion_sim.report.figures.tasking import tasking_figure
 from fusion_sim.report.figures.timeline import timeline_figure
@@ -21,6 +21,7 @@ from fusion_sim.report.parts import (
     PAGE,
     PAPER,
     SCREEN,
+    TERMINAL,
     Description,
     File,
     Interactive,
@@ -41,7 +42,9 @@ _SHORTEST_STORY, _LONGEST_STORY = 4, 150
 
 
 def _lines_for_each(run: Run) -> int:
-    return _SCREEN_LINES // max(len(run.timelines), 1) - _AROUND_A_STORY
+    # A recording that changes class shares the screen with the table of its classes.
+    lines = _SCREEN_LINES * 2 // 3 if stretches.has_changes(run) else _SCREEN_LINES
+    return lines // max(len(run.timelines), 1) - _AROUND_A_STORY
 
 
 def _stories_fit(run: Run) -> bool:
@@ -52,19 +55,27 @@ def _is_tasked(run: Run) -> bool:
     return any(timeline.aims for timeline in run.timelines)
 
 
+def _stories(run: Run, limit: int) -> list[story.Story]:
+    return stretches.stories(run, limit) if run.is_recognition else story.stories(run, limit)
+
+
+def _outcome(run: Run, timeline: Timeline) -> story.Line:
+    if run.is_recognition:
+        return stretches.outcome(run, timeline)
+    (last,), _ = story.story(run, timeline, limit=1)
+    time = story.first_loss(run, timeline)
+    if last.tone != "wrong" and time is not None:
+        text = f"{last.text}; its class was lost at {wording.seconds(time)}"
+        last = replace(last, text=text, tone="wrong")
+    for name, declared, withdrawn in story.withdrawals(run, timeline)[:1]:
+        span = f"from {wording.seconds(declared)} to {wording.seconds(withdrawn)}"
+        last = replace(last, text=f"{last.text}; declared {name} {span}")
+    return last
+
+
 def outcomes(run: Run) -> TextTable:
     """A line for each of many targets. If there are too many, those that went wrong come first."""
-    ends = []
-    for timeline in run.timelines:
-        (last,), _ = story.story(run, timeline, limit=1)
-        time = story.first_loss(run, timeline)
-        if last.tone != "wrong" and time is not None:
-            text = f"{last.text}; its class was lost at {wording.seconds(time)}"
-            last = replace(last, text=text, tone="wrong")
-        for name, declared, withdrawn in story.withdrawals(run, timeline)[:1]:
-            span = f"from {wording.seconds(declared)} to {wording.seconds(withdrawn)}"
-            last = replace(last, text=f"{last.text}; declared {name} {span}")
-        ends.append((story.heading(timeline), last))
+    ends = [(story.heading(each), _outcome(run, each)) for each in run.timelines]
     caption = ""
     if len(ends) > common.SCREEN_ROWS:
         ends.sort(key=lambda end: (end[1].tone != "wrong", end[1].tone != "warning"))
@@ -76,7 +87,8 @@ def outcomes(run: Run) -> TextTable:
 
 def endings(run: Run) -> TextTable:
     """How each target's story ended."""
-    rows = [[story.heading(each), story.ending(run, each).text] for each in run.timelines]
+    ending = stretches.outcome if run.is_recognition else story.ending
+    rows = [[story.heading(each), ending(run, each).text] for each in run.timelines]
     return TextTable("", ["Target", "Outcome"], rows, names=2)
 
 
@@ -101,7 +113,8 @@ def targets(run: Run) -> TextTable:
 
 def remarks(run: Run) -> Iterator[str]:
     """What bears on all the targets' stories."""
-    yield from strategies.on_joint_node(run.strategy, run.calibration)
+    if not run.is_recognition:  # `train` has said it
+        yield from strategies.on_joint_node(run.strategy, run.calibration)
     for sensor, spells in story.faults(run).items():
         yield f"Injected into {sensor}: {'; '.join(map(_spell, spells))}."
     sent, gone = run.reports["sent"], run.reports["lost"] + run.reports["dropped"]
@@ -137,20 +150,24 @@ DESCRIPTION = Description[Run](
     stem="run",
     about=lambda run: common.about(run, titles.of_run(run)),
     parts=[
-        Stories(lambda run: story.stories(run, _lines_for_each(run)), on=SCREEN, when=_stories_fit),
+        Stories(lambda run: _stories(run, _lines_for_each(run)), on=SCREEN, when=_stories_fit),
         Table(outcomes, on=SCREEN, when=lambda run: not _stories_fit(run)),
-        Stories(lambda run: story.stories(run, _LONGEST_STORY), on=DETAILS),
+        Stories(lambda run: _stories(run, _LONGEST_STORY), on=DETAILS),
+        Table(stretches.time_by_class, on=TERMINAL | PAGE | PAPER, when=stretches.has_changes),
+        Table(lambda run: stretches.scores(run, brief=True), on=SCREEN),
         Remarks(remarks),
-        Interactive(run_view),
+        Interactive(lambda run: run_view(run, _stories(run, _LONGEST_STORY))),
         Picture("timeline", timeline_figure, on=FOLDER | NOTEBOOK),
         Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
         Table(endings, on=NOTEBOOK),
+        Table(stretches.scores),
         Table(requirements.of_run),
-        Table(targets, on=PAGE | PAPER, paper_columns=3),
+        Table(targets, on=PAGE | PAPER, paper_columns=3, when=lambda run: not run.is_recognition),
         Table(common.reports),
         Table(lambda run: common.composition(strategies.run_made_of(run)), anchor="composition"),
         File("scenario.yaml", common.scenario_yaml),
         File("timeline.csv", timeline_csv),
+        File("segments.csv", segments_csv, when=lambda run: run.is_recognition),
         File("categories.csv", categories_csv, when=lambda run: bool(run.scenario.categories)),
         File("summary.json", run_summary),
     ],

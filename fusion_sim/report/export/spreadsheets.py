@@ -51,20 +51,33 @@ def timeline_csv(run: Run) -> Iterator[bytes]:
     One format operation writes all the classes of a step. That is several times as quick as a
     data frame on millions of rows, and takes no memory.
     """
-    yield (",".join(TIMELINE_COLUMNS) + "\n").encode()
+    yield (",".join([*TIMELINE_COLUMNS, *["hindsight"] * run.is_recognition]) + "\n").encode()
     classes = [_field(name) for name in run.classes]
     for timeline in sorted(run.timelines, key=lambda timeline: timeline.target):
         target = _field(timeline.target)
         truths = {name: _field(name) for name in set(timeline.truth)}
         middles = [f",{target},{name},%.12g,%.12g,%.12g,%d," for name in classes]
-        parts = (timeline.belief, timeline.plausibility, timeline.probability, timeline.in_set)
+        parts = [timeline.belief, timeline.plausibility, timeline.probability, timeline.in_set]
+        row_end = "\n"
+        if timeline.hindsight is not None:
+            parts, row_end = [*parts, timeline.hindsight], ",%.12g\n"
         numbers = np.stack(parts, axis=-1, dtype=np.float64) + 0.0  # adding zero turns -0 into 0
         for step, truth in enumerate(timeline.truth):
             start = f"{timeline.times[step]:.15g}"
             conflict, unknown = timeline.conflict[step] + 0.0, int(timeline.unknown[step])
-            end = f"{conflict:.12g},{truths[truth]},{unknown}\n"
+            end = f"{conflict:.12g},{truths[truth]},{unknown}{row_end}"
             rows = start + (end + start).join(middles) + end
             yield (rows % tuple(numbers[step].ravel().tolist())).encode()
+
+
+def segments_csv(run: Run) -> bytes:
+    """The stretches of new recordings, by target and time."""
+    rows = [
+        (timeline.target, each.start, each.end, each.label)
+        for timeline in sorted(run.timelines, key=lambda timeline: timeline.target)
+        for each in timeline.segments
+    ]
+    return table_csv(pd.DataFrame(rows, columns=["target", "start", "end", "class"]))
 
 
 def categories_csv(run: Run) -> Iterator[bytes]:

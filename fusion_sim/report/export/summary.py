@@ -84,6 +84,8 @@ def run_summary(run: Run) -> bytes:
         "reports": run.reports.to_dict("index"),
         "calibration": run.calibration,
     }
+    if run.scores:
+        own["scores"] = run.scores
     return _summary(run, own)
 
 

@@ -69,7 +69,8 @@ class TimeAxis:
         early = 0 < eventful.max(initial=0) < times[-1] / 10
         first_looks = [each.measured[0] for each in timeline.looks.values() if len(each.measured)]
         first = min([times[0], *first_looks])
-        if len(times) > _LONG and early and first > 0 and len(set(timeline.truth)) == 1:
+        keeps_class = len(set(timeline.truth)) == 1 and len(timeline.segments) <= 1
+        if len(times) > _LONG and early and first > 0 and keeps_class:
             return cls(first * 0.9, edges, logarithmic=True)
         return cls(min(first, max(times[0] - step, 0)), edges, logarithmic=False)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ from fusion_sim.scenes.scene import Aim
 MOST_TARGETS = 24
 _POINTS = 1000  # along a curve
 _MARKS = 70  # along a sensor's row
+_JOINED = 40  # spells of the truth, at most, are drawn as one line
+_LETTER = 0.013  # the share of the time axis that one takes
 _NONE = "none of these"
 _DOUBTS: dict[str, dict[str, Any]] = {
     "distrusted": {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"},
@@ -139,6 +142,39 @@ def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
     return finish(axis.apply(ax))
 
 
+def plot_hindsight(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    """The classes' probabilities given the whole recording, stacked, with the stretches' names.
+
+    Parameters
+    ----------
+    ax : the Matplotlib axes to draw on, which are returned.
+    run : from `recognise`.
+    target : its name; by default the first.
+    """
+    timeline, axis = _chosen(run, target)
+    if timeline.hindsight is None:
+        raise ValueError("only the result of `recognise` is judged in hindsight")
+    shares = np.column_stack([timeline.hindsight * ~timeline.unknown[:, None], timeline.unknown])
+    starts = axis.groups(timeline.times, _POINTS)
+    means = np.add.reduceat(shares, starts) / np.diff(starts, append=len(shares))[:, None]
+    colours = [*(colour(index) for index in range(len(run.classes))), MUTED]
+    edges, heights = axis.edges[[*starts, -1]], np.vstack([means, means[-1]]).T
+    ax.stackplot(edges, heights, colors=colours, step="post", alpha=0.6, linewidth=0)
+    for before, after in pairwise(timeline.segments):
+        if before.end < after.start:  # a pause in the recording
+            ax.axvspan(before.end, after.start, color="white", linewidth=0)
+    for segment in timeline.segments:
+        left, right = axis.share(segment.start), axis.share(segment.end)
+        if right - left > 2 * _LETTER:
+            name = literal(segment.label)
+            is_wide = right - left > _LETTER * cell_len(name)
+            text = ax.text((left + right) / 2, 0.5, name, transform=ax.transAxes, clip_on=True)
+            text.set(ha="center", va="center", size=style.SMALL, rotation=0 if is_wide else 90)
+    ax.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
+    ax.set(ylim=(0, 1), ylabel="In hindsight")
+    return finish(axis.apply(ax))
+
+
 def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """A bar for each class while it is in the set, and a dashed line along the truth.
 
@@ -159,9 +195,11 @@ def plot_hypothesis_set(ax: Axes, run: Run, target: str | None = None) -> Axes:
     for index in range(len(run.classes)):
         _key(ax, index)
     path: list[tuple[float, float]] = []
-    for start, end, name in story.truth_spells(timeline):
+    truths = story.truth_spells(timeline)
+    for start, end, name in truths:
         row = run.classes.index(name) if name in run.classes else len(run.classes)
-        if path and path[-1][0] < edges[start]:  # the line breaks where the truth is unknown
+        # The line breaks where the truth is unknown, and where its steps would hide the bars.
+        if path and (path[-1][0] < edges[start] or len(truths) > _JOINED):
             path.append((edges[start], np.nan))
         path += [(edges[start], row), (edges[end], row)]
     ax.plot(*np.reshape(path, (-1, 2)).T, **_TRUTH)
@@ -304,7 +342,11 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     sensor_height = 0.36 if story.faults(run) else 0.17  # a fault's name needs room
     set_height = max(0.17 * (len(names) - len(run.sensors)), 0.95)
     heights, gap = [1.9, set_height, max(sensor_height * len(run.sensors), 0.95)], 0.13
-    panels = [plot_gaps, plot_hypothesis_set, plot_sensors]
+    panels = [
+        plot_hindsight if run.is_recognition else plot_gaps,
+        plot_hypothesis_set,
+        plot_sensors,
+    ]
     if categories:
         panels.insert(2, plot_categories)
         heights.insert(2, max(0.3 * len(categories), 0.65))
@@ -344,7 +386,7 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
 def _keys(run: Run, chosen: Sequence[Timeline]) -> dict[str, Artist]:
     """The legend, of only what these targets' panels show."""
     keys: dict[str, Artist] = {}
-    if run.thresholds is not None:
+    if run.thresholds is not None and not run.is_recognition:
         keys["a class's margin"] = Line2D([], [], color=MUTED, **_MARGIN)
     if any(any(timeline.truth) for timeline in chosen):
         keys["true class"] = Line2D([], [], **_TRUTH)

@@ -25,13 +25,12 @@ from fusion_sim.scenes.scene import Aim
 
 BUDGET = 5_000_000  # bytes
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000
-_STORY_LINES = 150  # for each target
 
 
-def run_view(run: Run) -> View:
+def run_view(run: Run, stories: list[story.Story]) -> View:
     """A time slider tied to the map, the beliefs, the set and each sensor's evidence."""
     values = {
-        "stories": story.stories(run, _STORY_LINES),
+        "stories": stories,
         "leaves_one_out": strategies.strategy_of(run).set_rule == "leave_one_out",
         "forgetting": strategies.forgetting_of(run),
         "total_conflicts": story.total_conflicts(run),
@@ -131,6 +130,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
         "first": places[:1].sum(),
         "steps": len(timeline.times),
         "truth": story.truth_spells(timeline),
+        "segments": [(each.steps.start, each.steps.stop, each.label) for each in timeline.segments],
         "frames": frames,
         "unused": story.unused(timeline),
         "bits": {

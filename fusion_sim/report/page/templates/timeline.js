@@ -84,6 +84,16 @@ function timelineOf(target, from, to, width, chooseClass) {
     ];
   }
 
+  function stretches(top) {
+    return clipped(target.segments.filter(([start, stop]) => target.place(start) < to && target.place(stop) > from).map(([start, stop, name]) => {
+      const c = DATA.classes.indexOf(name);
+      const edges = [Math.max(edge(start), left), Math.min(edge(stop), right)];
+      const bar = bars([edges], top + row / 2, { class: "stretch", fill: c < 0 ? "var(--rule)" : colour(c), opacity: 0.6 });
+      const words = svg("text", { class: "state", x: edges[0] + 3, y: top + row / 2 }, name);
+      return [filled(bar, {}, [svg("title", {}, name)]), edges[1] - edges[0] > textWidth(name) ? words : []];
+    }));
+  }
+
   function hypothesisSet(top) {
     const middle = (index) => top + (index + 0.5) * row;
     const rows = DATA.classes.map((name, c) => [
@@ -99,10 +109,11 @@ function timelineOf(target, from, to, width, chooseClass) {
     if (rowOfNone) {
       rows.push([rowName("none of these", last, 22, strange), spells((step) => target.unknown(step), last, { fill: "var(--rule)" })]);
     }
+    const crowded = target.truth.filter(([start]) => inView(start)).length > 40; // its steps would hide the bars
     const truth = target.truth.map(([start, stop, name], index) => {
       const y = DATA.classes.includes(name) ? middle(DATA.classes.indexOf(name)) : last;
       const follows = target.truth[index - 1]?.[1] === start; // or else the truth was unknown
-      return `${follows ? "L" : "M"}${edge(start)} ${y}H${edge(stop)}`;
+      return `${follows && !crowded ? "L" : "M"}${edge(start)} ${y}H${edge(stop)}`;
     });
     return [rows, clipped(svg("path", { class: "truth", d: truth.join("") }))];
   }
@@ -177,6 +188,7 @@ function timelineOf(target, from, to, width, chooseClass) {
   ];
   let bottom = 0;
   const panels = [
+    ["Stretches, in hindsight", target.segments.length ? row : 0, stretches],
     [margins ? "Gap to the leader: past its margin, a class goes" : `Gap to the leader, in ${MEASURE}${ownMargins.length ? " (dotted: margins)" : ""}`, 140, gaps],
     ["Hypothesis set", (CLASSES.length + rowOfNone) * row, hypothesisSet],
     ["Belief in categories, underlined while declared", 2 * DATA.categories.length * row, categories],
