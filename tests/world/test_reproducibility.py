@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from fusion_sim.scenes.scene import Reports
 from fusion_sim.world.streams import Streams
 
 BUSY = {
@@ -116,7 +117,8 @@ def test_a_run_is_the_same_scene_by_scene(simulate, monkeypatch, reports_per_sce
         joined = Reports.joined([scene.observations.reports["eye"] for scene in scenes])
         joined = vars(joined[np.lexsort((joined.measured, joined.track))])
         for name, values in vars(whole.observations.reports["eye"]).items():
-            assert joined[name] == pytest.approx(values, rel=1e-12), name
+            expected = None if values is None else pytest.approx(values, rel=1e-12)
+            assert joined[name] == expected, name
         assert (sum(scene.truth.fates["eye"] for scene in scenes) == whole.truth.fates["eye"]).all()
         active = np.hstack([scene.observations.active for scene in scenes])
         assert (active == whole.observations.active).all()
