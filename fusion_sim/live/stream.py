@@ -136,8 +136,7 @@ class Follower:
         elif target.behind and _share_a_sensor(target.behind[-1], row):
             target.behind = []
         self._watch_for_leap(name, target, row, ticks)
-        if looks := self._feed(name, target, row, ticks):
-            yield self._answer(name, target, looks)
+        yield from self._answers(name, target, self._feed(name, target, row, ticks))
 
     def _new_target(self, row: Row) -> Target:
         has_rates = any(map(self.layout.rate_of, self._feeds.values()))
@@ -285,19 +284,26 @@ class Follower:
                 for sensor, windows in target.windows.items()
                 for tick in self._observe(name, sensor, 0, windows.finish)
             ]
-            if looks:
-                yield self._answer(name, target, looks)
+            yield from self._answers(name, target, looks)
         self.live.drop(name)
 
-    def _answer(self, name: Hashable, target: Target, looks: list[int]) -> Record:
-        """The estimate at the end of the newest look's fusion period, as in a file."""
-        tick = max(target.heard, *looks, self.live._fused_until(name))
+    def _answers(self, name: Hashable, target: Target, looks: list[int]) -> Iterator[Record]:
+        """An estimate at the end of each fusion period that has a new look, as in a file."""
+        if not looks:
+            return
+        ticks = np.maximum(looks, max(target.heard, self.live._fused_until(name)))
+        newest = int(ticks.max())
         if target.leap:
-            target.leap.heard = max(target.leap.heard, tick)
+            target.leap.heard = max(target.leap.heard, newest)
         else:
-            target.heard = tick
-        if self.live.period:
-            tick = int(period_ends(np.array(tick), to_ticks(self.live.period)))
+            target.heard = newest
+        period = self.live.period
+        for tick in (
+            sorted(set(period_ends(ticks, to_ticks(period)).tolist())) if period else [newest]
+        ):
+            yield self._answer(name, target, tick)
+
+    def _answer(self, name: Hashable, target: Target, tick: int) -> Record:
         estimate = self.live.estimate(name, tick / TICKS_PER_SECOND)
         mass, classes = estimate.mass, self.live.centre.frame.classes
         shares = mass.probability(), mass.belief(), mass.plausibility()

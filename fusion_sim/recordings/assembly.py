@@ -15,7 +15,7 @@ from fusion_sim.recordings import windows
 from fusion_sim.recordings.cells import natural, respelled
 from fusion_sim.recordings.features import feature_names
 from fusion_sim.recordings.layout import Feed
-from fusion_sim.recordings.sampling import pace_of, sampling_of
+from fusion_sim.recordings.sampling import paces_of, sampling_of
 from fusion_sim.recordings.table import Spells, Table
 
 BATCH_BYTES = 2_000_000  # of small files, which are read together to hide the cost of each
@@ -121,9 +121,10 @@ class Assembly:
         self, feed: Feed, rows: Integers, episodes: pd.Series, ticks: Integers, values: Floats
     ) -> _Looks:
         """The windows on a sensor's complete rows, which are in order of episode and time."""
-        of_episodes = by_episode(rows, episodes)
-        sampling = feed.sampling or sampling_of(
-            pace_of(ticks[own], feed.window) for own in of_episodes
+        numbers, sampling = pd.factorize(episodes)[0][rows], feed.sampling
+        of_episodes = np.split(rows, np.flatnonzero(np.diff(numbers)) + 1)
+        sampling = sampling or sampling_of(
+            paces_of(ticks[rows], numbers, feed.window or 0).values()
         )
         sampling = sampling or windows.one_a_window(feed)
         samples, times, bounds, offset = [], [], [], 0
@@ -178,11 +179,6 @@ def merged(parts: Collection[pd.DataFrame]) -> pd.DataFrame:
 def in_order(rows: pd.DataFrame) -> Integers:
     """The places of the rows, by episode and then by time."""
     return np.lexsort((rows["time"], pd.factorize(rows["episode"])[0]))
-
-
-def by_episode(places: Integers, episodes: pd.Series) -> list[Integers]:
-    """Places that are in order of episode, split where it changes."""
-    return np.split(places, np.flatnonzero(np.diff(pd.factorize(episodes)[0][places])) + 1)
 
 
 def stretches(ordered: pd.DataFrame) -> pd.Series:

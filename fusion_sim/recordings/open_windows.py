@@ -148,7 +148,7 @@ class OpenWindows:
             self._refuse(reason)
 
     def _mismatch(self, ticks: list[int]) -> str | None:
-        pace = pace_of(np.array(ticks), self.feed.window)
+        pace = pace_of(ticks, self._length / TICKS_PER_SECOND)
         return pace and mismatch(self.feed, pace.rate, self.unit)
 
     def _refuse(self, reason: str | None) -> None:
@@ -161,7 +161,7 @@ class OpenWindows:
         known = self.feed.sampling or self.measured
         return (
             known
-            or sampling_of([pace_of(np.array(self.ticks), self.feed.window)])
+            or sampling_of([pace_of(self.ticks, self._length / TICKS_PER_SECOND)])
             or windows.one_a_window(self.feed)
         )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusion_sim.core import limits
-from fusion_sim.core.arrays import Integers
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.recordings.layout import Feed, Sampling
 
@@ -24,26 +24,39 @@ class Pace(NamedTuple):
     fill: float = 1
 
 
-def pace_of(ticks: Integers, window: float | None) -> Pace | None:
-    """From an episode's times in order, unless they are too few to tell.
+def paces_of(ticks: Integers, episodes: Integers, window: float) -> dict[int, Pace]:
+    """By episode, unless its samples are too few to tell. They are in order of episode and time.
 
     Each window's samples are counted against the time to the next window's first, which neither
     packets nor shared stamps disturb. Before a pause, they are counted against their own span.
     """
-    length = to_ticks(window) if window else 1
-    firsts = np.flatnonzero(np.diff(ticks // length, prepend=ticks[:1] // length - 1))
+    if not len(ticks):
+        return {}
+    length = to_ticks(window)
+    begins = np.append(True, np.diff(episodes) != 0)
+    ticks = ticks - ticks[begins][np.cumsum(begins) - 1]
+    firsts = np.flatnonzero(begins | np.append(True, np.diff(ticks // length) != 0))
     counts = np.diff(firsts, append=len(ticks))
     spans = ticks[firsts + counts - 1] - ticks[firsts]
-    to_next = np.diff(ticks[firsts], append=ticks[firsts[-1:]])
+    to_next = np.maximum(np.diff(ticks[firsts], append=0), 0)  # or 0, after an episode's last
     by_span = (spans > 0) & ((to_next == 0) | (to_next > 2 * length))
     steps = np.where(by_span, spans / np.maximum(counts - 1, 1), to_next / counts)
-    if not steps.any():
-        return None
-    rate = np.clip(
-        TICKS_PER_SECOND / np.median(steps[steps > 0]), 1 / limits.SECONDS, TICKS_PER_SECOND
-    )
-    usual = np.sort(counts)[len(counts) // 2]
-    return Pace(float(rate), float(min(usual / (rate * window), 1)) if window else 1)
+    known, step = _medians(steps[steps > 0], episodes[firsts][steps > 0])
+    every, usual = _medians(counts, episodes[firsts])
+    rates = np.clip(TICKS_PER_SECOND / step, 1 / limits.SECONDS, TICKS_PER_SECOND)
+    fills = np.minimum(usual[every.searchsorted(known)] / (rates * window), 1)
+    return dict(zip(known.tolist(), map(Pace, rates.tolist(), fills.tolist()), strict=True))
+
+
+def pace_of(ticks: Sequence[int], window: float) -> Pace | None:
+    """Of one episode."""
+    return paces_of(np.array(ticks, np.int64), np.zeros(len(ticks), np.int64), window).get(0)
+
+
+def _medians(values: Floats | Integers, episodes: Integers) -> tuple[Integers, Floats]:
+    """The episodes, which are in order, and the upper median of each one's values."""
+    own, firsts, counts = np.unique(episodes, return_index=True, return_counts=True)
+    return own, values[np.lexsort((values, episodes))[firsts + counts // 2]].astype(float)
 
 
 def sampling_of(paces: Iterable[Pace | None]) -> Sampling | None:

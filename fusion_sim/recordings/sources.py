@@ -44,17 +44,19 @@ class Sources:
         columns.leave_out_units(feeds)
         sheet, by_source = columns.sheet, defaultdict(list)
         for reason, line in sheet.left_out:
-            count, first = self._lines.get(reason, (0, f"line {line} of {Path(sheet.source).name}"))
-            self._lines[reason] = count + 1, first
+            self._leave_out([line], sheet.source, reason)
         self._ordered &= sheet.is_ordered
         self._feeds |= {feed.name: feed for feed in feeds}
         for feed in feeds:
             by_source[tuple(feed.where.items()), self.layout.rate_of(feed)].append(feed)
+        unread = np.array(sheet.lines if feeds and all(feed.where for feed in feeds) else [], int)
         for own in list(by_source.values()) or [[]]:
             source, rows = tuple(feed.name for feed in own), columns.rows(own)
             if len(rows):
                 self._forms[source].add(columns.form)
+                unread = unread[~np.isin(unread, rows["line"])]
                 yield source, rows
+        self._leave_out(unread.tolist(), sheet.source, "that no sensor's `where` selects")
 
     def put(self, source: Source, rows: pd.DataFrame) -> None:
         """Keep rows, which have their episodes if they have times, until they are taken."""
@@ -75,6 +77,11 @@ class Sources:
         for reason, (count, first) in self._lines.items():
             lines = "1 line" if count == 1 else f"{count:,} lines"
             yield f"Left out {lines} {reason}: {first}{', and others' * (count > 1)}."
+
+    def _leave_out(self, lines: Sequence[int], file: str, reason: str) -> None:
+        if lines:
+            count, first = self._lines.get(reason, (0, f"line {lines[0]} of {Path(file).name}"))
+            self._lines[reason] = count + len(lines), first
 
     def _sound(self, rows: pd.DataFrame, source: Source, alone: bool) -> pd.DataFrame:
         feeds = [self._feeds[name] for name in source]

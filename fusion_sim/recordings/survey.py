@@ -8,9 +8,9 @@ import pandas as pd
 
 from fusion_sim.core.arrays import Flags, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
-from fusion_sim.recordings.assembly import by_episode, in_order
+from fusion_sim.recordings.assembly import in_order
 from fusion_sim.recordings.layout import Feed
-from fusion_sim.recordings.sampling import Pace, are_alike, pace_of, sampling_of
+from fusion_sim.recordings.sampling import Pace, are_alike, paces_of, sampling_of
 
 
 class Survey:
@@ -62,13 +62,13 @@ def read_alike(one: Feed, other: Feed) -> bool:
 
 def paces(rows: pd.DataFrame, places: Integers, feed: Feed) -> Iterator[tuple[Integers, Pace]]:
     """Of a sensor's rows in order of episode and time: each episode's, or one for single looks."""
-    ticks = rows["time"].to_numpy()
+    ticks, episodes = rows["time"].to_numpy()[places], pd.factorize(rows["episode"])[0][places]
     if feed.window:
-        for own in by_episode(places, rows["episode"]):
-            if pace := pace_of(ticks[own] - ticks[own[:1]], feed.window):
-                yield own, pace
+        bounds = episodes.searchsorted(np.arange(episodes.max(initial=0) + 2))
+        for episode, pace in paces_of(ticks, episodes, feed.window).items():
+            yield places[bounds[episode] : bounds[episode + 1]], pace
         return
-    steps = np.diff(ticks[places])[np.diff(pd.factorize(rows["episode"])[0][places]) == 0]
+    steps = np.diff(ticks)[np.diff(episodes) == 0]
     if steps.any():
         yield places, Pace(max(TICKS_PER_SECOND / float(np.median(steps[steps > 0])), 1e-10))
 

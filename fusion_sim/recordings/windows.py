@@ -15,7 +15,7 @@ from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.problems import quoted, refuse, unknown
 from fusion_sim.recordings.features import feature_names, features
 from fusion_sim.recordings.layout import Feed, Sampling
-from fusion_sim.recordings.sampling import FULL, spread
+from fusion_sim.recordings.sampling import FULL, packet_gap, spread
 
 _GAP = 2.5  # times a window's median step, beyond which samples were lost
 _FASTER = 1.25  # times training's rate, beyond which a window is resampled
@@ -34,6 +34,8 @@ class Windows(NamedTuple):
 def sample_times(ticks: Integers, values: Floats, sampling: Sampling) -> tuple[Integers, Integers]:
     """Which of an episode's samples count, and when they were taken. A repeat counts once."""
     kept = np.arange(len(ticks))
+    if (ticks[1:] - ticks[:-1] >= packet_gap(sampling)).all():
+        return kept, ticks
     is_tied = np.diff(ticks, prepend=-NEVER) == 0
     if is_tied.any():
         is_same = is_tied & (values == np.roll(values, 1, axis=0)).all(axis=1)
@@ -59,8 +61,9 @@ def one_a_window(feed: Feed) -> Sampling:
 def laid_over(ticks: Integers, feed: Feed, first: int = 0, until: int = NEVER) -> Windows:
     """The windows from number `first` that are over by a tick, on an episode's times in order."""
     length, step = extent(feed)
-    newest = np.unique(ticks // step)
-    numbers = np.unique(newest[:, None] - np.arange(-(-length // step)))
+    numbers = np.unique(ticks // step)  # of the last window that begins by each sample
+    if step < length:
+        numbers = np.unique(numbers[:, None] - np.arange(-(-length // step)))
     numbers = numbers[(numbers >= first) & (numbers * step + length <= until)]
     starts, ends = ticks.searchsorted([numbers * step, numbers * step + length])
     # Overlapping windows that end on the same sample would be one look twice.

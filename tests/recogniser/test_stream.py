@@ -104,7 +104,7 @@ def by_time(answers):
 
 
 @pytest.mark.filterwarnings("ignore:.*too few samples", "ignore:a window of")
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 3, 16])
 @pytest.mark.parametrize("clock", CLOCKS)
 def test_a_file_a_stream_and_observe_agree(trained, stream, clock, seed):
     rng = np.random.default_rng(seed)

@@ -89,6 +89,7 @@ def test_a_table_in_long_form(scenario_of, table_of, problems):
     order = np.lexsort((table.times, table.episodes))
     for sensor in "su":
         assert_array_equal(table.features[sensor][order], expected.features[sensor])
+    assert "120 lines that no sensor's `where` selects: line 122" in next(warnings(table))
     source["sensors"][1]["where"] = {"id": 3}
     assert "no row has '3' in 'id'" in problems(source)[0].message
 
