@@ -143,6 +143,9 @@ def design(
     runs: Annotated[
         int | None, Option(min=1, help="How many to choose on, and again to confirm on: 1000.")
     ] = None,
+    budget: Annotated[
+        float | None, Option(metavar="PRICE", help="The most that a suite may cost.")
+    ] = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -157,7 +160,8 @@ def design(
     startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import design
 
-    work = partial(design, loaded, strategy, runs, seed, jobs=jobs, scheduler=scheduler)
+    work = partial(design, loaded, strategy, runs, seed, budget=budget)
+    work = partial(work, jobs=jobs, scheduler=scheduler)
     _carry_out("design", work, loaded, out, formats, overwrite, details, resume)
 
 

@@ -147,13 +147,15 @@ class Comparison(Pictured):
     calibration: dict[str, dict[str, object]]  # by strategy
     notes: tuple[str, ...]
     timelines: pd.DataFrame | None = None  # strategy, run and timeline.csv's columns, if asked for
-    # strategy, requirement, and `requirements.RESULTS`
+    # strategy, requirement, and `requirements.RESULTS` in the worst condition; see `Standing`
     requirements: pd.DataFrame = field(default_factory=pd.DataFrame)
     # strategy, requirement, run, target, truth, belongs, in_time, reached, time, range, x, y, false
     declarations: pd.DataFrame = field(default_factory=pd.DataFrame)
     lead: Lead | None = None  # if there are two strategies to rank
     unit: str = "run"  # what intervals count as independent: run, row, episode or group
     n_units: int | None = None  # how many of those the runs showed, on real data
+    # strategy, and a row for each of any conditions and requirements; see `Standing.table`
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def _about(self) -> str:
         return f"{listed(self.ranking, 4)} on {self.n_runs:,} runs of {self.scenario.name!r}"
@@ -170,6 +172,7 @@ class Sweep(Pictured):
     table: pd.DataFrame
     notes: tuple[str, ...]
     requirements: pd.DataFrame = field(default_factory=pd.DataFrame)  # the keys, and a comparison's
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)  # likewise
 
     def _about(self) -> str:
         return f"{self.scenario.name!r} over {listed(self.keys, 3)}"

@@ -17,6 +17,7 @@ from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.joints import also_joined
 from fusion_sim.scenario.load import Source
 from fusion_sim.world import World, build_world, choices
+from fusion_sim.world.conditions import examples_of
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def train(
     for oracle in sorted({choices.is_oracle(each) for each in strategies}):
         alike = [each for each in strategies if choices.is_oracle(each) == oracle]
         blueprints = {each.name: _blueprint(world, each) for each in alike}
-        examples = world.examples(fold, oracle=oracle)
+        examples = examples_of(world, fold, oracle=oracle)
         fits |= fit(blueprints, examples, scenario.fusion, workers, cache, weighed)
         for each in alike:
             remarks += notes.on_fit(world, examples, each, fits[each.name])

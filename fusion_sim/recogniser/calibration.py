@@ -1,6 +1,6 @@
 """Setting a centre's limits from the worst moments of calibration runs, in one pass over them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,11 @@ from fusion_sim.scenes.tally import Tally
 
 SHARE_OF_RISK = 0.2  # the most of it that may go to a false conflict, or to a false change
 _WORST = ("gap", "gap_without", "misfit", "conflict", "change", "age", "looks")
+
+
+def is_affected(recogniser: Recogniser, changed: frozenset[str]) -> bool:
+    """Whether it can tell that some sensors have changed. Any sensor may serve a tracker."""
+    return bool(changed if recogniser.centre.tracking else changed & {*recogniser.sensors})
 
 
 def worst_cases(
@@ -77,7 +82,7 @@ def unlearned_classes(examples: Examples, sensors: tuple[str, ...]) -> list[int]
 
 def calibrated(
     centre: Centre,
-    cases: WorstCases,
+    conditions: Sequence[WorstCases],
     examples: Examples,
     settings: Fusion,
     *,
@@ -86,34 +91,43 @@ def calibrated(
 ) -> Centre:
     """The centre with its margins, its limits of health and any rate of unseen changes.
 
+    Each is set for the hardest of the `conditions`, as the centre is not told which one holds.
     The `longest` stretch of the field runs is in ticks.
     """
+
+    def highest(limit: Callable[[WorstCases], Floats]) -> Floats:
+        return np.asarray(np.max([limit(cases) for cases in conditions], axis=0))
+
     rule, classes = centre.set_rule, len(examples.classes)
     risk = settings.risk / (examples.stretches if rule.promises else 1)
-    margins = rule.margins(cases, classes, risk)
+    margins = highest(lambda cases: rule.margins(cases, classes, risk))
     if centre.can_leave_out and len(margins) == 1:
-        without = rule.margins(replace(cases, gap=cases.gap_without), classes, risk)
+        without = highest(lambda c: rule.margins(replace(c, gap=c.gap_without), classes, risk))
     else:
         without = np.tile(np.maximum(margins.max(axis=0), -np.log(risk)), (len(centre.sensors), 1))
     false_trips = min(FALSE_TRIPS, SHARE_OF_RISK * risk)
     changes = centre.changes
     if changes is not None and not changes.expected:
-        changes = _rare(changes, cases, false_trips, margins, risk)
+        rare = [_rare(changes, cases, false_trips, margins, risk) for cases in conditions]
+        changes = min(rare, key=lambda each: each.rates.sum())
     if rule.promises:
         margins[:, unlearned] = np.inf
     conflict_limit = np.inf
     if centre.can_leave_out and centre.health:
-        conflict_limit = conformal_quantile(cases.conflict, false_trips, cases.units, sure=False)
+        conflict_limit = max(
+            conformal_quantile(cases.conflict, false_trips, cases.units, sure=False)
+            for cases in conditions
+        )
     false_alarm = settings.false_alarm / examples.stretches
-    age = float(cases.age.max(initial=1))
-    coverage = Coverage(without, _pace(cases), age, longest, float(-np.log(risk)))
+    age = min(float(cases.age.max(initial=1)) for cases in conditions)
+    coverage = Coverage(without, highest(_pace), age, longest, float(-np.log(risk)))
     return replace(
         centre,
         margins=margins,
         coverage=coverage if rule.promises else None,
         changes=changes,
         conflict_limit=conflict_limit,
-        misfit_limits=cases.misfit_limits(false_alarm),
+        misfit_limits=highest(lambda cases: cases.misfit_limits(false_alarm)),
     )
 
 

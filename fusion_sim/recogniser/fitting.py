@@ -73,14 +73,20 @@ def fit(
 
     cases, unlearned = {}, {}
     for key, centre in centres.items():
-        own = [each[key] for each in found if key in each]
-        joined = WorstCases.joined(own or [calibration.no_cases(centre)])
-        cases[key] = replace(joined, rows=_rows_by_class(examples))
+        own: dict[str, list[WorstCases]] = {}  # by condition, first the scenario as written
+        for batch, each in zip(examples.calibration, found, strict=False):
+            if key in each:
+                own.setdefault(batch.condition, []).append(each[key])
+        conditions = [
+            replace(WorstCases.joined(each), rows=_rows_by_class(examples))
+            for each in own.values() or [[calibration.no_cases(centre)]]
+        ]
+        cases[key] = conditions[0]
         sensors = nodes[key[0]].with_centre(centre).sensors
         unlearned[key] = calibration.unlearned_classes(examples, sensors)
         longest = fields[key[0]].survey.longest
         centres[key] = calibration.calibrated(
-            centre, cases[key], examples, settings, unlearned=unlearned[key], longest=longest
+            centre, conditions, examples, settings, unlearned=unlearned[key], longest=longest
         )
 
     fits = {}
@@ -142,4 +148,9 @@ def _worst_cases(
     shared: tuple[Examples, dict[Hashable, Recogniser], int], batch: int
 ) -> dict[Hashable, WorstCases]:
     examples, recognisers, grace = shared
-    return calibration.worst_cases(examples.calibration[batch], recognisers, grace)
+    runs = examples.calibration[batch]
+    if runs.condition:  # any other recogniser would repeat its cases of the scenario as written
+        recognisers = {
+            k: r for k, r in recognisers.items() if calibration.is_affected(r, runs.changed)
+        }
+    return calibration.worst_cases(runs, recognisers, grace) if recognisers else {}

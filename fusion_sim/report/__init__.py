@@ -10,7 +10,7 @@ from fusion_sim.report.figures.comparison import (
     plot_curves,
     plot_speed_and_risk,
 )
-from fusion_sim.report.figures.design import declarations_figure, design_figure
+from fusion_sim.report.figures.design import conditions_figure, declarations_figure, design_figure
 from fusion_sim.report.figures.requirements import requirements_figure
 from fusion_sim.report.figures.sweep import plot_heat_map, plot_sweep, sweep_figure
 from fusion_sim.report.figures.tasking import tasking_figure
@@ -31,6 +31,7 @@ __all__ = [
     "FIGURE_FORMATS",
     "RESULT_FILES",
     "comparison_figure",
+    "conditions_figure",
     "curves_figure",
     "declarations_figure",
     "design_figure",

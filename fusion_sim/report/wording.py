@@ -59,6 +59,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def a_day(count: float) -> str:
+    """A mean number of events in a day, to two significant digits or as a whole number.
+
+    >>> a_day(0.0), a_day(0.3456), a_day(1234.5)
+    ('0', '0.35', '1,234')
+    """
+    count = round(count, 12)  # a bound of 0 may be off by a rounding
+    return f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
+
+
 def first_few(items: Sequence[str], most: int = 3) -> str:
     """A list that stays short.
 

@@ -2,7 +2,7 @@
 
 from fusion_sim.core.problems import Problem, ScenarioError
 from fusion_sim.recordings import Table
-from fusion_sim.scenario.aims import Costs, Requirement, Zone
+from fusion_sim.scenario.aims import Condition, Costs, Requirement, Zone
 from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.faults import Fault
 from fusion_sim.scenario.load import bundled_scenarios, dump_scenario, load_scenario
@@ -46,6 +46,7 @@ __all__ = [
     "Change",
     "Circle",
     "ColumnsSensor",
+    "Condition",
     "Costs",
     "CustomFeatures",
     "Data",

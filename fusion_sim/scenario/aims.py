@@ -1,12 +1,14 @@
-"""What matters to the user: requirements to meet, and the costs of decisions."""
+"""What matters to the user: requirements, the conditions to meet them in, and costs."""
 
 from typing import Annotated
 
 from pydantic import Field
 
+from fusion_sim.core import limits
 from fusion_sim.scenario.fields import (
     NUMBER,
     Name,
+    Parameters,
     Point,
     Positive,
     Probability,
@@ -15,16 +17,27 @@ from fusion_sim.scenario.fields import (
     Span,
 )
 
+ANY_ONE_DOWN = "any_one_down"
+
 Cost = Annotated[float, Field(ge=0), NUMBER]
 
 
 class Zone(Section):
-    """A circle on the ground, and all the air above it."""
+    """A circle, a line or a polygon on the ground, and all the air above it."""
 
     position: Point = (0, 0)
-    """Its centre."""
-    range: Positive
-    """Its radius."""
+    """A circle's centre."""
+    range: Positive | None = None
+    """A circle's radius."""
+    line: Annotated[list[Point], Field(max_length=limits.CORNERS)] | None = None
+    """Two or more points. It may be crossed in either direction."""
+    polygon: Annotated[list[Point], Field(max_length=limits.CORNERS)] | None = None
+    """Three or more corners, in order."""
+
+    @property
+    def outline(self) -> list[Point]:
+        """The points of a line, or those of a polygon and its first again. A circle has none."""
+        return [*self.polygon, self.polygon[0]] if self.polygon else self.line or []
 
 
 class Requirement(Section):
@@ -38,9 +51,21 @@ class Requirement(Section):
     within: Span | None = None
     """Seconds from when the target appears."""
     before: Zone | None = None
-    """Until the target first enters this zone."""
+    """Until the target first enters this zone, or crosses this line."""
     probability: Probability
     """The share of such targets that must meet it."""
+    false_per_day: Positive | None = None
+    """The most other targets a day that may ever be declared. It needs `traffic`."""
+
+
+class Condition(Section):
+    """A state of the world, such as fog. The recogniser is not told which one holds."""
+
+    name: Name
+    """Its name in results."""
+    set: Parameters = Field(default_factory=dict)
+    """Dotted keys below `sensors`, `targets` or `traffic`, as in a sweep, with their values in this
+    condition."""
 
 
 class Costs(Section):

@@ -86,10 +86,15 @@ def build(document: Document) -> Scenario:
     scenario = _with_classes(scenario, table)
     for key, message in check_scenario(scenario, table):
         document.report(key, message)
+    if not document.problems and scenario.conditions:
+        from fusion_sim.scenario.conditions import check_conditions  # it builds scenarios itself
+
+        for key, message in check_conditions(scenario):
+            document.report(key, message)
     if document.problems:
         own = document.source
         raise ScenarioError(sorted(document.problems, key=lambda p: (p.file != own, p.line or 0)))
-    return scenario.with_origin(document.path or document.origin)
+    return _with_priors(scenario).with_origin(document.path or document.origin)
 
 
 def _table(scenario: Scenario, document: Document) -> Table | None:
@@ -132,6 +137,15 @@ def _with_classes(scenario: Scenario, table: Table | None) -> Scenario:
     classes = [name for name in table.label_names if name not in scenario.unknown_classes]
     scenario = scenario.model_copy(update={"classes": classes})
     scenario.model_fields_set.discard("classes")  # they still follow the table
+    return scenario
+
+
+def _with_priors(scenario: Scenario) -> Scenario:
+    if scenario.priors or not scenario.traffic:
+        return scenario
+    priors = {name: scenario.traffic[name] for name in scenario.classes}
+    scenario = scenario.model_copy(update={"priors": priors})
+    scenario.model_fields_set.discard("priors")  # they still follow the traffic
     return scenario
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from fusion_sim.core import limits
-from fusion_sim.scenario.aims import Costs, Requirement
+from fusion_sim.scenario.aims import Condition, Costs, Requirement
 from fusion_sim.scenario.categories import reached
 from fusion_sim.scenario.data import Data
 from fusion_sim.scenario.fields import (
@@ -66,6 +66,9 @@ class Scenario(Section):
     priors: dict[Name, Positive] = Field(default_factory=dict)
     """How common each class is, in any unit: for drawn classes and for `costs`. All alike, if left
     out."""
+    traffic: dict[Name, Positive] = Field(default_factory=dict)
+    """Targets a day, by class. Classes are then drawn equally often, and results are weighted back
+    to the traffic. It gives the `priors`, if those are left out."""
     targets: Targets = Field(default=[Target(name="target")])
     """What there is to recognise: one random target, if left out."""
     sensors: list[AnySensor] = Field(min_length=1, max_length=limits.SENSORS)
@@ -78,6 +81,14 @@ class Scenario(Section):
     """Presets or compositions. `run` takes the first, and `compare` all of them."""
     requirements: list[Requirement] = Field(default_factory=list, max_length=limits.REQUIREMENTS)
     """What must be declared in time, and how surely."""
+    conditions: Many[Condition | Literal["any_one_down"]] = Field(default_factory=list)
+    """Where the risk and the requirements must hold, beside the scenario as written.
+    `any_one_down` stands for each sensor's outage in turn."""
+    budget: Positive | None = None
+    """For `design`: the most that a suite may cost."""
+    alternatives: list[Some[Name]] = Field(default_factory=list)
+    """For `design`: lists of sensors of which a suite has at most one, such as one radar at each of
+    its possible sites."""
     costs: Costs | None = None
     """What decisions cost. With this or `priors`, results have the decision of least expected
     cost."""

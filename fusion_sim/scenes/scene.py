@@ -131,6 +131,8 @@ class Batch:
     """Labelled runs to learn from, which can be played again and again."""
 
     start: Callable[[], Source]
+    condition: str = ""  # unless they are of the scenario as written
+    changed: frozenset[str] = frozenset()  # the sensors that the condition makes a difference to
 
 
 @dataclass(frozen=True)

@@ -12,4 +12,6 @@ __all__ = ["FATES", "Purpose", "Replay", "Simulation", "World", "build_world"]
 def build_world(scenario: Scenario) -> World:
     """The world of a checked scenario, with its table read if it has one."""
     table = None if scenario.data is None else load_table(scenario)
-    return (Replay if scenario.is_replay else Simulation)(scenario, table)
+    world = (Replay if scenario.is_replay else Simulation)(scenario, table)
+    _ = world.variants  # so that a faulty condition is refused at once
+    return world

@@ -67,13 +67,22 @@ class Path:
         beyond = np.maximum(seconds - self.seconds[:, -1:], 0)
         return np.asarray(places + beyond[..., None] * self.drift[:, None])
 
+    def legs(self, since: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The second, place, velocity and duration of each leg from `since` on: (runs, legs, ...).
+
+        A leg that is over by then has no duration, and NaN for a velocity.
+        """
+        starts = np.maximum(np.column_stack([since, self.seconds]), since[:, None])
+        places, lasts = self.at(starts), np.diff(starts, append=np.inf)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            between = np.diff(places, axis=1) / lasts[:, :-1, None]
+        return starts, places, np.concatenate([between, self.drift[:, None]], axis=1), lasts
+
     def enters(self, centre: tuple[float, float], radius: float, since: Floats) -> Floats:
         """(runs,) the first second, from `since` on, at which it is within a circle; or inf."""
-        starts = np.maximum(np.column_stack([since, self.seconds]), since[:, None])
-        offset, lasts = self.at(starts) - centre, np.diff(starts, append=np.inf)
+        starts, places, velocity, lasts = self.legs(since)
+        offset = places - centre
         with np.errstate(divide="ignore", invalid="ignore"):
-            legs = np.diff(offset, axis=1) / lasts[:, :-1, None]
-            velocity = np.concatenate([legs, self.drift[:, None]], axis=1)
             # On each leg, the smaller root s of |offset + velocity · s|² = radius².
             a, b = (velocity**2).sum(axis=-1), (offset * velocity).sum(axis=-1)
             c = (offset**2).sum(axis=-1) - radius**2

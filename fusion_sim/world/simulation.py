@@ -152,11 +152,15 @@ class Simulation(World):
         return starts, labels
 
     def _drawn_class(self, name: str, present: Integers, uniform: Floats) -> Integers:
-        """One of the classes that a name stands for, by their priors; a new one if there is any."""
+        """One of the classes that a name stands for, by their priors; a new one if there is any.
+
+        With `traffic` all come equally often, so that the rare ones can be judged too.
+        """
         scenario = self.scenario
         names = [*self.classes, *scenario.unknown_classes]
         members = self.classes if name == RANDOM else scenario.classes_of(name)
-        weights = np.isin(names, members) * scenario.by_class(scenario.priors, 1)
+        priors = {} if scenario.traffic else scenario.priors
+        weights = np.isin(names, members) * scenario.by_class(priors, 1)
         others = (np.arange(len(names)) != present[:, None]) | (len(members) == 1)
         edges = (weights * others).cumsum(axis=1)
         return np.asarray((uniform[:, None] * edges[:, -1:] >= edges).sum(axis=1))

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Literal
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,9 @@ from fusion_sim.world.script import Script
 from fusion_sim.world.sensing import Sensing
 from fusion_sim.world.streams import Streams
 
+if TYPE_CHECKING:
+    from fusion_sim.world.conditions import Variant
+
 Purpose = Literal["fit", "calibration", "evaluation"]
 
 SCENE_REPORTS = 12_000  # computed at once: enough to hide Python, and few enough for the cache
@@ -38,6 +41,7 @@ class World(ABC):
     episodes: tuple[str, ...] | None = None  # the names of the runs, if they have any
     changes_class: bool  # whether a target can change class during a run
     reports_per_run: int  # the most that can be fused in one
+    condition = ""  # if it trains for one: then training sees its faults, on field runs of its own
 
     def __init__(self, scenario: Scenario, table: Table | None = None) -> None:
         self.scenario, self.table = scenario, table
@@ -78,6 +82,13 @@ class World(ABC):
     def _script(self, streams: Streams, fold: int, evaluation: bool) -> Script:
         """What is true in the runs of these streams."""
 
+    @cached_property
+    def variants(self) -> dict[str, "Variant"]:
+        """This world in each of the scenario's other conditions."""
+        from fusion_sim.world.conditions import variants_of  # it builds worlds itself
+
+        return variants_of(self)
+
     @property
     def oracle_obstacle(self) -> str | None:
         """Why exact Bayes is not available, or None if it is."""
@@ -86,6 +97,9 @@ class World(ABC):
                 return f"sensor {name!r} {reason}"
             if each.sensor.measures:
                 return f"sensor {name!r} does not say which target a report is of"
+        for name, variant in self.variants.items():
+            if reason := variant.world.oracle_obstacle:
+                return f"{reason} in the condition {name!r}"
         return "targets change class" if self.changes_class else None
 
     def share_rows(self, sensors: Sequence[str]) -> bool:
@@ -96,6 +110,10 @@ class World(ABC):
     def library(self, sensor: str, fold: int = 0) -> Library:
         """The labelled samples that a sensor's node learns from."""
         return self._instruments[sensor].library(fold)
+
+    def width(self, sensor: str) -> int:
+        """How many features a sensor's looks have."""
+        return int(self._instruments[sensor].width)
 
     def positions(self, target: str, ticks: ArrayLike, run: int = 0) -> Floats | None:
         """A target's x and y at each tick of a run, (ticks, 2), or None if it has no position."""
@@ -139,7 +157,7 @@ class World(ABC):
         in_spans = span < steps or is_stepped
         feeds, clutter = {}, {}
         for name, each in self._instruments.items():
-            faulty = evaluation or oracle
+            faulty = evaluation or oracle or bool(self.condition)
             sensing = Sensing(each, script, streams, fold, held_out=evaluation, faulty=faulty)
             feeds[name] = Channel(sensing, in_spans=in_spans, oracle=oracle)
             if each.sensor.clutter:
@@ -148,7 +166,8 @@ class World(ABC):
 
     def _streams(self, runs: Sequence[int], purpose: Purpose) -> Streams:
         names = tuple(target.name for target in self.targets)
-        return Streams((self.scenario.seed, purpose), tuple(map(int, runs)), names)
+        own = (self.condition,) if self.condition and purpose == "fit" else ()
+        return Streams((self.scenario.seed, purpose, *own), tuple(map(int, runs)), names)
 
     def _courses(self, streams: Streams) -> tuple[Course, ...]:
         return tuple(self._course(target, streams) for target in self.targets)

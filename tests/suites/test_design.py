@@ -57,7 +57,7 @@ def test_none_will_do_and_a_search_says_so(spotters, monkeypatch):
     result = design(spotters({"detection": 0.05}, {"detection": 0.1, "price": 5}), runs=100, jobs=1)
     assert result.best is None and result.suites["sensors"].tolist() == [("s0",), ("s0", "s1")]
     assert recommendation(result).startswith("FAIL. No suite that was tried")
-    assert "Fail: soon asks for" in result._repr_html_()
+    assert "At least 60% is needed" in result._repr_html_()
     assert "A cheaper one may exist" in result.notes[-1]
 
 

@@ -8,7 +8,7 @@ from fusion_sim.scenario import bundled_scenarios, load_scenario
 from fusion_sim.world import build_world
 
 MANUAL = Path(__file__).parents[2] / "docs" / "world.md"
-CROWDED = ("airfield", "crossing", "fan", "tasking")
+CROWDED = ("airfield", "crossing", "fan", "harbour", "tasking")
 
 
 @pytest.mark.parametrize("name", bundled_scenarios())

@@ -1,6 +1,9 @@
 """The cheapest suite of sensors that meets the requirements: `design`."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from decimal import ROUND_DOWN, Context
 from os import PathLike
 
 import numpy as np
@@ -13,8 +16,10 @@ from fusion_sim.experiment.designing.search import Search, Subset, every_subset
 from fusion_sim.experiment.designing.suites import Bench, Suite, Tried
 from fusion_sim.experiment.display import Pictured
 from fusion_sim.experiment.evaluation.checkpoint import identity_of, open_checkpoint
+from fusion_sim.experiment.scoring.conditions import WORST
 from fusion_sim.experiment.scoring.promise import Promise
-from fusion_sim.experiment.scoring.requirements import on_requirements
+from fusion_sim.experiment.scoring.requirements import PER_DAY, on_limit, on_requirements, on_time
+from fusion_sim.experiment.scoring.traffic import others_a_day
 from fusion_sim.experiment.training import runnable
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.scenario import Scenario, load_scenario
@@ -34,6 +39,8 @@ _OF_EACH = (
     "false_ever",
     "false_share",
     "missed_for",
+    *PER_DAY,
+    *WORST,
 )
 
 
@@ -55,6 +62,11 @@ class Design(Pictured):
     declarations: pd.DataFrame  # likewise
     promise: Promise  # likewise
     notes: tuple[str, ...]
+    conditions: pd.DataFrame  # of `shown`, on the fresh runs; as `Comparison.conditions`
+    suite_conditions: pd.DataFrame  # `sensors` and the same, for every suite on the first runs
+    # By requirement, the risk that would keep its limit on false declarations. It is given where
+    # that is below the scenario's, and the limit held back a suite that would be a better answer.
+    risks_needed: dict[str, float]
 
     def _about(self) -> str:
         return f"{self.scenario.name!r}, with the best suite {self.best}"
@@ -66,6 +78,7 @@ def design(
     runs: int | None = None,
     seed: int | None = None,
     *,
+    budget: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -82,6 +95,7 @@ def design(
     scenario : as for `run`. It needs `requirements`, and sensors with a `price`.
     strategy : a name or a `Strategy`; by default the scenario's first.
     runs : how many to choose on, and how many fresh ones to confirm on.
+    budget : the most that a suite may cost, in place of the scenario's.
     seed, jobs, scheduler, checkpoint, resume, progress : as for `compare`.
     """
     loaded = load_scenario(scenario)
@@ -90,7 +104,8 @@ def design(
         raise InputError(f"a design fuses the evidence of each suite, which {chosen.name} does not")
     # A joint node for every subset of the sensors would take too long to train.
     chosen = chosen.model_copy(update={"fuses": "evidence"})
-    world = build_world(choices.amended(loaded, strategies=[chosen], seed=seed, runs=runs))
+    loaded = choices.amended(loaded, strategies=[chosen], seed=seed, runs=runs, budget=budget)
+    world = build_world(loaded)
     runnable(world, [chosen])
     prices, (first, fresh) = _prices(loaded), _two_sets_of_runs(world)
     identity = {"command": "design"} | identity_of(world, world.scenario, [chosen])
@@ -100,9 +115,9 @@ def design(
     ):
         contest = _Contest(Bench(world, chosen, workers, store), prices, first)
         if searched := len(prices) > MOST_TO_TRY_ALL:
-            Search(prices, contest.shortfalls).run()
+            Search(prices, contest.shortfalls).run(contest.fullest())
         else:
-            contest.shortfalls(every_subset(prices))
+            contest.shortfalls(list(filter(contest.is_affordable, every_subset(prices))))
         best, confirmed = contest.confirm(fresh)
         shown = best or min(contest.ranked(), key=lambda suite: contest.tried[suite].shortfall)
         final = confirmed.get(shown) or contest.bench.try_out([shown], fresh)[0]
@@ -125,6 +140,9 @@ def design(
         declarations=final.declarations,
         promise=final.promise,
         notes=tuple(notes),
+        conditions=final.conditions,
+        suite_conditions=contest.by_condition(),
+        risks_needed=contest.risks_needed(best, confirmed),
     )
 
 
@@ -133,12 +151,13 @@ class _Contest:
 
     def __init__(self, bench: Bench, prices: dict[str, float], runs: Integers) -> None:
         self.bench, self.prices, self.runs = bench, prices, runs
+        self.scenario = bench.world.scenario
         self.tried: dict[Suite, Tried] = {}
 
     def shortfalls(self, subsets: list[Subset]) -> list[float]:
-        names = [sensor.name for sensor in self.bench.world.scenario.sensors]
+        names = [sensor.name for sensor in self.scenario.sensors]
         suites = [tuple(n for n in names if n in each or n not in self.prices) for each in subsets]
-        new = [suite for suite in suites if suite]
+        new = [suite for suite in suites if suite and self.is_allowed(suite)]
         for start in range(0, len(new), AT_ONCE):
             self.bench.workers.progress("Suites", start, len(new))
             some = new[start : start + AT_ONCE]
@@ -146,15 +165,32 @@ class _Contest:
                 self.tried[suite] = replace(tried, declarations=pd.DataFrame())
             self.bench.workers.progress("Suites", start + len(some), len(new))
         # With no sensor nothing is declared, so every requirement is missed by all that it asks.
-        blind = sum(each.probability for each in self.bench.world.scenario.requirements) + 1e-9
-        return [self.tried[suite].shortfall if suite else blind for suite in suites]
+        blind = sum(each.probability for each in self.scenario.requirements) + 1e-9
+        found = {(): blind} | {suite: self.tried[suite].shortfall for suite in new}
+        return [found.get(suite, math.inf) for suite in suites]
 
-    def price(self, suite: Suite) -> float:
-        return round(sum(self.prices.get(name, 0) for name in suite), 9)
+    def price(self, suite: Collection[str]) -> float:
+        return round(math.fsum(self.prices.get(name, 0) for name in suite), 9)
+
+    def is_affordable(self, suite: Collection[str]) -> bool:
+        return self.price(suite) <= (self.scenario.budget or math.inf)
+
+    def is_allowed(self, suite: Collection[str]) -> bool:
+        """Whether it has at most one of each list of alternatives."""
+        return all(len({*names} & {*suite}) <= 1 for names in self.scenario.alternatives)
+
+    def fullest(self) -> Subset:
+        """Every priced sensor, but only the first of any alternatives."""
+        subset: Subset = frozenset()
+        for name in self.prices:
+            if self.is_allowed(subset | {name}):
+                subset |= {name}
+        return subset
 
     def ranked(self) -> list[Suite]:
-        """By price, and then the one with the most to spare."""
-        return sorted(self.tried, key=lambda s: (self.price(s), -self.tried[s].spare))
+        """Those within the budget: by price, and then the one with the most to spare."""
+        affordable = filter(self.is_affordable, self.tried)
+        return sorted(affordable, key=lambda s: (self.price(s), -self.tried[s].spare))
 
     def confirm(self, runs: Integers) -> tuple[Suite | None, dict[Suite, Tried]]:
         """The first to pass again, and those that were given fresh runs up to it."""
@@ -180,6 +216,36 @@ class _Contest:
             rows.append(row)
         return pd.DataFrame(rows)
 
+    def by_condition(self) -> pd.DataFrame:
+        tables = {suite: self.tried[suite].conditions.to_dict("records") for suite in self.ranked()}
+        return pd.DataFrame([{"sensors": s} | row for s, rows in tables.items() for row in rows])
+
+    def risks_needed(self, best: Suite | None, confirmed: dict[Suite, Tried]) -> dict[str, float]:
+        """A false declaration loses the true class, so a day has at most risk × others of them."""
+        held_back = {
+            row["requirement"]
+            for suite, tried in (self.tried | confirmed).items()
+            if self.is_affordable(suite) and (not best or self.price(suite) < self.price(best))
+            for row in tried.requirements.to_dict("records")
+            if on_time(row) != "missed" and on_limit(row) != "met"
+        }
+        worlds = [self.bench.world, *(each.world for each in self.bench.world.variants.values())]
+        risks = {}
+        for each in self.scenario.requirements:
+            if each.name in held_back and each.false_per_day:
+                others = max(sum(others_a_day(w.scenario, each).values()) for w in worlds)
+                risks[each.name] = _rounded_down(each.false_per_day / others)
+        return {name: risk for name, risk in risks.items() if risk < self.scenario.fusion.risk}
+
+
+def _rounded_down(value: float) -> float:
+    """To two significant digits.
+
+    >>> _rounded_down(1 / 600), _rounded_down(0.01)
+    (0.0016, 0.01)
+    """
+    return float(Context(prec=2, rounding=ROUND_DOWN).create_decimal(f"{value:.12g}"))
+
 
 def _prices(scenario: Scenario) -> dict[str, float]:
     prices = {sensor.name: sensor.price for sensor in scenario.sensors if sensor.price is not None}
@@ -191,6 +257,9 @@ def _prices(scenario: Scenario) -> dict[str, float]:
         raise InputError(
             f"{len(prices)} priced sensors are past the limit of {limits.PRICED_SENSORS}"
         )
+    cheapest = min(sensor.price or 0 for sensor in scenario.sensors)
+    if cheapest > (scenario.budget or math.inf):
+        raise InputError(f"no sensor is within the budget: the cheapest costs {cheapest:,.10g}")
     return prices
 
 

@@ -21,9 +21,14 @@ class Search:
         self.prices, self.shortfalls = prices, shortfalls
         self.known: dict[Subset, float] = {}
 
-    def run(self) -> None:
-        """Then each member of the best so far is replaced in turn, until that gains nothing."""
-        self._prune(frozenset(self.prices))  # finds sensors that are of use only together
+    def run(self, fullest: Subset | None = None) -> None:
+        """Then each member of the best so far is replaced in turn, until that gains nothing.
+
+        Pruning starts from the `fullest` subset that is allowed, by default the whole.
+        """
+        self._prune(
+            fullest or frozenset(self.prices)
+        )  # finds sensors that are of use only together
         self._grow(frozenset(), "")
         done: set[Subset] = set()
         while (best := self._cheapest(list(self.known))) is not None and best not in done:

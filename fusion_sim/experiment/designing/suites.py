@@ -1,6 +1,5 @@
 """Trying suites of sensors against the requirements, on shared runs and nodes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -10,28 +9,26 @@ import pandas as pd
 from fusion_sim.core.arrays import Integers
 from fusion_sim.experiment.evaluation.checkpoint import Checkpoint
 from fusion_sim.experiment.evaluation.plan import Plan
-from fusion_sim.experiment.scoring.metrics import promised
+from fusion_sim.experiment.scoring.conditions import means
 from fusion_sim.experiment.scoring.promise import Promise
-from fusion_sim.experiment.scoring.requirements import shortfalls
-from fusion_sim.experiment.scoring.samples import Origins
-from fusion_sim.experiment.scoring.scores import Scores
+from fusion_sim.experiment.scoring.requirements import shortfalls, stacked
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import Strategy
 from fusion_sim.world import World
 
 Suite = tuple[str, ...]  # sensors, in the scenario's order
-_METRICS = ("accuracy", "step_accuracy", "true_class_lost", "time_to_single")
 
 
 @dataclass(frozen=True)
 class Tried:
-    """How one suite did."""
+    """How one suite did. Its requirements and its promise are those of the worst condition."""
 
     requirements: pd.DataFrame
-    declarations: pd.DataFrame
+    conditions: pd.DataFrame  # see `Standing.table`
+    declarations: pd.DataFrame  # with the `condition`, if the scenario has any
     promise: Promise
-    metrics: dict[str, float]  # the means of a few
+    metrics: dict[str, float]  # the means of a few, in the scenario as written
     notes: tuple[str, ...]
 
     @property
@@ -72,18 +69,21 @@ class Bench:
         ]
         plan = Plan(self.world, strategies, runs)
         evaluation = plan.carry_out(self.workers, next(self._checkpoints), self._cache)
-        origins, tried = Origins(self.world, plan.blocks), []
-        for name, counts in evaluation.counts.items():
-            scores, others = Scores(counts, origins), tuple(set(names) - {name})
-            means = {metric: each.mean.value for metric, each in scores.metrics.items()}
-            notes = tuple(note for note in evaluation.notes if not note.startswith(others))
+        tried = []
+        for name, standing in plan.standings(evaluation).items():
+            others, declarations = tuple(set(names) - {name}), standing.as_written.declarations
+            if self.world.scenario.conditions:
+                declarations = stacked(
+                    {c: s.declarations for c, s in standing.items()}, "condition"
+                )
             tried.append(
                 Tried(
-                    scores.requirements,
-                    scores.declarations,
-                    scores.promise,
-                    dict.fromkeys([*_METRICS, promised(scores.scenario)], math.nan) | means,
-                    notes,
+                    standing.requirements,
+                    standing.table,
+                    declarations,
+                    standing.promise,
+                    means(standing.as_written),
+                    tuple(note for note in evaluation.notes if not note.startswith(others)),
                 )
             )
         return tried

@@ -1,6 +1,6 @@
 """One block of evaluation runs: played to the recognisers, judged, and reduced to small arrays."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from fusion_sim.fusion import Centre
 from fusion_sim.nodes import ExactNode
 from fusion_sim.recogniser import Recogniser, Step, play
 from fusion_sim.recogniser.ablation import Ablation
+from fusion_sim.recogniser.calibration import is_affected
 from fusion_sim.scenes.scene import FATES
 from fusion_sim.scenes.tally import Rows
 from fusion_sim.world import World
@@ -62,6 +63,8 @@ class Outcome:
     curves: Floats  # (strategies, 3, CURVES, times) the sums of 1, x and x² over runs
     fates: Integers  # (sensors, FATES) of the reports that the baseline was sent
     timelines: NDArray[Any]  # (rows,) empty, unless they are kept
+    # (rows,) the counts in the world's other conditions, each with its `condition` and `strategy`
+    conditions: NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,27 @@ class Evaluator:
             curves=np.array([each.moments() for each in curves.values()]),
             fates=fates,
             timelines=np.concatenate(estimates or [np.zeros(0)]),
+            conditions=np.concatenate(list(self._in_conditions(runs, counts)) or [np.zeros(0)]),
         )
+
+    def _in_conditions(
+        self, runs: Sequence[int], as_written: Mapping[Any, Rows]
+    ) -> Iterator[NDArray[Any]]:
+        """A recogniser is played again only where a condition changes what its sensors report."""
+        brief = self.recognisers.keys() if self.curve_times is None else ()
+        for condition, variant in enumerate(self.world.variants.values()):
+            players = {
+                name: each
+                for name, each in self.recognisers.items()
+                if is_affected(each, variant.changed)
+            }
+            counts = dict(as_written)
+            if players:
+                counts |= play_and_judge(variant.world, runs, players, lambda _: None, brief)
+            for strategy, name in enumerate(self.recognisers):
+                size = len(counts[name]["track"])
+                whose = {"condition": np.full(size, condition), "strategy": np.full(size, strategy)}
+                yield _structured(counts[name] | whose)
 
 
 def _structured(rows: Rows) -> NDArray[Any]:

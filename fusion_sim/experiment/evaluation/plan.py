@@ -13,12 +13,16 @@ from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.experiment.evaluation.blocks import Evaluator, Outcome
 from fusion_sim.experiment.evaluation.checkpoint import Checkpoint
+from fusion_sim.experiment.scoring.conditions import Standing
 from fusion_sim.experiment.scoring.curves import curve_times
+from fusion_sim.experiment.scoring.samples import Origins
+from fusion_sim.experiment.scoring.scores import Scores
 from fusion_sim.experiment.training import Training, train
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import NodeCache
 from fusion_sim.recogniser.ablation import Ablation
 from fusion_sim.scenario import Strategy
+from fusion_sim.scenario.conditions import name_as_written
 from fusion_sim.scenes.tally import Rows
 from fusion_sim.world import World
 
@@ -31,6 +35,7 @@ class Evaluation:
     """What was counted in all the runs of a plan. Rows are stretches, in order of track."""
 
     counts: dict[str, Rows]  # by strategy
+    conditions: dict[str, dict[str, Rows]]  # the same in the other conditions, by their names
     ablations: dict[Ablation, Rows]  # of the baseline
     curves: Floats  # as in an `Outcome`, summed over the blocks
     fates: Integers  # likewise
@@ -90,6 +95,22 @@ class Plan:
             learned.append(record)
         return self._joined([outcomes[index] for index in range(len(self.blocks))], learned)
 
+    def standings(self, evaluation: Evaluation) -> dict[str, Standing]:
+        """Each strategy's scores in every condition."""
+        first = name_as_written(self.world.scenario)
+        worlds = {first: self.world} | {n: each.world for n, each in self.world.variants.items()}
+        origins = {name: Origins(world, self.blocks) for name, world in worlds.items()}
+        counts = {first: evaluation.counts} | evaluation.conditions
+        return {
+            strategy: Standing(
+                {
+                    name: Scores(counts[name][strategy], origins[name], len(worlds))
+                    for name in worlds
+                }
+            )
+            for strategy in evaluation.counts
+        }
+
     def _finished(self, checkpoint: Checkpoint) -> "Outcomes":
         outcomes = Outcomes()
         for index in range(len(self.blocks)):
@@ -148,6 +169,10 @@ class Plan:
                 name: _in_order([each.strategies[index] for each in outcomes])
                 for index, name in enumerate(names)
             },
+            conditions={
+                condition: _by_strategy([each.conditions for each in outcomes], index, names)
+                for index, condition in enumerate(self.world.variants)
+            },
             # Among very many sensors, some are weighed in one fold and not in another.
             ablations={
                 key: _in_order(parts)
@@ -177,6 +202,13 @@ class Outcomes(UserDict[int, Outcome]):
             self.data[self._summed] = replace(done, curves=np.zeros(()))
             self._summed += 1
             self.data[self._summed] = replace(following, curves=done.curves + following.curves)
+
+
+def _by_strategy(parts: list[NDArray[Any]], condition: int, names: list[str]) -> dict[str, Rows]:
+    """The counts of several blocks in one of the other conditions."""
+    records = np.concatenate([each[each["condition"] == condition] for each in parts])
+    counts = records[[n for n in records.dtype.names or () if n not in ("condition", "strategy")]]
+    return {name: _in_order([counts[records["strategy"] == i]]) for i, name in enumerate(names)}
 
 
 def _in_order(parts: list[NDArray[Any]]) -> Rows:

@@ -17,6 +17,7 @@ from fusion_sim.recogniser.following import Tracks
 from fusion_sim.scenario import Requirement, Scenario
 from fusion_sim.scenes.scene import UNLABELLED, Scene
 from fusion_sim.scenes.tally import Rows, Tally, reduced
+from fusion_sim.world import zones
 from fusion_sim.world.course import Course
 
 TIED, NONE_OF_THESE = -1, -2  # decisions that are no class
@@ -176,8 +177,7 @@ class Declarations:
         self.belongs = np.isin(labels, scenario.classes_of(requirement.declare))
         self.outside = ~self.belongs[: len(scenario.classes)]
         self.sites = [place for sensor in scenario.sensors for place in sensor.places]
-        if requirement.before:
-            self.sites = [requirement.before.position]
+        self.zone = requirement.before
         self.deadline = np.column_stack([_deadline(requirement, each) for each in courses]).ravel()
         self.label = np.full(self.deadline.shape, UNLABELLED)  # at the last estimate in time
         self.in_time = np.zeros(self.deadline.shape, bool)  # whether that one declared it
@@ -210,11 +210,18 @@ class Declarations:
             self.in_time,
             self.deadline <= self.stay[:, 1],
             np.where(ever, (self.first - self.stay[:, 0]) / TICKS_PER_SECOND, np.nan),
-            np.linalg.norm(places[:, None] - self.sites, axis=-1).min(axis=1),
+            self._ranges(places),
             *places.T,
             self.first_is_false | (self.in_time & ~self.belongs[self.label]),
         )
         return dict(zip(DECLARATION, values, strict=True))
+
+    def _ranges(self, places: Floats) -> Floats:
+        """From the zone, or else the nearest sensor. Past a line or an outline it is negative."""
+        if self.zone is None:
+            return np.asarray(np.linalg.norm(places[:, None] - self.sites, axis=-1).min(axis=1))
+        is_past = (self.first > self.deadline) & bool(self.zone.outline)
+        return np.where(is_past, -1, 1) * zones.distance(places, self.zone)
 
     def _places(self, ticks: Integers) -> Floats:
         places = np.full((len(ticks), 2), np.nan)
@@ -231,5 +238,5 @@ def _deadline(requirement: Requirement, course: Course) -> Integers:
         return course.appears + to_ticks(requirement.within)
     if (zone := requirement.before) is None or course.path is None:
         return np.full_like(course.appears, NEVER)
-    seconds = course.path.enters(zone.position, zone.range, course.appears / TICKS_PER_SECOND)
+    seconds = zones.reaches(course.path, zone, course.appears / TICKS_PER_SECOND)
     return np.asarray(np.rint(np.minimum(seconds * TICKS_PER_SECOND, NEVER)), np.int64)

@@ -16,24 +16,28 @@ class Promise(NamedTuple):
     reason: str
 
 
-def verdict(lost: Mean, parts: Mapping[str, Mean], risk: float, unit: str = "run") -> Promise:
+def verdict(
+    lost: Mean, parts: Mapping[str, Mean], risk: float, unit: str = "run", conditions: int = 1
+) -> Promise:
     """From the share of targets that `lost` their class, and the same for each class and target.
 
     `unit` is what is independent. On real data, no more is proved than so many targets would prove.
+    The chance of wrongly calling it broken is shared among the `conditions` that it is judged in.
     """
     if not lost.observations:
         return Promise("unproven", "no target had a known class, outside any grace")
     measured = [part for part in parts if parts[part].observations]
     worst_first = sorted(measured, key=lambda part: -parts[part].value)
-    low, high = exact_bounds(lost, ERROR)
+    low, high = exact_bounds(lost, ERROR / conditions)[0], exact_bounds(lost, ERROR)[1]
     overall = f"{lost.value:.1%} lost"
 
     def clearly_above_the_risk(error: float) -> list[str]:
         found = [part for part in worst_first if exact_bounds(parts[part], error)[0] > risk]
         return [f"{parts[part].value:.1%} for {part}" for part in found[:3]]
 
-    doubtful = clearly_above_the_risk(ERROR)
-    clear = clearly_above_the_risk(ERROR / max(len(worst_first), 1))  # Bonferroni's allowance
+    doubtful = clearly_above_the_risk(ERROR / conditions)
+    tests = conditions * max(len(worst_first), 1)
+    clear = clearly_above_the_risk(ERROR / tests)  # Bonferroni's allowance
     if clear or low > risk:
         return Promise("broken", ", ".join([overall, *(clear or doubtful)]))
     if doubtful:

@@ -11,16 +11,18 @@ from fusion_sim.experiment.scoring import promise, requirements
 from fusion_sim.experiment.scoring.intervals import Mean
 from fusion_sim.experiment.scoring.metrics import METRICS, measured, promised
 from fusion_sim.experiment.scoring.samples import Measure, Origins, Sample
+from fusion_sim.experiment.scoring.traffic import traffic_weights
 from fusion_sim.scenes.tally import Rows
 
 Measures = dict[str, Measure]  # by metric, those that apply
 
 
 class Scores:
-    """From a judge's counts over all the runs."""
+    """From a judge's counts over all the runs of one of a study's `conditions`."""
 
-    def __init__(self, counts: Rows, origins: Origins) -> None:
+    def __init__(self, counts: Rows, origins: Origins, conditions: int = 1) -> None:
         self.counts, self.origins, self.scenario = counts, origins, origins.world.scenario
+        self.conditions = conditions
         # One for each target, or in a replay for each stretch.
         self.rows = measured(counts, self.scenario, stretches=self.scenario.is_replay)
 
@@ -48,7 +50,8 @@ class Scores:
         # Nothing is promised for an unknown class.
         lost = {part: self._lost(each) for part, each in parts.items() if "true_class_lost" in each}
         risk = self.scenario.fusion.risk
-        return promise.verdict(self._lost(self.metrics), lost, risk, self.origins.unit)
+        overall = self._lost(self.metrics)
+        return promise.verdict(overall, lost, risk, self.origins.unit, self.conditions)
 
     @cached_property
     def declarations(self) -> pd.DataFrame:
@@ -82,8 +85,9 @@ class Scores:
         }
 
     def _measures(self, rows: Rows) -> Measures:
-        """Each simulated run counts once, and each stretch of a replay."""
+        """Each simulated run counts once, and each stretch of a replay, before any traffic."""
         sample, measures = self.origins.sample(rows["run"], rows["track"]), {}
+        common = traffic_weights(rows["label"], self.scenario)
         for name in METRICS:
             if name not in rows or np.isnan(rows[name]).all():
                 continue
@@ -91,11 +95,11 @@ class Scores:
             if name == "any_lost":
                 measures[name] = _of_whole_runs(sample, values)
             elif not self.scenario.is_replay:
-                measures[name] = Measure(sample, values, sample.equal_runs(values))
+                measures[name] = Measure(sample, values, common * sample.equal_runs(values))
             elif name == "step_accuracy" and self.origins.world.changes_class:
-                measures[name] = Measure(sample, values, rows["estimates"])  # a share of the time
+                measures[name] = Measure(sample, values, common * rows["estimates"])  # of the time
             else:
-                measures[name] = Measure(sample, values, np.ones(len(values)))
+                measures[name] = Measure(sample, values, common)
         return measures
 
 

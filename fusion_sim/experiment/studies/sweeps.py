@@ -80,7 +80,7 @@ def sweep_result(
                 "overrides another, or sets a strategy that is not run"
             )
 
-    cache, tables, verdicts = NodeCache(), [], []
+    cache, tables, verdicts, by_condition = NodeCache(), [], [], []
     notes: dict[str, list[str]] = {}  # each with the points that it holds at
     with (
         Workers(jobs, scheduler, progress) as workers,
@@ -93,6 +93,7 @@ def sweep_result(
             as_text = {key: str(value) for key, value in point.items()}  # None would become NaN
             tables.append(pd.DataFrame([as_text | row for row in rows]))
             verdicts += [as_text | row for row in result.requirements.to_dict("records")]
+            by_condition += [as_text | row for row in result.conditions.to_dict("records")]
             broken = result.promise.query("verdict == 'broken'")["strategy"]
             for note in (*result.notes, *(f"{name} breaks the risk." for name in broken)):
                 notes.setdefault(note, []).append(_described(point))
@@ -100,17 +101,17 @@ def sweep_result(
 
     table = pd.concat(tables, ignore_index=True)
     requirements = pd.DataFrame(verdicts, columns=[*grid, *result.requirements])
-    for key in grid:
-        table[key], requirements[key] = _tidy(table[key]), _tidy(requirements[key])
+    conditions = pd.DataFrame(by_condition, columns=[*grid, *result.conditions])
+    for key, each in product(grid, (table, requirements, conditions)):
+        each[key] = _tidy(each[key])
     asked = choices.strategies_named(base, strategies or base.strategies or default)
     filled = choices.amended(base, strategies=asked, seed=seed, runs=runs)
     remarks = [
         note if len(at) == len(points) else f"At {listed(at, 4)}: {note}"
         for note, at in notes.items()
     ]
-    return Sweep(
-        filled, tuple(grid), _with_promise(table, list(grid)), tuple(remarks), requirements
-    )
+    table = _with_promise(table, list(grid))
+    return Sweep(filled, tuple(grid), table, tuple(remarks), requirements, conditions)
 
 
 def _metrics(comparison: Comparison) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from fusion_sim.experiment.scoring.intervals import excludes_zero, interval, pai
 from fusion_sim.experiment.scoring.metrics import METRICS, metric_of, promised
 from fusion_sim.experiment.scoring.ranking import lead, ranking
 from fusion_sim.experiment.scoring.requirements import on_requirements, stacked
-from fusion_sim.experiment.scoring.samples import Origins
 from fusion_sim.experiment.scoring.scores import Measures, Scores
 from fusion_sim.recogniser.ablation import APART, CASES, Ablation
 from fusion_sim.recogniser.decision import Decider
@@ -34,11 +33,12 @@ def tabulate(
     scenario: Scenario, plan: Plan, evaluation: Evaluation, notes: tuple[str, ...]
 ) -> Comparison:
     world, classes = plan.world, len(scenario.classes)
-    origins = Origins(world, plan.blocks)
-    scores = {name: Scores(counts, origins) for name, counts in evaluation.counts.items()}
+    standings = plan.standings(evaluation)
+    scores = {name: each.as_written for name, each in standings.items()}
+    origins = scores[plan.baseline].origins
     tables = {name: _runs(each) for name, each in scores.items()}
     runs = stacked(tables, "strategy")
-    requirements = stacked({name: each.requirements for name, each in scores.items()}, "strategy")
+    requirements = stacked({n: each.requirements for n, each in standings.items()}, "strategy")
     design_effects = {name: _design_effect(each) for name, each in scores.items()}
     timelines = None
     if plan.keeps_timelines:
@@ -48,7 +48,7 @@ def tabulate(
         classes=world.classes,
         n_runs=runs["run"].nunique(),
         baseline=plan.baseline,
-        ranking=ranking(scores),
+        ranking=ranking(standings),
         runs=runs,
         metrics=pd.DataFrame(
             [(name, *row) for name, own in scores.items() for row in _means(own.metrics, classes)],
@@ -59,7 +59,7 @@ def tabulate(
             {name: each.by_target for name, each in scores.items()}, "target", classes
         ),
         promise=pd.DataFrame(
-            [(name, *each.promise) for name, each in scores.items()],
+            [(name, *each.promise) for name, each in standings.items()],
             columns=["strategy", "verdict", "reason"],
         ),
         differences=_differences(scores, plan.baseline),
@@ -69,14 +69,28 @@ def tabulate(
         worst=_worst(runs, scenario),
         reports=accounts(world.sensors, evaluation.fates),
         calibration=evaluation.calibration,
-        notes=(*notes, *evaluation.notes, *on_requirements(requirements)),
+        notes=(*notes, *evaluation.notes, *on_requirements(requirements), *_on_terms(scenario)),
         timelines=timelines,
         requirements=requirements,
         declarations=stacked({n: each.declarations for n, each in scores.items()}, "strategy"),
-        lead=lead(scores, [s.name for s in plan.strategies if choices.is_limit(s, scenario)]),
+        lead=lead(standings, [s.name for s in plan.strategies if choices.is_limit(s, scenario)]),
         unit=origins.unit,
         n_units=origins.count(),
+        conditions=stacked({name: each.table for name, each in standings.items()}, "strategy"),
     )
+
+
+def _on_terms(scenario: Scenario) -> Iterator[str]:
+    if scenario.traffic:
+        yield (
+            "Targets' means and shares are weighted to the traffic. Curves, counts and the share "
+            "of runs that lost a class show the runs as they were made."
+        )
+    if scenario.conditions:
+        yield (
+            "Promises and requirements are judged in their worst condition. Other figures are for "
+            "the scenario as written, unless they name a condition."
+        )
 
 
 def accounts(sensors: Sequence[str], fates: Integers) -> pd.DataFrame:

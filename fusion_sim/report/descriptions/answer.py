@@ -1,9 +1,13 @@
 """The answer that leads a comparison: which strategy comes first, and whether its lead is real."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from fusion_sim.experiment import Comparison, Lead
 from fusion_sim.experiment.scoring.metrics import MEETS, metric_of
+from fusion_sim.experiment.scoring.requirements import on_time
 from fusion_sim.report import wording
 from fusion_sim.report.descriptions import requirements
 from fusion_sim.report.parts import Conclusion
@@ -39,8 +43,7 @@ def verdict(comparison: Comparison) -> str:
 def _on_requirements(comparison: Comparison, strategy: str) -> str:
     own = _requirements_of(comparison, strategy)
     parts = [
-        f"{_MEETING[row['verdict']]} {row['requirement']} "
-        f"({row['mean']:.1%}, where {row['probability'] * 100:g}% is needed)"
+        f"{_MEETING[row['verdict']]} {row['requirement']} ({_what_decides(row)})"
         for row in own.to_dict("records")
         if row["targets"]
     ]
@@ -48,6 +51,13 @@ def _on_requirements(comparison: Comparison, strategy: str) -> str:
         return ""
     exceptions = requirements.exceptions(own)
     return f"{strategy} {' and '.join(parts)}{f', but {exceptions}' if exceptions else ''}."
+
+
+def _what_decides(row: Mapping[str, Any]) -> str:
+    if row["verdict"] == on_time(row):
+        return f"{row['mean']:.1%}, where {row['probability'] * 100:g}% is needed"
+    false = wording.a_day(row["false_per_day"])
+    return f"{false} false declarations a day, where the limit is {row['false_limit']:g}"
 
 
 def _pace(comparison: Comparison, strategy: str) -> str | None:
@@ -98,7 +108,7 @@ def conclusion(comparison: Comparison) -> Conclusion:
         reasons.append(_on_lead(comparison, comparison.lead))
     is_good = _promises(comparison)[first] == "kept"
     for asked, row in zip(comparison.scenario.requirements, own.to_dict("records"), strict=True):
-        reasons.append(requirements.outcome(asked, row))
+        reasons.append(requirements.outcome(comparison.scenario, asked, row))
         is_good = is_good and requirements.verdict_of(row) == "met"
     return Conclusion(verdict(comparison), is_good, reasons)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from fusion_sim.experiment import Comparison, Design, Run, Sweep
 from fusion_sim.report import wording
-from fusion_sim.report.parts import (
-    About,
-)
+from fusion_sim.report.export.spreadsheets import table_csv
+from fusion_sim.report.parts import About, File
 from fusion_sim.report.tables import (
     MeanCell,
     TextTable,
@@ -29,6 +29,11 @@ SHORT_HEADINGS = {
     "unknown_detected": "Unknown found",
 }
 _LOWER_BOUND = "> marks a lower bound, as some targets never came down to one class."
+CONDITIONS_CSV: File[Any] = File(
+    "conditions.csv",
+    lambda result: table_csv(result.conditions),
+    when=lambda result: len(result.conditions) > 0,
+)
 
 
 def about(result: Run | Comparison | Sweep | Design, subtitle: str) -> About:

@@ -392,6 +392,7 @@ DESCRIPTION = Description[Comparison](
         Table(lambda result: ranking(result, _metrics(result)), on=PAPER, paper_columns=3),
         Table(lambda result: ranking(result, _main_metrics(result)), on=NOTEBOOK),
         Table(promise, anchor="promise"),
+        Table(lambda r: requirements.by_condition(r.conditions, r.scenario, ["strategy"])),
         Picture(
             "requirements",
             requirements_figure,
@@ -438,6 +439,7 @@ DESCRIPTION = Description[Comparison](
             lambda result: long_table_csv(result.declarations),
             when=_has_requirements,
         ),
+        common.CONDITIONS_CSV,
         File("summary.json", comparison_summary),
     ],
 )

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from fusion_sim.experiment import Design
-from fusion_sim.experiment.scoring.metrics import promised
+from fusion_sim.experiment.scoring.metrics import MEETS, promised
+from fusion_sim.experiment.scoring.requirements import INTERVALS, PER_DAY, on_limit, on_time
 from fusion_sim.report import titles
 from fusion_sim.report.descriptions import common, requirements
 from fusion_sim.report.export.spreadsheets import (
@@ -12,7 +15,7 @@ from fusion_sim.report.export.spreadsheets import (
     table_csv,
 )
 from fusion_sim.report.export.summary import design_summary
-from fusion_sim.report.figures.design import declarations_figure, design_figure
+from fusion_sim.report.figures.design import conditions_figure, declarations_figure, design_figure
 from fusion_sim.report.parts import (
     FOLDER,
     NOTEBOOK,
@@ -25,11 +28,9 @@ from fusion_sim.report.parts import (
     Picture,
     Table,
 )
-from fusion_sim.report.tables import (
-    Cell,
-    TextTable,
-)
+from fusion_sim.report.tables import TextTable
 from fusion_sim.report.wording import amount, counted, first_few, label, stated_risk
+from fusion_sim.scenario import Requirement
 
 _OUTCOMES = {"met": "Pass", "missed": "Fail", "undecided": "Too close to call"}
 _SCREEN_SUITES = 6
@@ -43,18 +44,24 @@ def price_of(design: Design) -> float:
 def recommendation(design: Design) -> str:
     """The answer, in a sentence or two."""
     suite = f"{_joined(design.shown)}, at a price of {price_of(design):,.10g}"
+    every = "every requirement"
+    if design.scenario.conditions:
+        every += " in every condition"
     if design.best is not None:
         cheapest = "the cheapest suite found" if design.searched else "the cheapest suite shown"
         if exceptions := requirements.exceptions(design.requirements):
             return (
-                f"PASS on average, but not for every class. {cheapest.capitalize()} to meet every "
-                f"requirement is {suite}, and {exceptions}. {_without_exceptions(design)}"
+                f"PASS on average, but not for every class. {cheapest.capitalize()} to meet "
+                f"{every} is {suite}, and {exceptions}. {_without_exceptions(design)}"
             )
-        return f"PASS. Choose {suite}. It is {cheapest} to meet every requirement."
+        return f"PASS. Choose {suite}. It is {cheapest} to meet {every}."
+    none = "No suite"
+    if budget := design.scenario.budget:
+        none += f" within the budget of {budget:,.10g}"
     if _open_questions(design):
-        return f"NOT PROVEN. No suite was shown to meet every requirement. The closest is {suite}."
+        return f"NOT PROVEN. {none} was shown to meet {every}. The closest is {suite}."
     tried = " that was tried" if design.searched else ""
-    return f"FAIL. No suite{tried} meets every requirement within the risk. The closest is {suite}."
+    return f"FAIL. {none}{tried} meets {every} within the risk. The closest is {suite}."
 
 
 def _without_exceptions(design: Design) -> str:
@@ -74,11 +81,29 @@ def _missed_for(design: Design, suite: Mapping[str, Any]) -> str:
 
 def reasons(design: Design) -> Iterator[str]:
     """How that suite did on each requirement, and what else bears on the choice."""
-    results = design.requirements.to_dict("records")
-    for asked, row in zip(design.scenario.requirements, results, strict=True):
-        yield f"{_OUTCOMES[row['verdict']]}: {requirements.outcome(asked, row)}"
+    scenario, results = design.scenario, design.requirements.to_dict("records")
+    for asked, row in zip(scenario.requirements, results, strict=True):
+        timely = requirements.on_timely(scenario, asked, row)
+        yield f"{_OUTCOMES[on_time(row)]}: {asked.name}. {timely}"
+        if false := requirements.on_false(scenario, asked, row):
+            yield (
+                f"{_OUTCOMES[on_limit(row)]}: {asked.name}. {false}"
+                if asked.false_per_day
+                else false
+            )
+    for name, risk in design.risks_needed.items():
+        yield (
+            f"The limit on false declarations in {name} needs a lower risk than "
+            f"{scenario.fusion.risk:g}. Set fusion.risk to {risk:g} or less, which keeps that "
+            "limit with any suite, and design again."
+        )
+    if scenario.conditions:
+        yield f"The conditions are: {first_few(list(design.conditions['condition'].unique()), 12)}."
     verdict, reason = design.promise
-    yield f"The promised risk of {stated_risk(design.scenario)} is {verdict}: {reason}."
+    yield (
+        f"A target's true class may be ruled out, and so lost, with a risk of at most "
+        f"{stated_risk(scenario)}. That promise is {verdict}: {reason}."
+    )
     yield f"These figures are from {counted(design.n_fresh, 'fresh run')}, not those that chose it."
     yield from _on_broken_suites(design)
     doubtful = _open_questions(design)
@@ -96,7 +121,7 @@ def _on_broken_suites(design: Design) -> Iterator[str]:
     """Cheaper suites that meet the requirements only by losing the true class too often."""
     asked = design.scenario.requirements
     broken = [
-        f"{' + '.join(row['sensors'])} ({row[promised(design.scenario)]:.1%} lost)"
+        f"{' + '.join(row['sensors'])} ({_most_lost(design, row):.1%} lost)"
         for row in design.suites.to_dict("records")
         if row["promise"] == "broken"
         and row["price"] < price_of(design)
@@ -104,6 +129,13 @@ def _on_broken_suites(design: Design) -> Iterator[str]:
     ]
     if broken:
         yield f"Cheaper, but passed over for breaking the risk: {first_few(broken)}."
+
+
+def _most_lost(design: Design, suite: Mapping[str, Any]) -> float:
+    """In any condition."""
+    rows = [suite, *design.suite_conditions.to_dict("records")]
+    lost = promised(design.scenario)
+    return float(max(row[lost] for row in rows if row["sensors"] == suite["sensors"]))
 
 
 def conclusion(design: Design) -> Conclusion:
@@ -118,6 +150,7 @@ def conclusion_as_table(design: Design) -> TextTable:
 def requirement_tables(design: Design) -> list[TextTable]:
     """How the suite that is shown did on the fresh runs."""
     return [
+        requirements.by_condition(design.conditions, design.scenario, ()),
         requirements.verdicts(design.requirements, design.scenario.requirements, ()),
         requirements.moments(design.requirements, ()),
     ]
@@ -126,23 +159,31 @@ def requirement_tables(design: Design) -> list[TextTable]:
 def suites(design: Design) -> TextTable:
     """Every suite that was tried."""
     asked, lost = design.scenario.requirements, promised(design.scenario)
+    daily = asked if design.scenario.traffic else []
     rows = [
         [
             " + ".join(row["sensors"]),
             _verdict(design, row),
             f"{row['price']:,.10g}",
-            *(_share(row, each.name) for each in asked),
+            *(requirements.percent(row, _columns(each, INTERVALS[MEETS])) for each in asked),
+            *(requirements.per_day(row, _columns(each, PER_DAY)) for each in daily),
             amount(lost, row[lost]),
         ]
         for row in design.suites.to_dict("records")
     ]
-    header = ["Sensors", "Verdict", "Price", *(each.name for each in asked), label(lost)]
+    header = ["Sensors", "Verdict", "Price", *(each.name for each in asked)]
+    header += [*(f"{each.name}: false a day" for each in daily), label(lost)]
     caption = "The share of targets declared in time, with its 95% interval, on the first runs."
+    if design.scenario.conditions:
+        caption += (
+            " Requirements are in each suite's worst condition, and the last column is for the "
+            "scenario as written."
+        )
     return TextTable("The suites, by price", header, rows, caption, names=2)
 
 
-def _share(suite: Mapping[str, Any], requirement: str) -> Cell:
-    return requirements.percent(suite, [f"{requirement}_{key}" for key in ("mean", "low", "high")])
+def _columns(requirement: Requirement, keys: Sequence[str]) -> list[str]:
+    return [f"{requirement.name}_{key}" for key in keys]
 
 
 def _verdict(design: Design, suite: Mapping[str, Any]) -> str:
@@ -163,11 +204,17 @@ def nearest_suites(design: Design) -> TextTable:
     rows = [row[:-1] for row in table.rows[:end][-_SCREEN_SUITES:]]
     title = "This suite and the next cheaper ones, on the first runs"
     caption = "A requirement's column is the share of its targets declared in time."
+    if design.scenario.conditions:
+        caption += " Each figure is from the suite's worst condition."
     return common.without_intervals(TextTable(title, table.header[:-1], rows, caption, names=2))
 
 
-def suites_csv(design: Design) -> bytes:
-    return table_csv(design.suites.assign(sensors=design.suites["sensors"].map("+".join)))
+def _by_suite_csv(table: pd.DataFrame) -> bytes:
+    return table_csv(table.assign(sensors=table["sensors"].map("+".join)))
+
+
+def _has_conditions(design: Design) -> bool:
+    return bool(design.scenario.conditions)
 
 
 def summary_json(design: Design) -> bytes:
@@ -197,13 +244,17 @@ DESCRIPTION = Description[Design](
         Picture(
             "design", design_figure, on=FOLDER | PAGE | NOTEBOOK, title="Price against performance"
         ),
+        Picture(
+            "conditions", conditions_figure, title="Suites against conditions", when=_has_conditions
+        ),
         Picture("declarations", declarations_figure, title="When and where targets are declared"),
         Table(conclusion_as_table, on=NOTEBOOK),
         Table(requirement_tables),
         Table(nearest_suites, on=SCREEN),
         Table(suites),
         File("scenario.yaml", common.scenario_yaml),
-        File("suites.csv", suites_csv),
+        File("suites.csv", lambda design: _by_suite_csv(design.suites)),
+        File("conditions.csv", lambda d: _by_suite_csv(d.suite_conditions), when=_has_conditions),
         File("declarations.csv", lambda design: long_table_csv(design.declarations)),
         File("summary.json", summary_json),
     ],

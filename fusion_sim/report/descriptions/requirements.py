@@ -7,42 +7,117 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.experiment import Run
-from fusion_sim.experiment.scoring.metrics import FALSE_EVER, FALSE_SHARE, MEETS
-from fusion_sim.experiment.scoring.requirements import INTERVALS
+from fusion_sim.experiment.scoring.metrics import FALSE_EVER, FALSE_SHARE, MEETS, promised
+from fusion_sim.experiment.scoring.requirements import INTERVALS, PER_DAY, on_time
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
-from fusion_sim.report.wording import NOT_MEASURED, amount, first_few, seconds, setting
-from fusion_sim.scenario import Requirement
+from fusion_sim.report.wording import (
+    NOT_MEASURED,
+    a_day,
+    amount,
+    first_few,
+    label,
+    seconds,
+    setting,
+)
+from fusion_sim.scenario import Requirement, Scenario
 
 
 def in_words(requirement: Requirement) -> str:
     """Such as "at least 90% of hostile targets declared within 20 s of appearing"."""
-    if zone := requirement.before:
-        x, y = zone.position
-        deadline = f"before they come within a range of {zone.range:g} from [{x:g}, {y:g}]"
-    else:
-        deadline = f"within {seconds(requirement.within or 0)} of appearing"
     share = f"{requirement.probability * 100:g}%"
-    return f"at least {share} of {requirement.declare} targets declared {deadline}"
-
-
-def outcome(asked: Requirement, row: Mapping[str, Any]) -> str:
-    """What a requirement asks for, what was reached, and the false declarations."""
-    if not row["targets"]:
-        return f"{asked.name} asks for {in_words(asked)}. There were none."
-    text = f"{asked.name} asks for {in_words(asked)}. It reached {row['mean']:.1%}."
-    if row["verdict"] == "undecided":
-        text += f" These runs allow anything from {row['low']:.1%} to {row['high']:.1%}."
-    if row["weakest_mean"] < min(row["mean"], asked.probability):
-        text += f" For {row['weakest_class']} alone it was only {row['weakest_mean']:.1%}."
-    if pd.notna(row["false_ever"]):
-        text += f" Of the other targets, {row['false_ever']:.1%} were declared by mistake"
-        if row["false_ever"]:
-            text += (
-                f" at some time, so {row['false_share']:.1%} of the alarms were false; "
-                f"{row['false_mean']:.1%} still stood declared at the deadline"
-            )
-        text += "."
+    text = f"at least {share} of {requirement.declare} targets declared {_deadline(requirement)}"
+    if limit := requirement.false_per_day:
+        text += f", with at most {limit:g} false declaration{'s' * (limit != 1)} a day"
     return text
+
+
+def _deadline(requirement: Requirement) -> str:
+    if (zone := requirement.before) is None:
+        return f"within {seconds(requirement.within or 0)} of appearing"
+    if zone.range is None:
+        return "before they cross the line" if zone.line else "before they enter the zone"
+    x, y = zone.position
+    return f"before they come within a range of {zone.range:g} from [{x:g}, {y:g}]"
+
+
+def outcome(scenario: Scenario, asked: Requirement, row: Mapping[str, Any]) -> str:
+    """What a requirement asks for, what was reached, and the false declarations."""
+    text = f"{asked.name} asks for {in_words(asked)}."
+    if not row["targets"]:
+        return f"{text} There were none."
+    text += f" It reached {row['mean']:.1%}{in_the_worst(scenario, row['condition'])}."
+    return " ".join(filter(None, [text + on_doubts(row), on_false(scenario, asked, row)]))
+
+
+def on_timely(scenario: Scenario, asked: Requirement, row: Mapping[str, Any]) -> str:
+    """The share that is declared in time, for a reader who has not seen the scenario."""
+    if not row["targets"]:
+        return f"There were no {asked.declare} targets to judge it by."
+    return (
+        f"{row['mean']:.1%} of {asked.declare} targets are declared {_deadline(asked)}"
+        f"{in_the_worst(scenario, row['condition'])}. "
+        f"At least {asked.probability * 100:g}% is needed.{on_doubts(row)}"
+    )
+
+
+def on_doubts(row: Mapping[str, Any]) -> str:
+    text = ""
+    if on_time(row) == "undecided":
+        text += f" These runs allow anything from {row['low']:.1%} to {row['high']:.1%}."
+    if row["weakest_mean"] < min(row["mean"], row["probability"]):
+        text += f" For {row['weakest_class']} alone it was only {row['weakest_mean']:.1%}."
+    return text
+
+
+def on_false(scenario: Scenario, asked: Requirement, row: Mapping[str, Any]) -> str:
+    """The false declarations: a day's, if the traffic is known."""
+    if pd.isna(row["false_ever"]):
+        return ""
+    where = in_the_worst(scenario, row["false_condition"])
+    if pd.notna(row["false_per_day"]):
+        mean, low, high = (a_day(row[column]) for column in PER_DAY)
+        text = f"{mean} false declarations a day{where}, and very likely between {low} and {high}."
+        if asked.false_per_day:
+            text += f" The limit is {asked.false_per_day:g}."
+        if row["false_ever"]:
+            text += f" So {row['false_share']:.0%} of the {asked.declare} alarms are false."
+        return text
+    text = f"Of the other targets, {row['false_ever']:.1%} were declared by mistake"
+    if row["false_ever"]:
+        return (
+            f"{text} at some time{where}, so {row['false_share']:.1%} of the alarms were false; "
+            f"{row['false_mean']:.1%} still stood declared at the deadline."
+        )
+    return f"{text}."
+
+
+def in_the_worst(scenario: Scenario, condition: str) -> str:
+    return f" in the worst condition ({condition})" if scenario.conditions else ""
+
+
+def per_day(row: Mapping[str, Any], columns: Iterable[str] = PER_DAY) -> Cell:
+    """The false declarations a day and their bounds, which are in these columns of a row."""
+    mean, low, high = (row[column] for column in columns)
+    return NOT_MEASURED if pd.isna(mean) else MeanCell(a_day(mean), f"{a_day(low)}-{a_day(high)}")
+
+
+def by_condition(table: pd.DataFrame, scenario: Scenario, keys: Sequence[str]) -> TextTable:
+    """The promise and each requirement in each condition, for each value of the columns `keys`."""
+    lost, rows = promised(scenario), []
+    for row in table.to_dict("records"):
+        names = [setting(row[key]) for key in (*keys, "condition")] + [row["promise"]]
+        numbers: list[Cell] = [amount(name, row.get(name, math.nan)) for name in (lost, "accuracy")]
+        if scenario.requirements:
+            names += [row["requirement"], verdict_of(row)]
+            false = per_day(row) if scenario.traffic else percent(row, INTERVALS[FALSE_EVER])
+            numbers = [percent(row, INTERVALS[MEETS]), false, *numbers]
+        rows.append([*names, *numbers])
+    names, headings = [*map(_heading, keys), "Condition", "Promise"], [label(lost), "Accuracy"]
+    if scenario.requirements:
+        names += ["Requirement", "Verdict"]
+        headings = ["In time", "False a day" if scenario.traffic else "Falsely declared", *headings]
+    caption = "One recogniser meets them all, and is not told which condition holds."
+    return TextTable("In each condition", names + headings, rows, caption, names=len(names))
 
 
 def exceptions(table: pd.DataFrame) -> str:
@@ -69,6 +144,7 @@ def verdicts(
     table: pd.DataFrame, requirements: Sequence[Requirement], keys: Sequence[str]
 ) -> TextTable:
     """Each requirement's verdict, for each value of the columns `keys`."""
+    has_traffic = len(table) > 0 and table["false_per_day"].notna().any()
     rows = [
         [
             *_names(row, keys),
@@ -78,7 +154,7 @@ def verdicts(
             MeanCell(f"{row['weakest_mean']:.1%}", row["weakest_class"])
             if row["targets"]
             else NOT_MEASURED,
-            percent(row, INTERVALS[FALSE_EVER]),
+            per_day(row) if has_traffic else percent(row, INTERVALS[FALSE_EVER]),
             percent(row, INTERVALS[FALSE_SHARE]),
         ]
         for row in table.to_dict("records")
@@ -87,15 +163,15 @@ def verdicts(
     caption = (
         "".join(f"{each.name}: {in_words(each)}. " for each in requirements)
         + "Met: the whole 95% interval is high enough; missed: none of it is. False declarations: "
-        "the share of the other targets that were ever declared. Alarms that are false: their "
-        "share of all the targets that were declared."
+        + f"the {'number a day' if has_traffic else 'share'} of the other targets that were ever "
+        + "declared. Alarms that are false: their share of all the targets that were declared."
     )
     header = [
         *names,
         "Needed",
         "Measured",
         "Weakest class",
-        "False declarations",
+        "False declarations a day" if has_traffic else "False declarations",
         "Alarms that are false",
     ]
     return TextTable("Requirements", header, rows, caption, names=len(names))
@@ -131,7 +207,8 @@ def moments(table: pd.DataFrame, keys: Sequence[str]) -> TextTable:
     ]
     caption = (
         "Medians, with the 10th and 90th percentiles, among the targets that were ever declared. "
-        "Time is from appearing. Range is from the zone's centre, or else from the nearest sensor."
+        "Time is from appearing. Range is from a circle's centre, or from a line or an outline, "
+        "and negative past those; or else from the nearest sensor."
     )
     return TextTable("At the first declaration", header, rows, caption, names=len(keys) + 1)
 
@@ -167,7 +244,7 @@ def _heading(key: str) -> str:
 
 
 def _short(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def remarks(table: pd.DataFrame, keys: Sequence[str]) -> Iterator[str]:

@@ -82,6 +82,7 @@ DESCRIPTION = Description[Sweep](
     about=lambda sweep: common.about(sweep, titles.of_sweep(sweep)),
     parts=[
         Table(requirement_verdicts),
+        Table(lambda s: requirements.by_condition(s.conditions, s.scenario, [*s.keys, "strategy"])),
         Picture("sweep", sweep_figure, on=FOLDER | NOTEBOOK),
         Picture(
             "sweep",
@@ -98,6 +99,7 @@ DESCRIPTION = Description[Sweep](
         Remarks(remarks),
         Table(composition, anchor="composition"),
         File("scenario.yaml", common.scenario_yaml),
+        common.CONDITIONS_CSV,
         File("sweep.csv", lambda sweep: table_csv(sweep.table)),
         File(
             "requirements.csv",

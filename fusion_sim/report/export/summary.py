@@ -4,6 +4,8 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,8 @@ import pandas as pd
 
 from fusion_sim.core.versions import versions
 from fusion_sim.experiment import Comparison, Design, Run, Timeline
-from fusion_sim.experiment.scoring.requirements import RESULTS
+from fusion_sim.experiment.scoring.conditions import WORST
+from fusion_sim.experiment.scoring.requirements import PER_DAY, RESULTS
 from fusion_sim.report import story, strategies
 from fusion_sim.report.wording import in_order
 
@@ -59,7 +62,10 @@ def design_summary(design: Design, price: float, recommendation: str) -> bytes:
         "best": shown if design.best else None,
         "closest": None if design.best else shown,
         "recommendation": recommendation,
-        "requirements": _nested(design.requirements, ["requirement"], RESULTS),
+        "requirements": _requirements(design.requirements, []),
+        "conditions": _conditions(design.conditions, []),
+        "risks_needed": design.risks_needed,
+        "budget": design.scenario.budget,
         "promise": design.promise.verdict,
         "promise_reason": design.promise.reason,
         "strategy": design.strategy,
@@ -118,7 +124,8 @@ def comparison_summary(comparison: Comparison) -> bytes:
         "by_target": _nested(comparison.by_target, ("strategy", "target", "metric"), _INTERVAL),
         "promise": comparison.promise.set_index("strategy")["verdict"].to_dict(),
         "promise_reasons": comparison.promise.set_index("strategy")["reason"].to_dict(),
-        "requirements": _nested(comparison.requirements, ("strategy", "requirement"), RESULTS),
+        "requirements": _requirements(comparison.requirements, ["strategy"]),
+        "conditions": _conditions(comparison.conditions, ["strategy"]),
         "ranking": comparison.ranking,
         "lead": comparison.lead and asdict(comparison.lead),
         "unit": comparison.unit,
@@ -133,6 +140,30 @@ def comparison_summary(comparison: Comparison) -> bytes:
         "calibration": comparison.calibration,
     }
     return _summary(comparison, own)
+
+
+def _requirements(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Any]:
+    """By `keys` and requirement. The false declarations a day are a mean with its bounds."""
+    rows = table.to_dict("records")
+    per_day = [{k: row[c] for k, c in zip(_INTERVAL, PER_DAY, strict=True)} for row in rows]
+    values = [name for name in (*RESULTS, *WORST) if name in table and name not in PER_DAY[1:]]
+    return _nested(table.assign(false_per_day=per_day), [*keys, "requirement"], values)
+
+
+def _conditions(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Any]:
+    """By `keys` and condition: the promise, a few means, and the requirements."""
+    if table.empty:
+        return {}
+    keys = [*keys, "condition"]
+    own = [
+        _requirements(table[index : index + 1], []) if "requirement" in table else {}
+        for index in range(len(table))
+    ]
+    tree = _nested(table, keys, ["promise", *in_order(table.columns)])
+    for row, requirement in zip(table.to_dict("records"), own, strict=True):
+        branch = reduce(getitem, [row[key] for key in keys], tree)
+        branch.setdefault("requirements", {}).update(requirement)
+    return tree
 
 
 def _nested(table: pd.DataFrame, keys: Sequence[str], values: Sequence[str]) -> dict[str, Any]:

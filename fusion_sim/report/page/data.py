@@ -21,7 +21,10 @@ from fusion_sim.report.figures.comparison import CURVES, curve, curve_extent
 from fusion_sim.report.figures.sweep import axis_of, sweep_extent
 from fusion_sim.report.parts import View
 from fusion_sim.report.strategies import Lineup
+from fusion_sim.scenario import Scenario, Sensor
+from fusion_sim.scenario.target import middle
 from fusion_sim.scenes.scene import Aim
+from fusion_sim.world.zones import outline_of
 
 BUDGET = 5_000_000  # bytes
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000
@@ -57,11 +60,9 @@ def _of_run(run: Run) -> dict[str, object]:
     frames = BUDGET // (frame_bytes * max(len(run.timelines), 1))
     frames = min(max(frames, _FEWEST_FRAMES), _MOST_FRAMES)
     places: dict[str, dict[str, Any]] = {
-        sensor.name: {"position": sensor.places[0], "range": sensor.longest_range}
-        | sensor.model_dump(include={"field_of_view"})
-        for sensor in run.scenario.sensors
+        sensor.name: _place_of(sensor, run.scenario) for sensor in run.scenario.sensors
     }
-    middle = {"position": np.mean([each["position"] for each in places.values()], axis=0).tolist()}
+    centre = {"position": np.mean([each["position"] for each in places.values()], axis=0).tolist()}
     for name, spells in story.faults(run).items():
         places[name]["faults"] = [asdict(spell) for spell in spells]
     return {
@@ -76,10 +77,27 @@ def _of_run(run: Run) -> dict[str, object]:
         ],
         "thresholds": run.thresholds,
         "unit": run.scenario.distance_unit,
+        "deadlines": [
+            {"name": each.name, "points": outline_of(each.before)}
+            for each in run.scenario.requirements
+            if each.before
+        ],
         # Sensors that are joined into one stand together in their middle.
-        "sensors": [{"name": s, "faults": [], **places.get(s, middle)} for s in run.sensors],
+        "sensors": [{"name": s, "faults": [], **places.get(s, centre)} for s in run.sensors],
         "targets": [_of_target(run, timeline, times, frames) for timeline in run.timelines],
     }
+
+
+def _place_of(sensor: Sensor, scenario: Scenario) -> dict[str, Any]:
+    """Where a sensor is, and how far it sees. Any drawn number is at its middle."""
+    place: dict[str, Any] = {"position": sensor.places[0], "range": sensor.longest_range}
+    if isinstance(sensor.range, dict):
+        names = [*scenario.classes, *scenario.unknown_classes]
+        place["ranges"] = dict(zip(names, scenario.by_class(sensor.range, 0), strict=True))
+    if sensor.waypoints:
+        place["route"] = sensor.places
+        place["route_times"] = [middle(each.time) for each in sensor.waypoints]
+    return place | sensor.model_dump(include={"field_of_view"})
 
 
 def frames_of(timeline: Timeline, most: int) -> Integers:

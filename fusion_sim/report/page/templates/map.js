@@ -7,22 +7,25 @@ const MAP = { height: 300, margin: 34 };
 function mapOf(targets, width, choose) {
   const placed = targets.filter((target) => target.floats.positions.length);
   const routes = placed.map((target) => target.frames.map((_, frame) => target.position(frame)));
-  const { project, zoom } = projection([...DATA.sensors.map((sensor) => sensor.position), ...routes.flat()], width);
+  const fixed = [...DATA.sensors.map((sensor) => sensor.route ?? [sensor.position]), ...DATA.deadlines.map((each) => each.points)];
+  const { project, zoom } = projection([...fixed.flat(), ...routes.flat()], width);
   const centre = [width / 2, MAP.height / 2];
   const ring = SENSORS.map((s) => {
     const angle = (2 * Math.PI * s) / SENSORS.length;
     return [centre[0] - 0.38 * width * Math.cos(angle), centre[1] - 118 * Math.sin(angle)];
   });
-  const sites = DATA.sensors.map((sensor) => project(sensor.position));
+  const line = (points, look, title) => svg("path", { d: path(points.map(project)), fill: "none", ...look }, svg("title", {}, title));
   const ground = svg(
     "g", {},
-    DATA.sensors.map((sensor, s) => coverage(sensor, sites[s], zoom)),
+    DATA.sensors.filter((sensor) => sensor.route).map(({ route, name }) => line(route, { stroke: "var(--muted)", "stroke-dasharray": "1 3" }, `The path of ${name}`)),
+    DATA.deadlines.map(({ points, name }) => line(points, { class: "deadline", stroke: "var(--wrong)", "stroke-dasharray": "7 4" }, `The deadline of ${name}`)),
     routes.map((route) => svg("path", { d: path(route.map(project)), fill: "none", stroke: "var(--rule)" })),
     scaleBar(zoom),
   );
 
   return (chosen, place) => {
     const real = placed.includes(chosen);
+    const sites = DATA.sensors.map((sensor) => project(positionAt(sensor, DATA.times[place])));
     const spots = real ? sites : ring;
     // In the diagram, sensors that choose among the targets need them all in view.
     const shown = real ? placed : chosen.tasked.includes(true) ? targets : [chosen];
@@ -48,10 +51,13 @@ function mapOf(targets, width, choose) {
       svg("rect", { class: "sensor", x: x - 4, y: y - 4, width: 8, height: 8 }, svg("title", {}, title)));
     byId("map-caption").textContent =
       (real ? "North is up. " : "This target has no position, so this is a diagram. ") +
+      (real && DATA.deadlines.length ? "Long red dashes are a deadline. " : "") +
+      (real && DATA.sensors.some((sensor) => sensor.ranges) ? "Ranges are those for this target's class. " : "") +
       "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust." +
       (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "");
     const attributes = { viewBox: `0 0 ${width} ${MAP.height}`, role: "img", "aria-label": "Map" };
-    const layers = [real ? ground.cloneNode(true) : [], beams, links, squares, names, marks];
+    const covered = DATA.sensors.map((sensor, s) => coverage(sensor, sites[s], zoom, chosen.truthAt(step ?? 0)));
+    const layers = [real ? [covered, ground.cloneNode(true)] : [], beams, links, squares, names, marks];
     return svg("svg", attributes, layers.map((layer) => svg("g", {}, layer)));
   };
 }
@@ -66,10 +72,19 @@ function projection(points, width) {
   return { zoom, project: ([x, y]) => [width / 2 + (x - midX) * zoom, MAP.height / 2 - (y - midY) * zoom] };
 }
 
-function coverage(sensor, [x, y], zoom) {
+// A sensor that moves goes straight from one waypoint to the next, and rests at either end.
+function positionAt({ position, route, route_times: times }, time) {
+  const last = route ? times.findLastIndex((each) => each <= time) : -1;
+  if (last < 0) return position;
+  if (last === route.length - 1) return route[last];
+  const share = (time - times[last]) / (times[last + 1] - times[last]);
+  return route[last].map((from, axis) => from + share * (route[last + 1][axis] - from));
+}
+
+function coverage(sensor, [x, y], zoom, truth) {
   const { bearing, width } = sensor.field_of_view ?? { bearing: 0, width: 360 };
   if (sensor.range === null && width === 360) return [];
-  const radius = Math.min((sensor.range ?? Infinity) * zoom, 4 * MAP.height);
+  const radius = Math.min((sensor.ranges?.[truth] ?? sensor.range ?? Infinity) * zoom, 4 * MAP.height);
   const arc = range(91).map((part) => {
     const angle = ((bearing + width * (part / 90 - 0.5)) * Math.PI) / 180;
     return [x + radius * Math.sin(angle), y - radius * Math.cos(angle)];
