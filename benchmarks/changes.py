@@ -7,6 +7,7 @@ untuned extra trees and MiniRocket. Those get the same folds and windows, and a 
 """
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
@@ -35,7 +36,7 @@ def simulated(classes, sensors, spread, changes, seed):
     means = np.random.default_rng(seed).normal(0, spread, (sensors, classes, 2))
     names = [f"c{number}" for number in range(classes)]
     bounds = np.linspace(0, 200, changes + 1).tolist()
-    times = [{"between": [a + 1, b]} for a, b in zip(bounds, bounds[1:], strict=False)]
+    times = [{"between": [a + 1, b]} for a, b in pairwise(bounds)]
     scenario = {
         "seed": seed,
         "duration": 200,

@@ -16,7 +16,7 @@ from fusion_sim.fusion.centre import Centre, Sensors
 from fusion_sim.fusion.changes import Filtered
 from fusion_sim.fusion.combiners import Combination, Opinion, conflict_between
 from fusion_sim.fusion.evidence import TIE, gaps
-from fusion_sim.fusion.health import Status, conflict_removed
+from fusion_sim.fusion.health import IN_DOUBT, Status, conflict_removed
 from fusion_sim.fusion.memory import Total, sensors_are_to_blame
 from fusion_sim.fusion.reliability import Reliability, trust
 
@@ -103,6 +103,31 @@ class Estimates:
         views = [self.stretch.views.get(view, 0) for view in self.centre.each_left_out]
         return gaps(filtered.score(scores, np.array(views) if any(views) else 0))
 
+    def beyond(self, margins: Floats) -> Flags:
+        """(..., classes) where a class is past its margins, (views, classes), in every view.
+
+        Margins widen as far as the track is unlike calibration. Where a sensor may be faulty, the
+        class must also be past its margin without that one.
+        """
+        centre, coverage = self.centre, self.centre.coverage
+        if coverage is not None:
+            margins = coverage.widened(margins, self.looks, self.stretch.age)
+        if centre.changes is not None:  # gaps of declared classes tie with their margins
+            margins = margins + centre.changes.allowance
+        beyond: Flags = np.logical_and.reduce(self.view_gaps > margins + TIE, axis=-2)
+        if coverage is None or not centre.can_leave_out or len(centre.views) > 1:
+            return beyond
+        doubted = self._own_status == IN_DOUBT
+        if self.suspects is None and not some(doubted):
+            return beyond
+        if self.suspects is not None:  # the fused gaps may then be those of a liar
+            beyond = beyond | np.logical_or.reduce(self.suspects)[..., None]
+            doubted = doubted | self.suspects
+        without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
+        without = np.maximum(margins[..., 0, :], without)
+        clear = (self.gaps_without > without + TIE) | ~doubted[..., None]
+        return np.asarray(beyond & np.logical_and.reduce(clear))
+
     @cached_property
     def conflict(self) -> Floats:
         """(...) Dempster's conflict between the sensors, where the strategy's rule meets them."""
@@ -146,7 +171,7 @@ class Estimates:
     @cached_property
     def status(self) -> Integers:
         """(..., sensors) a `Status`, which says why a sensor is set aside."""
-        own = np.array([each.status for each in self.totals.values()])
+        own = np.maximum(self._own_status, Status.SOUND.value)
         if self._to_blame is not True:
             own[(own == Status.ERRATIC.value) & ~self._to_blame] = Status.SOUND
         if self._outvoted is not None:
@@ -187,6 +212,10 @@ class Estimates:
     @cached_property
     def _sound_totals(self) -> dict[str, Total]:
         return {s: total.without_suspect(self._to_blame) for s, total in self.totals.items()}
+
+    @cached_property
+    def _own_status(self) -> Integers:
+        return np.array([each.status for each in self.totals.values()])
 
     @cached_property
     def _to_blame(self) -> Flags | bool:

@@ -109,21 +109,8 @@ class Fuser:
 
     def _ruled_out(self, estimates: Estimates, margins: Floats, active: Flags) -> Flags:
         """The risk counts a class that is ever dropped, so keeping it out costs none."""
-        coverage, counts = self.centre.coverage, active[..., None]
-        if coverage is not None:
-            margins = coverage.widened(margins, estimates.looks, estimates.stretch.age)
-        if self.centre.changes is not None:  # gaps of declared classes tie with their margins
-            margins = margins + self.centre.changes.allowance
-        behind = (estimates.view_gaps > margins + TIE).all(axis=-2)
-        if estimates.suspects is not None and coverage is not None and len(self.centre.views) == 1:
-            # Any of the suspects may be the faulty one, so the sets without each are united.
-            wide = np.maximum(margins[..., 0, :], coverage.without[:, None, None])
-            clear = (estimates.gaps_without > wide + TIE) | ~estimates.suspects[..., None]
-            behind = np.where(
-                np.expand_dims(estimates.suspects.any(axis=0), -1), clear.all(axis=0), behind
-            )
-        leads = estimates.gap <= TIE
-        behind = behind & ~leads
+        counts, leads = active[..., None], estimates.gap <= TIE
+        behind = estimates.beyond(margins) & ~leads
         heard_again = self.centre.reopens or self._retrial(estimates, counts)
         returns = leads if heard_again is False else leads | (~behind & heard_again)
         return latch(behind & counts, returns & counts, self._out)
@@ -201,7 +188,7 @@ class _Time:
         """A sensor gives way to the joint node in the steps in which that is heard."""
         joint, alone = self.centre.joint, self._worth[0, :, None, None]
         assert joint is not None
-        sound = np.logical_and.reduce([memory.total.status == 0 for memory in memories])
+        sound = np.logical_and.reduce([memory.total.status <= 0 for memory in memories])
         share = np.minimum(sound * looks[-1] / np.maximum(looks, 1), 1)
         together = np.array([joint.reliability[s].per_look for s in self.centre.sources])
         worth = share * together[:, None, None]

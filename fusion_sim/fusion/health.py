@@ -2,7 +2,8 @@
 
 The second is Page's (1954) CUSUM test. Each look adds how much worse than usual it fits its best
 class, and the sum never falls below zero. When it reaches a limit the sensor is set aside, back to
-the look at which the sum last left zero, until it is at zero again.
+the look at which the sum last left zero, until it is at zero again. Well before the limit the
+sensor is in doubt, and no class is ruled out on its word alone: a drift misleads before it is sure.
 
 The third is `conflict_removed`. Both limits are conformal quantiles of sound tracks.
 """
@@ -23,8 +24,10 @@ from fusion_sim.fusion.thresholds import conformal_quantile
 
 SLACK = 0.75  # deviations of misfit that a look may have for nothing
 FALSE_TRIPS = 0.01  # the share of sound tracks that may reach a limit
+DOUBT_FROM = 0.2  # the share of the limit from which a sensor is in doubt
 FALSE_STICKING = 1e-6  # the chance that a sound sensor's next declarations repeat for long enough
 MOST_UNTRIED = 64  # harmless reports, before they are tried after all
+IN_DOUBT = -1  # in place of `Status.SOUND` in a sensor's own total; it still counts
 
 
 class Status(IntEnum):
@@ -88,7 +91,7 @@ class Health:
     def of_given(
         cls, labels: Integers, track: Integers, misfit: Floats, signature: Floats
     ) -> "Health":
-        """Given evidence always fits some class, and may repeat: only an unlikely run is a fault."""
+        """Given evidence always fits some class, and may repeat: only an unlikely run is stuck."""
         health = cls.fitted(track, misfit, signature, may_rest=False)
         looks, counts = np.unique(np.c_[labels, signature], axis=0, return_counts=True)
         commonest = (counts / np.bincount(labels)[looks[:, 0].astype(np.int64)]).max(initial=0)
@@ -145,7 +148,10 @@ class Monitor:
             news = news[np.lexsort((news.measured, step, news.track))]
         if self._worst.reports + len(news.track) <= MOST_UNTRIED:
             self._worst = worst = self._worst.after(news, self.health)
-            if worst.level < self.health.limit - 1e-6 and worst.repeats <= self.health.repeats:
+            if (
+                worst.level < DOUBT_FROM * self.health.limit
+                and worst.repeats <= self.health.repeats
+            ):
                 self._untried += (news,) if len(news.track) else ()
                 return news, None, blank(times.shape, np.int64)
 
@@ -205,7 +211,8 @@ class Monitor:
         self._repeats, self._level = repeats[tracks, counts], level[tracks, counts]
         self._erratic = erratic[tracks, counts]
 
-        status = np.where(repeats > health.repeats + 1, Status.STUCK, erratic * Status.ERRATIC)
+        status = np.where(erratic, Status.ERRATIC, IN_DOUBT * (level > DOUBT_FROM * health.limit))
+        status[repeats > health.repeats + 1] = Status.STUCK
         steps = news.track * times.shape[1] + first_step(times, news.track, news.arrived)
         heard = np.bincount(steps, minlength=times.size).reshape(times.shape).cumsum(axis=1)
         return fresh, withdrawn, status[tracks[:, None], heard]

@@ -27,7 +27,7 @@ class Total(Columns):
     weights: Floats  # (..., sets)
     looks: Floats  # (...) the reports behind it, each counted as far as it is remembered
     misfit: Floats  # (..., classes)
-    status: Integers  # (...) a `Status`
+    status: Integers  # (...) a `Status`, or IN_DOUBT
     suspect: Floats  # (..., 1 + classes + sets) the looks, misfit and weights while it was erratic
 
     @cached_property

@@ -5,7 +5,7 @@ acts in calibration runs just as it does afterwards, and the margins hold with t
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -17,9 +17,9 @@ from fusion_sim.scenes.aiming import Mount
 
 ALLOWANCE = 0.5  # with several rivals, margins come out about this far above −ln(risk)
 LIKELIEST = 3  # classes that `informed` supposes to be the true one
-LAST_STEP = 1.5  # the log-plausibility that finishing is counted as, however small a gap is left
-AFTERTHOUGHT = 0.1  # the weight of doubt, which ranks the tracks that seem to be finished
-TURNS = 4  # that one is counted as: leaving a track unfinished means coming back, perhaps often
+LAST_STEP = 1.5  # is added to the gaps that are left, since even the smallest takes a look to close
+AFTERTHOUGHT = 0.5  # the weight of doubt, which ranks the tracks that seem to be finished
+TURNS = 4  # a turn counts as so many, since a track that is left unfinished must be come back to
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Outlook:
     waited: Floats  # (tracks,) seconds since this sensor last looked
     turn: Floats  # (tracks,) the looks that it would lose in turning there
     lots: Floats  # (tracks,) uniform random numbers
+    # (tracks,) the share of a whole look that this one would add, as it shares errors with the last
+    fresh: Floats | float = 1.0
+    # (classes, classes) where a requirement needs a target of the first class told from the second
+    required: Flags | None = None
 
 
 Policy = Callable[[Outlook], Floats]
@@ -48,6 +52,10 @@ class Tasking:
     policy: Policy
     margin: float
     mounts: Mapping[str, Mount]  # by sensor
+    # By sensor whose errors last, the k in fresh = tanh(k · seconds waited). That is
+    # (1 − r) / (1 + r), for a correlation r that dies away exponentially.
+    renewal: Mapping[str, float] = field(default_factory=dict)
+    required: Flags | None = None  # see `Outlook`
 
     def contending(self, gap: Floats, before: Flags | bool = True) -> Flags:
         """A class that has passed the working margin stays out until it leads."""
@@ -56,7 +64,9 @@ class Tasking:
     def need(self, outlook: Outlook) -> Floats:
         count = len(outlook.lots)
         wrong = InputError(f"a tasking policy must give a number for each of {count} tracks")
-        answer = self.policy(outlook)
+        renewal = self.renewal.get(outlook.sensor)
+        fresh = 1.0 if renewal is None else np.tanh(renewal * outlook.waited)
+        answer = self.policy(replace(outlook, fresh=fresh, required=self.required))
         try:
             need = np.asarray(answer, float)
         except (TypeError, ValueError):
@@ -71,6 +81,7 @@ def informed(outlook: Outlook) -> Floats:
 
     That is one over the looks that it still needs, and serving the shortest job first gives the
     least mean wait. A track counts for less as far as other tasked sensors would serve it better.
+    The gaps that a requirement needs closed count once more, as a job of their own.
     """
     gap, contending = outlook.gap, outlook.contending
     shares = softmax(-gap, axis=1)
@@ -80,17 +91,22 @@ def informed(outlook: Outlook) -> Floats:
     rivals &= true[..., None] != np.arange(gap.shape[1])
     left = rivals * np.maximum(outlook.margin + gap[track, true, None] - gap[:, None], 0)
     unfinished = contending.sum(axis=1, keepdims=True) > 1
-    weights = unfinished * shares[track, true] / (np.einsum("tcd->tc", left) + LAST_STEP)
+    jobs = [left] if outlook.required is None else [left, left * outlook.required[true]]
+    weights = [unfinished * shares[track, true] / (job.sum(axis=2) + LAST_STEP) for job in jobs]
 
     def rate(overlap: Floats) -> Floats:
         overlap = overlap.clip(1e-9, 1)
-        drift = -4 * np.log(overlap)  # the expected log-likelihood ratio, for normal looks
-        closed = np.einsum("tc,tcd->t", weights, np.minimum(drift[true], left))
+        drift = -4 * np.log(overlap)[true]  # the expected log-likelihood ratio, for normal looks
+        closed = sum(
+            np.einsum("tc,tcd->t", weight, np.minimum(drift, job))
+            for weight, job in zip(weights, jobs, strict=True)
+        )
         doubt = np.einsum("tc,tc->t", shares @ (1 - overlap), shares)
         return np.asarray(closed + AFTERTHOUGHT * doubt + 1e-300)
 
     own, others = rate(outlook.overlap), rate(outlook.others)
-    return own / (1 + TURNS * outlook.turn * own) * (own / (own + others)) ** 2
+    gain = own * outlook.fresh
+    return gain / (1 + TURNS * outlook.turn * gain) * (own / (own + others)) ** 2
 
 
 def round_robin(outlook: Outlook) -> Floats:

@@ -13,7 +13,7 @@ from fusion_sim.fusion import Centre, Changes, Estimates, Reliability
 from fusion_sim.fusion.centre import JointWorth, Sensors
 from fusion_sim.fusion.changes import FAINTEST
 from fusion_sim.fusion.evidence import at_label, contour, leaders
-from fusion_sim.fusion.reliability import learn_reliability
+from fusion_sim.fusion.reliability import DOUBT_OF_JUDGES, learn_reliability
 from fusion_sim.recogniser.parts import Blueprint
 from fusion_sim.recogniser.sampling import Survey
 
@@ -78,6 +78,8 @@ class FieldEvidence:
             self.importance,
             joint=not set(sources) <= set(centre.sensors),
         )
+        if centre.judges and len(sources) > 2:  # so that the others can outvote a liar in any view
+            learned = [replace(each, discount=1 - DOUBT_OF_JUDGES) for each in learned]
         return dict(zip(sources, learned, strict=True))
 
 
@@ -93,6 +95,10 @@ def learn(blueprint: Blueprint, blank: Centre, field: FieldEvidence) -> Centre:
         )
     if blueprint.learns_worth:
         centre = replace(centre, reliability=field.reliability(centre, centre.sensors))
+    if centre.tasking is not None:
+        centre = replace(
+            centre, tasking=replace(centre.tasking, renewal=_renewal(centre, blueprint))
+        )
     if blank.joint is None:
         return centre
     joint = JointWorth(blank.joint.source, field.reliability(centre, blank.sources))
@@ -106,6 +112,15 @@ def learn(blueprint: Blueprint, blank: Centre, field: FieldEvidence) -> Centre:
 def alone(centre: Centre, sensor: str) -> Centre:
     """The centre with one sensor, at face value: what it was worth among others does not apply."""
     return centre.with_sensors({sensor: Reliability()})
+
+
+def _renewal(centre: Centre, blueprint: Blueprint) -> dict[str, float]:
+    """From what a second look adds to a first. See `Tasking`."""
+    two = np.array(2.0)
+    added = {s: 2 * each.factor(two) / each.scale - 1 for s, each in centre.reliability.items()}
+    return {
+        s: float(np.arctanh(each)) / blueprint.periods[s] for s, each in added.items() if each < 1
+    }
 
 
 def _changes(blueprint: Blueprint, survey: Survey) -> Changes | None:

@@ -27,7 +27,6 @@ from fusion_sim.scenario import (
     ColumnsSensor,
     DeclaringSensor,
     FeatureSensor,
-    Fusion,
     MassesSensor,
     Node,
     Scenario,
@@ -66,6 +65,7 @@ class Blueprint:
     watches_health: bool
     changes: str  # see `Strategy`
     dwell: float | None  # if it is stated
+    periods: dict[str, float]  # seconds between each sensor's looks
     tracking: Tracking | None = None  # which has yet to learn how targets move
 
 
@@ -109,7 +109,7 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
         over_periods=None if time_first else extensions.load("rule", over_time),
         forgetting=Forgetting(**(forgetting.model_dump() if forgetting else {})),
         set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
-        tasking=_tasking(strategy, sensors, settings),
+        tasking=_tasking(strategy, scenario),
     )
     _try_rule(strategy, centre, [plans[source].sets for source in centre.sources])
     return Blueprint(
@@ -122,6 +122,7 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
         watches_health=strategy.health == "watched",
         changes="none" if forgetting is not None else str(strategy.changes),
         dwell=settings.dwell,
+        periods={sensor.name: sensor.period or 1.0 for sensor in sensors},
         tracking=tracking,
     )
 
@@ -194,11 +195,18 @@ def _masses_plan(
     return NodePlan(sensor.name, node.sets, node, (sensor.name, repr((focal, kept_whole))))
 
 
-def _tasking(strategy: Strategy, sensors: Sequence[Sensor], settings: Fusion) -> Tasking | None:
+def _tasking(strategy: Strategy, scenario: Scenario) -> Tasking | None:
+    sensors = sorted(scenario.sensors, key=lambda sensor: sensor.name)
     used = strategy.sensors if isinstance(strategy.sensors, list) else [s.name for s in sensors]
-    mounts = {s.name: s.mount for s in sensors if s.mount and s.name in used}
+    if not (mounts := {s.name: s.mount for s in sensors if s.mount and s.name in used}):
+        return None
+    declared = [
+        np.isin(scenario.classes, scenario.classes_of(r.declare)) for r in scenario.requirements
+    ]
+    required = np.any([np.outer(each, ~each) for each in declared], axis=0) if declared else None
     policy = extensions.load("tasking", str(strategy.tasking))
-    return Tasking(policy, ALLOWANCE - float(np.log(settings.risk)), mounts) if mounts else None
+    margin = ALLOWANCE - float(np.log(scenario.fusion.risk))
+    return Tasking(policy, margin, mounts, required=required)
 
 
 def _combiner(name: str) -> Combiner:

@@ -1,11 +1,14 @@
 """The monitor against the same test done one look at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fusion_sim.belief import Frame
 from fusion_sim.fusion import Centre, Evidence, Fuser, Health, Memory, Reliability, Status
-from fusion_sim.fusion.health import FALSE_TRIPS, SLACK
+from fusion_sim.fusion.health import FALSE_TRIPS, IN_DOUBT, SLACK
+from fusion_sim.fusion.thresholds import Coverage
 
 FRAME, SETS = Frame(["a", "b"]), (("a",), ("b",))
 HEALTH = Health(limit=4, repeats=0)
@@ -60,7 +63,7 @@ def test_reports_that_come_a_few_at_a_time_meet_the_same_verdicts(follow, repeat
         [f.estimates.totals["s"] for f in follow(centre, {"s": reports}, at, ticks.reshape(2, -1))]
         for at in ((), range(scene, 300, scene))
     )
-    assert set(whole[0].status.flat) == {Status.SOUND, Status.STUCK, Status.ERRATIC}
+    assert set(whole[0].status.flat) == {IN_DOUBT, Status.SOUND, Status.STUCK, Status.ERRATIC}
     for name in ("status", "weights", "suspect"):
         joined = np.concatenate([getattr(each, name) for each in parts], axis=1)
         assert joined == pytest.approx(getattr(whole[0], name))
@@ -108,7 +111,7 @@ def test_limits_are_learned_from_what_sound_tracks_do(follow):
     )
     centre = Centre(FRAME, {"s": Reliability()}, health={"s": health})
     (found,) = follow(centre, {"s": fresh}, times=np.tile(TIMES, (2000, 1)))
-    tripped = found.estimates.totals["s"].status.any(axis=1).mean()
+    tripped = found.estimates.totals["s"].erratic.any(axis=1).mean()
     assert health.repeats == 0 and tripped == pytest.approx(FALSE_TRIPS, abs=0.007)
 
 
@@ -127,3 +130,15 @@ def test_of_two_sensors_one_that_breaks_is_no_sign_of_a_stranger(follow):
         return found.estimates.misfit[0, -1, 0]
 
     assert misfit(since=3) < 0 < 10 < misfit(since=0)
+
+
+def test_no_class_goes_on_the_word_of_a_sensor_that_is_in_doubt(follow):
+    """Its level rises by 0.05 a look, so it is in doubt from the 17th, and never erratic."""
+    sure = replace(looks(np.full((60, 2), SLACK + 0.05)), weights=np.tile([0.1, 0], (60, 1)))
+    blind = replace(looks(sound(2)), weights=np.zeros((60, 2)))
+    coverage = Coverage(np.full((2, 2), 3.0), np.ones(2), 60, 10**9, 3.0)
+    centre = replace(watching("sure", "blind"), margins=np.full((1, 2), 3.0), coverage=coverage)
+    (found,) = follow(centre, {"sure": sure, "blind": blind}, times=TIMES)
+    assert found.in_set.all() and not found.estimates.status.any()
+    (found,) = follow(replace(centre, health={}), {"sure": sure, "blind": blind}, times=TIMES)
+    assert found.in_set[0].sum(axis=1).tolist() == [2] * 30 + [1] * 30

@@ -123,7 +123,7 @@ FORMS: dict[str, Built | Fitted] = {
     "changes": Built(Changes, "rates", "expected", "allowance"),
     "forgetting": Built(Forgetting, "half_life", "window"),
     "coverage": Built(Coverage, "without", "pace", "age", "ticks", "least"),
-    "directions": Built(Tasking, "policy", "margin", "mounts"),
+    "directions": Built(Tasking, "policy", "margin", "mounts", "renewal", "required"),
     "tracking": Built(Tracking, "scanners", "rule", "hedges", "speed", "turn", "process_noise"),
     "scanner": Built(
         Scanner,
