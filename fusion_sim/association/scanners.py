@@ -29,7 +29,9 @@ class Scanner:
     clutter : false reports a look, in a unit of area; or in a radian, for bearings alone.
     period : ticks between looks.
     jitter : ticks by which that may vary, as the centre sees it.
+    lateness : the most ticks that a report is on its way.
     pointed : whether it looks only where it is told to.
+    site : where it stands, unless it moves.
     """
 
     position: float | None = None
@@ -39,24 +41,34 @@ class Scanner:
     clutter: float = 0.0
     period: int = 1
     jitter: int = 0
+    lateness: int = 0
     pointed: bool = False
+    site: tuple[float, float] | None = (0.0, 0.0)
 
     @property
-    def measured(self) -> tuple[str, ...]:
-        """The names of what a report gives."""
+    def columns(self) -> tuple[str, ...]:
+        """The names of what a report from outside the simulator must give."""
         if self.position is not None:
             return "x", "y"
-        return ("bearing",) if self.range is None else ("range", "bearing")
+        measured = ("bearing",) if self.range is None else ("range", "bearing")
+        return measured if self.site else (*measured, "sensor_x", "sensor_y")
 
     @property
     def locates(self) -> bool:
         """Whether a report gives a place, and not just a direction."""
-        return len(self.measured) == 2
+        return self.position is not None or self.range is not None
 
     @property
     def searches(self) -> bool:
         """Whether its reports start tracks and keep them alive. Others only feed them."""
         return self.locates and not self.pointed
+
+    def measurements(self, values: Floats) -> Floats:
+        """From the `columns` of some reports."""
+        given, (x, y) = dict(zip(self.columns, values.T, strict=True)), self.site or (0, 0)
+        site = given.get("sensor_x", x), given.get("sensor_y", y)
+        measured = values.T if "x" in given else (given.get("range", np.nan), given["bearing"])
+        return np.column_stack(np.broadcast_arrays(*site, *measured))
 
     def patience(self, *, confirmed: bool) -> int:
         """Ticks from a report until its track ends, unless there is another."""

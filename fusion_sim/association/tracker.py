@@ -130,6 +130,9 @@ class Tracker:
         tracks = self._tracks[self._tracks.number > 0]
         return dict(zip(tracks.serial.tolist(), tracks.number.tolist(), strict=True))
 
+    def end_all(self) -> None:
+        self._tracks = self._tracks[:0]
+
     def picture(self, tick: int) -> Picture:
         """The confirmed tracks at a time."""
         tracks = self._tracks[(self._tracks.number > 0) & (self._tracks.expires >= tick)]

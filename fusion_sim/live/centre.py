@@ -27,6 +27,7 @@ from fusion_sim.live.times import PLAIN, Time, tick_of
 from fusion_sim.recogniser.joining import Joiner
 from fusion_sim.recogniser.loop import JointNode
 from fusion_sim.scenes.schedule import QUIET_STEPS
+from fusion_sim.scenes.tracks import Swaps
 
 DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
 MOST_WAITING = 4096  # reports of a target that nobody reads, before they are fused unasked
@@ -282,6 +283,11 @@ class LiveCentre:
             self._close(track, before=min(inbox.present()[1], first if len(reports) > 1 else NEVER))
         return taken
 
+    def _take_swaps(self, target: Hashable, swaps: Swaps) -> None:
+        track = self._tracks[target]
+        own, earlier = replace(swaps, track=0 * swaps.track), track.inbox.swaps
+        track.inbox.swaps, track.open = Swaps.joined([earlier, own]) if earlier else own, None
+
     def _close(self, track: _Track, before: int) -> None:
         """Make the steps before a tick final."""
         if track.open is not None and track.open.tick < before:
@@ -307,7 +313,9 @@ class LiveCentre:
         for source, memory in memories.items():
             memory.advance(news[source], times)
         fuser = closed.fuser.fork()
-        found = fuser.advance(memories, times, (np.arange(times.size) < len(steps))[None], awaited)
+        swaps = inbox.swaps and inbox.swaps[inbox.swaps.tick <= until]
+        active = (np.arange(times.size) < len(steps))[None]
+        found = fuser.advance(memories, times, active, awaited, swaps)
         return _Fused(until, memories, fuser, joiner), found
 
     def _steps(self, track: _Track, until: int) -> list[int]:

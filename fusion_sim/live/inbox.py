@@ -13,6 +13,7 @@ from fusion_sim.core.arrays import Floats, blank
 from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.evidence import Evidence, Sets
 from fusion_sim.scenes.scene import Reports
+from fusion_sim.scenes.tracks import Swaps
 
 REMEMBERED_TIMES = 2**18  # per sensor and target, to recognise duplicates
 
@@ -36,6 +37,7 @@ class Inbox:
     def __init__(self, sets: dict[str, Sets], classes: int, leap: int) -> None:
         self.classes, self.leap = classes, leap
         self.waiting: list[Report] = []
+        self.swaps: Swaps | None = None  # with other tracks, that are waiting too
         self.clock = -NEVER  # reports up to this tick have been handed on
         self.latest = 0  # the tick of the report that was pushed last
         self._columns = {s: {members: i for i, members in enumerate(sets[s])} for s in sets}
@@ -105,6 +107,7 @@ class Inbox:
     def clear(self, until: int) -> None:
         del self.waiting[: self._count(until)]
         self.clock = until
+        self.swaps = self.swaps and self.swaps[self.swaps.tick > until]
 
     def _count(self, until: int) -> int:
         return bisect_right(self.waiting, until, key=_TICK)

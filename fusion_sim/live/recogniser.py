@@ -15,11 +15,11 @@ import pandas as pd
 from fusion_sim.belief import Mass
 from fusion_sim.core import limits
 from fusion_sim.core.arrays import Flags, Floats
-from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import listed
 from fusion_sim.fusion.accumulation import ACCUMULATIONS
-from fusion_sim.fusion.evidence import signatures
+from fusion_sim.fusion.evidence import Evidence, signatures
 from fusion_sim.fusion.fuser import Findings
 from fusion_sim.live import state
 from fusion_sim.live.centre import LiveCentre
@@ -27,8 +27,10 @@ from fusion_sim.live.dispatcher import Dispatcher
 from fusion_sim.live.features import Features, Raw, Reader, many_rows, one_row
 from fusion_sim.live.inbox import Report
 from fusion_sim.live.samples import Samples, are_raw
+from fusion_sim.live.scans import Scans, Track, read_scan
 from fusion_sim.live.times import Time, tick_of, ticks_of
 from fusion_sim.recogniser import saving
+from fusion_sim.recogniser.associating import Associated
 from fusion_sim.recogniser.decision import Decider, Decision
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.provenance import Provenance
@@ -64,6 +66,7 @@ class LiveRecogniser(LiveCentre):
         self._layout = (provenance and provenance.layout) or self._layout
         self._windowed = {feed.name: feed for feed in self._layout.sensors if feed.window}
         self._samples: dict[Hashable, Samples] = {}
+        self._scans = Scans(self.centre) if self.centre.tracking else None
         self._identity: str | None = None  # by which a saved state is known to be its own
 
     def classify(self, sensor: str, features: Features) -> tuple[Mass, Floats]:
@@ -133,6 +136,52 @@ class LiveRecogniser(LiveCentre):
             for target, rows in rows_of.items():
                 counted[rows] = self._take(target, [reports[row] for row in rows])
         return counted
+
+    def scan(self, sensor: str, time: Time, reports: Features) -> list[int | None]:
+        """Take all the reports of one look by a sensor with `measures`, which name no target.
+
+        Returns the number of the track that took each, or `None` if no confirmed one did. A track's
+        number is its name as a target. A second scan with the same sensor and time does not count.
+
+        Parameters
+        ----------
+        sensor, time : as for `push`.
+        reports : a row for each: `x` and `y`, or `range` and `bearing`, or `bearing`; from a sensor
+            that moves and measures a bearing, `sensor_x` and `sensor_y`; and then its features. Or
+            by those names, a data frame, a dict of columns or a list of dicts.
+        """
+        evidence, measurements = self._read_scan(sensor, tick_of(time, self._layout), reports)
+        assert self._scans is not None
+        with self._lock:
+            before = set(self._scans.associator.numbers.values())
+            found = self._scans.take(sensor, evidence, measurements) if len(measurements) else None
+            if found is None:
+                return [None] * len(measurements)
+            self._follow(found)
+            for ended in before - set(self._scans.associator.numbers.values()):
+                self.drop(ended)
+        return [number or None for number in found.taken_by[sensor].tolist()]
+
+    def tracks(self, time: Time | None = None) -> dict[int, Track]:
+        """The confirmed tracks of `scan`, by number: where each is, and what it is.
+
+        Parameters
+        ----------
+        time : by default that of the latest scan.
+        """
+        if self._scans is None:
+            raise InputError("this recogniser has no tracker, so each look must name its target")
+        with self._lock:
+            tick = self._scans.now if time is None else tick_of(time, self._layout)
+            picture, tracks = self._scans.associator.tracker.picture(tick), {}
+            for row, number in enumerate(picture.track.tolist()):
+                (x, y), (east, north) = (
+                    picture.position[row].tolist(),
+                    picture.velocity[row].tolist(),
+                )
+                estimate = self.estimate(number, tick / TICKS_PER_SECOND)
+                tracks[number] = Track((x, y), (east, north), picture.spread[row], estimate)
+        return tracks
 
     def flush(self, target: Hashable) -> None:
         """End a target's open windows, as the end of a file does.
@@ -264,12 +313,41 @@ class LiveRecogniser(LiveCentre):
         with self._lock:
             tracks = {name: replace(track, open=None) for name, track in self._tracks.items()}
             held = {"tracks": tracks, "samples": self._samples, "turns": self._dispatcher.turns}
-            return self._state_file().content(held | more)
+            return self._state_file().content(held | {"scans": self._scans} | more)
 
     def _resume(self, held: dict[str, Any]) -> None:
         with self._lock:
             self._tracks, self._samples = held["tracks"], held["samples"]
             self._dispatcher.turns = held["turns"]
+            self._scans = held["scans"]
+
+    def _read_scan(self, sensor: str, tick: int, reports: Features) -> tuple[Evidence, Floats]:
+        """The evidence in a scan's reports, and their measurements."""
+        self._require(sensor)
+        if self.centre.tracking is None or sensor not in self.centre.tracking.scanners:
+            raise InputError(f"no tracker hears {sensor!r}; give its looks to `observe`")
+        node = self.recogniser.nodes[sensor]
+        assert isinstance(node, Reader)
+        try:
+            measurements, features = read_scan(reports, self.centre.tracking.scanners[sensor], node)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"sensor {sensor!r}: {error}") from None
+        read = self._read(sensor, features, many_rows)[:3] if len(features) else [features] * 3
+        run, measured, arrived = np.full((len(features), 3), [0, tick, tick]).T
+        return Evidence(node.sets, run, measured, arrived, *read), measurements
+
+    def _follow(self, found: Associated) -> None:
+        """Hand the centre what the tracker has found."""
+        for sensor, each in found.evidence.items():
+            looks = zip(each.weights, each.misfit, each.signature, strict=True)
+            for number, tick, look in zip(each.track.tolist(), each.measured, looks, strict=True):
+                self._take(number, [Report(int(tick), sensor, each.sets, *look)])
+        if (swaps := found.swaps) is not None:
+            for number in self._tracks.keys() & swaps.track.tolist():
+                self._take_swaps(number, swaps[swaps.track == number])
+
+    def _scanned_until(self) -> int:
+        return self._scans.now if self._scans else -NEVER
 
     def _state_file(self) -> state.StateFile:
         if self._identity is None:

@@ -24,7 +24,8 @@ from fusion_sim.storage.files import write_whole
 
 _BEGINNING = b'{"fusion-sim state": '
 _PACKAGES = tuple(
-    f"fusion_sim.{name}." for name in ("fusion", "live", "recogniser", "recordings", "scenes")
+    f"fusion_sim.{name}."
+    for name in ("association", "fusion", "live", "recogniser", "recordings", "scenes")
 )
 _COLLECTIONS = {each.__name__: each for each in (list, tuple, set, frozenset)}
 _CACHES = ("opinions",)  # attributes that are stored empty, and fill again

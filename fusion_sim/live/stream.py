@@ -22,6 +22,7 @@ import numpy as np
 from fusion_sim.core import limits
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
+from fusion_sim.fusion import Estimate
 from fusion_sim.live.clock import Clock, Series
 from fusion_sim.live.recogniser import LiveRecogniser
 from fusion_sim.live.records import Record, RecordReader, Row, Values
@@ -305,20 +306,24 @@ class Follower:
 
     def _answer(self, name: Hashable, target: Target, tick: int) -> Record:
         estimate = self.live.estimate(name, tick / TICKS_PER_SECOND)
-        mass, classes = estimate.mass, self.live.centre.frame.classes
-        shares = mass.probability(), mass.belief(), mass.plausibility()
-        by_class = (dict(zip(classes, np.ravel(each).tolist(), strict=True)) for each in shares)
-        return {
-            "target": name,
-            "time": estimate.time if target.written is None else target.written,
-            "elapsed": estimate.time,
-            "hypotheses": estimate.hypotheses,
-            "unknown": estimate.unknown,
-            **dict(zip(("probability", "belief", "plausibility"), by_class, strict=True)),
-            "conflict": estimate.conflict,
-            "set_aside": estimate.set_aside,
-            "past_horizon": estimate.past_horizon,
-        }
+        time = estimate.time if target.written is None else target.written
+        return {"target": name, "time": time} | as_record(estimate)
+
+
+def as_record(estimate: Estimate) -> dict[str, Any]:
+    """What an answer says of an estimate."""
+    mass = estimate.mass
+    shares = mass.probability(), mass.belief(), mass.plausibility()
+    by_class = (dict(zip(mass.frame.classes, np.ravel(e).tolist(), strict=True)) for e in shares)
+    return {
+        "elapsed": estimate.time,
+        "hypotheses": estimate.hypotheses,
+        "unknown": estimate.unknown,
+        **dict(zip(("probability", "belief", "plausibility"), by_class, strict=True)),
+        "conflict": estimate.conflict,
+        "set_aside": estimate.set_aside,
+        "past_horizon": estimate.past_horizon,
+    }
 
 
 def _share_a_sensor(one: Row, other: Row) -> bool:

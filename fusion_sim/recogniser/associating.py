@@ -27,7 +27,7 @@ class Associated:
 
 
 class Associator:
-    """Holds a tentative track's evidence, which counts from the moment that it is confirmed."""
+    """Holds a tentative track's evidence, which arrives at the moment that it is confirmed."""
 
     def __init__(self, centre: Centre, runs: int) -> None:
         assert centre.tracking is not None
@@ -66,9 +66,7 @@ class Associator:
             self.held[sensor] = Evidence.joined([self.held.get(sensor, own[:0]), own])
         for sensor, own in self.held.items():
             number, since = _looked_up(known, own.track)
-            measured = np.where(own.arrived < since, since, own.measured)
-            arrived = np.maximum(own.arrived, since)
-            counted = replace(own, track=number, measured=measured, arrived=arrived)[number > 0]
+            counted = replace(own, track=number, arrived=np.maximum(own.arrived, since))[number > 0]
             evidence[sensor] = counted[np.lexsort((counted.arrived, counted.track))]
             self.held[sensor] = own[np.isin(own.track, self.tracker.tentative)]
         return Associated(evidence, Swaps.joined(swaps) if swaps else None, pictures, taken_by)

@@ -138,19 +138,10 @@ def _join(name: str, members: Sequence[Sensor], scenario: Scenario) -> Join:
     ]
     slot = math.gcd(*periods) if isinstance(members[0], ColumnsSensor) else max(periods)
     phases = {sensor.name: to_ticks(sensor.phase) for sensor in members}
-    wait = max(phases.values()) + _lateness(members)
+    wait = max(phases.values()) + max(sensor.link.lateness for sensor in members)
     return Join(
         name, dict.fromkeys(phases, 0), slot, wait, phases, {} if in_step(members) else None
     )
-
-
-def _lateness(sensors: Sequence[Sensor]) -> int:
-    """The most ticks that a report is on its way."""
-    seconds = 0.0
-    for link in (sensor.link for sensor in sensors):
-        queued = (link.queue + 1) / link.bandwidth if link.bandwidth else 0
-        seconds = max(seconds, queued + link.delay + link.jitter)
-    return to_ticks(seconds)
 
 
 def _mute_plan(sensor: str, frame: Frame) -> NodePlan:

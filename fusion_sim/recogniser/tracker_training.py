@@ -51,7 +51,9 @@ def _scanner(sensor: Sensor) -> Scanner:
         clutter=sensor.clutter * (1 - link.loss) / extent,
         period=to_ticks(sensor.period or 1),
         jitter=to_ticks(sensor.jitter + link.jitter),
+        lateness=link.lateness,
         pointed=sensor.capacity is not None,
+        site=None if sensor.waypoints else sensor.position,
     )
 
 

@@ -56,6 +56,12 @@ class Link(Section):
     queue: Annotated[int, Field(ge=0), WHOLE] = 10
     """Reports that may wait for bandwidth. Those that find the queue full are dropped."""
 
+    @property
+    def lateness(self) -> int:
+        """The most ticks that a report is on its way."""
+        queued = (self.queue + 1) / self.bandwidth if self.bandwidth else 0
+        return to_ticks(queued + self.delay + self.jitter)
+
 
 class FieldOfView(Section):
     """The sector that a sensor sees."""

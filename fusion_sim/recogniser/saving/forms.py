@@ -127,7 +127,8 @@ FORMS: dict[str, Built | Fitted] = {
     "tracking": Built(Tracking, "scanners", "rule", "hedges", "speed", "turn", "process_noise"),
     "scanner": Built(
         Scanner,
-        *("position", "range", "bearing", "detection", "clutter", "period", "jitter", "pointed"),
+        *("position", "range", "bearing", "detection", "clutter", "period", "jitter"),
+        *("lateness", "pointed", "site"),
     ),
     "joint_node": Built(JointNode, "join", "node"),
     "join": Built(Join, "name", "members", "slot", "wait", "phases", "medians"),
