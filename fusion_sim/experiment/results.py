@@ -41,6 +41,15 @@ class Segment:
         return self.end - self.start
 
 
+@dataclass(frozen=True)
+class Association:
+    """Which track a target had, and so whose estimates its timeline shows."""
+
+    track: Integers  # (steps,) its number, or 0 for none
+    swap_chance: Floats  # (steps,) as the tracker saw it, that it just took over another's target
+    other: Integers  # (steps,) the track that it most likely did so from, or 0
+
+
 @dataclass(frozen=True, repr=False)
 class Timeline(Brief):
     """The estimates for one target, over the steps at which it was present."""
@@ -63,6 +72,7 @@ class Timeline(Brief):
     positions: Floats | None  # (steps, 2), if the target has a place
     categories: dict[str, Floats] = field(default_factory=dict)  # (steps, 2) belief, plausibility
     aims: dict[str, Integers] = field(default_factory=dict)  # by tasked sensor: (steps,) an `Aim`
+    association: Association | None = None  # where a simulated run had a tracker
     # Only from `recognise`:
     hindsight: Floats | None = None  # (steps, classes) probabilities given the whole recording
     segments: tuple[Segment, ...] = ()
@@ -90,6 +100,11 @@ class Run(Pictured):
     declarations: pd.DataFrame = field(default_factory=pd.DataFrame)  # as a comparison's
     # From `recognise` on labelled recordings: each metric's mean, and `hindsight_accuracy`
     scores: dict[str, float] = field(default_factory=dict)
+    # With a tracker: time, track, target ("" while it is nobody's), x, y, vx, vy, hypotheses
+    tracks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # In a simulation, what that was sent: time, sensor, track (0 if none took it), x, y, bearing.
+    # A report has a bearing only if it has no place, and then x and y are the sensor's.
+    scans: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def is_recognition(self) -> bool:

@@ -51,6 +51,11 @@ class Changes:
         return cls((1 - np.eye(classes)) / max(classes - 1, 1) / dwell, expected)
 
     @classmethod
+    def never(cls, classes: int) -> Self:
+        """For a filter that has only swaps to allow for."""
+        return cls.uniform(classes, 1 / FAINTEST, expected=False)
+
+    @classmethod
     def counted(cls, changes: Floats, seconds: Floats, dwell: float | None = None) -> Self:
         """From the changes seen, (from, to), and the seconds spent in each class.
 
@@ -90,7 +95,9 @@ class Changes:
         """Within so many ticks. A second draw is neglected, which for uniform rates is exact."""
         return np.asarray(-np.expm1(ticks * (-self._draw_rate / TICKS_PER_SECOND)))
 
-    def in_hindsight(self, filtered: Floats, ticks: Integers) -> Floats:
+    def in_hindsight(
+        self, filtered: Floats, ticks: Integers, swaps: Floats | None = None
+    ) -> Floats:
         """One track's probabilities, (steps, classes), each given its later looks too.
 
         This is the backward pass γ[t] = p[t] ∘ (T · (γ[t + 1] / (p[t] · T))) on the `filtered` p.
@@ -99,10 +106,18 @@ class Changes:
         draws = self.chance_of_draw(np.diff(ticks))[:, None]
         stays = 1 - draws * self.left
         predicted = filtered[:-1] * stays + draws * (filtered[:-1] @ self.drawn)
+        swaps = np.zeros_like(predicted) if swaps is None else swaps[1:]
+        unswapped = 1 - swaps.sum(axis=1, keepdims=True)
+        stays, draws, predicted = (
+            stays * unswapped,
+            draws * unswapped,
+            predicted * unswapped + swaps,
+        )
         smoothed = filtered.copy()
         for step in reversed(range(len(draws))):
             ratio = smoothed[step + 1] / predicted[step]
-            smoothed[step] *= stays[step] * ratio + draws[step] * (self.drawn @ ratio)
+            changed = draws[step] * (self.drawn @ ratio) + swaps[step] @ ratio
+            smoothed[step] *= stays[step] * ratio + changed
         return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
 
 

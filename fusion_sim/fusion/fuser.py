@@ -10,7 +10,7 @@ import numpy as np
 from fusion_sim.core.arrays import Flags, Floats, Integers, blank, some
 from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.centre import Centre, Sensors
-from fusion_sim.fusion.changes import FAINTEST, ChangeFilter, Changes, Filtered, Late
+from fusion_sim.fusion.changes import ChangeFilter, Changes, Filtered, Late
 from fusion_sim.fusion.estimates import Estimates, Folded, Stretch
 from fusion_sim.fusion.evidence import TIE, contour
 from fusion_sim.fusion.health import Status
@@ -134,7 +134,7 @@ class _Time:
     """Feeds the filter of changes with each step's evidence, as each view of the sensors has it."""
 
     def __init__(self, centre: Centre, views: list[Sensors], tracks: int) -> None:
-        changes = centre.changes or Changes.uniform(len(centre.frame), 1 / FAINTEST, expected=False)
+        changes = centre.changes or Changes.never(len(centre.frame))
         self.centre, deciding = centre, len(views)
         if centre.margins is None and changes.expected and centre.can_leave_out:
             # Calibration asks how soon a change is followed while a sensor is silent.
@@ -169,20 +169,10 @@ class _Time:
         clock = np.concatenate([self._latest, np.where(heard, times, NEVER)], axis=1)
         self._latest, elapsed = clock[:, -1:], np.maximum(times - clock[:, :-1], 0)
         late = self._late(own, times, to_blame)
-        chances = self._swap_chances(swaps, times, elapsed > 0) if self.centre.mixes else None
+        chances = (
+            swap_chances(self.centre, swaps, times, elapsed > 0) if self.centre.mixes else None
+        )
         return self._filter.advance(gains.transpose(0, 2, 3, 1), times, elapsed, late, chances)
-
-    def _swap_chances(self, swaps: Swaps | None, times: Integers, under_way: Flags) -> Floats:
-        """(tracks, steps, classes) that a track took over a target of each class."""
-        classes = len(self.centre.frame)
-        chances = np.repeat(under_way[..., None] * (UNNOTICED / classes), classes, axis=-1)
-        if swaps is not None:
-            brought = swaps.brought
-            if len(self.centre.views) > 1:  # the tracker's beliefs would bring a liar back in
-                brought = brought.mean(axis=1, keepdims=True)
-            np.add.at(chances, (swaps.track, first_step(times, swaps.track, swaps.tick)), brought)
-        # A step may hold several scans, and a second swap may undo the first.
-        return np.asarray(chances / (1 + chances.sum(axis=-1, keepdims=True)))
 
     def _with_joint(self, memories: list[Memory], looks: Floats, scores: Floats) -> Floats:
         """A sensor gives way to the joint node in the steps in which that is heard."""
@@ -203,6 +193,19 @@ class _Time:
                 timing = reports.track, reports.measured, reports.arrived
                 parts.append(Late(*timing, worth[:, None] * scores[:, None]))
         return Late.joined(parts) if parts else None
+
+
+def swap_chances(centre: Centre, swaps: Swaps | None, times: Integers, under_way: Flags) -> Floats:
+    """(tracks, steps, classes) that a track took over a target of each class."""
+    classes = len(centre.frame)
+    chances = np.repeat(under_way[..., None] * (UNNOTICED / classes), classes, axis=-1)
+    if swaps is not None:
+        brought = swaps.brought
+        if len(centre.views) > 1:  # the tracker's beliefs would bring a liar back in
+            brought = brought.mean(axis=1, keepdims=True)
+        np.add.at(chances, (swaps.track, first_step(times, swaps.track, swaps.tick)), brought)
+    # A step may hold several scans, and a second swap may undo the first.
+    return np.asarray(chances / (1 + chances.sum(axis=-1, keepdims=True)))
 
 
 def _held(values: Flags, times: Integers) -> Flags:

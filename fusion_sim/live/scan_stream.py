@@ -122,8 +122,6 @@ class ScanFollower:
     def _observe(self, sensor: str, record: Record, seconds: float) -> None:
         target = record.get("target")
         if not isinstance(target, int) or target not in self.live._tracks:
-            expected = (
-                f'sensor {sensor!r} gives no place, so "target" must be a track\'s number'
-            )
+            expected = f'sensor {sensor!r} gives no place, so "target" must be a track\'s number'
             raise InputError(f"{expected}; found {quoted(target)}")
         self.live.observe(sensor, target, seconds, record.get("features", record))

@@ -12,10 +12,12 @@ from scipy.special import softmax
 
 from fusion_sim.core.arrays import Flags, Floats
 from fusion_sim.core.clock import to_ticks
-from fusion_sim.fusion import Forgetting
+from fusion_sim.fusion import Changes, Forgetting
 from fusion_sim.fusion.estimates import Estimates
+from fusion_sim.fusion.fuser import swap_chances
 from fusion_sim.recogniser.loop import Recogniser, Step, play
 from fusion_sim.recogniser.playback import Playback
+from fusion_sim.recogniser.scan_playback import TrackPlayback
 
 _LEAST_TRUST = 0.5
 
@@ -40,8 +42,12 @@ class Hindsight:
         """(steps, classes)"""
         centre, ticks = self.recogniser.centre, self.episode.due
         filtered, overruled = np.concatenate(self._filtered), np.concatenate(self._overruled)
+        if isinstance(self.episode, TrackPlayback) and centre.mixes:
+            swaps = swap_chances(centre, self.episode.swaps, ticks[None], ticks[None] > ticks[0])
+            changes = centre.changes or Changes.never(len(centre.frame))
+            return changes.in_hindsight(filtered, ticks, swaps[0])
         if centre.changes is not None:
-            if centre.over_periods or overruled.any():
+            if centre.tracking is None and (centre.over_periods or overruled.any()):
                 filtered = self._filtered_anew(overruled)
             return centre.changes.in_hindsight(filtered, ticks)
         # A fading memory speaks of a moment in its past, so each moment is judged that much later.

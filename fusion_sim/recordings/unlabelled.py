@@ -27,6 +27,7 @@ from fusion_sim.recordings.survey import paces
 from fusion_sim.recordings.table import Table
 
 Recording: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Recordings: TypeAlias = Recording | Sequence[Recording] | Mapping[str, Recording]
 
 
 class _Part(NamedTuple):
@@ -40,7 +41,7 @@ class _Part(NamedTuple):
 
 def read_unlabelled(
     layout: Layout,
-    recordings: Recording | Sequence[Recording] | Mapping[str, Recording],
+    recordings: Recordings,
     period: float = 1,
 ) -> Table:
     """The looks in files, globs or data frames, given a trained table's `layout`.
@@ -50,12 +51,7 @@ def read_unlabelled(
     or else a file, together with those of the other sensors whose paths differ only in such words.
     Where the layout has no times, rows are `period` seconds apart.
     """
-    if isinstance(recordings, str) or not isinstance(recordings, Sequence | Mapping | Iterator):
-        recordings = [recordings]
-    given = (
-        recordings.items() if isinstance(recordings, Mapping) else [(None, r) for r in recordings]
-    )
-    tables = [(sensor, each) for sensor, recording in given for each in _tables(recording)]
+    tables = _all_tables(recordings)
     timed = layout if layout.is_timed else layout.model_copy(update={"rate": 1 / period})
     try:
         table = _read(timed, tables)
@@ -64,6 +60,26 @@ def read_unlabelled(
     if all(np.isnan(features).any(axis=1).all() for features in table.features.values()):
         refuse("the recordings", "no sensor has a complete look in them")
     return table
+
+
+def begins_with_column(layout: Layout, recordings: Recordings, name: str) -> bool:
+    """Whether the first of the tables has a column."""
+    for _, table in _all_tables(recordings)[:1]:
+        if isinstance(table, pd.DataFrame):
+            return bool(from_frame("data frame", table).called(name))
+        if table.is_file():  # a pipe cannot be read again
+            return bool(Files([table]).sheet(table, layout, None).called(name))
+    return False
+
+
+def _all_tables(recordings: Recordings) -> list[tuple[str | None, Path | pd.DataFrame]]:
+    """Each with its sensor, if that is given."""
+    if isinstance(recordings, str) or not isinstance(recordings, Sequence | Mapping | Iterator):
+        recordings = [recordings]
+    given = (
+        recordings.items() if isinstance(recordings, Mapping) else [(None, r) for r in recordings]
+    )
+    return [(sensor, each) for sensor, recording in given for each in _tables(recording)]
 
 
 def _read(layout: Layout, tables: Sequence[tuple[str | None, Path | pd.DataFrame]]) -> Table:

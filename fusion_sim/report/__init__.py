@@ -24,6 +24,7 @@ from fusion_sim.report.figures.timeline import (
     plot_sensors,
     timeline_figure,
 )
+from fusion_sim.report.figures.tracks import plot_tracks, tracks_figure
 from fusion_sim.report.files import FIGURE_FORMATS, RESULT_FILES, save
 from fusion_sim.report.text.terminal import show
 
@@ -46,10 +47,12 @@ __all__ = [
     "plot_sensors",
     "plot_speed_and_risk",
     "plot_sweep",
+    "plot_tracks",
     "requirements_figure",
     "save",
     "show",
     "sweep_figure",
     "tasking_figure",
     "timeline_figure",
+    "tracks_figure",
 ]

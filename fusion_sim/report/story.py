@@ -10,6 +10,7 @@ from fusion_sim.core.arrays import Flags
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.fusion import TOTAL_CONFLICT, Status
 from fusion_sim.recogniser.decision import OVERRULED, UNDECIDED
+from fusion_sim.report import track_story
 from fusion_sim.report.wording import counted, seconds
 from fusion_sim.scenario import Fault
 
@@ -37,7 +38,7 @@ class Event:
     sensor: str | None = None  # for `ruled_out`, the one that spoke most against the class
     right: bool | None = None  # judged by the truth at that time, if that is known
     delay: float | None = None  # for `class_changed`, until the new class led
-    reason: str | None = None  # for `set_aside`: stuck, erratic or conflicting
+    reason: str | None = None  # for `set_aside`: stuck, erratic or conflicting; else a clause
 
 
 # One sentence: for each class or sensor in it, an event and its repeats.
@@ -134,6 +135,7 @@ def events(run: Run, timeline: Timeline) -> list[Event]:
     """Everything that happened to one target, in order of time."""
     sources = (
         _class_changes,
+        _track_turns,
         _health_changes,
         _trust_changes,
         _set_changes,
@@ -147,6 +149,11 @@ def events(run: Run, timeline: Timeline) -> list[Event]:
 def _class_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
     for change in timeline.changes:
         yield Event(change.time, "class_changed", change.label, delay=change.delay)
+
+
+def _track_turns(run: Run, timeline: Timeline) -> Iterator[Event]:
+    for time, sentence in track_story.turns(run, timeline):
+        yield Event(time, "track", reason=sentence)
 
 
 def _health_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
@@ -174,7 +181,8 @@ def _set_changes(run: Run, timeline: Timeline) -> Iterator[Event]:
     for step, index, weights in zip(steps.tolist(), classes.tolist(), against, strict=True):
         time, name = float(timeline.times[step]), run.classes[index]
         if timeline.in_set[step, index]:
-            yield Event(time, "came_back", name)
+            reason = track_story.why_reopened(run, timeline, step)
+            yield Event(time, "reopened" if reason else "came_back", name, reason=reason)
         else:
             witness = run.sensors[weights.argmax()] if several and weights.max() > 0 else None
             truth = timeline.truth[step]
@@ -261,6 +269,10 @@ def _sentence(group: Sequence[Event]) -> tuple[str, str]:
             return f"ruled out {names}, the true class{reason}", "wrong"
         case "came_back":
             return f"{names} came back", ""
+        case "reopened":
+            return f"{names} came back, as {event.reason}", "warning"
+        case "track":
+            return str(event.reason), ""
         case "declared":
             return f"declared {names}{verdict}", judged
         case "withdrawn":

@@ -62,7 +62,10 @@ def test_scans_give_the_estimates_of_a_run_across_a_restart(live, simulated, tab
             assert [name in estimate.hypotheses for name in classes] == in_set
         sizes.append(sum(len(each.estimate.hypotheses) for each in tracks.values()))
         if second == 13:
-            state, live = live.save_state(tmp_path / "state"), load_recogniser(tmp_path / "boats.fsim")
+            state, live = (
+                live.save_state(tmp_path / "state"),
+                load_recogniser(tmp_path / "boats.fsim"),
+            )
             live.load_state(state)
     assert sizes[14] >= 4 and sizes[-1] == 2
     north, south = sorted(tracks.values(), key=lambda track: -track.position[1])

@@ -93,7 +93,9 @@ def test_targets_are_paired_as_motmetrics_pairs_them(seed):
         places, tracks = (0.9 * each + rng.normal(0, 2, each.shape) for each in (places, tracks))
         present, numbers = rng.random(5) < 0.9, np.flatnonzero(rng.random(7) < 0.8) + 1
         own, spread = tracks[numbers - 1], np.tile(np.eye(2), (len(numbers), 1, 1))
-        rows = pairing.advance(Picture(0 * numbers, numbers, numbers, own, own, spread), places, present)
+        rows = pairing.advance(
+            Picture(0 * numbers, numbers, numbers, own, own, spread), places, present
+        )
         ours |= {(step, target, numbers[row]) for target, row in enumerate(rows) if row >= 0}
         distance = np.linalg.norm(places[present, None] - own, axis=-1)
         distance[distance > NEAR] = np.nan

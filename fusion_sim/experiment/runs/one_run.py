@@ -10,11 +10,13 @@ from fusion_sim.core.errors import InputError
 from fusion_sim.experiment.evaluation.blocks import play_and_judge
 from fusion_sim.experiment.results import Run
 from fusion_sim.experiment.runs.recorder import Recorder, in_world
+from fusion_sim.experiment.runs.tracks import TrackRecorder
 from fusion_sim.experiment.scoring.metrics import measured
 from fusion_sim.experiment.scoring.requirements import declarations_table
 from fusion_sim.experiment.studies.tabulation import accounts, as_table
 from fusion_sim.experiment.training import Training, runnable, train
 from fusion_sim.parallel.workers import Progress, Workers
+from fusion_sim.recogniser import Step
 from fusion_sim.scenario import Strategy, load_scenario
 from fusion_sim.scenario.joints import joined
 from fusion_sim.scenario.load import Source
@@ -97,10 +99,16 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
     sensors = (*world.sensors, *joined(chosen, world.sensors))
     recorder = Recorder(world.classes, sensors, loaded.category_classes)
     recogniser = training.fits[chosen.name].recogniser
-    (stretches,) = play_and_judge(world, [number], {chosen.name: recogniser}, recorder.add).values()
+    tracks = TrackRecorder(recogniser.centre.tracking)
+
+    def record(step: Step[str]) -> None:
+        recorder.add(step)
+        tracks.add(step)
+
+    (stretches,) = play_and_judge(world, [number], {chosen.name: recogniser}, record).values()
     rows = measured(stretches, loaded, stretches=loaded.is_replay)
     margins = np.asarray(recogniser.centre.margins)
-    return Run(
+    played = Run(
         scenario=loaded,
         strategy=chosen.name,
         number=loaded.run,
@@ -115,6 +123,7 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
         notes=training.notes,
         declarations=declarations_table(stretches, loaded),
     )
+    return tracks.added_to(played)
 
 
 def _episode_number(world: World, episode: str) -> int:

@@ -11,6 +11,7 @@ from fusion_sim.core.clock import NEVER
 from fusion_sim.experiment.results import Run, Timeline
 from fusion_sim.experiment.runs.recorder import Recorder, class_changes
 from fusion_sim.experiment.runs.segments import segments
+from fusion_sim.experiment.runs.tracks import tracks_table
 from fusion_sim.experiment.scoring.judge import Judge
 from fusion_sim.experiment.scoring.metrics import METRICS, measured
 from fusion_sim.experiment.studies.tabulation import accounts, as_table
@@ -19,6 +20,7 @@ from fusion_sim.live import LiveRecogniser
 from fusion_sim.recogniser.hindsight import Hindsight
 from fusion_sim.recogniser.playback import Playback
 from fusion_sim.recogniser.recognition import Recognition, Recordings
+from fusion_sim.recogniser.scan_playback import TrackPlayback
 from fusion_sim.scenario import Scenario
 from fusion_sim.scenes.tally import Rows
 from fusion_sim.world.course import Course
@@ -57,7 +59,19 @@ def recognise(live: LiveRecogniser, recordings: Recordings) -> Run:
         calibration=trained.calibration,
         notes=recognition.notes,  # `train` has given those on training
         scores=_scores(stretches, timelines, scenario),
+        tracks=_tracks(recognition.episodes, timelines, scenario.classes),
     )
+
+
+def _tracks(
+    episodes: Sequence[Playback], timelines: Sequence[Timeline], classes: Sequence[str]
+) -> pd.DataFrame:
+    tables = [
+        tracks_table(episode.picture, episode.name, timeline.in_set, classes)
+        for episode, timeline in zip(episodes, timelines, strict=True)
+        if isinstance(episode, TrackPlayback)
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
 def _played(
@@ -66,7 +80,9 @@ def _played(
     """An episode's timeline, a judge's counts on its labelled stretches, and its reports' fates."""
     labels, hindsight = recognition.labels, Hindsight(recognition.recogniser, episode)
     recorder = Recorder(scenario.classes, sensors, scenario.category_classes)
-    judge = Judge(scenario.model_copy(update={"requirements": []}), [_THERE_THROUGHOUT])
+    judge = Judge(
+        scenario.model_copy(update={"requirements": []}), [_THERE_THROUGHOUT]
+    )
     for step in recognition.steps(episode):
         recorder.add(step)
         hindsight.add(step)
@@ -74,6 +90,7 @@ def _played(
     (timeline,), counts = recorder.timelines([episode.name], labels), judge.rows()
     timeline = replace(
         timeline,
+        positions=episode.picture.position if isinstance(episode, TrackPlayback) else None,
         hindsight=hindsight.probabilities(),
         changes=class_changes(counts, labels, range(len(counts["track"]))),
     )

@@ -7,12 +7,18 @@ from typing import Any
 import pandas as pd
 
 from fusion_sim.experiment import METRICS, Run, Timeline
-from fusion_sim.report import story, strategies, stretches, titles, wording
+from fusion_sim.report import story, strategies, stretches, titles, track_story, wording
 from fusion_sim.report.descriptions import common, requirements
-from fusion_sim.report.export.spreadsheets import categories_csv, segments_csv, timeline_csv
+from fusion_sim.report.export.spreadsheets import (
+    categories_csv,
+    segments_csv,
+    table_csv,
+    timeline_csv,
+)
 from fusion_sim.report.export.summary import run_summary
 from fusion_sim.report.figures.tasking import tasking_figure
 from fusion_sim.report.figures.timeline import timeline_figure
+from fusion_sim.report.figures.tracks import tracks_figure
 from fusion_sim.report.page.data import run_view
 from fusion_sim.report.parts import (
     DETAILS,
@@ -53,6 +59,10 @@ def _stories_fit(run: Run) -> bool:
 
 def _is_tasked(run: Run) -> bool:
     return any(timeline.aims for timeline in run.timelines)
+
+
+def _has_tracks(run: Run) -> bool:
+    return len(run.tracks.columns) > 0
 
 
 def _stories(run: Run, limit: int) -> list[story.Story]:
@@ -121,6 +131,7 @@ def remarks(run: Run) -> Iterator[str]:
     losses = [f"{count:,} of {sent[name]:,} from {name}" for name, count in gone.items() if count]
     if losses:
         yield f"Reports lost or dropped: {first_few(losses)}."
+    yield from track_story.on_false_tracks(run)
     conflicts = story.total_conflicts(run)
     if conflicts:
         yield f"The sensors were in total conflict at {counted(conflicts, 'estimate')}."
@@ -159,6 +170,7 @@ DESCRIPTION = Description[Run](
         Interactive(lambda run: run_view(run, _stories(run, _LONGEST_STORY))),
         Picture("timeline", timeline_figure, on=FOLDER | NOTEBOOK),
         Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
+        Picture("tracks", tracks_figure, title="Reports and tracks", when=_has_tracks),
         Table(endings, on=NOTEBOOK),
         Table(stretches.scores),
         Table(requirements.of_run),
@@ -168,6 +180,7 @@ DESCRIPTION = Description[Run](
         File("scenario.yaml", common.scenario_yaml),
         File("timeline.csv", timeline_csv),
         File("segments.csv", segments_csv, when=lambda run: run.is_recognition),
+        File("tracks.csv", lambda run: table_csv(run.tracks), when=_has_tracks),
         File("categories.csv", categories_csv, when=lambda run: bool(run.scenario.categories)),
         File("summary.json", run_summary),
     ],

@@ -24,6 +24,7 @@ from fusion_sim.report.figures import style
 from fusion_sim.report.figures.scales import TimeAxis, bars
 from fusion_sim.report.figures.style import FAINT, INK, MUTED, colour, finish, literal, marker
 from fusion_sim.report.figures.tasking import AIMS, draw_aims
+from fusion_sim.report.figures.tracks import MAY_SWAP, SWAP, draw_track
 from fusion_sim.report.strategies import counts_votes
 from fusion_sim.scenes.scene import Aim
 
@@ -239,6 +240,13 @@ def _draw_categories(ax: Axes, run: Run, timeline: Timeline, axis: TimeAxis) -> 
         ax.add_collection(PolyCollection(outlines, color=INK, linewidths=0.2))
 
 
+def _plot_track(ax: Axes, run: Run, target: str | None = None) -> Axes:
+    timeline, axis = _chosen(run, target)
+    draw_track(ax, timeline, axis)
+    _name_rows(ax, ["track"], "")
+    return finish(axis.apply(ax))
+
+
 def plot_conflict(ax: Axes, run: Run, target: str | None = None) -> Axes:
     """The conflict between the sensors' accumulated evidence.
 
@@ -350,6 +358,9 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     if categories:
         panels.insert(2, plot_categories)
         heights.insert(2, max(0.3 * len(categories), 0.65))
+    if any(timeline.association for timeline in chosen):
+        panels.insert(2, _plot_track)
+        heights.insert(2, 0.22)
     keys = _keys(run, chosen)
     plot_width, above, below, head = 5.6, 0.35, 0.4, 0.3
     cell_width = left + plot_width + 0.3
@@ -399,6 +410,9 @@ def _keys(run: Run, chosen: Sequence[Timeline]) -> dict[str, Artist]:
         keys["injected fault"] = Line2D([], [], **_FAULT)
     if any(timeline.categories for timeline in chosen):
         keys["declared"] = Line2D([], [], color=INK, linewidth=2.5)
+    if any(timeline.association for timeline in chosen):
+        keys["tracks may swap"] = Patch(linewidth=0, **MAY_SWAP)
+        keys["change of track"] = Line2D([], [], **SWAP)
     for name, look in AIMS.items():
         if any((a == Aim[name.upper()]).any() for each in chosen for a in each.aims.values()):
             keys[name] = Patch(linewidth=0, **look)

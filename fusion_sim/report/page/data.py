@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.experiment import Comparison, Run, Sweep, Testimony, Timeline
 from fusion_sim.fusion import Status
-from fusion_sim.report import story, strategies, tables, wording
+from fusion_sim.report import story, strategies, tables, track_story, wording
 from fusion_sim.report.figures import style
 from fusion_sim.report.figures.comparison import CURVES, curve, curve_extent
 from fusion_sim.report.figures.sweep import axis_of, sweep_extent
@@ -28,6 +28,7 @@ from fusion_sim.world.zones import outline_of
 
 BUDGET = 5_000_000  # bytes
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000
+_MOST_POINTS = 15_000  # of tracks, and of reports
 
 
 def run_view(run: Run, stories: list[story.Story]) -> View:
@@ -38,7 +39,7 @@ def run_view(run: Run, stories: list[story.Story]) -> View:
         "forgetting": strategies.forgetting_of(run),
         "total_conflicts": story.total_conflicts(run),
     }
-    scripts = ["target.js", "timeline.js", "map.js", "evidence.js", "run.js"]
+    scripts = ["target.js", "timeline.js", "map.js", "tracks.js", "evidence.js", "run.js"]
     return View("run.html", scripts, _of_run(run), values)
 
 
@@ -85,6 +86,25 @@ def _of_run(run: Run) -> dict[str, object]:
         # Sensors that are joined into one stand together in their middle.
         "sensors": [{"name": s, "faults": [], **places.get(s, centre)} for s in run.sensors],
         "targets": [_of_target(run, timeline, times, frames) for timeline in run.timelines],
+        "tracker": _of_tracker(run) if len(run.scans) else None,
+    }
+
+
+def _of_tracker(run: Run) -> dict[str, object]:
+    """Rows that begin with a time and a place, thinned where there are too many."""
+    tracks, scans = (each[:: len(each) // _MOST_POINTS + 1] for each in (run.tracks, run.scans))
+    return {
+        "reports": scans[["time", "x", "y", "bearing", "track"]].to_numpy(float),
+        "tracks": [
+            {"number": number, "points": own[["time", "x", "y"]].to_numpy()}
+            for number, own in tracks.groupby("track")
+        ],
+        "swaps": [
+            [each.times[step], *each.positions[step]]
+            for each in run.timelines
+            if each.positions is not None
+            for step, _, _ in track_story.swaps(each)
+        ],
     }
 
 
@@ -139,7 +159,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             ignorance[heard, column] = looks.ignorance[latest]
     fused = ("belief", "plausibility", "probability", "gap", "trust")
     places = np.searchsorted(times, timeline.times)
-    aims = np.zeros(timeline.status.shape, np.int64)
+    aims, association = np.zeros(timeline.status.shape, np.int64), timeline.association
     for sensor, own in timeline.aims.items():
         aims[:, run.sensors.index(sensor)] = own
     return {
@@ -149,6 +169,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
         "steps": len(timeline.times),
         "truth": story.truth_spells(timeline),
         "segments": [(each.steps.start, each.steps.stop, each.label) for each in timeline.segments],
+        "tracks": track_story.track_spells(timeline),
         "frames": frames,
         "unused": story.unused(timeline),
         "bits": {
@@ -156,6 +177,7 @@ def _of_target(run: Run, timeline: Timeline, times: Floats, most: int) -> dict[s
             "unknown": _bits(timeline.unknown),
             "distrusted": _bits(story.unheeded(timeline)),
             **{aim.name.lower(): _bits(aims == aim) for aim in Aim if aim and timeline.aims},
+            "maySwap": _bits(association.swap_chance >= track_story.CLOSE) if association else "",
             "stuck": _bits(timeline.status == Status.STUCK),
             "erratic": _bits(timeline.status == Status.ERRATIC),
             "conflicting": _bits(timeline.status == Status.CONFLICTING),

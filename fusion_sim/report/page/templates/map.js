@@ -54,10 +54,11 @@ function mapOf(targets, width, choose) {
       (real && DATA.deadlines.length ? "Long red dashes are a deadline. " : "") +
       (real && DATA.sensors.some((sensor) => sensor.ranges) ? "Ranges are those for this target's class. " : "") +
       "Each line has the mark of the class that the sensor last favoured, and is dashed under distrust." +
-      (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "");
+      (chosen.tasked.includes(true) ? " A blue beam is where a sensor is looking, and a dotted one where it is turning." : "") +
+      (DATA.tracker ? " Blue lines are tracks, and a cross is a change of track. Dots and rays are the latest reports; no track took a hollow one." : "");
     const attributes = { viewBox: `0 0 ${width} ${MAP.height}`, role: "img", "aria-label": "Map" };
     const covered = DATA.sensors.map((sensor, s) => coverage(sensor, sites[s], zoom, chosen.truthAt(step ?? 0)));
-    const layers = [real ? [covered, ground.cloneNode(true)] : [], beams, links, squares, names, marks];
+    const layers = [real ? [covered, ground.cloneNode(true)] : [], trackLayers(project, place), beams, links, squares, names, marks];
     return svg("svg", attributes, layers.map((layer) => svg("g", {}, layer)));
   };
 }

@@ -54,6 +54,7 @@ class Target {
   flag(name, index) { return Boolean((this.bits[name][index >> 3] >> (index & 7)) & 1); }
   inSet(step, c) { return step < 0 || this.flag("inSet", step * CLASSES.length + c); }
   unknown(step) { return step >= 0 && this.flag("unknown", step); }
+  maySwap(step) { return step >= 0 && this.flag("maySwap", step); }
   distrusted(step, s) { return this.flag("distrusted", step * SENSORS.length + s); }
   setAside(step, s) { return ["stuck", "erratic", "conflicting"].find((why) => this.flag(why, step * SENSORS.length + s)); }
   health(step, s) {

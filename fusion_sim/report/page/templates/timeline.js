@@ -118,6 +118,17 @@ function timelineOf(target, from, to, width, chooseClass) {
     return [rows, clipped(svg("path", { class: "truth", d: truth.join("") }))];
   }
 
+  function tracks(top) {
+    const middle = top + row / 2;
+    const close = filled(spells((step) => target.maySwap(step), middle, { fill: "var(--erratic)" }), {}, [svg("title", {}, "tracks may swap")]);
+    const held = target.tracks.map(([start, stop]) => bars([[edge(start), edge(stop)]], middle, { fill: "var(--ground)" }));
+    const names = target.tracks.map(([start, stop, number], index) => [
+      index && number !== target.tracks[index - 1][2] ? swapMark(edge(start), middle) : [],
+      edge(stop) - edge(start) > 24 ? svg("text", { class: "state", x: edge(start) + 7, y: middle }, String(number)) : [],
+    ]);
+    return [rowName("track", middle, 10, false), clipped(held, close, names)];
+  }
+
   function categories(top) {
     return DATA.categories.map(({ name }, k) => {
       const floor = top + (2 * k + 1.5) * row;
@@ -191,6 +202,7 @@ function timelineOf(target, from, to, width, chooseClass) {
     ["Stretches, in hindsight", target.segments.length ? row : 0, stretches],
     [margins ? "Gap to the leader: past its margin, a class goes" : `Gap to the leader, in ${MEASURE}${ownMargins.length ? " (dotted: margins)" : ""}`, 140, gaps],
     ["Hypothesis set", (CLASSES.length + rowOfNone) * row, hypothesisSet],
+    ["Its track, orange while it may swap with another", DATA.tracker ? row : 0, tracks],
     ["Belief in categories, underlined while declared", 2 * DATA.categories.length * row, categories],
     [`Reports${remarks.join("")}`, SENSORS.length * row, reports],
     ["Sensor health", healthRows.length * row, health],
