@@ -75,7 +75,12 @@ def plot_tracks(ax: Axes, run: Run) -> Axes:
 
 
 def tracks_figure(run: Run) -> Figure:
-    """`plot_tracks`, with a legend."""
+    """`plot_tracks`, with a legend.
+
+    Parameters
+    ----------
+    run : from `run` or `recognise`, with a tracker.
+    """
     figure = Figure(figsize=(7, 5.6), layout="constrained")
     ax = plot_tracks(figure.add_subplot(), run)
     title = f"{literal(run.scenario.name)}: {literal(titles.of_run(run), 80)}"
