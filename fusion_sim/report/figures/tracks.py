@@ -85,7 +85,7 @@ def tracks_figure(run: Run) -> Figure:
     ax = plot_tracks(figure.add_subplot(), run)
     title = f"{literal(run.scenario.name)}: {literal(titles.of_run(run), 80)}"
     ax.set_title(title, loc="left", size=style.NORMAL, color=MUTED)
-    keys = {"track": {"color": INK, "linewidth": 1.1}}
+    keys: dict[str, dict[str, Any]] = {"track": {"color": INK, "linewidth": 1.1}}
     if not run.is_recognition:
         keys |= {"true route": _ROUTE, "change of track": SWAP}
         keys |= {"a track's report": _TAKEN | {"color": INK}, "other report": _SPARE}
