@@ -22,6 +22,7 @@ nav:
       - scenario-reference.md
       - input.md
       - world.md
+      - method.md
       - strategies.md
       - suites.md
       - recordings.md
