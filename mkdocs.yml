@@ -15,6 +15,7 @@ nav:
   - Guide:
       - guide/watch.md
       - guide/compare.md
+      - guide/papers.md
       - guide/suite.md
       - guide/recordings.md
   - Reference:

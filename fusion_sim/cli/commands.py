@@ -72,7 +72,13 @@ def run(
 
 @app.command()
 def compare(
-    scenario: options.ScenarioName,
+    scenarios: Annotated[
+        list[str],
+        Argument(
+            metavar="SCENARIO...",
+            help="A scenario file, or the name of a bundled one. Several make one table of all.",
+        ),
+    ],
     strategies: options.Strategies = None,
     runs: options.Runs = None,
     seed: options.Seed = None,
@@ -88,12 +94,13 @@ def compare(
     formats: options.Formats = "",
     details: options.Details = False,
 ) -> None:
-    """Compare fusion strategies on the same Monte Carlo runs."""
-    loaded = _load(scenario)
+    """Compare fusion strategies on the same Monte Carlo runs, or rows of a table."""
+    loaded = [_load(each) for each in scenarios]
     startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import compare
 
-    work = partial(compare, loaded, options.listed(strategies), runs, seed, timelines=timelines)
+    source = loaded if len(loaded) > 1 else loaded[0]
+    work = partial(compare, source, options.listed(strategies), runs, seed, timelines=timelines)
     work = partial(work, jobs=jobs, scheduler=scheduler, chunk_size=chunk_size)
     _carry_out("compare", work, loaded, out, formats, overwrite, details, resume)
 
@@ -201,6 +208,8 @@ def check(scenario: options.ScenarioName) -> None:
     subjects = f"{len(world.targets)} target(s)"
     if world.episodes is not None:
         subjects = f"{len(world.episodes)} episodes"
+    elif world.scenario.is_one_look:
+        subjects = f"{len(world.run_numbers(None)):,} runs of one row each"
     print(
         f"{scenario} is valid: {len(world.classes)} classes, {len(world.sensors)} sensor(s), "
         f"{subjects}, up to {world.reports_per_run:,} reports a run."
@@ -255,7 +264,7 @@ def _load(source: str) -> "Scenario":
 def _carry_out(
     command: str,
     work: Callable[..., "Result"],
-    scenario: "Scenario",
+    loaded: "Scenario | list[Scenario]",
     out: Path | None,
     formats: str,
     overwrite: bool,
@@ -266,9 +275,11 @@ def _carry_out(
     from fusion_sim.report.files import RESULT_FILES, inputs_of, write_result
 
     figure_formats = options.figure_formats(formats)
-    title = f"{scenario.name}-{command}"
+    scenarios = loaded if isinstance(loaded, list) else [loaded]
+    title = "-".join([*(each.name for each in scenarios), command])
+    inputs = [file for each in scenarios for file in inputs_of(each)]
     with results_folder(
-        out, title, RESULT_FILES, inputs=inputs_of(scenario), overwrite=overwrite, resume=resume
+        out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite, resume=resume
     ) as folder:
         if command != "run":
             work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)

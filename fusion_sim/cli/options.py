@@ -24,7 +24,7 @@ Strategies = Annotated[
     str | None, Option(metavar="A,B", help="Presets, or strategies named in the scenario.")
 ]
 Runs = Annotated[
-    int | None, Option(min=1, help="How many runs: 1000 by default, or every episode of a replay.")
+    int | None, Option(min=1, help="How many runs: 1000 by default, or every episode or row.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 ChunkSize = Annotated[int | None, Option(min=1, help="Runs per task. It changes no result.")]

@@ -14,7 +14,9 @@ from fusion_sim.experiment.results import (
 from fusion_sim.experiment.runs.one_run import run, run_many
 from fusion_sim.experiment.runs.recognition import recognise
 from fusion_sim.experiment.scoring.metrics import METRICS, Metric
+from fusion_sim.experiment.studies.classification import Classification
 from fusion_sim.experiment.studies.comparison import compare
+from fusion_sim.experiment.studies.league import League
 from fusion_sim.experiment.studies.sweeps import sweep, sweep_result
 from fusion_sim.experiment.training import calibrate
 from fusion_sim.world.choices import check
@@ -22,9 +24,11 @@ from fusion_sim.world.choices import check
 __all__ = [
     "METRICS",
     "ClassChange",
+    "Classification",
     "Comparison",
     "Design",
     "Lead",
+    "League",
     "Metric",
     "Run",
     "Segment",

@@ -23,7 +23,8 @@ def on_table(world: World) -> Iterator[str]:
     if world.table is not None:
         yield from warnings(world.table)
     if world.folds is not None and world.folds.copies:
-        yield f"{world.folds.copies:,} row(s) are copies of others, and are used only once."
+        use = "learned from" if world.scenario.is_one_look else "used"
+        yield f"{world.folds.copies:,} row(s) are copies of others, and are {use} only once."
 
 
 def on_scenario(world: World) -> Iterator[str]:

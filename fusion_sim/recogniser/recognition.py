@@ -41,7 +41,7 @@ class Recognition:
             return cls._of_scans(recogniser, provenance, recordings)
         scenario, period = provenance.scenario, provenance.scenario.fusion.period
         layout = provenance.layout or _simulated_layout(recogniser.nodes)
-        table = read_unlabelled(layout, recordings, period or 1)
+        table = read_unlabelled(layout, recordings, period or 1, rows_apart=scenario.is_one_look)
         paces = {sensor.name: sensor.period for sensor in scenario.sensors if scenario.is_replay}
         classes = (*recogniser.centre.frame.classes, *scenario.unknown_classes)
         episodes = list(playbacks(table, recogniser.sensors, period, paces, classes))

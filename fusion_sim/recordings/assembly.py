@@ -45,7 +45,7 @@ class Assembly:
         """Take all the rows of some episodes."""
         rows = rows.reset_index(drop=True)
         order, ticks = np.arange(len(rows)), np.zeros(len(rows), np.int64)
-        about = rows[rows.columns.intersection(["label", "group", "episode", "line"])]
+        about = rows[rows.columns.intersection(["label", "group", "episode", "split", "line"])]
         if "time" in rows:
             ticks = (rows["time"] - rows.groupby("episode")["time"].transform("min")).to_numpy()
             order = in_order(rows)
@@ -114,6 +114,7 @@ class Assembly:
             if is_timed
             else None,
             notes=(*notes, *thin),
+            split=rows["split"].str.lower().to_numpy(str) if "split" in rows else None,
             **more,
         )
 

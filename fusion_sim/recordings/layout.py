@@ -12,7 +12,7 @@ from fusion_sim.core.clock import TICKS_PER_SECOND
 
 TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "day"]
 FeatureSet = Literal["basic", "full"]
-ROLES = ("label", "group", "episode")  # with the time, the columns that no sensor reads
+ROLES = ("label", "group", "episode", "split")  # with the time, the columns that no sensor reads
 NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 
 
@@ -76,6 +76,7 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
     default_label: str | None = None
     group: str | None = None
     episode: str | None = None
+    split: str | None = None
     time: str | tuple[str, ...] | None = None
     rate: Hertz | None = None
     time_unit: TimeUnit | None = None

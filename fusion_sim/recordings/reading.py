@@ -303,4 +303,5 @@ def _portable(layout: Layout, feeds: list[Feed]) -> Layout:
         return feed.model_copy(update={"file": None, "marks": tuple(marks)})
 
     gone = ("file", "dataset", "labels", "labels_header", "labels_unit", "default_label", "group")
-    return layout.model_copy(update={**dict.fromkeys(gone), "sensors": tuple(map(freed, feeds))})
+    update = {**dict.fromkeys([*gone, "split"]), "sensors": tuple(map(freed, feeds))}
+    return layout.model_copy(update=update)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.recordings.layout import Layout
@@ -42,6 +43,7 @@ class Table:
     layout: Layout | None = None  # how to read new recordings in the same way
     notes: tuple[str, ...] = ()  # on what the reader left out or decided by itself
     spells: Spells | None = None  # of a table with times
+    split: NDArray[np.str_] | None = None  # (rows,) the part of a fixed split, in lower case
 
     def select(self, classes: Sequence[str]) -> "Table":
         """A copy with only the rows of these classes, whose labels index them, and of none."""
@@ -84,6 +86,7 @@ class Table:
             episode_names=episode_names,
             times=None if self.times is None else self.times[kept],
             lines=self.lines[kept],
+            split=None if self.split is None else self.split[kept],
             unused=unused,
             left_out={name: int(n) for name, n in zip(self.label_names, counts, strict=True) if n},
         )
@@ -95,4 +98,5 @@ class Table:
         columns = self.labels, self.groups, self.episodes, self.times
         for array in (*self.features.values(), *columns, *(self.spells or ())):
             digest.update(b"-" if array is None else array.tobytes())
+        digest.update(b"" if self.split is None else self.split.tobytes())
         return digest.hexdigest()

@@ -43,18 +43,21 @@ def read_unlabelled(
     layout: Layout,
     recordings: Recordings,
     period: float = 1,
+    *,
+    rows_apart: bool = False,
 ) -> Table:
     """The looks in files, globs or data frames, given a trained table's `layout`.
 
     A mapping says which sensor each is for. Otherwise a table is for the sensors whose columns it
     has, and the words in its path settle any doubt. An episode is what the episode column names,
     or else a file, together with those of the other sensors whose paths differ only in such words.
-    Where the layout has no times, rows are `period` seconds apart.
+    Where the layout has no times, rows are `period` seconds apart; or with `rows_apart`, each is an
+    episode of its own.
     """
     tables = _all_tables(recordings)
     timed = layout if layout.is_timed else layout.model_copy(update={"rate": 1 / period})
     try:
-        table = _read(timed, tables)
+        table = _read(timed, tables, rows_apart)
     except ScenarioError as error:
         raise ScenarioError(condensed(error.problems)) from None
     if all(np.isnan(features).any(axis=1).all() for features in table.features.values()):
@@ -82,7 +85,9 @@ def _all_tables(recordings: Recordings) -> list[tuple[str | None, Path | pd.Data
     return [(sensor, each) for sensor, recording in given for each in _tables(recording)]
 
 
-def _read(layout: Layout, tables: Sequence[tuple[str | None, Path | pd.DataFrame]]) -> Table:
+def _read(
+    layout: Layout, tables: Sequence[tuple[str | None, Path | pd.DataFrame]], rows_apart: bool
+) -> Table:
     files = Files([table for _, table in tables if isinstance(table, Path)])
     are_few = len(tables) <= len(layout.sensors)
     parts = [_part(layout, files, sensor, table, keep=are_few) for sensor, table in tables]
@@ -102,6 +107,8 @@ def _read(layout: Layout, tables: Sequence[tuple[str | None, Path | pd.DataFrame
             columns = Columns(sheet, layout, {"episode", "label", *["time"] * is_counted})
             for source, rows in sources.read(columns, part.feeds):
                 rows["episode"] = prefix + rows["episode"] if "episode" in rows else name
+                if rows_apart:
+                    rows["episode"] = f"{prefix}line " + rows["line"].astype(str)
                 sources.put(source, rows)
             size += size_of(part.path)
         if size < assembly.BATCH_BYTES and number < len(recordings):

@@ -4,6 +4,7 @@
 render that: `text`, `figures`, `page` and `export`. `files` puts them all in a folder.
 """
 
+from fusion_sim.report.figures.classification import accuracy_figure, signals_figure
 from fusion_sim.report.figures.comparison import (
     comparison_figure,
     curves_figure,
@@ -11,6 +12,7 @@ from fusion_sim.report.figures.comparison import (
     plot_speed_and_risk,
 )
 from fusion_sim.report.figures.design import conditions_figure, declarations_figure, design_figure
+from fusion_sim.report.figures.ranks import ranks_figure
 from fusion_sim.report.figures.requirements import requirements_figure
 from fusion_sim.report.figures.sweep import plot_heat_map, plot_sweep, sweep_figure
 from fusion_sim.report.figures.tasking import tasking_figure
@@ -31,6 +33,7 @@ from fusion_sim.report.text.terminal import show
 __all__ = [
     "FIGURE_FORMATS",
     "RESULT_FILES",
+    "accuracy_figure",
     "comparison_figure",
     "conditions_figure",
     "curves_figure",
@@ -48,9 +51,11 @@ __all__ = [
     "plot_speed_and_risk",
     "plot_sweep",
     "plot_tracks",
+    "ranks_figure",
     "requirements_figure",
     "save",
     "show",
+    "signals_figure",
     "sweep_figure",
     "tasking_figure",
     "timeline_figure",

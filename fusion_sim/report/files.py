@@ -20,7 +20,7 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
 def _file_names(description: Description[Any]) -> Iterator[str]:
-    yield from ("report.html", f"{description.stem}.tex", f"{description.stem}.md")
+    yield from ("report.html", *typesetting.file_names(description.stem))
     for part in description.parts:
         if isinstance(part, File):
             yield part.name
@@ -74,5 +74,5 @@ def _contents(result: Result, formats: Sequence[str]) -> Contents:
         elif isinstance(part, Picture):
             for kind in formats:
                 yield f"{part.stem}.{kind}", [gallery.image(part, kind)]
-    yield from typesetting.files(description.stem, typesetting.tables_of(result))
+    yield from typesetting.files_of(result)
     yield "report.html", [page(result, gallery).encode()]

@@ -92,6 +92,7 @@ class Table(Part[R]):
     on: Medium = DETAILS | PAGE | PAPER
     anchor: str = ""  # its id on the page, for links and styles
     folded_under: str = ""  # a heading, under which the page opens only the first of several
+    is_main: bool = False  # the one that a paper prints, which gets a LaTeX file to itself
     paper_columns: int | None = None  # a table with more columns of numbers is cut into parts
     terminal_columns: int | None = None
     only_if_it_fits: bool = False  # the terminal leaves it out, where it would otherwise wrap it

@@ -2,10 +2,10 @@
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from fusion_sim.experiment import Comparison, Run, Sweep
+from fusion_sim.experiment import Comparison, League, Run, Sweep
 from fusion_sim.report import wording
 from fusion_sim.scenario import (
     DeclaringSensor,
@@ -44,6 +44,7 @@ class Lineup:
     contenders: list[str]
     limits: list[str]
     has_tracks: bool = False  # so that the limit is known association, and not exact Bayes
+    display_names: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of_comparison(cls, comparison: Comparison) -> Self:
@@ -61,13 +62,14 @@ class Lineup:
             contenders=[name for name in names if name not in limits],
             limits=[name for name in names if name in limits],
             has_tracks=scenario.has_tracks,
+            display_names=scenario.display_names,
         )
 
     @property
     def labels(self) -> dict[str, str]:
         """What each strategy is called, by its name."""
-        labels = {name: name for name in self.contenders}
-        return labels | {name: f"{name} (limit)" for name in self.limits}
+        shown = {n: self.display_names.get(n, n) for n in (*self.contenders, *self.limits)}
+        return shown | {name: f"{shown[name]} (limit)" for name in self.limits}
 
     @property
     def on_limits(self) -> str:
@@ -75,6 +77,14 @@ class Lineup:
         if self.limits and self.has_tracks:
             return "The limit is told which target each report is of."
         return "The limit is exact Bayes on the simulator's own model." if self.limits else ""
+
+
+def league_labels(league: League) -> dict[str, str]:
+    """In the order in which the strategies were given. Any scenario may give a display name."""
+    labels = {name: name for name in league.table["strategy"]}
+    for each in league.comparisons.values():
+        labels |= {n: label for n, label in Lineup.of_comparison(each).labels.items() if label != n}
+    return labels
 
 
 def strategy_of(run: Run) -> Strategy:
@@ -157,6 +167,9 @@ def _parts(strategy: Strategy, scenario: Scenario, folds: list[Any]) -> dict[str
         node = joint_node(strategy, sensors).classifier
         nodes = [f"one {node} node on all the features"]
         combination[0] = f"{strategy.over_time} over time"
+    if scenario.is_one_look:
+        is_joint = joined(strategy, [each.name for each in sensors])
+        combination = [] if is_joint else [f"{strategy.over_sensors} over sensors"]
     if isinstance(strategy.reliability, dict):
         combination += [f"{s} discounted to {r:g}" for s, r in strategy.reliability.items()]
     else:

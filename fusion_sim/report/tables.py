@@ -19,6 +19,7 @@ class MeanCell:
 
     mean: str
     interval: str
+    is_best: bool = False  # it is then typeset in bold
 
 
 Cell = str | MeanCell
@@ -33,6 +34,7 @@ class TextTable:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
     names: int = 1
+    ends_in_summary: bool = False  # so its last row is set off by a rule
 
 
 def narrowed(table: TextTable, most: int | None) -> list[TextTable]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fusion_sim.experiment import Comparison, Design, Run, Sweep
+from fusion_sim.experiment import Classification, Comparison, Design, Run, Sweep
 from fusion_sim.report.wording import counted, stated_risk
 from fusion_sim.scenario import Scenario
 
@@ -22,6 +22,21 @@ def of_comparison(comparison: Comparison) -> str:
     if comparison.n_units is not None:
         runs += f" on {counted(comparison.n_units, comparison.unit)}"
     return _with_settings(runs, comparison.scenario)
+
+
+def of_classification(result: Classification) -> str:
+    rows = counted(result.n_runs // result.repeats, "row")
+    return f"{rows}, {protocol(result.scenario)}, seed {result.scenario.seed}"
+
+
+def protocol(scenario: Scenario) -> str:
+    """How a scenario's strategies are tested."""
+    if not scenario.is_one_look or (data := scenario.data) is None:
+        return "at the end of each run"
+    how = "a fixed split" if data.split else f"{data.folds}-fold cross-validation"
+    if data.repeats > 1:
+        how += f" repeated {data.repeats} times"
+    return how + " with corrupted test rows" * (data.corruption is not None)
 
 
 def of_sweep(sweep: Sweep) -> str:

@@ -7,6 +7,7 @@ from fusion_sim.recordings import Table
 from fusion_sim.scenario.aim_checks import check_aims
 from fusion_sim.scenario.categories import ANY, reached
 from fusion_sim.scenario.checking import among, check, distinct
+from fusion_sim.scenario.one_look_checks import check_one_look
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor
 from fusion_sim.scenario.sensor_checks import check_sensors
@@ -27,6 +28,7 @@ def check_scenario(scenario: Scenario, table: Table | None) -> Findings:
     yield from check_tracking(scenario)
     yield from check_strategies(scenario)
     yield from check_data(scenario, table)
+    yield from check_one_look(scenario, table)
     yield from _timing(scenario, table)
 
 
@@ -63,6 +65,8 @@ def _categories(scenario: Scenario) -> Findings:
 
 @check
 def _timing(scenario: Scenario, table: Table | None) -> Findings:
+    if scenario.is_one_look:
+        return
     if scenario.is_replay:
         seconds, rows = extent(scenario, table)
     elif scenario.duration is None:

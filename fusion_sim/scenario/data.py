@@ -9,14 +9,19 @@ from fusion_sim.recordings.layout import Hertz, TimeUnit, known_zone
 from fusion_sim.scenario.fields import (
     NUMBER,
     WHOLE,
+    Count,
     Many,
     Name,
+    Positive,
+    Probability,
     Section,
     Some,
     Text,
 )
 
 Rate = Annotated[Hertz, NUMBER]
+TRAIN = "train"
+SPLIT_PARTS = (TRAIN, "test")
 
 
 def _codec(name: str) -> str:
@@ -25,6 +30,19 @@ def _codec(name: str) -> str:
     except LookupError:
         raise ValueError(f"unknown encoding {name!r}; expected one such as utf-8 or gbk") from None
     return name
+
+
+class Corruption(Section):
+    """Test rows that are spoilt on purpose. Training and calibration never see them so."""
+
+    wrong_class: Probability = 0
+    """The share of rows in which one sensor, drawn at random, shows a row of another class."""
+    noisy: Probability = 0
+    """The share of rows in which some sensors, drawn at random, get Gaussian noise."""
+    noise: Positive = 0.5
+    """Its standard deviation, as a share of each column's range."""
+    noisy_sensors: Count | None = None
+    """How many sensors get it. Half of them, if left out."""
 
 
 class Data(Section):
@@ -51,6 +69,12 @@ class Data(Section):
     """The label of rows that have none, such as those of a file with no interval."""
     folds: Annotated[int, Field(ge=2), WHOLE] = 5
     """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
+    repeats: Annotated[int, Field(ge=1, le=100), WHOLE] = 1
+    """How many times the folds are dealt, on a table whose rows are each tested once."""
+    split: Name | None = None
+    """In place of folds, for such a table: a column that says `train` or `test`."""
+    corruption: Corruption | None = None
+    """For such a table: test rows with a sensor that shows a wrong class, or with noise."""
     group: Name | None = None
     """A column whose equal values, such as one person's rows, stay in the same part."""
     episode: Name | None = None

@@ -14,6 +14,7 @@ from fusion_sim.recordings import Table
 from fusion_sim.scenario.checks import check_scenario
 from fusion_sim.scenario.document import Document
 from fusion_sim.scenario.fields import AlreadyReported, Section, Unquoted
+from fusion_sim.scenario.per_column import as_typed, with_sensor_per_column
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.table import whole_table
 from fusion_sim.scenario.validation import validate
@@ -83,8 +84,13 @@ def build(document: Document) -> Scenario:
     """The scenario that a document describes, if nothing is wrong with it."""
     scenario = _filled_in(validate(document), document.path)
     table = _table(scenario, document)
+    places: list[int] = []
+    if table and any(getattr(s, "per_column", False) for s in getattr(scenario, "sensors", ())):
+        scenario, places = with_sensor_per_column(scenario, table)
+        table = whole_table(scenario)
     scenario = _with_classes(scenario, table)
-    for key, message in check_scenario(scenario, table):
+    findings = ((as_typed(key, places), text) for key, text in check_scenario(scenario, table))
+    for key, message in dict.fromkeys(findings):
         document.report(key, message)
     if not document.problems and scenario.conditions:
         from fusion_sim.scenario.conditions import check_conditions  # it builds scenarios itself

@@ -42,6 +42,8 @@ class ColumnsSensor(RecordedSensor, FeatureSensor):
 
     columns: Some[Name]
     """The columns of `data` that it reads. Globs such as `torso_*` are allowed."""
+    per_column: bool = False
+    """Whether each of these columns is a sensor of its own, named after the column."""
     window: Period | None = None
     """Seconds of raw samples that become one look."""
     step: Period | None = None

@@ -32,6 +32,11 @@ Classes = Annotated[list[Name], Field(max_length=limits.CLASSES), ONE_OR_MORE]
 Targets = Annotated[list[Target], Field(min_length=1, max_length=limits.TARGETS), ONE_OR_MORE]
 
 
+Curve = Literal[
+    "accuracy", "set_size", "true_class_belief", "true_class_probability", "true_class_plausibility"
+]
+
+
 @dataclass
 class _Origin:
     file: Path | None = field(default=None, compare=False)  # equal wherever they came from
@@ -51,9 +56,10 @@ class Scenario(Section):
     run: Annotated[int, Field(ge=0, le=10**9), WHOLE] = 0
     """Which of the seed's runs `run` shows. In a replay, the episodes are numbered from 0."""
     runs: Annotated[int, Field(ge=1, le=10**7), WHOLE] | None = None
-    """How many runs `compare` makes: 1,000 if left out, or every episode of a replay."""
+    """How many runs `compare` makes: 1,000 if left out, or every episode or row."""
     duration: Span | None = None
-    """Seconds that a run lasts. A replay lasts as long as its episode, if left out."""
+    """Seconds that a run lasts. A replay lasts as long as its episode, if left out; and on any
+    other table each row is then tested once, as a run of one look."""
     distance_unit: Name | None = None
     """What positions and ranges are measured in, such as `m`. It only labels maps and axes."""
     classes: Classes = Field(default_factory=list)
@@ -95,6 +101,11 @@ class Scenario(Section):
     curves_from: Literal["start", "appearance"] = "start"
     """Whether a comparison's curves count time from the start of a run, or from when each target
     appears."""
+    curve_panels: Some[Curve] | None = None
+    """The panels of a comparison's curves.png. Belief, probability and plausibility, if left
+    out."""
+    display_names: dict[Name, Name] = Field(default_factory=dict)
+    """A map from a strategy's name to what a comparison's tables and figures call it."""
 
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -147,6 +158,11 @@ class Scenario(Section):
     def has_tracks(self) -> bool:
         """Whether any sensor's reports do not say which target they are of."""
         return any(sensor.measures for sensor in self.sensors)
+
+    @property
+    def is_one_look(self) -> bool:
+        """Whether each row of a table is a run of one look."""
+        return self.data is not None and not self.is_replay and self.duration is None
 
     @property
     def is_replay(self) -> bool:

@@ -108,6 +108,7 @@ def _keys(data: Data, is_replay: bool, files: list[Path | None]) -> Findings:
     times = data.time if isinstance(data.time, list) else [data.time]
     for role, name in [
         ("group", data.group),
+        ("split", data.split),
         ("episode", data.episode),
         *(("time", t) for t in times),
     ]:
@@ -157,6 +158,8 @@ def _classes(scenario: Scenario, table: Table) -> Findings:
 
 @check
 def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
+    if data.split is not None:
+        return
     key, fix = ("data", "folds"), "or list only the other classes in 'classes'"
     units, unit = (table.episodes, "episode") if table.groups is None else (table.groups, "group")
     copies = ""
@@ -167,8 +170,8 @@ def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
     if (count := len(np.unique(units[table.labels >= 0]))) < data.folds:
         yield key, f"{data.folds} folds need as many {unit}s, and the table has {count}{copies}"
         return
-    # A replay holds out whatever episodes there are. Other runs draw every class from each fold.
-    needed = 2 if scenario.is_replay else data.folds
+    # Episodes and single rows are held out as they come. Other runs draw every class from a fold.
+    needed = 2 if scenario.is_replay or scenario.is_one_look else data.folds
     for label, name in enumerate(table.label_names):
         count = len(np.unique(units[table.labels == label]))
         if count < needed and label < len(scenario.classes):

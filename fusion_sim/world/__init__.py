@@ -2,16 +2,18 @@
 
 from fusion_sim.scenario import Scenario, load_table
 from fusion_sim.scenes.scene import FATES
+from fusion_sim.world.one_look import OneLook
 from fusion_sim.world.replay import Replay
 from fusion_sim.world.simulation import Simulation
 from fusion_sim.world.world import Purpose, World
 
-__all__ = ["FATES", "Purpose", "Replay", "Simulation", "World", "build_world"]
+__all__ = ["FATES", "OneLook", "Purpose", "Replay", "Simulation", "World", "build_world"]
 
 
 def build_world(scenario: Scenario) -> World:
     """The world of a checked scenario, with its table read if it has one."""
     table = None if scenario.data is None else load_table(scenario)
-    world = (Replay if scenario.is_replay else Simulation)(scenario, table)
+    kind = Replay if scenario.is_replay else OneLook if scenario.is_one_look else Simulation
+    world = kind(scenario, table)
     _ = world.variants  # so that a faulty condition is refused at once
     return world

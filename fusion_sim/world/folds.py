@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table
+from fusion_sim.scenario.data import TRAIN
 from fusion_sim.world.pool import Pool
 from fusion_sim.world.streams import generator
 
@@ -17,28 +19,39 @@ NEAR_STEPS = 3  # of the columns' resolutions, summed: a row this near shows tha
 class Folds:
     """Stratified, seeded folds that keep each group, or else each episode, on one side.
 
-    A row that is a copy of another says nothing new, so no node learns it and no run shows it.
+    A row that is a copy of another says nothing new, so no node learns it and no run draws it.
+    The rows are dealt anew for each repeat, and folds are numbered through all the repeats. A fixed
+    split is one fold, which holds out the test rows.
     """
 
     def __init__(self, scenario: Scenario, table: Table) -> None:
         assert scenario.data is not None
         self.table = table
-        self.count = scenario.data.folds
+        self.count = scenario.data.folds if table.split is None else 1
         self.names = (*scenario.classes, *scenario.unknown_classes)
         rows = np.arange(len(table.labels))
-        original = rows if scenario.is_replay else originals(table, self.count)
+        original = rows if scenario.is_replay else originals(table, scenario.data.folds)
+        if table.split is not None:
+            # Of equal rows, the first test row stands for all, so that none of them is learned.
+            tests, first = np.flatnonzero(table.split != TRAIN)[::-1], rows.copy()
+            first[original[tests]] = tests
+            original = first[original]
+        self.original = original
         self.copies = int(np.sum(original != rows))
         self.usable: Flags = (table.labels >= 0) & (original == rows)
         self.known: Flags = self.usable & (table.labels < len(scenario.classes))
         self.groups = table.episodes if table.groups is None else table.groups
-        self.of_row = self._dealt(generator(scenario.seed, "folds"))
-        if self.groups is None:
-            self.of_row = self.of_row[original]
+        later = [("folds", repeat) for repeat in range(1, scenario.data.repeats)]
+        streams = [generator(scenario.seed, *names) for names in [("folds",), *later]]
+        self.dealings = np.array([self._dealt(rng) for rng in streams])  # (repeats, rows)
+        if self.groups is None and table.split is None:
+            self.dealings = self.dealings[:, original]
+        self.of_row = self.dealings[0]
         self._pools: dict[tuple[int, bool], Pool] = {}
         self.complete: dict[str, Flags] = {
             name: np.isnan(x).sum(axis=1) == 0 for name, x in table.features.items()
         }
-        for fold in range(self.count):
+        for fold in range(self.count * len(self.dealings)):
             for sensor in self.complete:
                 if len(np.unique(table.labels[self.library_rows(sensor, fold)])) < 2:
                     raise InputError(
@@ -46,16 +59,28 @@ class Folds:
                         "rows of fewer than two classes to learn from; use more folds or more data"
                     )
 
+    def held_out(self, fold: int) -> Flags:
+        """The rows that a fold does not learn from. The fold -1 learns from all."""
+        if fold < 0:
+            return np.zeros(len(self.of_row), bool)
+        repeat, place = divmod(fold, self.count)
+        return np.asarray(self.dealings[repeat] == place)
+
+    @cached_property
+    def tested(self) -> Integers:
+        """The labelled rows that are held out. A copy is, only if its original is held out too."""
+        with_original = (self.dealings == self.dealings[:, self.original]).all(axis=0)
+        flags: Flags = with_original & (self.of_row < self.count) & (self.table.labels >= 0)
+        return np.flatnonzero(flags)
+
     def library_rows(self, sensor: str, fold: int) -> Integers:
         """The table's rows that make up a sensor's library, in order."""
-        return np.flatnonzero((self.of_row != fold) & self.known & self.complete[sensor])
+        return np.flatnonzero(~self.held_out(fold) & self.known & self.complete[sensor])
 
     def require_held_out(self, labels: Sequence[int]) -> None:
         """Refuse folds that have no row to show for one of these classes."""
-        for fold in range(self.count):
-            for label in np.setdiff1d(
-                labels, self.table.labels[self.usable & (self.of_row == fold)]
-            ):
+        for fold in range(self.count * len(self.dealings)):
+            for label in np.setdiff1d(labels, self.table.labels[self.usable & self.held_out(fold)]):
                 raise InputError(
                     f"data.folds: fold {fold} has no held-out row of class {self.names[label]!r} "
                     f"for runs to draw; use fewer than {self.count} folds, or add rows of it"
@@ -64,8 +89,8 @@ class Folds:
     def pool(self, fold: int, held_out: bool) -> Pool:
         """The rows that evaluation runs draw from, or those that training runs do."""
         if (fold, held_out) not in self._pools:
-            shown = (self.of_row == fold) & self.usable
-            rows = np.flatnonzero(shown if held_out else (self.of_row != fold) & self.known)
+            out = self.held_out(fold)
+            rows = np.flatnonzero(out & self.usable if held_out else ~out & self.known)
             # A held-out fold is a small sample, whose oddities many looks do not average away. To
             # be like it, a training track resamples half a fold's worth of rows: a whole fold's
             # worth lost the true class too often on small tables, where all that is learned errs.
@@ -75,6 +100,8 @@ class Folds:
 
     def _dealt(self, rng: np.random.Generator) -> Integers:
         """Each row's fold. Known classes are dealt first, so that other rows cannot sway them."""
+        if self.table.split is not None:
+            return (self.table.split == TRAIN).astype(np.int64)
         labels, known = self.table.labels, self.known
         of_row = np.empty(len(labels), dtype=np.int64)
         if self.groups is None:

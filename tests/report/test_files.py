@@ -33,7 +33,8 @@ def test_each_result_writes_its_files_in_every_format(run, comparison, make_swee
         (
             comparison,
             "comparison",
-            {"runs.csv", "summary.json", "comparison.tex", "comparison.md", *curves},
+            {"runs.csv", "summary.json", "comparison.md", *curves}
+            | {"comparison.tex", "comparison-details.tex"},
         ),
         (make_sweep({"seed": [1, 2]}), "sweep", {"sweep.csv", "sweep.tex", "sweep.md"}),
     ]:

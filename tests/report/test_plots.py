@@ -65,7 +65,7 @@ def test_a_class_that_goes_below_the_panel_is_marked_on_its_floor(ax, run):
 
 def test_votes_are_called_votes(ax, run, comparison):
     assert "Votes" in report.plot_gaps(ax, replace(run, strategy="vote")).get_ylabel()
-    assert "share of the votes" in report.curves_figure(comparison).axes[1].get_title()
+    assert "share of the votes" in report.curves_figure(comparison).get_suptitle()
 
 
 def test_injected_faults_lie_along_their_sensors_row(ax, run):

@@ -9,6 +9,7 @@ import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
+from fusion_sim.experiment.scoring.signals import of_one_look
 from fusion_sim.experiment.scoring.tracking import TrackJudge
 from fusion_sim.fusion import TOTAL_CONFLICT, Findings
 from fusion_sim.fusion.evidence import at_label, leaders
@@ -84,6 +85,8 @@ class Judge:
                 "size": sizes,
                 "decision": np.where(findings.unknown, NONE_OF_THESE, leader),
             }
+            if self.scenario.is_one_look:
+                counts |= of_one_look(scene, estimates)
         self.tally.add(scene, **{name: values.astype(float) for name, values in counts.items()})
         for each in self.declarations:
             each.add(scene, findings)

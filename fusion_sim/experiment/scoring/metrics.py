@@ -24,6 +24,7 @@ class Metric:
 
 METRICS = {
     "accuracy": Metric("accuracy", "share", higher_is_better=True, yes_or_no=True),
+    "macro_f1": Metric("macro F1", "share", higher_is_better=True, yes_or_no=True),
     "step_accuracy": Metric("step accuracy", "share", higher_is_better=True),
     "true_class_lost": Metric("true class lost", "share", yes_or_no=True),
     "time_to_single": Metric("time to a single class", "seconds"),

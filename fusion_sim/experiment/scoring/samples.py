@@ -23,7 +23,7 @@ from scipy import sparse
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import to_ticks
 from fusion_sim.experiment.scoring.intervals import Mean
-from fusion_sim.world import World
+from fusion_sim.world import OneLook, World
 from fusion_sim.world.script import periodic
 
 # Data are tested in one fold and learned from in the others. Only the variance of the first can be
@@ -182,7 +182,9 @@ class Origins:
         order = np.argsort(tracks)
         # By track, in order: its number, and a row of the table that it shows.
         self._tracks = tracks[order]
-        if world.episodes is not None and table.episodes is not None:
+        if isinstance(world, OneLook):
+            self._first_row = world.repeats_and_rows(self._tracks)[1]
+        elif world.episodes is not None and table.episodes is not None:
             self._first_row = np.unique(table.episodes, return_index=True)[1][self._tracks]
         else:
             drawn = [_drawn(world, block) for block in blocks]
@@ -196,9 +198,9 @@ class Origins:
             return Sample(_numbered(run))
         place = self._tracks.searchsorted(track)
         rows = self._first_row[place]
-        group = None if folds.groups is None else _numbered(folds.groups[rows])
         if self._draws is None:
-            return Sample(_numbered(run), group)
+            return Sample(_numbered(run), _numbered(self._units(rows)))
+        group = None if folds.groups is None else _numbered(folds.groups[rows])
         places, own_track = np.unique(place, return_inverse=True)
         draws = Draws(self._draws.counts[places], self._draws.pool)
         return Sample(_numbered(run), group, folds.of_row[rows], own_track, draws)
@@ -214,7 +216,8 @@ class Origins:
             names["episode"] = np.array(table.episode_names, object)[table.episodes[rows]]
         if table.groups is not None:
             names["group"] = np.array(table.group_names, object)[table.groups[rows]]
-        return names | {"fold": folds.of_row[rows]}
+        repeat = self.world.repeats_and_rows(track)[0] if isinstance(self.world, OneLook) else 0
+        return names | {"fold": folds.dealings[repeat, rows]}
 
     def count(self) -> int | None:
         """The distinct rows, episodes or groups that the runs show. None in a simulation."""
@@ -222,8 +225,13 @@ class Origins:
             return None
         if folds.groups is None and self._draws is not None:
             return len(np.unique(self._draws.counts.indices))
-        assert folds.groups is not None
-        return len(np.unique(folds.groups[self._first_row]))
+        return len(np.unique(self._units(self._first_row)))
+
+    def _units(self, rows: Integers) -> Integers:
+        """Equal for rows of one group or, where there are no groups, for copies of one row."""
+        folds = self.world.folds
+        assert folds is not None
+        return (folds.original if folds.groups is None else folds.groups)[rows]
 
 
 def _drawn(world: World, runs: Sequence[int]) -> tuple[Integers, Any]:

@@ -1,14 +1,18 @@
-"""Many runs of one scenario under several strategies: `compare`."""
+"""Many runs of a scenario, or of several, under several strategies: `compare`."""
 
 from collections.abc import Sequence
 from os import PathLike
+from typing import Any, overload
 
 from fusion_sim.core.arrays import Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.experiment.evaluation.checkpoint import Checkpoint, identity_of, open_checkpoint
 from fusion_sim.experiment.evaluation.plan import Plan
 from fusion_sim.experiment.evaluation.timelines import require_room
+from fusion_sim.experiment.notes import on_table
 from fusion_sim.experiment.results import Comparison
+from fusion_sim.experiment.studies.classification import classification
+from fusion_sim.experiment.studies.league import League, league, shared_strategies
 from fusion_sim.experiment.studies.tabulation import tabulate
 from fusion_sim.experiment.training import runnable
 from fusion_sim.parallel.workers import Progress, Workers
@@ -19,11 +23,42 @@ from fusion_sim.world import build_world, choices
 from fusion_sim.world.choices import DEFAULT
 
 HANDFUL = (DEFAULT, "uncorrected", "textbook", "vote", "best_sensor", "resilient", "oracle")
+HANDFUL_FOR_ONE_LOOK = (DEFAULT, "textbook_dempster", "vote", "best_sensor")
 MOST_ROWS = 20_000_000  # runs times targets times strategies
 
 
+@overload
 def compare(
     scenario: Source,
+    strategies: Sequence[choices.Choice] | None = ...,
+    runs: int | None = ...,
+    seed: int | None = ...,
+    *,
+    jobs: int | None = ...,
+    scheduler: str | None = ...,
+    chunk_size: int | None = ...,
+    checkpoint: str | PathLike[str] | None = ...,
+    resume: bool = ...,
+    timelines: bool = ...,
+    progress: Progress | None = ...,
+) -> Comparison: ...
+@overload
+def compare(
+    scenario: list[Any] | tuple[Source, ...],
+    strategies: Sequence[choices.Choice] | None = ...,
+    runs: int | None = ...,
+    seed: int | None = ...,
+    *,
+    jobs: int | None = ...,
+    scheduler: str | None = ...,
+    chunk_size: int | None = ...,
+    checkpoint: str | PathLike[str] | None = ...,
+    resume: bool = ...,
+    timelines: bool = ...,
+    progress: Progress | None = ...,
+) -> League: ...
+def compare(
+    scenario: Source | list[Any] | tuple[Source, ...],
     strategies: Sequence[choices.Choice] | None = None,
     runs: int | None = None,
     seed: int | None = None,
@@ -35,15 +70,18 @@ def compare(
     resume: bool = True,
     timelines: bool = False,
     progress: Progress | None = None,
-) -> Comparison:
+) -> Comparison | League:
     """Give several strategies the same runs, and measure them.
+
+    A table with no `duration` gives a `Classification`, and a list of scenarios a `League`.
 
     Parameters
     ----------
-    scenario : a path, a bundled name, a dict with the keys of a file, or a loaded `Scenario`.
+    scenario : a path, a bundled name, a dict with the keys of a file, or a loaded `Scenario`; or
+        a list of those.
     strategies : names or `Strategy` objects; by default the scenario's own, or else a handful of
         presets.
-    runs : how many; by default the scenario's, or else 1,000 or every episode of a replay.
+    runs : how many; by default the scenario's, or else 1,000, or every episode or row.
     seed : in place of the scenario's.
     jobs : how many cores to use; by default all. The result does not depend on it.
     scheduler : the address of a Dask cluster to compute on.
@@ -53,12 +91,48 @@ def compare(
     timelines : keep every estimate of every run, which takes memory.
     progress : called with a stage, how much of it is done, and of how much.
     """
-    study = Study(scenario, strategies, runs, seed, timelines=timelines)
+    study: Study | Studies
+    if isinstance(scenario, list | tuple):
+        study = Studies(scenario, strategies, runs, seed, timelines=timelines)
+    else:
+        study = Study(scenario, strategies, runs, seed, timelines=timelines)
     with (
         Workers(jobs, scheduler, progress) as workers,
         open_checkpoint(checkpoint, resume, study.identity) as store,
     ):
         return study.carry_out(workers, store, chunk_size)
+
+
+class Studies:
+    """A study of the same strategies in each of several scenarios. All are checked first."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        strategies: Sequence[choices.Choice] | None,
+        runs: int | None,
+        seed: int | None,
+        *,
+        timelines: bool,
+    ) -> None:
+        scenarios = [load_scenario(source) for source in sources]
+        shared = shared_strategies(scenarios, strategies)
+        default = HANDFUL_FOR_ONE_LOOK if any(each.is_one_look for each in scenarios) else HANDFUL
+        self.studies = [
+            Study(each, shared, runs, seed, default, timelines=timelines) for each in scenarios
+        ]
+        identities = [study.identity for study in self.studies]
+        self.identity = {part: repr([each[part] for each in identities]) for part in identities[0]}
+
+    def carry_out(self, workers: Workers, checkpoint: Checkpoint, chunk_size: int | None) -> League:
+        results, remarks = {}, {}
+        for index, study in enumerate(self.studies):
+            workers.progress("Scenarios", index, len(self.studies))
+            name = study.scenario.name
+            results[name] = study.carry_out(workers, checkpoint.part(index), chunk_size)
+            remarks[name] = [*checkpoint.notes, *study.notes, *on_table(study.world)]
+        workers.progress("Scenarios", len(results), len(results))
+        return league(results, remarks)
 
 
 class Study:
@@ -70,11 +144,12 @@ class Study:
         strategies: Sequence[choices.Choice] | None,
         runs: int | None,
         seed: int | None,
-        default: Sequence[str] = HANDFUL,
+        default: Sequence[str] = (),
         *,
         timelines: bool = False,
     ) -> None:
         scenario = load_scenario(source)
+        default = default or (HANDFUL_FOR_ONE_LOOK if scenario.is_one_look else HANDFUL)
         asked = choices.strategies_named(scenario, strategies or scenario.strategies or default)
         self.scenario = choices.amended(scenario, strategies=asked, seed=seed, runs=runs)
         self.world = build_world(self.scenario)
@@ -96,15 +171,20 @@ class Study:
         cache: NodeCache | None = None,
     ) -> Comparison:
         evaluation = self.plan.carry_out(workers, checkpoint, cache, chunk_size)
-        return tabulate(self.scenario, self.plan, evaluation, (*checkpoint.notes, *self.notes))
+        result = tabulate(self.scenario, self.plan, evaluation, (*checkpoint.notes, *self.notes))
+        if self.scenario.is_one_look:
+            return classification(result, self.plan, evaluation)
+        return result
 
     def _run_numbers(self) -> Integers:
         asked = self.scenario.runs or 0
-        if asked * len(self.world.targets) * len(self.strategies) > MOST_ROWS:
+        count = len(self.world.run_numbers(asked or None)) if self.scenario.is_one_look else asked
+        if count * len(self.world.targets) * len(self.strategies) > MOST_ROWS:
             raise InputError(
                 f"runs times targets times strategies is past the limit of {MOST_ROWS:,}"
             )
         numbers = self.world.run_numbers(self.scenario.runs)
         if len(numbers) < asked:
-            self.notes.append(f"There are {len(numbers)} episodes, so that many runs were made.")
+            units = "rows to test" if self.scenario.is_one_look else "episodes"
+            self.notes.append(f"There are {len(numbers)} {units}, so that many runs were made.")
         return numbers

@@ -14,8 +14,9 @@ DESCRIPTIONS: list[Description[Any]] = [
 
 def description_of(result: object) -> Description[Any]:
     """The one place that asks what kind a result is."""
-    for description in DESCRIPTIONS:
-        if isinstance(result, description.kind):
-            return description
+    by_kind = {description.kind: description for description in DESCRIPTIONS}
+    for kind in type(result).__mro__:  # the narrowest first
+        if kind in by_kind:
+            return by_kind[kind]
     kinds = ", ".join(description.kind.__name__ for description in DESCRIPTIONS)
     raise TypeError(f"a report is made of a result ({kinds}), not of a {type(result).__name__}")

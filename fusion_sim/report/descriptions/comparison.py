@@ -53,7 +53,7 @@ _CASES = {"alone": "alone", "without": "left out", "failed": "failed"}
 def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
     """The strategies, best first. A limit has no rank, and comes after them."""
     table, lineup = comparison.metrics, Lineup.of_comparison(comparison)
-    places = {name: f"{rank} {name}" for rank, name in enumerate(lineup.contenders, start=1)}
+    places = {n: f"{rank} {lineup.labels[n]}" for rank, n in enumerate(lineup.contenders, start=1)}
     rows = [
         [places.get(name, label), *estimates(table[table["strategy"] == name], metrics)]
         for name, label in _labels(comparison).items()
@@ -67,6 +67,16 @@ def ranking(comparison: Comparison, metrics: Sequence[str]) -> TextTable:
         f"{lineup.on_limits}"
     ).strip()
     return TextTable("Ranking", ["Strategy", *map(wording.label, metrics)], rows, caption)
+
+
+def main_table(comparison: Comparison) -> TextTable:
+    """The table that a paper prints."""
+    return ranking(comparison, _main_metrics(comparison))
+
+
+def other_metrics(comparison: Comparison) -> TextTable:
+    others = [name for name in _metrics(comparison) if name not in _main_metrics(comparison)]
+    return replace(ranking(comparison, others), title="More metrics", caption=INTERVALS)
 
 
 def screen_ranking(comparison: Comparison) -> TextTable:
@@ -389,8 +399,8 @@ DESCRIPTION = Description[Comparison](
         Table(screen_ranking, on=SCREEN),
         Table(detailed_ranking, on=DETAILS),
         Table(page_ranking, on=PAGE, anchor="ranking"),
-        Table(lambda result: ranking(result, _metrics(result)), on=PAPER, paper_columns=3),
-        Table(lambda result: ranking(result, _main_metrics(result)), on=NOTEBOOK),
+        Table(main_table, on=PAPER | NOTEBOOK, is_main=True),
+        Table(other_metrics, on=PAPER, paper_columns=3),
         Table(promise, anchor="promise"),
         Table(lambda r: requirements.by_condition(r.conditions, r.scenario, ["strategy"])),
         Picture(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from fusion_sim.experiment import METRICS, Run, Timeline
 from fusion_sim.report import story, strategies, stretches, titles, track_story, wording
@@ -16,6 +17,7 @@ from fusion_sim.report.export.spreadsheets import (
     timeline_csv,
 )
 from fusion_sim.report.export.summary import run_summary
+from fusion_sim.report.figures.look import look_figure
 from fusion_sim.report.figures.tasking import tasking_figure
 from fusion_sim.report.figures.timeline import timeline_figure
 from fusion_sim.report.figures.tracks import tracks_figure
@@ -156,6 +158,10 @@ def _spell(spell: story.FaultSpell) -> str:
     return f"{spell.label}, from {wording.seconds(spell.start)} {end}"
 
 
+def _picture(run: Run) -> Figure:
+    return look_figure(run) if run.scenario.is_one_look else timeline_figure(run)
+
+
 DESCRIPTION = Description[Run](
     kind=Run,
     stem="run",
@@ -168,7 +174,7 @@ DESCRIPTION = Description[Run](
         Table(lambda run: stretches.scores(run, brief=True), on=SCREEN),
         Remarks(remarks),
         Interactive(lambda run: run_view(run, _stories(run, _LONGEST_STORY))),
-        Picture("timeline", timeline_figure, on=FOLDER | NOTEBOOK),
+        Picture("timeline", _picture, on=FOLDER | NOTEBOOK),
         Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
         Picture("tracks", tracks_figure, title="Reports and tracks", when=_has_tracks),
         Table(endings, on=NOTEBOOK),

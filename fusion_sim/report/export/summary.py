@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fusion_sim.core.versions import versions
-from fusion_sim.experiment import Comparison, Design, Run, Timeline
+from fusion_sim.experiment import Classification, Comparison, Design, League, Run, Timeline
 from fusion_sim.experiment.scoring.conditions import WORST
 from fusion_sim.experiment.scoring.requirements import PER_DAY, RESULTS
+from fusion_sim.experiment.scoring.signals import SIGNALS
 from fusion_sim.report import story, strategies
 from fusion_sim.report.wording import in_order
 
@@ -23,12 +24,12 @@ _INTERVAL = ("mean", "low", "high")
 
 
 def _summary(result: Run | Comparison | Design, own: Mapping[str, object]) -> bytes:
-    """What every summary has, around what is a result's `own`."""
-    libraries = versions()
-    summary = {
-        "format": FORMAT,
-        "version": libraries.pop("fusion-sim"),
-        "libraries": libraries,
+    return _as_json(_of_scenario(result, own))
+
+
+def _of_scenario(result: Run | Comparison | Design, own: Mapping[str, object]) -> dict[str, object]:
+    """What is said of every result of one scenario, around what is its `own`."""
+    return {
         "scenario": result.scenario.name,
         "seed": result.scenario.seed,
         "risk": result.scenario.fusion.risk,
@@ -36,6 +37,12 @@ def _summary(result: Run | Comparison | Design, own: Mapping[str, object]) -> by
         **own,
         "notes": result.notes,
     }
+
+
+def _as_json(content: Mapping[str, object]) -> bytes:
+    libraries = versions()
+    version = libraries.pop("fusion-sim")
+    summary = {"format": FORMAT, "version": version, "libraries": libraries, **content}
     text = json.dumps(jsonable(summary), indent=2, ensure_ascii=False, allow_nan=False)
     return f"{text}\n".encode()
 
@@ -115,9 +122,47 @@ def _of_event(event: story.Event) -> dict[str, object]:
 
 
 def comparison_summary(comparison: Comparison) -> bytes:
+    return _summary(comparison, _of_comparison(comparison))
+
+
+def classification_summary(result: Classification) -> bytes:
+    return _summary(result, _of_classification(result))
+
+
+def league_summary(league: League) -> bytes:
+    scenarios = {
+        name: _of_scenario(
+            each,
+            _of_classification(each) if isinstance(each, Classification) else _of_comparison(each),
+        )
+        for name, each in league.comparisons.items()
+    }
+    content = {
+        "ranking": list(league.mean_ranks.index),
+        "mean_ranks": league.mean_ranks.to_dict(),
+        "critical_difference": league.critical_difference,
+        "p": league.p,
+        "scenarios": scenarios,
+        "notes": league.notes,
+    }
+    return _as_json(content)
+
+
+def _of_classification(result: Classification) -> dict[str, object]:
+    by_metric, tests = ("strategy", "metric"), ("p", "p_holm", "within_noise")
+    found = ("count", "accuracy", *SIGNALS)
+    return _of_comparison(result) | {
+        "repeats": result.repeats,
+        "strategies": _nested(result.metrics, by_metric, (*_INTERVAL, "deviation")),
+        "differences": _nested(result.differences, by_metric, _INTERVAL + tests),
+        "detection": _nested(result.detection, ("strategy", "rows"), found),
+    }
+
+
+def _of_comparison(comparison: Comparison) -> dict[str, object]:
     by_metric = ("strategy", "metric")
     changes = ("change", "change_low", "change_high")
-    own = {
+    return {
         "runs": comparison.n_runs,
         "strategies": _nested(comparison.metrics, by_metric, _INTERVAL),
         "by_class": _nested(comparison.by_class, ("strategy", "class", "metric"), _INTERVAL),
@@ -139,7 +184,6 @@ def comparison_summary(comparison: Comparison) -> bytes:
         "reports": comparison.reports.to_dict("index"),
         "calibration": comparison.calibration,
     }
-    return _summary(comparison, own)
 
 
 def _requirements(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """The pictures of a comparison, and their panels."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,9 @@ from fusion_sim.experiment import Comparison
 from fusion_sim.report import titles, wording
 from fusion_sim.report.figures import scales, style
 from fusion_sim.report.figures.style import FAINT, MUTED, finish, literal
+from fusion_sim.report.figures.true_class import draw_true_class
 from fusion_sim.report.strategies import Lineup, on_votes
+from fusion_sim.world.choices import DEFAULT
 
 # A curve's axis label, and the factor from its stored values to those shown.
 TRUE_CLASS = {
@@ -29,14 +33,16 @@ LineStyle = dict[str, Any]  # the properties of a line
 
 
 def line_styles(lineup: Lineup) -> dict[str, LineStyle]:
-    """How each strategy's line is drawn. A limit's is dashed, and has no marker."""
+    """How each strategy's line is drawn: by colour, marker and dash. A limit has no marker."""
     styles = {}
+    in_order = sorted(lineup.contenders, key=lambda name: (name != DEFAULT, name))
     for name, pen in style.strategy_pens(lineup.labels).items():
         line = {"color": pen.colour, "linewidth": 1.3, "label": literal(lineup.labels[name])}
         if name in lineup.limits:
             styles[name] = line | {"linestyle": "--"}
         else:
-            styles[name] = line | {"marker": pen.marker, "markersize": 4}
+            dash = style.dash(in_order.index(name))
+            styles[name] = line | {"marker": pen.marker, "markersize": 4, "linestyle": dash}
     return styles
 
 
@@ -66,16 +72,19 @@ def draw_band(ax: Axes, x: ArrayLike, rows: pd.DataFrame, factor: float, look: L
     ax.grid(color=FAINT, linewidth=0.6)
 
 
-def with_title_and_legend(figure: Figure, title: str, lineup: Lineup | None) -> Figure:
-    """Put a title above a figure, and the legend of the strategies below."""
-    style.with_fonts([figure.suptitle(literal(title, 130), size=style.NORMAL + 1)])
+def with_title_and_legend(
+    figure: Figure, title: str, lineup: Lineup | None, remark: str = ""
+) -> Figure:
+    """Put a title and any remark above a figure, and the legend of the strategies below."""
+    lines = "\n".join(literal(line, 130) for line in (title, remark) if line)
+    style.with_fonts([figure.suptitle(lines, size=style.NORMAL + 1, wrap=True)])
     if lineup is not None:
         keys = [Line2D([], [], **look) for look in line_styles(lineup).values()]
         names = list(lineup.labels.values())
-        most_columns = 7 if max(map(len, names)) < 15 else 4
+        most_columns = max(int(figure.get_figwidth() / (0.7 + 0.06 * max(map(len, names)))), 1)
         rows = math.ceil(len(keys) / most_columns)
         columns = math.ceil(len(keys) / rows)
-        style.legend(figure, keys, names, loc="outside lower center", ncols=columns)
+        style.legend(figure, keys, names, loc="outside lower center", ncols=columns, handlelength=4)
     return figure
 
 
@@ -91,6 +100,8 @@ def plot_curves(ax: Axes, comparison: Comparison, metric: str = "accuracy") -> A
     """
     if metric not in CURVES:
         raise ValueError(f"metric must be one of {', '.join(CURVES)}, not {metric!r}")
+    if comparison.scenario.is_one_look:
+        raise ValueError("a table whose rows are each tested once has no curves against time")
     label, factor = CURVES[metric]
     for name, look in line_styles(Lineup.of_comparison(comparison)).items():
         rows = curve(comparison, name, metric)
@@ -164,19 +175,30 @@ def comparison_figure(comparison: Comparison) -> Figure:
     return with_title_and_legend(figure, title, Lineup.of_comparison(comparison))
 
 
-def curves_figure(comparison: Comparison) -> Figure:
-    """The true class's belief, probability and plausibility against time.
+def curves_figure(
+    comparison: Comparison,
+    panels: Sequence[str] | None = None,
+    display_names: Mapping[str, str] | None = None,
+) -> Figure:
+    """Curves against time, under a strip that shows the true class.
 
     Parameters
     ----------
     comparison : from `compare`.
+    panels : metrics, as for `plot_curves`. By default the scenario's `curve_panels`, or else the
+        true class's belief, probability and plausibility.
+    display_names : what to call strategies, beside the scenario's own `display_names`.
     """
-    figure = Figure(figsize=(10.5, 3.9), layout="constrained")
-    for ax, metric in zip(figure.subplots(1, len(TRUE_CLASS)), TRUE_CLASS, strict=True):
-        plot_curves(ax, comparison, metric)
+    scenario = comparison.scenario
+    names = scenario.display_names | dict(display_names or {})
+    comparison = replace(comparison, scenario=scenario.model_copy(update={"display_names": names}))
+    panels = [panels] if isinstance(panels, str) else panels
+    panels = panels or scenario.curve_panels or list(TRUE_CLASS)
+    figure = Figure(figsize=(max(3.5 * len(panels), 5.5), 3.9), layout="constrained")
+    for ax, metric in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        draw_true_class(plot_curves(ax, comparison, metric), scenario)
     title = (
         f"{comparison.scenario.name}: {titles.of_comparison(comparison)}; means with 95% intervals"
     )
-    if remark := on_votes(comparison):
-        style.with_fonts([figure.axes[1].set_title(literal(remark, 130), size=style.SMALL)])
-    return with_title_and_legend(figure, title, Lineup.of_comparison(comparison))
+    remark = on_votes(comparison) if TRUE_CLASS.keys() & panels else ""
+    return with_title_and_legend(figure, title, Lineup.of_comparison(comparison), remark)

@@ -22,6 +22,8 @@ from fusion_sim.report.wording import printable
 _OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
 COLOURS = (*_OKABE_ITO, "#332288", "#999933", "#882255")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
+# Lengths of ink and of gap, in line widths. Plain dashes are left for limits.
+DASHES = ((), (1, 1.2), (6, 1.5, 1, 1.5), (9, 2), (2.5, 1.2), (5, 1.2, 1, 1.2, 1, 1.2), (1, 3))
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
 SMALL, NORMAL = 8, 9  # points
 _LONGEST_NAME = 28
@@ -58,6 +60,11 @@ def colour(index: int) -> str:
 def marker(index: int) -> str:
     """The marker of a class or a sensor."""
     return MARKERS[index % len(MARKERS)]
+
+
+def dash(index: int) -> tuple[int, tuple[float, ...]]:
+    """The line style of a series. The first is solid."""
+    return 0, DASHES[index % len(DASHES)]
 
 
 def strategy_pens(strategies: Iterable[str]) -> dict[str, Pen]:

@@ -1,53 +1,42 @@
 """Tables as LaTeX and Markdown, in which users' text stays text."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from fusion_sim.report.descriptions import description_of
 from fusion_sim.report.parts import PAPER, Table
 from fusion_sim.report.tables import Cell, MeanCell, TextTable, narrowed
+from fusion_sim.report.text.latex_text import escaped
 from fusion_sim.report.wording import printable
 from fusion_sim.storage.results_folder import Contents
 
 _LONGEST_LINE = 40
+_LINE_WIDTH = 76  # characters that fit across a page of LaTeX's `article`
 _PAGE_ROWS = 30  # a float cannot break across pages
+_FULL_PAGE_ROWS = 44
 _WAITING_FLOATS = 12  # LaTeX stops with an error when too many wait for a page
-# pdfLaTeX has Greek in mathematics only, and there only the letters that differ from Latin.
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+_SHRINK = r"\ifdefined\resizebox\def\fitted{\resizebox{\linewidth}{!}}\else\def\fitted{}\fi"
 
 
-def _greek(letter: str) -> str:
-    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-    return f"$\\{name.title() if letter.isupper() else name.lower()}$"
+def file_names(stem: str) -> tuple[str, str, str]:
+    """Of a result's main table, its other tables, and all of them as Markdown."""
+    return f"{stem}.tex", f"{stem}-details.tex", f"{stem}.md"
 
 
-_LATEX = {
-    **{each: f"\\{each}" for each in "#$%&_{}"},
-    **{each: f"{{{each}}}" for each in "[]*"},  # the `\\` of the row above would take these
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "`": r"\textasciigrave{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "−": "$-$",
-    "∅": r"$\emptyset$",
-    **{letter: _greek(letter) for letter in _GREEK},
-}
-
-
-def tables_of(result: object) -> list[TextTable]:
-    """A result's tables, each cut into parts that fit across a page."""
-    found = []
-    for part in description_of(result).parts_on(PAPER, result):
+def files_of(result: object) -> Contents:
+    """A result's tables. If one is its main table, that has the first LaTeX file to itself."""
+    description = description_of(result)
+    main: list[TextTable] = []
+    rest: list[TextTable] = []
+    for part in description.parts_on(PAPER, result):
         if isinstance(part, Table):
             for table in part.tables(result):
-                found += narrowed(table, part.paper_columns)
-    return found
+                (main if part.is_main else rest).extend(narrowed(table, part.paper_columns))
+    if not main:
+        return files(description.stem, rest)
+    texts = latex(main), latex(rest), markdown([*main, *rest])
+    return [(name, [text]) for name, text in zip(file_names(description.stem), texts, strict=True)]
 
 
 def files(stem: str, tables: Sequence[TextTable]) -> Contents:
@@ -57,23 +46,26 @@ def files(stem: str, tables: Sequence[TextTable]) -> Contents:
 
 def latex(tables: Iterable[TextTable]) -> bytes:
     r"""A `table` environment for each, to `\input` in a document that loads booktabs."""
-    lines = [r"% Needs \usepackage{booktabs}."]
-    parts = [
-        replace(table, rows=table.rows[start : start + _PAGE_ROWS])
-        for table in tables
-        for start in range(0, len(table.rows) or 1, _PAGE_ROWS)
-    ]
-    for index, table in enumerate(parts):
+    lines = [r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit."]
+    pages = [page for whole in tables for page in _pages(whole)]
+    for index, table in enumerate(pages):
         if index and index % _WAITING_FLOATS == 0:
             lines.append(r"\clearpage")
-        header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_text))
-        lines += [
-            r"\begin{table}[htbp]",
-            r"\centering\small",
-            rf"\caption{{{_latex_text(table.title)}. {_latex_text(table.caption)}}}",
+        header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, escaped, r"\textbf{%s}"))
+        if table.ends_in_summary:
+            rows.insert(-1, r"\midrule")
+        tabular = [
             rf"\begin{{tabular}}{{{_columns(table)}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
             r"\end{tabular}",
+        ]
+        if _is_wide(table):
+            tabular = [_SHRINK, r"\fitted{%", *tabular[:-1], r"\end{tabular}}"]
+        lines += [
+            r"\begin{table}[htbp]",
+            r"\centering\small",
+            rf"\caption{{{escaped(table.title)}. {escaped(table.caption)}}}",
+            *tabular,
             r"\end{table}",
             "",
         ]
@@ -84,7 +76,7 @@ def markdown(tables: Iterable[TextTable]) -> bytes:
     """A heading and a pipe table for each."""
     lines = []
     for table in tables:
-        header, *rows = _rows(table, _markdown_text)
+        header, *rows = _rows(table, _markdown_text, "**%s**")
         alignment = [":--" if index < table.names else "--:" for index in range(len(header))]
         lines += [f"### {_markdown_text(table.title)}", ""]
         lines += [f"| {' | '.join(row)} |" for row in (header, alignment, *rows)]
@@ -92,28 +84,54 @@ def markdown(tables: Iterable[TextTable]) -> bytes:
     return "\n".join(lines).encode()
 
 
+def _pages(table: TextTable) -> Iterator[TextTable]:
+    """A table in parts that fit down a page. Rows that share a name stay together."""
+    page: list[Sequence[Cell]] = []
+    for block in _blocks(table.rows):
+        if page and len(page) + len(block) > _PAGE_ROWS:
+            yield replace(table, rows=page, ends_in_summary=False)
+            page = []
+        page += block
+    yield replace(table, rows=page)
+
+
+def _blocks(rows: Sequence[Sequence[Cell]]) -> list[list[Sequence[Cell]]]:
+    """A row with no name belongs to the one above. Past a full page, the name is given again."""
+    blocks: list[list[Sequence[Cell]]] = []
+    for name, *cells in rows:
+        if name or not blocks:
+            blocks.append([[name, *cells]])
+        elif len(blocks[-1]) == _FULL_PAGE_ROWS:
+            blocks.append([[blocks[-1][0][0], *cells]])
+        else:
+            blocks[-1].append([name, *cells])
+    return blocks
+
+
+def _widths(table: TextTable) -> list[int]:
+    return [max(map(len, column)) for column in zip(*_rows(table, str, "%s"), strict=True)]
+
+
+def _is_wide(table: TextTable) -> bool:
+    return sum(min(width, _LONGEST_LINE) + 2 for width in _widths(table)) > _LINE_WIDTH
+
+
 def _columns(table: TextTable) -> str:
     """Names to the left, in a paragraph if they are long, and numbers to the right."""
-    columns = list(zip(*_rows(table, str), strict=True))
-    longest = [max(map(len, column)) for column in columns[: table.names]]
-    names = [r"p{0.45\linewidth}" if length > _LONGEST_LINE else "l" for length in longest]
-    return "".join(names) + "r" * (len(columns) - table.names)
-
-
-def _latex_text(text: str) -> str:
-    escaped = printable(text).translate(str.maketrans(_LATEX))
-    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # doubled, these would become one sign
+    widths = _widths(table)
+    names = [r"p{0.45\linewidth}" if w > _LONGEST_LINE else "l" for w in widths[: table.names]]
+    return "".join(names) + "r" * (len(widths) - table.names)
 
 
 def _markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
 
 
-def _rows(table: TextTable, escape: Callable[[str], str]) -> list[list[str]]:
-    return [[escape(_in_one_line(cell)) for cell in row] for row in (table.header, *table.rows)]
+def _rows(table: TextTable, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    def in_one_line(cell: Cell) -> str:
+        if not isinstance(cell, MeanCell):
+            return escape(cell)
+        mean = bold % escape(cell.mean) if cell.is_best else escape(cell.mean)
+        return f"{mean} ({escape(cell.interval)})" if cell.interval else mean
 
-
-def _in_one_line(cell: Cell) -> str:
-    if isinstance(cell, MeanCell):
-        return f"{cell.mean} ({cell.interval})" if cell.interval else cell.mean
-    return cell
+    return [[in_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
