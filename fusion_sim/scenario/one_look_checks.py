@@ -11,6 +11,8 @@ from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.sensor import Sensor
 
 _ONE_LOOK = "without a 'duration', as each row is then one look"
+_OF_RUNS = ("targets", "requirements", "conditions", "curves_from", "curve_panels")
+_OF_FUSION = ("grace", "dwell", "forgetting", "calibration_runs")
 
 
 @check
@@ -22,9 +24,8 @@ def check_one_look(scenario: Scenario, table: Table | None) -> Findings:
         reason = "unless each row is tested once; leave out 'duration', 'episode' and 'time'"
         yield from left_out(("data",), data, ["repeats", "split", "corruption"], reason)
         return
-    yield from left_out((), scenario, ["targets", "requirements", "curves_from"], _ONE_LOOK)
-    yield from left_out(("fusion",), scenario.fusion, ["grace", "dwell", "forgetting"], _ONE_LOOK)
-    yield from left_out(("fusion",), scenario.fusion, ["calibration_runs"], _ONE_LOOK)
+    yield from left_out((), scenario, _OF_RUNS, _ONE_LOOK)
+    yield from left_out(("fusion",), scenario.fusion, _OF_FUSION, _ONE_LOOK)
     if scenario.fusion.period != 1:
         yield ("fusion", "period"), f"has no effect {_ONE_LOOK}"
     for index, sensor in enumerate(scenario.sensors):

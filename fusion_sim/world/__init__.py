@@ -13,7 +13,7 @@ __all__ = ["FATES", "OneLook", "Purpose", "Replay", "Simulation", "World", "buil
 def build_world(scenario: Scenario) -> World:
     """The world of a checked scenario, with its table read if it has one."""
     table = None if scenario.data is None else load_table(scenario)
-    kind = Replay if scenario.is_replay else OneLook if scenario.is_one_look else Simulation
-    world = kind(scenario, table)
+    timed = Replay if scenario.is_replay else Simulation
+    world = (OneLook if scenario.is_one_look else timed)(scenario, table)
     _ = world.variants  # so that a faulty condition is refused at once
     return world
