@@ -20,7 +20,7 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
 def _file_names(description: Description[Any]) -> Iterator[str]:
-    yield from ("report.html", *typesetting.file_names(description.stem))
+    yield from ("report.html", *typesetting.file_names(description))
     for part in description.parts:
         if isinstance(part, File):
             yield part.name

@@ -70,8 +70,8 @@ class Folds:
     def tested(self) -> Integers:
         """The labelled rows that are held out. A copy is, only if its original is held out too."""
         with_original = (self.dealings == self.dealings[:, self.original]).all(axis=0)
-        flags: Flags = with_original & (self.of_row < self.count) & (self.table.labels >= 0)
-        return np.flatnonzero(flags)
+        flags = with_original & (self.of_row < self.count) & (self.table.labels >= 0)
+        return np.asarray(np.flatnonzero(flags))
 
     def library_rows(self, sensor: str, fold: int) -> Integers:
         """The table's rows that make up a sensor's library, in order."""

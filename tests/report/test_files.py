@@ -50,7 +50,8 @@ def test_each_result_writes_its_files_in_every_format(run, comparison, make_swee
     of_suites = {"categories", "declarations", "design", "requirements", "suites", "tasking"}
     everything.add("segments.csv")  # only `recognise` writes it
     everything |= {"tracks.csv", *(f"tracks.{kind}" for kind in SIGNATURES)}  # and these, a tracker
-    assert everything == {name for name in RESULT_FILES if name.split(".")[0] not in of_suites}
+    elsewhere = of_suites | {"conditions", "accuracy", "detection", "signals"}
+    assert everything == {name for name in RESULT_FILES if name.split(".")[0] not in elsewhere}
 
 
 def test_timeline_csv_holds_every_estimate(make_run, tmp_path):

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from fusion_sim.report.descriptions import description_of
-from fusion_sim.report.parts import PAPER, Table
+from fusion_sim.report.parts import PAPER, Description, Table
 from fusion_sim.report.tables import Cell, MeanCell, TextTable, narrowed
 from fusion_sim.report.text.latex_text import escaped
 from fusion_sim.report.wording import printable
@@ -19,9 +20,11 @@ _WAITING_FLOATS = 12  # LaTeX stops with an error when too many wait for a page
 _SHRINK = r"\ifdefined\resizebox\def\fitted{\resizebox{\linewidth}{!}}\else\def\fitted{}\fi"
 
 
-def file_names(stem: str) -> tuple[str, str, str]:
-    """Of a result's main table, its other tables, and all of them as Markdown."""
-    return f"{stem}.tex", f"{stem}-details.tex", f"{stem}.md"
+def file_names(description: Description[Any]) -> list[str]:
+    """Of the LaTeX, of the Markdown, and of the LaTeX that a main table leaves over."""
+    has_main = any(isinstance(part, Table) and part.is_main for part in description.parts)
+    endings = [".tex", ".md", *(["-details.tex"] if has_main else [])]
+    return [description.stem + ending for ending in endings]
 
 
 def files_of(result: object) -> Contents:
@@ -35,8 +38,8 @@ def files_of(result: object) -> Contents:
                 (main if part.is_main else rest).extend(narrowed(table, part.paper_columns))
     if not main:
         return files(description.stem, rest)
-    texts = latex(main), latex(rest), markdown([*main, *rest])
-    return [(name, [text]) for name, text in zip(file_names(description.stem), texts, strict=True)]
+    texts = latex(main), markdown([*main, *rest]), latex(rest)
+    return [(name, [text]) for name, text in zip(file_names(description), texts, strict=True)]
 
 
 def files(stem: str, tables: Sequence[TextTable]) -> Contents:
