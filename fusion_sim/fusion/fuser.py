@@ -20,7 +20,7 @@ from fusion_sim.fusion.steps import first_step, latch
 from fusion_sim.fusion.stretches import Stretches
 from fusion_sim.scenes.tracks import Swaps
 
-UNNOTICED = 1e-6  # the chance, at each estimate, of a swap with a target that has no track
+UNNOTICED = 1e-8  # the chance, at each estimate, of a swap with a target that has no track
 
 
 @dataclass(frozen=True)
