@@ -89,9 +89,13 @@ class Centre:
 
     @property
     def reopens(self) -> bool:
-        """Whether a class returns as soon as it is within its margin, or only when it leads."""
+        """Whether a class returns as soon as it is within its margin, or only when it leads.
+
+        A track may pass to a target whose class it has ruled out, so with a tracker it returns.
+        """
         expects_changes = self.changes is not None and self.changes.expected
-        return expects_changes or self.mixes or self.forgets or not self.set_rule.promises
+        may_change = expects_changes or self.tracking is not None
+        return may_change or self.forgets or not self.set_rule.promises
 
     @property
     def mixes(self) -> bool:
