@@ -7,12 +7,13 @@ Each stream fills one array whose first axis is time, so a longer run starts wit
 import hashlib
 import json
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
+
+_ANY_SEED = np.random.SeedSequence(0)  # for a generator whose state is about to be replaced
 
 
 def _words(*names: str | int) -> list[int]:
@@ -24,6 +25,13 @@ def _words(*names: str | int) -> list[int]:
 def generator(*names: str | int) -> np.random.Generator:
     """The one stream called `names`."""
     return np.random.default_rng(_words(*names))
+
+
+def _copy_of(rng: np.random.Generator) -> np.random.Generator:
+    """Several times quicker than `deepcopy`, which first gathers entropy for a seed."""
+    bits = np.random.Philox(_ANY_SEED)
+    bits.state = rng.bit_generator.state
+    return np.random.Generator(bits)
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Streams:
         if self.opened is None:
             return self._rewound()
         if (key := (self.names, self.targets)) not in self.opened:
-            self.opened[key] = [deepcopy(rng) for rng in self._rewound()]
+            self.opened[key] = list(map(_copy_of, self._rewound()))
         return iter(self.opened[key])
 
     def _rewound(self) -> Iterator[np.random.Generator]:
