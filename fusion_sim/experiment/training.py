@@ -28,6 +28,22 @@ class Training:
     calibration: dict[str, dict[str, object]]  # the same in plain numbers, for the reader
     notes: tuple[str, ...]
 
+    def of(self, strategy: str) -> "Training":
+        """One strategy's part. Notes that begin with another's name are left out."""
+        others = tuple(set(self.fits) - {strategy})
+        own = tuple(note for note in self.notes if not note.startswith(others))
+        return Training(
+            {strategy: self.fits[strategy]}, {strategy: self.calibration[strategy]}, own
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Training"]) -> "Training":
+        return cls(
+            {name: fit for each in parts for name, fit in each.fits.items()},
+            {name: numbers for each in parts for name, numbers in each.calibration.items()},
+            tuple(dict.fromkeys(note for each in parts for note in each.notes)),
+        )
+
 
 def calibrate(
     scenario: Source,

@@ -25,6 +25,22 @@ def is_affected(recogniser: Recogniser, changed: frozenset[str]) -> bool:
     return bool(changed if recogniser.centre.tracking else changed & {*recogniser.sensors})
 
 
+def learns_from(recogniser: Recogniser, batch: Batch) -> bool:
+    """Whether a batch shows it anything that the runs of the scenario as written do not.
+
+    Those give its margins with each sensor left out, which `Coverage` applies while that one is
+    absent. They are exact as long as the sensor has no say in what the others contribute.
+    """
+    centre = recogniser.centre
+    pointed = set(centre.tasking.mounts if centre.tasking else ()) - {batch.absent}
+    follows_changes = centre.changes is not None and centre.changes.expected
+    interact = pointed or follows_changes or centre.joint or centre.judges or centre.tracking
+    adds_up = len(centre.views) == 1 and (centre.can_leave_out or len(centre.sensors) == 1)
+    if batch.absent and adds_up and not interact:
+        return False
+    return not batch.condition or is_affected(recogniser, batch.changed)
+
+
 def worst_cases(
     batch: Batch, recognisers: Mapping[Key, Recogniser], grace: int
 ) -> dict[Key, WorstCases]:

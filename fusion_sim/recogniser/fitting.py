@@ -149,8 +149,7 @@ def _worst_cases(
 ) -> dict[Hashable, WorstCases]:
     examples, recognisers, grace = shared
     runs = examples.calibration[batch]
-    if runs.condition:  # any other recogniser would repeat its cases of the scenario as written
-        recognisers = {
-            k: r for k, r in recognisers.items() if calibration.is_affected(r, runs.changed)
-        }
-    return calibration.worst_cases(runs, recognisers, grace) if recognisers else {}
+    players = {
+        key: each for key, each in recognisers.items() if calibration.learns_from(each, runs)
+    }
+    return calibration.worst_cases(runs, players, grace) if players else {}

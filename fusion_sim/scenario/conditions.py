@@ -31,7 +31,7 @@ def other_conditions(scenario: Scenario) -> dict[str, Scenario]:
     others: dict[str, Scenario] = {}
     for condition in scenario.conditions:
         if not isinstance(condition, Condition):
-            others |= {_down(each): _with_outage(scenario, each) for each in scenario.sensors}
+            others |= {_down(each): with_outage(scenario, each) for each in scenario.sensors}
         elif condition.name != name_as_written(scenario):
             others[condition.name] = _in(scenario, condition)
     return others
@@ -47,7 +47,8 @@ def _down(sensor: Sensor) -> str:
     return f"{sensor.name} down"
 
 
-def _with_outage(scenario: Scenario, sensor: Sensor) -> Scenario:
+def with_outage(scenario: Scenario, sensor: Sensor) -> Scenario:
+    """The scenario with one of its sensors down from start to end."""
     down = sensor.model_copy(update={"faults": [*sensor.faults, Fault(kind="outage")]})
     sensors = [down if each is sensor else each for each in scenario.sensors]
     return scenario.model_copy(update={"sensors": sensors, "conditions": []})

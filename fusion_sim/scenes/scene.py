@@ -133,6 +133,7 @@ class Batch:
     start: Callable[[], Source]
     condition: str = ""  # unless they are of the scenario as written
     changed: frozenset[str] = frozenset()  # the sensors that the condition makes a difference to
+    absent: str = ""  # a sensor that sends nothing, if that is the whole difference
 
 
 @dataclass(frozen=True)

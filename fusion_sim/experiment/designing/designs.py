@@ -28,7 +28,7 @@ from fusion_sim.world import World, build_world, choices
 from fusion_sim.world.simulation import RUNS
 
 MOST_TO_TRY_ALL = 10  # priced sensors
-AT_ONCE = 16  # suites that share one pass over the runs
+AT_ONCE = 32  # suites that share one pass over the runs
 CONFIRMED_AT_ONCE = 3
 _OF_EACH = (
     "mean",

@@ -12,6 +12,7 @@ from fusion_sim.experiment.evaluation.plan import Plan
 from fusion_sim.experiment.scoring.conditions import means
 from fusion_sim.experiment.scoring.promise import Promise
 from fusion_sim.experiment.scoring.requirements import shortfalls, stacked
+from fusion_sim.experiment.training import Training
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import NodeCache
 from fusion_sim.scenario import Strategy
@@ -58,6 +59,7 @@ class Bench:
     ) -> None:
         self.world, self.strategy, self.workers = world, strategy, workers
         self._cache = NodeCache()
+        self._trained: dict[tuple[int, str], Training] = {}
         # A design that is resumed asks for the same suites in the same order.
         self._checkpoints = map(checkpoint.part, count())
 
@@ -67,7 +69,7 @@ class Bench:
             self.strategy.model_copy(update={"name": name, "sensors": list(suite)})
             for name, suite in zip(names, suites, strict=True)
         ]
-        plan = Plan(self.world, strategies, runs)
+        plan = Plan(self.world, strategies, runs, trained=self._trained)
         evaluation = plan.carry_out(self.workers, next(self._checkpoints), self._cache)
         tried = []
         for name, standing in plan.standings(evaluation).items():
@@ -86,4 +88,7 @@ class Bench:
                     tuple(note for note in evaluation.notes if not note.startswith(others)),
                 )
             )
+        # Only a suite that has passed is sure to be tried again, and calibrations take memory.
+        failed = {name for name, each in zip(names, tried, strict=True) if each.verdict != "met"}
+        self._trained = {key: each for key, each in self._trained.items() if key[1] not in failed}
         return tried

@@ -118,7 +118,7 @@ class Evaluator:
         brief = self.recognisers.keys() if self.curve_times is None else ()
         for condition, variant in enumerate(self.world.variants.values()):
             players = {
-                name: each
+                name: _not_pointing(each, variant.absent)
                 for name, each in self.recognisers.items()
                 if is_affected(each, variant.changed)
             }
@@ -129,6 +129,14 @@ class Evaluator:
                 size = len(counts[name]["track"])
                 whose = {"condition": np.full(size, condition), "strategy": np.full(size, strategy)}
                 yield _structured(counts[name] | whose)
+
+
+def _not_pointing(recogniser: Recogniser, absent: str) -> Recogniser:
+    """Pointing takes time, and changes nothing if the only sensor to point is `absent`."""
+    tasking = recogniser.centre.tasking
+    if tasking is None or set(tasking.mounts) != {absent}:
+        return recogniser
+    return replace(recogniser, centre=replace(recogniser.centre, tasking=None))
 
 
 def _structured(rows: Rows) -> NDArray[Any]:

@@ -57,6 +57,8 @@ class Plan:
     runs: Integers
     baseline: str = ""
     keeps_timelines: bool = False
+    # By fold and strategy. Plans in one world that share this train each strategy only once.
+    trained: dict[tuple[int, str], Training] | None = None
 
     @cached_property
     def blocks(self) -> list[Sequence[int]]:
@@ -86,7 +88,7 @@ class Plan:
             to_do = [index for index in indices if index not in outcomes]
             record = checkpoint.load_json(f"fold-{fold}")
             if to_do or record is None:
-                training = train(self.world, self.strategies, fold, workers, cache, self.baseline)
+                training = self._training(fold, workers, cache)
                 record = {"calibration": training.calibration, "notes": training.notes}
                 checkpoint.save_json(f"fold-{fold}", record)
                 evaluator = self._evaluator(training)
@@ -110,6 +112,15 @@ class Plan:
             )
             for strategy in evaluation.counts
         }
+
+    def _training(self, fold: int, workers: Workers, cache: NodeCache | None) -> Training:
+        keys = [(fold, each.name) for each in self.strategies]
+        if self.trained is not None and all(key in self.trained for key in keys):
+            return Training.joined([self.trained[key] for key in keys])
+        training = train(self.world, self.strategies, fold, workers, cache, self.baseline)
+        if self.trained is not None:
+            self.trained.update({key: training.of(key[1]) for key in keys})
+        return training
 
     def _finished(self, checkpoint: Checkpoint) -> "Outcomes":
         outcomes = Outcomes()
