@@ -25,6 +25,7 @@ nav:
       - world.md
       - method.md
       - strategies.md
+      - tracks.md
       - suites.md
       - recordings.md
       - recognisers.md

@@ -3,6 +3,11 @@
 Three aircraft fly through clutter. A detection has a position, and the strength of its echo in
 `metadata`. The tracker decides which detections belong together, and the recogniser what each track
 is. Run it with `python examples/stone_soup.py`, after `pip install stonesoup`.
+
+The margins here are calibrated as if every report named its target, so the risk does not cover the
+tracker's mistakes. These aircraft stay far apart. If two tracks swapped, each would keep the
+other's class for some time. Where targets meet, give the sensor `measures` and use `live.scan`,
+whose margins are calibrated through its own tracker: see docs/tracks.md.
 """
 
 from collections import Counter
