@@ -19,19 +19,19 @@ _PLANE = np.eye(2)
 
 
 @dataclass(frozen=True)
-class Gaussians(Columns):
+class Normals(Columns):
     mean: Floats  # (n, d)
     covariance: Floats  # (n, d, d)
 
 
-def started(places: Gaussians, speed: float) -> Gaussians:
+def started(places: Normals, speed: float) -> Normals:
     """States at some places, whose velocity is unknown: 0, give or take `speed` on each axis."""
     covariance = np.zeros((len(places.mean), 4, 4))
     covariance[:, :2, :2], covariance[:, 2:, 2:] = places.covariance, speed**2 * _PLANE
-    return Gaussians(np.hstack([places.mean, np.zeros_like(places.mean)]), covariance)
+    return Normals(np.hstack([places.mean, np.zeros_like(places.mean)]), covariance)
 
 
-def predicted(states: Gaussians, seconds: Floats, process_noise: float) -> Gaussians:
+def predicted(states: Normals, seconds: Floats, process_noise: float) -> Normals:
     """The states so many `seconds` later, (n,), or earlier if those are negative."""
     mean, covariance, t = states.mean.copy(), states.covariance.copy(), seconds[:, None, None]
     mean[:, :2] += seconds[:, None] * mean[:, 2:]
@@ -43,18 +43,18 @@ def predicted(states: Gaussians, seconds: Floats, process_noise: float) -> Gauss
         covariance[:, place, velocity] += of_velocity * seconds / 2
         covariance[:, velocity, place] += of_velocity * seconds / 2
         covariance[:, velocity, velocity] += of_velocity
-    return Gaussians(mean, covariance)
+    return Normals(mean, covariance)
 
 
-def places(states: Gaussians) -> Gaussians:
-    return Gaussians(states.mean[:, :2], states.covariance[:, :2, :2])
+def places(states: Normals) -> Normals:
+    return Normals(states.mean[:, :2], states.covariance[:, :2, :2])
 
 
-def velocities(states: Gaussians) -> Gaussians:
-    return Gaussians(states.mean[:, 2:], states.covariance[:, 2:, 2:])
+def velocities(states: Normals) -> Normals:
+    return Normals(states.mean[:, 2:], states.covariance[:, 2:, 2:])
 
 
-def updated(states: Gaussians, innovations: Gaussians, slope: Floats, age: Floats) -> Gaussians:
+def updated(states: Normals, innovations: Normals, slope: Floats, age: Floats) -> Normals:
     """The states given a measurement each, which was made `age` seconds before them.
 
     `slope`, (n, d, 2), is the measurement's derivative by the place.
@@ -64,10 +64,10 @@ def updated(states: Gaussians, innovations: Gaussians, slope: Floats, age: Float
     gain = shared.swapaxes(1, 2) @ inverse(innovations.covariance)
     covariance = states.covariance - gain @ shared
     mean = states.mean + np.einsum("nsd,nd->ns", gain, innovations.mean)
-    return Gaussians(mean, (covariance + covariance.swapaxes(1, 2)) / 2)
+    return Normals(mean, (covariance + covariance.swapaxes(1, 2)) / 2)
 
 
-def squared_distance(offsets: Gaussians) -> Floats:
+def squared_distance(offsets: Normals) -> Floats:
     """(n,) Mahalanobis's, of each mean from zero."""
     weighted = np.einsum("nij,nj->ni", inverse(offsets.covariance), offsets.mean)
     return np.asarray(np.einsum("ni,ni->n", weighted, offsets.mean))

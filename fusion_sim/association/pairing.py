@@ -7,9 +7,9 @@ as many as possible have a track, at the least sum of distances.
 import numpy as np
 
 from fusion_sim.association.assignment import best_pairs, within_boxes
-from fusion_sim.association.kalman import Gaussians, squared_distance
+from fusion_sim.association.kalman import Normals, squared_distance
 from fusion_sim.core.arrays import Flags, Floats, Integers
-from fusion_sim.scenes.tracks import Picture
+from fusion_sim.scenes.tracks import TrackPicture
 
 NEAR = 5.0  # standard deviations of a track's place, within which it may be a target's
 
@@ -20,12 +20,12 @@ class Pairing:
     def __init__(self, run: Integers) -> None:
         self.run, self._last = run, np.zeros(len(run), np.int64)
 
-    def advance(self, picture: Picture, places: Floats, present: Flags) -> Integers:
+    def advance(self, picture: TrackPicture, places: Floats, present: Flags) -> Integers:
         """(targets,) the row of each one's track in the picture of one moment, or -1."""
         there = np.flatnonzero(present)
         reach = NEAR * np.sqrt(np.einsum("nii->ni", picture.spread))
         row, at = within_boxes(picture.run, picture.position, reach, self.run[there], places[there])
-        offsets = Gaussians(places[there[at]] - picture.position[row], picture.spread[row])
+        offsets = Normals(places[there[at]] - picture.position[row], picture.spread[row])
         near = squared_distance(offsets) <= NEAR**2
         row, target, distance = row[near], there[at[near]], np.hypot(*offsets.mean[near].T)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusion_sim.association.assignment import within_boxes
-from fusion_sim.association.kalman import Gaussians
+from fusion_sim.association.kalman import Normals
 from fusion_sim.core.arrays import Floats, Integers
 
 GATE = 4.0  # standard deviations, beyond which a report cannot be a track's
@@ -75,11 +75,11 @@ class Scanner:
         looks = math.log(BREAKS) / math.log(1 - self.detection)
         return math.ceil((looks if confirmed else looks / 3) - 1e-9) * self.period + self.jitter
 
-    def places(self, measurements: Floats) -> Gaussians:
+    def places(self, measurements: Floats) -> Normals:
         """Where its reports put their targets, if it `locates`."""
         if self.position is not None:
             noise = np.broadcast_to(self.position**2 * np.eye(2), (len(measurements), 2, 2))
-            return Gaussians(measurements[:, 2:], noise)
+            return Normals(measurements[:, 2:], noise)
         assert self.range is not None and self.bearing is not None
         distance, outward = measurements[:, 2], direction(measurements[:, 3])
         angular = math.radians(self.bearing) ** 2
@@ -88,11 +88,11 @@ class Scanner:
         along = self.range**2 + 1.5 * across * angular
         radial = outward[:, :, None] * outward[:, None]
         noise = along[:, None, None] * radial + across[:, None, None] * (np.eye(2) - radial)
-        return Gaussians(measurements[:, :2] + distance[:, None] * outward, noise)
+        return Normals(measurements[:, :2] + distance[:, None] * outward, noise)
 
     def compared(
-        self, track_run: Integers, tracks: Gaussians, run: Integers, measurements: Floats
-    ) -> tuple[Integers, Integers, Gaussians, Floats]:
+        self, track_run: Integers, tracks: Normals, run: Integers, measurements: Floats
+    ) -> tuple[Integers, Integers, Normals, Floats]:
         """The tracks and reports that may be within the gate, given the tracks' places.
 
         With each pair come its innovation, and the measurement's derivative by the place.
@@ -104,12 +104,12 @@ class Scanner:
         reach = GATE * np.sqrt(variance + np.einsum("nii->ni", reports.covariance).max(axis=0))
         track, report = within_boxes(track_run, tracks.mean, reach, run, reports.mean)
         tracks, reports = tracks[track], reports[report]
-        innovations = Gaussians(reports.mean - tracks.mean, reports.covariance + tracks.covariance)
+        innovations = Normals(reports.mean - tracks.mean, reports.covariance + tracks.covariance)
         return track, report, innovations, np.broadcast_to(np.eye(2), (len(track), 2, 2))
 
     def _compared_in_bearing(
-        self, track_run: Integers, tracks: Gaussians, run: Integers, measurements: Floats
-    ) -> tuple[Integers, Integers, Gaussians, Floats]:
+        self, track_run: Integers, tracks: Normals, run: Integers, measurements: Floats
+    ) -> tuple[Integers, Integers, Normals, Floats]:
         """The extended Kalman filter's, in radians."""
         assert self.bearing is not None
         sites = np.zeros((max(run.max(), track_run.max(initial=0)) + 1, 2))
@@ -124,7 +124,7 @@ class Scanner:
         reach = np.repeat(GATE * np.sqrt(variance)[:, None], 2, axis=1)
         track, report = within_boxes(track_run, direction(expected), reach, run, direction(bearing))
         off = np.radians((bearing[report] - expected[track] + 180) % 360 - 180)
-        innovations = Gaussians(off[:, None], variance[track, None, None])
+        innovations = Normals(off[:, None], variance[track, None, None])
         return track, report, innovations, slope[track, None]
 
 

@@ -17,13 +17,13 @@ import numpy as np
 
 from fusion_sim.association import kalman
 from fusion_sim.association.assignment import best_pairs, pair_chances, within_boxes
-from fusion_sim.association.kalman import Gaussians
+from fusion_sim.association.kalman import Normals
 from fusion_sim.association.rules import Candidates, Rule, aided
 from fusion_sim.association.scanners import GATE, Scanner
 from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, some
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
-from fusion_sim.scenes.tracks import Picture, Swaps
+from fusion_sim.scenes.tracks import Swaps, TrackPicture
 
 HITS = 3  # the fewest reports that confirm a track
 CONFIRMED = math.log(1e4)  # the score that does: about one false report in 10,000 gets so far
@@ -93,8 +93,8 @@ class _Tracks(Columns):
     expires: Integers
 
     @property
-    def states(self) -> Gaussians:
-        return Gaussians(self.mean, self.covariance)
+    def states(self) -> Normals:
+        return Normals(self.mean, self.covariance)
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Tracker:
         self.tracking, self.runs, self.classes = tracking, runs, classes
         self.started = self.confirmed = 0  # how many tracks have been
         none = np.zeros(0, np.int64)
-        self._tracks = self._new(none, none, none, Gaussians(np.zeros((0, 2)), np.zeros((0, 2, 2))))
+        self._tracks = self._new(none, none, none, Normals(np.zeros((0, 2)), np.zeros((0, 2, 2))))
 
     @property
     def tentative(self) -> Integers:
@@ -133,14 +133,16 @@ class Tracker:
     def end_all(self) -> None:
         self._tracks = self._tracks[:0]
 
-    def picture(self, tick: int) -> Picture:
+    def picture(self, tick: int) -> TrackPicture:
         """The confirmed tracks at a time."""
         tracks = self._tracks[(self._tracks.number > 0) & (self._tracks.expires >= tick)]
         seconds = (tick - tracks.tick) / TICKS_PER_SECOND
         states = kalman.predicted(tracks.states, seconds, self.tracking.process_noise)
         places, ticks = kalman.places(states), np.full(len(seconds), tick)
         velocity = kalman.velocities(states).mean
-        return Picture(tracks.run, tracks.number, ticks, places.mean, velocity, places.covariance)
+        return TrackPicture(
+            tracks.run, tracks.number, ticks, places.mean, velocity, places.covariance
+        )
 
     def take(self, sensor: str, scan: Scan, holds: Floats, worth: float = 1.0) -> Outcome:
         """Go on by a scan that has reports.
@@ -185,9 +187,7 @@ class Tracker:
         self._tracks = tracks
         return Outcome(serial, weights, confirmed, swaps)
 
-    def _brought_to(
-        self, measured: Integers, arrived: Integers
-    ) -> tuple[_Tracks, Floats, Gaussians]:
+    def _brought_to(self, measured: Integers, arrived: Integers) -> tuple[_Tracks, Floats, Normals]:
         """The tracks that last until each run's scan, the scan's age for them, and their places."""
         tracks = self._tracks[self._tracks.expires >= arrived[self._tracks.run]]
         noise, scanned = self.tracking.process_noise, measured[tracks.run] > -NEVER
@@ -222,7 +222,7 @@ class Tracker:
         if not len(one):
             return None
         first, second = states[one], states[other]
-        apart = Gaussians(first.mean - second.mean, first.covariance + second.covariance)
+        apart = Normals(first.mean - second.mean, first.covariance + second.covariance)
         apart.covariance[:, 2:, 2:] += self.tracking.turn**2 * np.eye(2)
         squared = kalman.squared_distance(kalman.places(apart))
         squared += kalman.squared_distance(kalman.velocities(apart))
@@ -235,7 +235,7 @@ class Tracker:
         return Swaps(tracks.number[one], tracks.number[other], arrived[tracks.run[one]], brought)
 
     def _update(self, tracks: _Tracks, pairs: _Pairs, age: Floats) -> None:
-        innovations, at = Gaussians(pairs.innovation, pairs.covariance), pairs.track
+        innovations, at = Normals(pairs.innovation, pairs.covariance), pairs.track
         states = kalman.updated(tracks.states[at], innovations, pairs.slope, age[at])
         tracks.mean[at], tracks.covariance[at] = states.mean, states.covariance
 
@@ -257,7 +257,7 @@ class Tracker:
         tracks.expires[at] = np.where(score > HOPELESS, expires, arrived - 1)
         return np.column_stack([tracks.serial[at[ready]], numbers, arrived[ready]])
 
-    def _new(self, run: Integers, tick: Integers, expires: Integers, places: Gaussians) -> _Tracks:
+    def _new(self, run: Integers, tick: Integers, expires: Integers, places: Normals) -> _Tracks:
         count, states = len(run), kalman.started(places, self.tracking.speed / 2)
         self.started += count
         return _Tracks(
@@ -275,7 +275,7 @@ class Tracker:
         )
 
 
-def _gated(scanner: Scanner, run: Integers, places: Gaussians, scan: Scan) -> _Pairs:
+def _gated(scanner: Scanner, run: Integers, places: Normals, scan: Scan) -> _Pairs:
     track, report, innovations, slope = scanner.compared(run, places, scan.run, scan.measurement)
     squared = kalman.squared_distance(innovations)
     peak = kalman.determinant(2 * np.pi * innovations.covariance) ** -0.5

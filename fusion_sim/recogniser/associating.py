@@ -13,7 +13,7 @@ from fusion_sim.association.tracker import Scan, Tracker
 from fusion_sim.core.arrays import Floats, Integers, places
 from fusion_sim.fusion import Centre, Evidence
 from fusion_sim.fusion.evidence import contour
-from fusion_sim.scenes.tracks import Picture, Swaps
+from fusion_sim.scenes.tracks import Swaps, TrackPicture
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Associated:
 
     evidence: dict[str, Evidence]  # by sensor, about confirmed tracks by their number
     swaps: Swaps | None
-    pictures: list[Picture]  # at each of the times
+    pictures: list[TrackPicture]  # at each of the times
     taken_by: dict[str, Integers]  # by sensor, (reports,): a confirmed track's number, or 0
 
 

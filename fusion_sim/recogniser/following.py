@@ -25,7 +25,7 @@ from fusion_sim.fusion.estimates import Folded, Stretch
 from fusion_sim.fusion.memory import Total
 from fusion_sim.recogniser.associating import Associated, Associator
 from fusion_sim.scenes.scene import Reports, Scene
-from fusion_sim.scenes.tracks import Picture, Swaps
+from fusion_sim.scenes.tracks import Swaps, TrackPicture
 
 Heard = dict[str, Evidence]  # by sensor
 
@@ -36,7 +36,7 @@ class Tracks:
 
     of_targets: Integers  # (targets, steps) the number of each one's track, or 0
     found: Flags  # (targets,) whether a sensor can be pointed at it, by the end
-    picture: Picture  # at every step
+    picture: TrackPicture  # at every step
     target: Integers  # (rows of the picture,) or -1
     in_set: Flags  # (rows, classes)
     unknown: Flags  # (rows,)
@@ -102,7 +102,7 @@ class Follower:
             of_targets[paired, step] = picture.track[rows[paired]]
             targets.append(np.full(len(picture.track), -1))
             targets[-1][rows[paired]] = paired
-        picture = Picture.joined(associated.pictures)
+        picture = TrackPicture.joined(associated.pictures)
 
         of_lanes = {source: heard[source][:0] for source in self.centre.sources}
         of_lanes |= associated.evidence | self._by_name(heard, of_targets, times)

@@ -14,16 +14,20 @@ from fusion_sim.recogniser.loop import Recogniser, Step
 from fusion_sim.recogniser.playback import Playback
 from fusion_sim.recordings import Feed, Layout
 from fusion_sim.scenes.scene import Reports
-from fusion_sim.scenes.tracks import Picture, Swaps
+from fusion_sim.scenes.tracks import Swaps, TrackPicture
 
-Rows = TypeVar("Rows", Evidence, Swaps)
+AboutTracks = TypeVar("AboutTracks", Evidence, Swaps)
 
 
 class TrackPlayback(Playback):
     """One track, from when it is confirmed until it ends. Its looks are evidence already."""
 
     def __init__(
-        self, name: str, picture: Picture, evidence: Mapping[str, Evidence], swaps: Swaps | None
+        self,
+        name: str,
+        picture: TrackPicture,
+        evidence: Mapping[str, Evidence],
+        swaps: Swaps | None,
     ) -> None:
         looks = {sensor: (each.arrived, each.weights) for sensor, each in evidence.items()}
         super().__init__(name, looks, picture.tick)
@@ -67,7 +71,7 @@ def tracks_in(episode: Playback, recogniser: Recogniser, prefix: str) -> Iterato
         evidence = recogniser.nodes[sensor].evidence(Reports(0 * ticks, ticks, ticks, features), {})
         heard[sensor] = evidence, scanner.measurements(measured)
     found = Associator(centre, 1).advance(heard, episode.due)
-    picture, swaps = Picture.joined(found.pictures), found.swaps
+    picture, swaps = TrackPicture.joined(found.pictures), found.swaps
     silent = {s: _no_evidence(recogniser, s) for s in centre.sources if s not in heard}
     for number in np.unique(picture.track).tolist():
         own = {s: _alone(each, number) for s, each in found.evidence.items()}
@@ -81,7 +85,7 @@ def _no_evidence(recogniser: Recogniser, sensor: str) -> Evidence:
     return Evidence(node.sets, none, none, none, *values)
 
 
-def _alone(rows: Rows, number: int) -> Rows:
+def _alone(rows: AboutTracks, number: int) -> AboutTracks:
     """Those about one track, as a batch of one."""
     own = rows[rows.track == number]
     return replace(own, track=0 * own.track)

@@ -6,7 +6,7 @@ from fusion_sim.core.arrays import Columns, Floats, Integers
 
 
 @dataclass(frozen=True)
-class Picture(Columns):
+class TrackPicture(Columns):
     """Confirmed tracks, with a row for each at each of some moments."""
 
     run: Integers  # its place in the batch

@@ -13,7 +13,7 @@ from fusion_sim.association.rules import by_position
 from fusion_sim.association.scanners import GATE, Scanner
 from fusion_sim.association.tracker import HITS, Scan, Tracker, Tracking
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
-from fusion_sim.scenes.tracks import Picture
+from fusion_sim.scenes.tracks import TrackPicture
 
 NOISE, SPEED, PROCESS_NOISE = 3.0, 12.0, 0.5
 SCANNER = Scanner(position=NOISE, detection=0.95, period=TICKS_PER_SECOND)
@@ -94,7 +94,7 @@ def test_targets_are_paired_as_motmetrics_pairs_them(seed):
         present, numbers = rng.random(5) < 0.9, np.flatnonzero(rng.random(7) < 0.8) + 1
         own, spread = tracks[numbers - 1], np.tile(np.eye(2), (len(numbers), 1, 1))
         rows = pairing.advance(
-            Picture(0 * numbers, numbers, numbers, own, own, spread), places, present
+            TrackPicture(0 * numbers, numbers, numbers, own, own, spread), places, present
         )
         ours |= {(step, target, numbers[row]) for target, row in enumerate(rows) if row >= 0}
         distance = np.linalg.norm(places[present, None] - own, axis=-1)
@@ -159,5 +159,5 @@ def test_a_place_from_range_and_bearing_has_the_errors_that_it_claims():
     rng, scanner = np.random.default_rng(0), Scanner(range=5, bearing=2)
     measured = rng.normal([10_000, 30], [5, 2], (4000, 2))
     places = scanner.places(scanner.measurements(measured))
-    errors = kalman.Gaussians(places.mean - [5000, 10_000 * 0.75**0.5], places.covariance)
+    errors = kalman.Normals(places.mean - [5000, 10_000 * 0.75**0.5], places.covariance)
     assert 1.2 < kalman.squared_distance(errors).mean() < 2.1  # 2 if exact; less is cautious

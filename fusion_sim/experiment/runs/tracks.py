@@ -15,7 +15,7 @@ from fusion_sim.experiment.results import Association, Run, Timeline
 from fusion_sim.recogniser import Step
 from fusion_sim.recogniser.following import Tracks
 from fusion_sim.scenes.scene import Reports
-from fusion_sim.scenes.tracks import Picture, Swaps
+from fusion_sim.scenes.tracks import Swaps, TrackPicture
 
 
 class TrackRecorder:
@@ -34,7 +34,7 @@ class TrackRecorder:
         if not self._scenes:
             return run
         scenes, ticks = self._scenes, np.concatenate(self._ticks)
-        picture = Picture.joined([each.picture for each in scenes])
+        picture = TrackPicture.joined([each.picture for each in scenes])
         names = np.array([*(each.target for each in run.timelines), ""], object)
         targets = names[np.concatenate([each.target for each in scenes])]
         in_set = np.concatenate([each.in_set for each in scenes])
@@ -56,7 +56,7 @@ class TrackRecorder:
 
 
 def tracks_table(
-    picture: Picture, targets: Any, in_set: Flags, classes: Sequence[str]
+    picture: TrackPicture, targets: Any, in_set: Flags, classes: Sequence[str]
 ) -> pd.DataFrame:
     """`Run.tracks`, from the target and the set of each row of the picture."""
     table = pd.DataFrame(
