@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenario import Scenario, Table
 from fusion_sim.scenario.data import TRAIN
+from fusion_sim.world.duplicates import originals
 from fusion_sim.world.pool import Pool
 from fusion_sim.world.streams import generator
-
-NEAR_STEPS = 3  # of the columns' resolutions, summed: a row this near shows that rows can coincide
 
 
 class Folds:
@@ -114,49 +113,6 @@ class Folds:
         first = np.unique(self.groups, return_index=True)[1]
         of_group[of_group < 0] = _deal_rows(labels[first][of_group < 0], self.count, rng)
         return np.asarray(of_group[self.groups])
-
-
-def originals(table: Table, folds: int) -> Integers:
-    """For each row, the first row of which it is a copy, or else itself.
-
-    Equal rows of one class are copies, unless they may be equal by chance. That is so where values
-    are coarse, and another row then differs by only a few steps. It is also so where a sensor is at
-    rest, and they then make up more than a fold's share of their class.
-    """
-    columns = {column.tobytes(): column for x in table.features.values() for column in x.T}
-    features = np.column_stack(list(columns.values())) + 0.0  # adding zero turns -0 into 0
-    first, kind, counts = _distinct(np.column_stack([features, table.labels]))
-    rows, class_sizes = np.arange(len(features)), np.bincount(table.labels + 1)
-    repeated = (counts > 1) & (counts * folds <= class_sizes[table.labels[first] + 1])
-    if not repeated.any():
-        return rows
-    from scipy.spatial import KDTree  # slow to import
-
-    steps = np.column_stack([_in_steps(column) for column in features.T])
-    tree = KDTree(steps[_distinct(features)[0]])
-    # The nearest is the row itself.
-    nearest, _ = tree.query(steps[first[repeated]], [2], p=1, distance_upper_bound=NEAR_STEPS + 0.5)
-    repeated[repeated] = np.isinf(nearest[:, 0])
-    return np.where(repeated[kind], first[kind], rows)
-
-
-def _distinct(rows: Floats) -> tuple[Integers, Integers, Integers]:
-    """The first row of each kind, each row's kind, and the rows of each kind. NaN equals NaN."""
-    whole_rows = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-    _, first, kind, counts = np.unique(
-        whole_rows, return_index=True, return_inverse=True, return_counts=True
-    )
-    return first, kind, counts
-
-
-def _in_steps(column: Floats) -> Floats:
-    """A column in units of its resolution. An empty cell is one step below its least value."""
-    values = np.unique(column[np.isfinite(column)])
-    if len(values) < 2:
-        return np.isfinite(column) * 1.0
-    # Not the very least gap, which one odd value, such as a mean that was filled in, would set.
-    resolution = np.quantile(np.diff(values), 0.01, method="higher")
-    return np.where(np.isfinite(column), (column - values[0]) / resolution, -1)
 
 
 def _deal_rows(labels: Integers, folds: int, rng: np.random.Generator) -> Integers:

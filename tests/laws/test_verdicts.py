@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ from fusion_sim.recogniser.decision import UNDECIDED, Decider
 from fusion_sim.report import story
 from fusion_sim.report.descriptions.design import recommendation
 from fusion_sim.world import build_world
+from fusion_sim.world.duplicates import originals
 
 ACCURACY = METRICS["accuracy"]
 FIXED_NODE = {"parameters": {"n_neighbors": 5, "alpha": 0.5, "gamma": 1.0}}
@@ -93,6 +95,30 @@ class TestCopiesOfRows:
         for table, most in ((coarse, 10), (at_rest, 0)):
             world = build_world(load_scenario(on_table(tmp_path, table, duration=1)))
             assert world.folds.copies <= most
+
+    @pytest.mark.parametrize(("columns", "levels"), [(10, 2), (4, 5), (2, 40)])
+    @pytest.mark.parametrize("oversampled", ["thrice", "one class at random", "not"])
+    def test_coarse_rows_are_copies_only_if_chance_cannot_explain_so_many(
+        self, columns, levels, oversampled
+    ):
+        rng = np.random.default_rng(0)
+        features, labels = 1.0 * rng.integers(levels, size=(200, columns)), np.arange(200) % 2
+        more = {
+            "thrice": np.tile(np.arange(200), 2),
+            "one class at random": 2 * rng.integers(100, size=300),
+            "not": np.arange(0),
+        }[oversampled]
+        rows = np.r_[np.arange(200), more]
+        found = originals(SimpleNamespace(features={"s": features[rows]}, labels=labels[rows]), 5)
+        assert (found[200:] == found[more]).all()
+        assert len(set(found)) >= (198 if oversampled == "not" else 175)
+
+    @pytest.mark.parametrize("rows", [200, 5000])
+    def test_coarse_columns_that_go_together_are_not_taken_for_oversampling(self, rows):
+        rng = np.random.default_rng(0)
+        features = (2 * rng.normal(size=(rows, 1)) + 0.3 * rng.normal(size=(rows, 3))).round()
+        found = originals(SimpleNamespace(features={"s": features}, labels=np.arange(rows) % 2), 5)
+        assert len(set(found)) >= 0.98 * rows
 
     def test_oversampled_noise_scores_as_chance(self, tmp_path):
         noise = rows_of_two_classes(np.random.default_rng(0), 200, apart=0)
