@@ -69,7 +69,7 @@ class Scan(Columns):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScanOutcome:
     """What became of a scan. Every track has a serial; once confirmed, it also has a number."""
 
     serial: Integers  # (reports,) of the track that took or started from it, or -1
@@ -144,7 +144,7 @@ class Tracker:
             tracks.run, tracks.number, ticks, places.mean, velocity, places.covariance
         )
 
-    def take(self, sensor: str, scan: Scan, holds: Floats, worth: float = 1.0) -> Outcome:
+    def take(self, sensor: str, scan: Scan, holds: Floats, worth: float = 1.0) -> ScanOutcome:
         """Go on by a scan that has reports.
 
         `holds`, (sets, classes), says which classes are in each set, and a look's evidence counts
@@ -185,7 +185,7 @@ class Tracker:
         belief /= belief.sum(axis=1, keepdims=True)
         tracks.belief[fed] = (1 - DOUBT) * belief + DOUBT / self.classes
         self._tracks = tracks
-        return Outcome(serial, weights, confirmed, swaps)
+        return ScanOutcome(serial, weights, confirmed, swaps)
 
     def _brought_to(self, measured: Integers, arrived: Integers) -> tuple[_Tracks, Floats, Normals]:
         """The tracks that last until each run's scan, the scan's age for them, and their places."""

@@ -15,7 +15,7 @@ from fusion_sim.core.errors import InputError
 from fusion_sim.live import LiveRecogniser, state
 from fusion_sim.live.records import Record
 from fusion_sim.live.scan_stream import ScanFollower
-from fusion_sim.live.stream import Follower, LineWarning
+from fusion_sim.live.stream import LineWarning, StreamFollower
 from fusion_sim.report.wording import printable
 
 _SAVE_SECONDS, _SAVE_SHARE = 0.2, 0.05  # between saves at least, and of the time at most
@@ -26,7 +26,8 @@ def follow(live: LiveRecogniser, path: Path | None) -> bool:
 
     With a `path`, the tracks start from the state there and are kept there.
     """
-    follower, reporter = (ScanFollower if live.centre.tracking else Follower)(live), _Reporter()
+    follower = ScanFollower(live) if live.centre.tracking else StreamFollower(live)
+    reporter = _Reporter()
     if path is not None and path.is_file() and path.stat().st_size:
         follower.load_state(path)
     with warnings.catch_warnings(action="always"), _Keeper(follower, path) as keeper:
@@ -60,7 +61,7 @@ class _Reporter:
 class _Keeper:
     """Saves the state soon after each line, also while the stream is silent, and at the end."""
 
-    def __init__(self, follower: Follower | ScanFollower, path: Path | None) -> None:
+    def __init__(self, follower: StreamFollower | ScanFollower, path: Path | None) -> None:
         self.follower, self.path = follower, path
         self._lock, self._ended, self._thread = Lock(), Event(), Thread(target=self._keep)
         self._is_saved, self._is_whole = False, True
@@ -106,7 +107,7 @@ class _Keeper:
         state.write(self.path, content)
 
 
-def _answers(follower: Follower | ScanFollower, line: bytes, number: int) -> Iterator[Record]:
+def _answers(follower: StreamFollower | ScanFollower, line: bytes, number: int) -> Iterator[Record]:
     if len(line) > limits.LINE_BYTES:
         raise InputError(f"it is longer than {limits.LINE_BYTES:,} bytes")
     if line.strip():

@@ -54,7 +54,8 @@ class Inbox:
         seen, oldest = self._seen[reports[0].sensor], self.forgotten(reports[0].sensor)
         taken, fresh = [], []
         for report in reports:
-            place = bisect_left(seen, tick := report.tick)
+            tick = report.tick
+            place = bisect_left(seen, tick)
             taken.append(tick >= oldest and (place == len(seen) or seen[place] != tick))
             if taken[-1]:
                 seen.insert(place, tick)

@@ -30,7 +30,7 @@ class _Gathered:
 
 
 class ScanFollower:
-    """As `Follower`, where a record names no target. A sensor without `measures` names a track."""
+    """For records that name no target. Those of a sensor without `measures` name a track."""
 
     def __init__(self, live: LiveRecogniser) -> None:
         assert live.centre.tracking is not None

@@ -44,7 +44,7 @@ class LineWarning(UserWarning):
 
 
 @dataclass
-class Target:
+class HeldTarget:
     """All that is held about a target but its track."""
 
     clock: Clock
@@ -60,19 +60,19 @@ class Leap:
     """A row that leapt ahead, and how to take it back."""
 
     row: Row
-    target: Target  # as it was before
+    target: HeldTarget  # as it was before
     track: Any
     since: list[Row] = field(default_factory=list)
     heard: int = 0  # the tick of the latest look, if the leap stands
 
 
-class Follower:
+class StreamFollower:
     """Turns records into looks, as recordings were read in training, and answers with estimates."""
 
     def __init__(self, live: LiveRecogniser) -> None:
         self.live = live
         self.layout = (live.provenance and live.provenance.layout) or Layout(sensors=())
-        self.targets: dict[Hashable, Target] = {}  # the one heard of longest ago comes first
+        self.targets: dict[Hashable, HeldTarget] = {}  # the one heard of longest ago comes first
         self._reader = RecordReader(self.layout, live.recogniser.nodes)
         self._feeds = self._reader.feeds
         self._lateness = {
@@ -139,9 +139,9 @@ class Follower:
         self._watch_for_leap(name, target, row, ticks)
         yield from self._answers(name, target, self._feed(name, target, row, ticks))
 
-    def _new_target(self, row: Row) -> Target:
+    def _new_target(self, row: Row) -> HeldTarget:
         has_rates = any(map(self.layout.rate_of, self._feeds.values()))
-        return Target(Clock(0 if has_rates or row.time is None else row.time.tick, None))
+        return HeldTarget(Clock(0 if has_rates or row.time is None else row.time.tick, None))
 
     def _ticks(self, clock: Clock, row: Row) -> dict[str, int]:
         """By sensor, since the target's origin."""
@@ -178,7 +178,7 @@ class Follower:
                 yield sign * (ticks[sensor] - latest) - self._lateness[sensor]
 
     def _watch_for_leap(
-        self, name: Hashable, target: Target, row: Row, ticks: dict[str, int]
+        self, name: Hashable, target: HeldTarget, row: Row, ticks: dict[str, int]
     ) -> None:
         if target.leap:
             target.leap.since.append(row)
@@ -203,7 +203,7 @@ class Follower:
         allowed = min(self._lateness[sensor] for sensor in row.readings)
         return leapt - tick > max(tick - clock.now, allowed)
 
-    def _take_back(self, name: Hashable, leap: Leap) -> Target:
+    def _take_back(self, name: Hashable, leap: Leap) -> HeldTarget:
         message = "its time is far ahead of the rows after it, so it is taken back and left out"
         warnings.warn(LineWarning(leap.row.line, message), stacklevel=2)
         target = self.targets[name] = leap.target
@@ -223,7 +223,9 @@ class Follower:
             list(self._take(name, row))
         yield from self._take(name, last)
 
-    def _feed(self, name: Hashable, target: Target, row: Row, ticks: dict[str, int]) -> list[int]:
+    def _feed(
+        self, name: Hashable, target: HeldTarget, row: Row, ticks: dict[str, int]
+    ) -> list[int]:
         """Observe a row and the windows that it ends, and give the ticks of those looks."""
         clock, heard = target.clock, []
         target.written, clock.now = row.written, max(clock.now, *ticks.values())
@@ -240,7 +242,7 @@ class Follower:
                 heard += self._observe(name, sensor, row.line, looks)
         return heard
 
-    def _looks(self, target: Target, feed: Feed, tick: int, values: Values) -> list[Look]:
+    def _looks(self, target: HeldTarget, feed: Feed, tick: int, values: Values) -> list[Look]:
         series = target.clock.series[feed.name]
         is_tied = tick == series.latest
         series.note(tick, values)
@@ -288,7 +290,7 @@ class Follower:
             yield from self._answers(name, target, looks)
         self.live.drop(name)
 
-    def _answers(self, name: Hashable, target: Target, looks: list[int]) -> Iterator[Record]:
+    def _answers(self, name: Hashable, target: HeldTarget, looks: list[int]) -> Iterator[Record]:
         """An estimate at the end of each fusion period that has a new look, as in a file."""
         if not looks:
             return
@@ -304,7 +306,7 @@ class Follower:
         ):
             yield self._answer(name, target, tick)
 
-    def _answer(self, name: Hashable, target: Target, tick: int) -> Record:
+    def _answer(self, name: Hashable, target: HeldTarget, tick: int) -> Record:
         estimate = self.live.estimate(name, tick / TICKS_PER_SECOND)
         time = estimate.time if target.written is None else target.written
         return {"target": name, "time": time} | as_record(estimate)

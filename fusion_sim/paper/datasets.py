@@ -19,7 +19,7 @@ LEAST_ROWS = 40  # fewer leave too little for five neighbours and the SVM's thre
 SILENT_SECONDS = 60  # before a download is given up
 
 
-class Source(NamedTuple):
+class CatalogueEntry(NamedTuple):
     name: str
     openml_id: int
     openml_rows: int
@@ -34,9 +34,9 @@ class Source(NamedTuple):
 
 
 SOURCES = (
-    Source("Satimage", 182, 6430, 36, 6, "Srinivasan", "C55887"),
-    Source("Sonar", 40, 208, 60, 2, "Sejnowski, Gorman", "C5T01Q"),
-    Source(
+    CatalogueEntry("Satimage", 182, 6430, 36, 6, "Srinivasan", "C55887"),
+    CatalogueEntry("Sonar", 40, 208, 60, 2, "Sejnowski, Gorman", "C5T01Q"),
+    CatalogueEntry(
         "Vehicle",
         54,
         846,
@@ -45,10 +45,14 @@ SOURCES = (
         "Mowforth, Shepherd, Siebert (Turing Institute, Glasgow)",
         "C5HG6N",
     ),
-    Source("Page", 30, 5473, 10, 5, "Malerba", "C5J590"),
-    Source("Vowel", 307, 990, 10, 11, "Deterding, Niranjan, Robinson", "C58P4S"),
-    Source("Wine-red", 40691, 1599, 11, 6, "Cortez, Cerdeira, Almeida, Matos, Reis", "C56S3T"),
-    Source("Segment", 36, 2310, 19, 7, "Vision Group, University of Massachusetts", "C5P01G"),
+    CatalogueEntry("Page", 30, 5473, 10, 5, "Malerba", "C5J590"),
+    CatalogueEntry("Vowel", 307, 990, 10, 11, "Deterding, Niranjan, Robinson", "C58P4S"),
+    CatalogueEntry(
+        "Wine-red", 40691, 1599, 11, 6, "Cortez, Cerdeira, Almeida, Matos, Reis", "C56S3T"
+    ),
+    CatalogueEntry(
+        "Segment", 36, 2310, 19, 7, "Vision Group, University of Massachusetts", "C5P01G"
+    ),
 )
 
 
@@ -62,7 +66,7 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class DataSet:
-    source: Source
+    source: CatalogueEntry
     rows: Rows
 
     def halves(self, split: int) -> tuple[Rows, Rows]:
@@ -82,7 +86,7 @@ def load(folder: Path | None) -> list[DataSet]:
     return [_read(source, folder / source.file) for source in SOURCES]
 
 
-def _read(source: Source, path: Path) -> DataSet:
+def _read(source: CatalogueEntry, path: Path) -> DataSet:
     try:
         table = pd.read_csv(path)
     except (OSError, ValueError) as error:
@@ -92,7 +96,7 @@ def _read(source: Source, path: Path) -> DataSet:
     return _checked(source, table.iloc[:, :-1], table["label"], str(path))
 
 
-def _fetch(source: Source) -> DataSet:
+def _fetch(source: CatalogueEntry) -> DataSet:
     origin = f"{source.name} (OpenML id {source.openml_id})"
     usual = socket.getdefaulttimeout()
     socket.setdefaulttimeout(SILENT_SECONDS)  # fetch_openml takes no timeout
@@ -113,7 +117,9 @@ def _fetch(source: Source) -> DataSet:
     return _checked(source, features, fetched.target, origin)
 
 
-def _checked(source: Source, features: pd.DataFrame, labels: pd.Series, origin: str) -> DataSet:
+def _checked(
+    source: CatalogueEntry, features: pd.DataFrame, labels: pd.Series, origin: str
+) -> DataSet:
     X = features.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
     if X.shape[1] != source.features:
         raise InputError(f"{origin} has {X.shape[1]} features, not {source.features}")

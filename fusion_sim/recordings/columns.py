@@ -18,7 +18,7 @@ from fusion_sim.recordings.sheet import Sheet
 from fusion_sim.recordings.times import NUMBER, Form
 
 
-class Columns:
+class ColumnReader:
     """Notes all that is wrong with one sheet before it stops.
 
     The `optional` roles, which may include the time, are read only if the sheet has them.

@@ -9,7 +9,7 @@ import pandas as pd
 from fusion_sim.core.arrays import Integers
 from fusion_sim.core.problems import listed, quoted, refuse
 from fusion_sim.recordings.cells import plain, respelled
-from fusion_sim.recordings.columns import Columns
+from fusion_sim.recordings.columns import ColumnReader
 from fusion_sim.recordings.files import Files
 from fusion_sim.recordings.layout import Feed, Layout
 
@@ -29,7 +29,7 @@ def read_intervals(path: Path, files: Files, layout: Layout) -> pd.DataFrame:
     sheet = files.sheet(path, layout, layout.labels_header)
     if len(sheet.header) == 3 and all(name[:1].isdigit() for name in sheet.header[:2]):
         sheet = files.sheet(path, layout, ["start", "end", str(layout.label)])  # as Audacity's
-    columns = Columns(sheet, layout, optional)
+    columns = ColumnReader(sheet, layout, optional)
     columns.clocks = {name: [] for name in ends.columns}
     columns.clocks = {name: columns.find(name, _SETTING) for name in ends.columns}
     columns.require_sound()

@@ -22,7 +22,7 @@ from fusion_sim.recordings.account import condensed
 from fusion_sim.recordings.assembly import Assembly, in_order, merged, stretches
 from fusion_sim.recordings.cells import plain
 from fusion_sim.recordings.clocks import Spans
-from fusion_sim.recordings.columns import Columns
+from fusion_sim.recordings.columns import ColumnReader
 from fusion_sim.recordings.copies import Copies, components
 from fusion_sim.recordings.files import Files, fingerprint, size_of
 from fusion_sim.recordings.frames import read_dataset
@@ -30,8 +30,8 @@ from fusion_sim.recordings.intervals import Labeller, read_intervals
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.paths import expand, words
 from fusion_sim.recordings.sheet import TOO_MANY
-from fusion_sim.recordings.sources import Sources
-from fusion_sim.recordings.survey import Survey, read_alike
+from fusion_sim.recordings.sources import RowGatherer
+from fusion_sim.recordings.survey import RateSurvey, read_alike
 from fusion_sim.recordings.table import Table
 
 
@@ -100,7 +100,8 @@ class _Reading:
         self, layout: Layout, texts: Files, files: Sequence[_File], feeds: list[Feed] | None
     ) -> None:
         self.layout, self.texts, self.files, self.feeds = layout, texts, files, feeds or []
-        self.sources, self.survey, self.spans = Sources(layout, learning=True), Survey(), Spans()
+        self.sources = RowGatherer(layout, learning=True)
+        self.survey, self.spans = RateSurvey(), Spans()
         self.assembly = Assembly(self.sources.unused)
         self.copies = Copies(thins=any(feed.window for feed in layout.sensors))
         self.split_an_episode = False  # between two batches
@@ -108,7 +109,7 @@ class _Reading:
         self._roles: set[str] = set()  # that any file had
         self._episodes: dict[_File, set[str]] = defaultdict(set)
         self._done: set[str] = set()
-        self._opened: dict[_File, Columns] = {}
+        self._opened: dict[_File, ColumnReader] = {}
         self._resolved: dict[str, Feed] = {}
 
     def read(self, batches: Iterable[list[_File]]) -> None:
@@ -223,7 +224,7 @@ class _Reading:
             feed for feed in self.layout.sensors if (feed.file or self.layout.file) == file.pattern
         ]
 
-    def _columns(self, file: _File) -> Columns:
+    def _columns(self, file: _File) -> ColumnReader:
         layout, feeds = self.layout, self._fed(file)
         optional = set(_from_path(layout, file))
         if layout.labels or len(layout.files) > 1:
@@ -233,9 +234,9 @@ class _Reading:
         if feeds and all(map(layout.rate_of, feeds)):
             optional.add("time")
         if file.pattern is None:
-            return Columns(read_dataset(file.path.name), layout, optional)
+            return ColumnReader(read_dataset(file.path.name), layout, optional)
         header = next((feed.header for feed in feeds if feed.header), layout.header)
-        return Columns(self.texts.sheet(file.path, layout, header), layout, optional)
+        return ColumnReader(self.texts.sheet(file.path, layout, header), layout, optional)
 
     def _labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
         layout = self.layout

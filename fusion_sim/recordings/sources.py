@@ -10,7 +10,7 @@ import pandas as pd
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.recordings import order
 from fusion_sim.recordings.clocks import require_sound_times
-from fusion_sim.recordings.columns import Columns
+from fusion_sim.recordings.columns import ColumnReader
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.times import Form
 
@@ -24,7 +24,7 @@ _BREAKS = {
 }
 
 
-class Sources:
+class RowGatherer:
     """Gathers the rows of some files, and counts over all files what it leaves out."""
 
     def __init__(self, layout: Layout, *, learning: bool) -> None:
@@ -38,7 +38,7 @@ class Sources:
         self._ordered = True
 
     def read(
-        self, columns: Columns, feeds: Sequence[Feed]
+        self, columns: ColumnReader, feeds: Sequence[Feed]
     ) -> Iterator[tuple[Source, pd.DataFrame]]:
         """A sheet's rows for each source among these sensors, to be named and then put."""
         columns.leave_out_units(feeds)

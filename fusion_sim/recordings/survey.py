@@ -13,7 +13,7 @@ from fusion_sim.recordings.layout import Feed
 from fusion_sim.recordings.sampling import Pace, are_alike, paces_of, sampling_of
 
 
-class Survey:
+class RateSurvey:
     """Takes each source's rows, a few whole episodes at a time."""
 
     def __init__(self) -> None:

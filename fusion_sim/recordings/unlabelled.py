@@ -15,14 +15,14 @@ from fusion_sim.recordings import assembly
 from fusion_sim.recordings.account import condensed
 from fusion_sim.recordings.assembly import Assembly, in_order, merged
 from fusion_sim.recordings.clocks import Spans
-from fusion_sim.recordings.columns import Columns
+from fusion_sim.recordings.columns import ColumnReader
 from fusion_sim.recordings.files import Files, size_of
 from fusion_sim.recordings.frames import from_frame
 from fusion_sim.recordings.layout import Feed, Layout
 from fusion_sim.recordings.paths import expand, stem, words
 from fusion_sim.recordings.sampling import ENOUGH, mismatch
 from fusion_sim.recordings.sheet import Sheet
-from fusion_sim.recordings.sources import Sources
+from fusion_sim.recordings.sources import RowGatherer
 from fusion_sim.recordings.survey import paces
 from fusion_sim.recordings.table import Table
 
@@ -97,14 +97,14 @@ def _read(
     recordings = defaultdict(list)
     for part, name in zip(parts, _names(layout, parts), strict=True):
         recordings[name].append(part)
-    sources, spans, size = Sources(layout, learning=False), Spans(), 0
+    sources, spans, size = RowGatherer(layout, learning=False), Spans(), 0
     looks, feeds = Assembly(sources.unused), {feed.name: feed for feed in layout.sensors}
     for number, (name, own) in enumerate(recordings.items(), start=1):
         prefix = f"{name}/" if len(recordings) > 1 else ""
         for part in own:
             sheet = part.sheet or files.sheet(part.path, layout, part.header)
             is_counted = all(map(layout.rate_of, part.feeds))
-            columns = Columns(sheet, layout, {"episode", "label", *["time"] * is_counted})
+            columns = ColumnReader(sheet, layout, {"episode", "label", *["time"] * is_counted})
             for source, rows in sources.read(columns, part.feeds):
                 rows["episode"] = prefix + rows["episode"] if "episode" in rows else name
                 if rows_apart:

@@ -91,7 +91,7 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Pace:
+class Speeds:
     """The speeds of a target whose speed depends on its class: (runs, spells of one class)."""
 
     starts: Integers  # the ticks at which the spells start, padded with NEVER
@@ -107,7 +107,7 @@ class Course:
     altitude: Floats  # (runs,)
 
     @classmethod
-    def drawn(cls, target: Target, streams: Streams, pace: Pace | None = None) -> "Course":
+    def drawn(cls, target: Target, streams: Streams, pace: Speeds | None = None) -> "Course":
         """A `pace` is needed if the target's route gives its speed by class."""
         dice = Dice.of(target, streams)
         appears, leaves = stay(target, dice)
@@ -127,7 +127,7 @@ def stay(target: Target, dice: Dice) -> tuple[Integers, Integers]:
     return appears, dice.ticks(target.leaves, "leaves")
 
 
-def _path(target: Target, dice: Dice, appears: Floats, pace: Pace | None) -> Path | None:
+def _path(target: Target, dice: Dice, appears: Floats, pace: Speeds | None) -> Path | None:
     if target.route:
         return _along(target.route, dice, appears, pace)
     if target.waypoints:
@@ -138,7 +138,7 @@ def _path(target: Target, dice: Dice, appears: Floats, pace: Pace | None) -> Pat
     return Path(appears[:, None], position[:, None], dice.point(target.velocity, "velocity"))
 
 
-def _along(route: Route, dice: Dice, appears: Floats, pace: Pace | None) -> Path:
+def _along(route: Route, dice: Dice, appears: Floats, pace: Speeds | None) -> Path:
     start, end = dice.point(route.start, "from"), dice.point(route.end, "to")
     length, at_rest = np.linalg.norm(end - start, axis=-1), np.zeros_like(start)
     if not isinstance(route.speed, dict):

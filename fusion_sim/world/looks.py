@@ -30,7 +30,7 @@ class Looks(Columns):
 
 
 @dataclass
-class Candidates(Looks):
+class PossibleLooks(Looks):
     """Every look that a sensor could take. All are drawn, so that its choice changes no luck."""
 
     in_sight: Flags  # whether it can be chosen; `seen` also says whether it would be detected

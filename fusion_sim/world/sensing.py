@@ -9,7 +9,7 @@ from fusion_sim.world.course import Dice, Path
 from fusion_sim.world.features import Confusion, Custom, Declaration, Parametric, correlated
 from fusion_sim.world.folds import Folds
 from fusion_sim.world.instrument import Instrument
-from fusion_sim.world.looks import Candidates
+from fusion_sim.world.looks import PossibleLooks
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams
 
@@ -37,10 +37,10 @@ class Sensing:
         self._path: Path | None = None  # if the sensor moves
         if self.sensor.waypoints:
             self._path = Path.through(self.sensor.waypoints, Dice(self.streams.shared().lasting()))
-        self._ahead: Candidates | None = None  # made, and not yet given
-        self._latest: tuple[int, Candidates] | None = None
+        self._ahead: PossibleLooks | None = None  # made, and not yet given
+        self._latest: tuple[int, PossibleLooks] | None = None
 
-    def candidates(self, until: int, ahead: int) -> Candidates:
+    def candidates(self, until: int, ahead: int) -> PossibleLooks:
         """The looks that are due by a tick. Phase and jitter may put some of them later.
 
         If more have to be drawn, that is done up to the tick `ahead`.
@@ -50,13 +50,13 @@ class Sensing:
             if self._ahead is None:
                 self._ahead = self._drawn(wanted)
             elif due > self._made:
-                self._ahead = Candidates.joined([self._ahead, self._drawn(wanted)], axis=2)
+                self._ahead = PossibleLooks.joined([self._ahead, self._drawn(wanted)], axis=2)
             count, self._given = due - self._given, due
             self._latest = until, self._ahead[:, :, :count]
             self._ahead = self._ahead[:, :, count:]
         return self._latest[1]
 
-    def _drawn(self, stop: int) -> Candidates:
+    def _drawn(self, stop: int) -> PossibleLooks:
         sensor, script, faults = self.sensor, self.script, self.instrument.faults
         span = slice(self._made, stop)
         self._made, times = stop, self._times[:, span]
@@ -84,7 +84,7 @@ class Sensing:
                 features = self._simulate(model, np.where(spoofed < 0, labels, spoofed), scale)
             seen &= ~np.isnan(features[..., 0])
         runs, targets, count = np.indices(seen.shape)
-        looks = Candidates(
+        looks = PossibleLooks(
             track=runs * seen.shape[1] + targets,
             measured=np.broadcast_to(times[:, None], seen.shape),
             arrived=np.broadcast_to(NEVER, seen.shape),

@@ -10,7 +10,7 @@ from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.scenario import RANDOM, Change, Scenario, Table, Target
 from fusion_sim.scenario.target import bounds
 from fusion_sim.scenes.scene import Examples
-from fusion_sim.world.course import Course, Dice, Pace, stay
+from fusion_sim.world.course import Course, Dice, Speeds, stay
 from fusion_sim.world.script import Script, periodic
 from fusion_sim.world.streams import Streams, generator
 from fusion_sim.world.world import BLOCK_RUNS, SCENE_REPORTS, World
@@ -126,13 +126,13 @@ class Simulation(World):
         starts, labels = self._as_declared([target], streams.only(target.name))
         return Course.drawn(target, streams, self._pace(target, starts[:, 0], labels[:, 0]))
 
-    def _pace(self, target: Target, starts: Integers, labels: Integers) -> Pace | None:
+    def _pace(self, target: Target, starts: Integers, labels: Integers) -> Speeds | None:
         """The speeds that go with a target's spells, (runs, spells), if they depend on class."""
         if (speeds := target.speeds_by_class) is None:
             return None
         least = self.scenario.by_class({name: bounds(v)[0] for name, v in speeds.items()}, np.nan)
         most = self.scenario.by_class({name: bounds(v)[1] for name, v in speeds.items()}, np.nan)
-        return Pace(starts, np.array(least)[labels], np.array(most)[labels])
+        return Speeds(starts, np.array(least)[labels], np.array(most)[labels])
 
     def _as_declared(
         self, targets: Sequence[Target], streams: Streams

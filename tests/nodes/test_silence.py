@@ -5,7 +5,7 @@ import pytest
 
 from fusion_sim import calibrate, compare, load_recogniser
 from fusion_sim.belief import Mass
-from fusion_sim.live.stream import Follower
+from fusion_sim.live.stream import StreamFollower
 
 DETECTION = np.array([0.1, 0.5, 0.9])
 BY_GROUP = {"groups": {"ab": ["a", "b"], "c": ["c"]}, "features": {"mean": {"ab": 0, "c": 3}}}
@@ -55,7 +55,7 @@ def test_silence_counts_live_and_in_a_stream():
         live.observe("eye", "t", time, None)
     assert live.estimate("t").hypotheses == ("a",)
     assert live.observe("eye", "u", 1, "b")
-    follower = Follower(live)
+    follower = StreamFollower(live)
     for time in range(40):
         (answer,) = follower.take({"sensor": "eye", "time": time, "features": None})
     assert answer["hypotheses"] == ("a",)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fusion_sim import InputError, calibrate, load_recogniser, recognise
-from fusion_sim.live.stream import Follower
+from fusion_sim.live.stream import StreamFollower
 
 VALUES = [
     None,
@@ -73,7 +73,7 @@ def outcome(members, new, path):
     try:
         with warnings.catch_warnings(action="ignore"):
             live = load_recogniser(path)
-            result, follower = recognise(live, new), Follower(live)
+            result, follower = recognise(live, new), StreamFollower(live)
             answers = [each for row in new[:12].to_dict("records") for each in follower.take(row)]
     except InputError:
         return "refused"

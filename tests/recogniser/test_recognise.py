@@ -9,7 +9,7 @@ import pytest
 
 from fusion_sim import InputError, calibrate, load_recogniser, run
 from fusion_sim.core import limits
-from fusion_sim.live.stream import Follower
+from fusion_sim.live.stream import StreamFollower
 from fusion_sim.recogniser import playback
 
 SETTINGS = {
@@ -104,7 +104,7 @@ def test_a_stream_comes_to_what_its_file_does(recorded, new, setting):
     live = calibrate(recorded(**SETTINGS[setting]), jobs=1)
     new = new[new["take"] > 0]
     new.loc[::7, "echo"] = -99
-    follower, expected = Follower(live), list(moments(live.recognise(new)))
+    follower, expected = StreamFollower(live), list(moments(live.recognise(new)))
     records = new.sort_values("ms", kind="stable").to_dict("records")
     answers = [each for record in records for each in follower.take(record)]
     latest = {(str(a["target"]), a["elapsed"]): a for a in [*answers, *follower.finish()]}

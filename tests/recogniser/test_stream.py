@@ -16,7 +16,7 @@ import pytest
 
 from fusion_sim import InputError, calibrate, load_recogniser
 from fusion_sim.cli.stream import follow
-from fusion_sim.live.stream import Follower
+from fusion_sim.live.stream import StreamFollower
 from fusion_sim.recordings.times import from_texts, one_time
 from fusion_sim.scenes.scene import UNLABELLED
 
@@ -315,7 +315,7 @@ def test_python_keeps_a_state_too(trained, tmp_path):
 def test_a_kill_leaves_the_state_of_a_silent_stream(trained, stream, tmp_path):
     lines, state = lines_of(steady()), tmp_path / "state"
     stream(trained(), lines[:53], tmp_path / "expected")
-    follower = Follower(trained())
+    follower = StreamFollower(trained())
 
     def has_all_lines():
         if state.exists():

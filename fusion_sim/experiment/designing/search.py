@@ -29,7 +29,7 @@ class Search:
         self._prune(
             fullest or frozenset(self.prices)
         )  # finds sensors that are of use only together
-        self._grow(frozenset(), "")
+        self._grow(frozenset(), barred="")
         done: set[Subset] = set()
         while (best := self._cheapest(list(self.known))) is not None and best not in done:
             done.add(best)
@@ -40,7 +40,8 @@ class Search:
         self._try([subset])
         while shortfall := self.known[subset]:
             added = [name for name in self.prices if name not in {*subset, barred}]
-            self._try(larger := [subset | {name} for name in added])
+            larger = [subset | {name} for name in added]
+            self._try(larger)
             gains = [
                 (shortfall - self.known[each]) / (self.prices[name] + 1e-9)
                 for name, each in zip(added, larger, strict=True)
