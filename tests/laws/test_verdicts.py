@@ -24,6 +24,7 @@ from fusion_sim import (
     sweep_result,
 )
 from fusion_sim.experiment import METRICS
+from fusion_sim.experiment.designing.designs import _two_sets_of_runs
 from fusion_sim.experiment.evaluation.plan import Plan
 from fusion_sim.experiment.scoring import samples
 from fusion_sim.experiment.scoring.intervals import excludes_zero, interval, paired
@@ -343,6 +344,16 @@ class TestRequirements:
         )
         said = recommendation(design(scenario, runs=300, jobs=1))
         assert "it misses k for b" in said and "choose good" in said
+
+    def test_a_suite_is_confirmed_on_rows_that_did_not_choose_it(self, tmp_path):
+        table = rows_of_two_classes(np.random.default_rng(0), 100)
+        world = build_world(load_scenario(on_table(tmp_path, table, duration=4, runs=200)))
+        drawn = []
+        for runs in _two_sets_of_runs(world):
+            sample = Origins(world, Plan(world, [], runs).blocks).sample(runs, runs)
+            drawn.append(set(sample.draws.counts.indices))
+            assert len(runs) == 200
+        assert not drawn[0] & drawn[1] and len(drawn[0] | drawn[1]) == 100
 
     def test_the_story_tells_of_a_declaration_that_was_withdrawn(self):
         asked = [{"name": "k", "declare": "a", "within": 8, "probability": 0.5}]

@@ -264,13 +264,18 @@ def _prices(scenario: Scenario) -> dict[str, float]:
 
 
 def _two_sets_of_runs(world: World) -> tuple[Integers, Integers]:
-    """Those that `compare` would make, and as many more; or a replay's episodes, dealt in two."""
+    """To choose on, and to confirm on. On real data they share no row of the table."""
     asked = world.scenario.runs
     if world.episodes is None:
         count = asked or RUNS
         if count * len(world.targets) > limits.DESIGN_TARGETS:
             raise InputError(f"runs times targets is past the limit of {limits.DESIGN_TARGETS:,}")
-        return np.arange(count), np.arange(count, 2 * count)
+        if world.folds is None:
+            return np.arange(count), np.arange(count, 2 * count)
+        # Runs draw the rows of one fold each, in turn. Every other fold is kept to confirm on.
+        runs = np.arange(count * world.n_folds)
+        is_kept = np.array([world.fold_of(run) % 2 == 1 for run in runs])
+        return runs[~is_kept][:count], runs[is_kept][:count]
     episodes = np.random.default_rng(world.scenario.seed).permutation(
         world.run_numbers(asked and 2 * asked)
     )

@@ -113,7 +113,7 @@ def reasons(design: Design) -> Iterator[str]:
             f"{'A cheaper suite' if design.best else 'A suite'} was too close to call: "
             f"{_joined(first['sensors'])}, at {first['price']:,.10g}. "
             + (f"The same goes for {counted(more, 'other')}. " if more else "")
-            + "More runs may settle it."
+            + f"More {'data' if scenario.data else 'runs'} may settle it."
         )
 
 
