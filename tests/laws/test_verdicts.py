@@ -233,6 +233,36 @@ class TestIntervals:
             called_different += not differences.set_index("metric")["within_noise"]["accuracy"]
         assert called_different <= stats.binom.ppf(0.95, 30, 0.05)
 
+    @pytest.mark.statistical
+    @pytest.mark.parametrize("risk", [0.05, 0.2])
+    def test_the_luck_of_calibration_is_not_called_a_difference_in_time(self, tmp_path, risk):
+        """With no allowance for the margins, about 30% of these pairs are called different."""
+        names, called_different = list("uvwxyz"), []
+        for seed in range(100, 112):
+            rng, take = np.random.default_rng(seed), np.arange(120).repeat(20)
+            table = pd.DataFrame({name: take % 2 + rng.normal(size=2400) for name in names})
+            table = table.assign(label=take % 2, take=take, time=np.arange(2400) % 20)
+            scenario = on_table(tmp_path, table, {"episode": "take", "time": "time"}) | {
+                "sensors": [{"name": n, "columns": [n], "node": "gaussian_bayes"} for n in names],
+                "strategies": [{"name": name, "sensors": [name]} for name in names],
+                "fusion": {"risk": risk},
+            }
+            times = compare(scenario, jobs=1).differences.query("metric == 'time_to_single'")
+            called_different.extend(~times["within_noise"])
+        assert np.mean(called_different) <= 0.12
+
+    def test_only_differences_in_the_set_allow_for_the_margins(self, tmp_path):
+        table = rows_of_two_classes(np.random.default_rng(0), 600)
+        table = table.assign(take=table.index % 60, time=table.index // 60)
+        scenario = on_table(tmp_path, table, {"episode": "take", "time": "time", "folds": 2})
+        strategies = [PLAIN | {"name": name, "sensors": [name]} for name in "xy"]
+        result = compare(scenario | {"strategies": strategies}, jobs=1)
+        runs, found = result.runs.set_index(["strategy", "run"]), result.differences
+        for metric, times in (("brier", 2), ("time_to_single", 9.76)):
+            plain = stats.ttest_rel(runs[metric]["x"], runs[metric]["y"]).confidence_interval()
+            (row,) = found[found["metric"] == metric].itertuples()
+            assert row.high - row.low == pytest.approx(np.ptp(plain) * times**0.5, rel=1e-3)
+
     def test_a_replay_counts_its_people_and_names_them(self, tmp_path):
         rng = np.random.default_rng(3)
         table = rows_of_two_classes(rng, 6 * 20, apart=3)

@@ -46,6 +46,8 @@ METRICS = {
     "false_tracks": Metric("false tracks a run", "number"),
     "false_tracks_declared": Metric("false tracks declared a run", "number"),
 }
+# Wider margins make these worse, as they do a requirement.
+OF_THE_SET = ("time_to_single", "final_set_size", "never_single")
 # Each of these, followed by a requirement's name, is a metric too.
 MEETS = "requirement:"  # the share of its targets that meet it
 FALSE_EVER = "false_ever:"  # the share of the other targets that were ever declared

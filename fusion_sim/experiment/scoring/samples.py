@@ -11,6 +11,7 @@ the weights summing to 1, and the residual e = w · (value − mean). The varian
   infinitesimal jackknife, less its own Monte Carlo noise (Wager, Hastie and Efron, JMLR 15, 2014).
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +30,25 @@ from fusion_sim.world.script import periodic
 # Data are tested in one fold and learned from in the others. Only the variance of the first can be
 # measured. The second adds about as much (Nadeau and Bengio, Machine Learning 52, 2003).
 ROLES = 2
+# What `margin_variance` falls short by where nodes are learned and margins rest on a few cases.
+# The laws measure it, on sensors that are equally good.
+MARGIN_SURPLUS = 1.5
+
+
+def margin_variance(risk: float) -> float:
+    """What calibrating on some data adds to the variance of a mean time, in units of testing's.
+
+    Let the evidence be a random walk that gains μ a second, so that the worst gap is exponential
+    with some scale s, and the margin is m = s · ln(1 / risk). Over n cases the mean time m / μ has
+    the variance T = 2 m s / (n μ²). The margin is a quantile, with the variance
+    s² (1 − risk) / (n · risk), and the slow cases are those that raise it, which adds 2 T.
+    The ratio is free of n, s and μ. The spread between folds cannot show it, as they share cases.
+
+    >>> round(margin_variance(0.05), 1)
+    7.8
+    """
+    of_quantile = (1 - risk) / (2 * risk * -math.log(risk))
+    return MARGIN_SURPLUS * (of_quantile + 2)
 
 
 @dataclass(frozen=True)
@@ -81,8 +101,9 @@ class Sample:
     track: Integers | None = None
     draws: Draws | None = None
 
-    def mean(self, values: Floats, weights: Floats) -> Mean:
-        """Values that are NaN do not count."""
+    def mean(self, values: Floats, weights: Floats, of_margins: float = 0) -> Mean:
+        """Values that are NaN do not count. `of_margins` is a `margin_variance` to allow for."""
+        roles = ROLES + of_margins
         weights = np.where(np.isnan(values), 0, weights)
         if not weights.any():
             return Mean(np.nan, np.nan, 0, 0)
@@ -98,22 +119,24 @@ class Sample:
             rows = self.draws.rows_behind(_sums(self.track, weights))
             observations, independent = min(observations, rows), min(independent, rows)
         if self.group is not None:
-            variance = self._by_groups(self.group, residuals, weights)
+            variance = self._by_groups(self.group, residuals, weights, roles)
             independent = min(independent, _effective_count(_sums(self.group, weights)))
         elif self.draws is not None and self.track is not None and self.fold is not None:
-            variance += ROLES * max(self.draws.variance(_sums(self.track, residuals)), 0)
+            variance += roles * max(self.draws.variance(_sums(self.track, residuals)), 0)
             # A run that draws all of a small pool shows no row's influence, but folds still differ.
             variance = max(variance, _by_clusters(self.fold, residuals, weights))
         return Mean(value, variance, observations, independent)
 
-    def _by_groups(self, group: Integers, residuals: Floats, weights: Floats) -> float:
+    def _by_groups(
+        self, group: Integers, residuals: Floats, weights: Floats, roles: float
+    ) -> float:
         of_groups = _by_clusters(group, residuals, weights)
         if self.draws is None:  # a replay, in which all the luck is in the data
-            return ROLES * of_groups
+            return roles * of_groups
         # Runs that draw from the groups add luck of their own, and their targets may share some.
         of_draws = _by_clusters(self._run_and_group, residuals, weights)
         shared = max(_by_clusters(self.run, residuals, weights) - of_draws, 0)
-        return of_groups + (ROLES - 1) * max(of_groups - of_draws, 0) + shared
+        return of_groups + (roles - 1) * max(of_groups - of_draws, 0) + shared
 
     def equal_runs(self, values: Floats) -> Floats:
         """Weights that make each run count once, however many values it has."""
@@ -146,14 +169,19 @@ class Measure:
     sample: Sample
     values: Floats
     weights: Floats
+    of_margins: float = 0  # see `margin_variance`
 
     @cached_property
     def mean(self) -> Mean:
         return self.sample.mean(self.values, self.weights)
 
     def minus(self, other: "Measure") -> Mean:
-        """The paired difference from another recogniser's values on the same runs."""
-        return self.sample.mean(self.values - other.values, self.weights)
+        """The paired difference from another recogniser's values on the same runs.
+
+        A mean is that of the recogniser that these data give. A difference is read as one between
+        strategies, so it must also allow for the luck of their margins.
+        """
+        return self.sample.mean(self.values - other.values, self.weights, self.of_margins)
 
     def design_effect(self) -> float:
         """How many runs are worth one independent run."""

@@ -1,6 +1,7 @@
 """Everything that is measured of one recogniser in a study, for `compare` and `design` alike."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 from fusion_sim.core.arrays import Floats
 from fusion_sim.experiment.scoring import promise, requirements
 from fusion_sim.experiment.scoring.intervals import Mean
-from fusion_sim.experiment.scoring.metrics import METRICS, measured, promised
-from fusion_sim.experiment.scoring.samples import Measure, Origins, Sample
+from fusion_sim.experiment.scoring.metrics import METRICS, OF_THE_SET, measured, promised
+from fusion_sim.experiment.scoring.samples import Measure, Origins, Sample, margin_variance
 from fusion_sim.experiment.scoring.traffic import traffic_weights
 from fusion_sim.scenes.tally import Rows
 
@@ -63,9 +64,13 @@ class Scores:
 
     @cached_property
     def measures(self) -> Measures:
-        """The metrics, and each requirement as one more."""
+        """The metrics, and each requirement as one more, as they are compared."""
         met = requirements.as_metrics(self.declarations, self.scenario, self._of_targets)
-        return self.metrics | met
+        luck = margin_variance(self.scenario.fusion.risk)
+        return {
+            name: replace(each, of_margins=luck) if name in met or name in OF_THE_SET else each
+            for name, each in (self.metrics | met).items()
+        }
 
     @cached_property
     def _of_targets(self) -> Sample:

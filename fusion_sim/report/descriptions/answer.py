@@ -86,9 +86,8 @@ def _on_lead(comparison: Comparison, lead: Lead) -> str:
     what = metric.label.replace("meets", "meeting", 1) if MEETS in lead.metric else metric.label
     is_better = (lead.mean > 0) == metric.higher_is_better
     if is_better and not lead.within_noise:
-        # With few rows or episodes to calibrate on, other data would give other margins.
-        depends_on_margins = comparison.n_units is not None and lead.metric != "step_accuracy"
-        scope = " with the margins that these data gave" if depends_on_margins else ""
+        # A simulation trains once, and no number of runs shows how another training would differ.
+        scope = ", as both were trained from this seed" if comparison.n_units is None else ""
         return f"Its lead over {lead.runner_up} in {what} is real{scope}: {change}."
     difference = f"In {what} it is behind: {change}."
     if lead.within_noise:
