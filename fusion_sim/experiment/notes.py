@@ -42,8 +42,8 @@ def on_scenario(world: World) -> Iterator[str]:
         )
     if world.changes_class and not scenario.fusion.grace:
         yield (
-            "The risk is kept even at the instant that a class changes, which keeps the set wide. "
-            "Set fusion.grace to allow some seconds to follow a change."
+            "A calibrated set keeps the risk even at the instant that a class changes, so it stays "
+            "wide. Set fusion.grace to allow some seconds to follow a change."
         )
 
 

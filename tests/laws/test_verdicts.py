@@ -316,6 +316,11 @@ class TestTheRanking:
         assert 0 < len(lost) <= len(result.worst)
         assert set(result.worst["run"][: len(lost)]) == set(lost)
 
+    def test_a_time_that_is_a_lower_bound_comes_with_the_share_that_never_had_one_class(self):
+        result = compare(declaring(np.random.default_rng(0), duration=2), runs=100, jobs=1)
+        never = result.runs["never_single"].mean()
+        assert never > 0 and f"(never, for {never:.1%} of targets)" in shown(result)
+
     def test_a_sweep_marks_its_lower_bounds(self):
         scenario = declaring(np.random.default_rng(0))
         table = sweep_result(scenario, {"duration": [2, 60]}, runs=30, jobs=1).table
@@ -359,6 +364,19 @@ class TestRequirements:
         cheapest = result.suites.iloc[0]
         assert (cheapest["k_verdict"], cheapest["promise"]) == ("met", "broken")
         assert result.best == ("good",) and "breaking the risk: liar" in shown(result)
+
+    def test_a_suite_that_breaks_the_risk_for_a_rare_class_is_said_to(self):
+        fault = {"kind": "spoof", "as": "a", "classes": ["c"]}
+        sensors = [{"name": "liar", "price": 1, "faults": [fault]}, {"name": "good", "price": 10}]
+        scenario = declaring(
+            np.random.default_rng(0),
+            sensors=[each | {"confusion": 0.97} for each in sensors],
+            priors={"a": 25, "b": 25, "c": 1},
+            requirements=[{"name": "k", "declare": "a", "within": 8, "probability": 0.8}],
+        )
+        scenario["fusion"] |= {"risk": 0.1}
+        said = shown(design(scenario, runs=400, jobs=1))
+        assert "lost overall, but too many of some class" in said
 
     def test_a_class_that_misses_the_requirement_is_in_the_verdict(self):
         blind = {"a": {"a": 1}, "b": {"c": 1}, "c": {"c": 1}}

@@ -36,8 +36,8 @@ def test_the_verdict_passes_over_the_oracle(make_comparison):
     lead = Lead("dempster", "vote", "time_to_single", -2, -3, -1, within_noise=False)
     assert verdict(replace(comparison, scenario=scenario, lead=lead)) == (
         "dempster ranks first: it comes down to one class in 14.0 s on average, and keeps the "
-        "promised risk of 5%. Its lead over vote in time to a single class is real: -2.0 s (-3.0 "
-        "to -1.0)."
+        "promised risk of 5%. Its lead over vote in time to a single class is real, as both were "
+        "trained from this seed: -2.0 s (-3.0 to -1.0)."
     )
 
 

@@ -75,7 +75,10 @@ def _pace(comparison: Comparison, strategy: str) -> str | None:
         )
     (time,) = estimates(table, ["time_to_single"])
     if isinstance(time, MeanCell):
-        return f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
+        pace = f"comes down to one class in {time.mean.replace('>', 'over ')} on average"
+        if never := table.set_index("metric")["mean"].get("never_single", 0):
+            pace += f" (never, for {wording.amount('never_single', never)} of targets)"
+        return pace
     return "never comes down to one class" if time == NEVER else None
 
 

@@ -121,7 +121,7 @@ def _on_broken_suites(design: Design) -> Iterator[str]:
     """Cheaper suites that meet the requirements only by losing the true class too often."""
     asked = design.scenario.requirements
     broken = [
-        f"{' + '.join(row['sensors'])} ({_most_lost(design, row):.1%} lost)"
+        f"{' + '.join(row['sensors'])} ({_breach(design, row)})"
         for row in design.suites.to_dict("records")
         if row["promise"] == "broken"
         and row["price"] < price_of(design)
@@ -131,11 +131,14 @@ def _on_broken_suites(design: Design) -> Iterator[str]:
         yield f"Cheaper, but passed over for breaking the risk: {first_few(broken)}."
 
 
-def _most_lost(design: Design, suite: Mapping[str, Any]) -> float:
-    """In any condition."""
+def _breach(design: Design, suite: Mapping[str, Any]) -> str:
+    """The most that it lost in any condition. One class can break the risk while all keep it."""
     rows = [suite, *design.suite_conditions.to_dict("records")]
     lost = promised(design.scenario)
-    return float(max(row[lost] for row in rows if row["sensors"] == suite["sensors"]))
+    most = max(row[lost] for row in rows if row["sensors"] == suite["sensors"])
+    if most > design.scenario.fusion.risk:
+        return f"{most:.1%} lost"
+    return f"{most:.1%} lost overall, but too many of some class or target"
 
 
 def conclusion(design: Design) -> Conclusion:
