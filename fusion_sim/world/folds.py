@@ -100,7 +100,7 @@ class Folds:
     def _dealt(self, rng: np.random.Generator) -> Integers:
         """Each row's fold. Known classes are dealt first, so that other rows cannot sway them."""
         if self.table.split is not None:
-            return (self.table.split == TRAIN).astype(np.int64)
+            return np.asarray(self.table.split == TRAIN, np.int64)
         labels, known = self.table.labels, self.known
         of_row = np.empty(len(labels), dtype=np.int64)
         if self.groups is None:

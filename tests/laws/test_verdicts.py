@@ -23,12 +23,14 @@ from fusion_sim import (
     show,
     sweep_result,
 )
+from fusion_sim.core import extensions
 from fusion_sim.experiment import METRICS
 from fusion_sim.experiment.designing.designs import _two_sets_of_runs
 from fusion_sim.experiment.evaluation.plan import Plan
 from fusion_sim.experiment.scoring import samples
 from fusion_sim.experiment.scoring.intervals import excludes_zero, interval, paired
 from fusion_sim.experiment.scoring.samples import Origins, Sample
+from fusion_sim.fusion.set_rules import Calibrated
 from fusion_sim.recogniser.ablation import CASES
 from fusion_sim.recogniser.decision import UNDECIDED, Decider
 from fusion_sim.report import story
@@ -536,3 +538,14 @@ def test_save_keeps_a_file_of_the_users_as_the_commands_do(tmp_path, name):
     with pytest.raises(InputError, match=name):
         save(result, tmp_path, figure_formats=())
     assert [json.loads(path.read_text()) for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_run_shows_thresholds_only_if_its_gaps_are_judged_by_them(monkeypatch):
+    class EachAlone(Calibrated):
+        def views(self, sensors):
+            return [(sensor,) for sensor in sensors]
+
+    monkeypatch.setitem(extensions._registered, "set_rule", {"each_alone": EachAlone})
+    scenario = declaring(np.random.default_rng(0))
+    assert run(scenario, jobs=1).thresholds.shape == (3,)
+    assert run(scenario, Strategy(**PLAIN, set_rule="each_alone"), jobs=1).thresholds is None

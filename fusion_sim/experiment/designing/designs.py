@@ -274,7 +274,7 @@ def _two_sets_of_runs(world: World) -> tuple[Integers, Integers]:
             return np.arange(count), np.arange(count, 2 * count)
         # Runs draw the rows of one fold each, in turn. Every other fold is kept to confirm on.
         runs = np.arange(count * world.n_folds)
-        is_kept = np.array([world.fold_of(run) % 2 == 1 for run in runs])
+        is_kept = np.array([world.fold_of(run) % 2 == 1 for run in runs.tolist()])
         return runs[~is_kept][:count], runs[is_kept][:count]
     episodes = np.random.default_rng(world.scenario.seed).permutation(
         world.run_numbers(asked and 2 * asked)

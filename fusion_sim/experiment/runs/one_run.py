@@ -6,6 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
+from fusion_sim.core.arrays import Floats
 from fusion_sim.core.errors import InputError
 from fusion_sim.experiment.evaluation.blocks import play_and_judge
 from fusion_sim.experiment.results import Run
@@ -15,6 +16,7 @@ from fusion_sim.experiment.scoring.metrics import measured
 from fusion_sim.experiment.scoring.requirements import declarations_table
 from fusion_sim.experiment.studies.tabulation import accounts, as_table
 from fusion_sim.experiment.training import Training, runnable, train
+from fusion_sim.fusion import Centre
 from fusion_sim.parallel.workers import Progress, Workers
 from fusion_sim.recogniser import Step
 from fusion_sim.scenario import Strategy, load_scenario
@@ -107,7 +109,6 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
 
     (stretches,) = play_and_judge(world, [number], {chosen.name: recogniser}, record).values()
     rows = measured(stretches, loaded, stretches=loaded.is_replay)
-    margins = np.asarray(recogniser.centre.margins)
     played = Run(
         scenario=loaded,
         strategy=chosen.name,
@@ -116,7 +117,7 @@ def _played(world: World, chosen: Strategy, training: Training, number: int) -> 
         classes=world.classes,
         sensors=sensors,
         timelines=in_world(recorder, world, number, stretches),
-        thresholds=None if recogniser.centre.set_rule.expects_a_liar else margins[0],
+        thresholds=thresholds_of(recogniser.centre),
         metrics=as_table(rows, loaded).drop(columns="run"),
         reports=accounts(world.sensors, recorder.fates),
         calibration=training.calibration[chosen.name],
@@ -133,3 +134,8 @@ def _episode_number(world: World, episode: str) -> int:
         near = get_close_matches(episode, world.episodes, n=3, cutoff=0)
         raise InputError(f"there is no episode {episode!r}; the nearest are {', '.join(near)}")
     return world.episodes.index(episode)
+
+
+def thresholds_of(centre: Centre) -> Floats | None:
+    """The gap past which each class goes, if the set rule judges on all the sensors together."""
+    return np.asarray(centre.margins)[0] if centre.views == [centre.sensors] else None

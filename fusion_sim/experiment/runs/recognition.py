@@ -9,6 +9,7 @@ import pandas as pd
 from fusion_sim.core.arrays import Integers
 from fusion_sim.core.clock import NEVER
 from fusion_sim.experiment.results import Run, Timeline
+from fusion_sim.experiment.runs.one_run import thresholds_of
 from fusion_sim.experiment.runs.recorder import Recorder, class_changes
 from fusion_sim.experiment.runs.segments import segments
 from fusion_sim.experiment.runs.tracks import tracks_table
@@ -53,7 +54,7 @@ def recognise(live: LiveRecogniser, recordings: Recordings) -> Run:
         classes=tuple(centre.frame.classes),
         sensors=sensors,
         timelines=timelines,
-        thresholds=None if centre.set_rule.expects_a_liar else np.asarray(centre.margins)[0],
+        thresholds=thresholds_of(centre),
         metrics=_with_the_unlabelled(stretches, timelines),
         reports=accounts(live.sensors, np.sum(fates, axis=0)),
         calibration=trained.calibration,
@@ -80,9 +81,7 @@ def _played(
     """An episode's timeline, a judge's counts on its labelled stretches, and its reports' fates."""
     labels, hindsight = recognition.labels, Hindsight(recognition.recogniser, episode)
     recorder = Recorder(scenario.classes, sensors, scenario.category_classes)
-    judge = Judge(
-        scenario.model_copy(update={"requirements": []}), [_THERE_THROUGHOUT]
-    )
+    judge = Judge(scenario.model_copy(update={"requirements": []}), [_THERE_THROUGHOUT])
     for step in recognition.steps(episode):
         recorder.add(step)
         hindsight.add(step)
