@@ -44,6 +44,7 @@ class Centre:
     reliability: dict[str, Reliability]  # the sensors that count
     joint: JointWorth | None = None
     judges: bool = False  # whether a sensor is discounted as far as the others contradict it
+    base_rates: Floats | None = None  # (classes,) how common each is, where that counts as evidence
     # The rules of combination
     accumulation: Accumulation = field(default_factory=Accumulation)
     combiner: Combiner = Dempster

@@ -256,7 +256,11 @@ class Estimates:
                 sensor: opinions[sensor].discounted(kept[..., index])
                 for index, sensor in enumerate(self.sensors)
             }
-        return self._combined(opinions, tuple(opinions))
+        combined = self._combined(opinions, tuple(opinions))
+        if (rates := self.centre.base_rates) is None:
+            return combined
+        weights = np.broadcast_to(np.log(rates / rates.min()), combined.score.shape)
+        return combined.with_weights(self.centre.frame, weights)
 
     def _with_joint(self) -> dict[str, Opinion]:
         """Each sensor gives way to the joint node for the share of its looks that this has read.

@@ -84,7 +84,16 @@ class FieldEvidence:
 
 
 def learn(blueprint: Blueprint, blank: Centre, field: FieldEvidence) -> Centre:
-    """The centre with the sensors, their worth and the changes of class that the field shows."""
+    """The centre with what the field shows: the sensors' worth, and any changes and base rates."""
+    centre = _with_worth_and_changes(blueprint, blank, field)
+    if not blueprint.learns_base_rates:
+        return centre
+    # Worth is fitted as if classes were equally common, so their rates enter only now.
+    counts = np.bincount(field.survey.sampled.label, minlength=len(centre.frame))
+    return replace(centre, base_rates=np.maximum(counts, 1) / max(counts.sum(), 1))
+
+
+def _with_worth_and_changes(blueprint: Blueprint, blank: Centre, field: FieldEvidence) -> Centre:
     centre = replace(blank, joint=None, changes=_changes(blueprint, field.survey))
     if not len(field.survey.sampled.label):
         return centre

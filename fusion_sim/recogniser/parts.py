@@ -67,6 +67,7 @@ class Blueprint:
     dwell: float | None  # if it is stated
     periods: dict[str, float]  # seconds between each sensor's looks
     tracking: Tracking | None = None  # which has yet to learn how targets move
+    learns_base_rates: bool = False  # as its targets will come as often as those of training
 
 
 def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) -> Blueprint:
@@ -120,10 +121,11 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
         best_sensor=strategy.sensors == "best",
         learns_worth=learned,
         watches_health=strategy.health == "watched",
-        changes="none" if forgetting is not None else str(strategy.changes),
+        changes="none" if forgetting is not None or scenario.is_one_look else str(strategy.changes),
         dwell=settings.dwell,
         periods={sensor.name: sensor.period or 1.0 for sensor in sensors},
         tracking=tracking,
+        learns_base_rates=learned and scenario.is_one_look and not scenario.priors,
     )
 
 

@@ -16,6 +16,7 @@ from fusion_sim import (
     Strategy,
     calibrate,
     compare,
+    load_recogniser,
     load_scenario,
     recognise,
     run,
@@ -184,6 +185,19 @@ def test_a_trained_recogniser_judges_each_new_row_alone(one_look, rows):
     new = pd.DataFrame(3 * np.eye(3)[[2, 0, 1]], columns=rows.columns[:3])
     timelines = recognise(live, new).timelines
     assert [each.probability.argmax(axis=1).tolist() for each in timelines] == [[2], [0], [1]]
+
+
+def test_the_default_allows_for_how_common_each_class_is(one_look, tmp_path):
+    labels = np.repeat([0, 1], [180, 20])
+    x = np.random.default_rng(0).normal(size=(200, 2)) + 0.5 * labels[:, None]
+    scenario = one_look(pd.DataFrame(x, columns=["x", "y"]).assign(label=labels), folds=2)
+    assert compare(scenario, ["dempster"], jobs=1).runs["accuracy"].mean() > 0.87
+    alike = scenario | {"priors": {"0": 1, "1": 1}}
+    assert compare(alike, ["dempster"], jobs=1).runs["accuracy"].mean() < 0.8
+    calibrate(scenario, jobs=1).save(tmp_path / "r.fsim")
+    between = pd.DataFrame({"x": [0.4], "y": [0.4]})
+    (timeline,) = recognise(load_recogniser(tmp_path / "r.fsim"), between).timelines
+    assert timeline.probability[0, 0] > 0.8 and timeline.hindsight[0, 0] > 0.8
 
 
 def test_sensors_per_column_are_written_out_and_blamed_as_typed(one_look):

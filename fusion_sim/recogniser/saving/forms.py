@@ -104,6 +104,7 @@ FORMS: dict[str, Built | Fitted] = {
             "worth.sensors": "reliability",
             "worth.joint": "joint",
             "worth.by_trust": "judges",
+            "worth.base_rates": "base_rates",
             "rule.over_time": "accumulation",
             "rule.over_sensors": "combiner",
             "rule.over_periods": "over_periods",
