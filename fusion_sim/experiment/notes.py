@@ -30,7 +30,8 @@ def on_table(world: World) -> Iterator[str]:
 def on_scenario(world: World) -> Iterator[str]:
     scenario = world.scenario
     yield from on_table(world)
-    if not scenario.has_tracks and any(target.has_place for target in scenario.targets):
+    could_be_tracked = scenario.target_count > 1 or scenario.targets[0].has_place
+    if could_be_tracked and not scenario.has_tracks:
         yield (
             "Targets are taken as found and identified: every report says which target it is of. "
             "Give sensors `measures` to see what tracking costs."
