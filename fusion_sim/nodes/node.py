@@ -32,6 +32,10 @@ class Node(ABC):
             self.sets, *timing, *self.read(reports, classified), self.signatures(reports)
         )
 
+    def in_outage(self, reports: Reports, evidence: Evidence) -> Evidence:
+        """What the centre would hear in place of these reports' `evidence`, in an outage."""
+        return evidence[:0]
+
     def signatures(self, reports: Reports) -> Floats:
         return signatures(reports.features)
 

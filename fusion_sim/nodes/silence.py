@@ -12,7 +12,7 @@ import numpy as np
 
 from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.core.arrays import Flags, Floats
-from fusion_sim.fusion.evidence import Sets
+from fusion_sim.fusion.evidence import Evidence, Sets
 from fusion_sim.nodes.given import DOUBT, GivenNode
 from fusion_sim.nodes.node import Classified, ClassifierNode, Node, SummedNode
 from fusion_sim.scenes.scene import Reports
@@ -58,6 +58,11 @@ class SilenceNode(Node):
             weights[np.flatnonzero(~silent)[:, None], columns] += of_features
         weights[:, :classes] -= weights[:, :classes].min(axis=1, keepdims=True)
         return weights, misfit
+
+    def in_outage(self, reports: Reports, evidence: Evidence) -> Evidence:
+        """Every look is silent, so every target looks dark."""
+        silent = replace(reports, features=np.full_like(reports.features, np.nan))
+        return self.evidence(silent, Classified())
 
     def overlap(self, of_features: Floats) -> Floats:
         """A look's Bhattacharyya coefficients between classes, from those of its features."""

@@ -143,7 +143,10 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
         }
         evidence = _evidence(heard, reports)
         for fed, memory in memories.items():
-            memory.advance(evidence[fed.line][:0] if fed.failed else evidence[fed.line], seen.times)
+            line, news = fed.line, evidence[fed.line]
+            if fed.failed:
+                news = line.node.in_outage(reports[line.branch][line.source], news)
+            memory.advance(news, seen.times)
         cluttered = [line for line in heard if line.source in seen.clutter and tracked]
         clutter = _evidence(cluttered, dict.fromkeys(branches, seen.clutter))
         for key in recognisers:

@@ -14,9 +14,12 @@ from fusion_sim import (
     load_scenario,
     sweep_result,
 )
+from fusion_sim.experiment.training import train
+from fusion_sim.parallel.workers import Workers
+from fusion_sim.recogniser import calibration
 from fusion_sim.report import save
 from fusion_sim.report.figures import design as figures
-from fusion_sim.world import build_world, conditions
+from fusion_sim.world import build_world, choices, conditions
 
 FOG = {"name": "fog", "set": {"sensors.s0.detection": 0.1}}
 SENSORS = [{"detection": 0.5, "price": 1}, {"detection": 0.4, "price": 2}]
@@ -101,6 +104,14 @@ def test_the_outage_of_a_sensor_whose_silence_counts_makes_every_target_look_dar
     assert alone.requirements["mean"][0] > 0.8
 
 
+def test_the_worth_of_such_a_sensor_on_the_day_it_fails_is_that_of_its_outage(spotters):
+    beacon = {"detection": {"a": 0.02, "b": 0.9, "c": 0.9}, "silence": "evidence"}
+    scenario = spotters(beacon, {"confusion": 0.8}, conditions="any_one_down")
+    result = compare(scenario, runs=100, jobs=1)
+    failed = result.sensors.query("case == 'failed' and metric == 'accuracy'")["mean"].tolist()
+    assert failed == pytest.approx(result.conditions["accuracy"][1:].tolist()) and failed[0] < 0.6
+
+
 def test_training_sees_the_faults_of_a_condition_and_no_others(spotters):
     early, late = {"kind": "outage", "end": 3}, {"kind": "outage", "start": 7}
     storm = {"name": "storm", "set": {"sensors.s0.faults": [early, late]}}
@@ -142,3 +153,30 @@ def test_it_trains_saves_and_runs_live_with_the_margins_of_the_hardest(spotters,
 def test_mistakes_are_named(spotters, listed, message):
     with pytest.raises(ScenarioError, match=message):
         load_scenario(spotters({}, conditions=listed))
+
+
+def test_margins_with_a_sensor_left_out_are_those_that_its_outage_would_give(spotters, monkeypatch):
+    """So it is safe to leave out the calibration runs of that outage."""
+    sensors = [{"confusion": each} for each in (0.6, 0.7, 0.8)]
+    scenario = spotters(*sensors, conditions="any_one_down", strategies=["dempster"])
+    world = build_world(load_scenario(scenario))
+
+    def centre():
+        strategies = choices.strategies_named(world.scenario, ["dempster"])
+        return train(world, strategies, 0, Workers(1)).fits["dempster"].recogniser.centre
+
+    spared = centre()
+    monkeypatch.setattr(calibration, "learns_from", lambda *_: True)
+    widest = np.vstack([spared.margins, spared.coverage.without]).max(axis=0)
+    assert (widest > spared.margins[0]).any()
+    assert centre().margins[0] == pytest.approx(widest, abs=1e-3)
+
+
+def test_a_condition_may_change_the_targets_and_the_traffic(spotters, tmp_path):
+    raid = {"name": "raid", "set": {"targets.t.count": 8, "traffic.c": 50}}
+    scenario = spotters({}, traffic={"a": 1, "b": 1, "c": 5}, conditions=[raid])
+    first, resumed = (compare(scenario, runs=60, jobs=1, checkpoint=tmp_path) for _ in range(2))
+    assert resumed.conditions.equals(first.conditions)
+    usual, raided = first.conditions.to_dict("records")
+    assert raided["targets"] == pytest.approx(2 * usual["targets"], rel=0.2)
+    assert raided["false_per_day_high"] == pytest.approx(50 * raided["false_ever_high"])

@@ -62,10 +62,13 @@ def test_design_names_the_risk_that_a_limit_needs(one_look):
 def test_no_false_declaration_is_no_weaker_a_proof_than_one(one_look):
     result = compare(one_look(20), runs=100, jobs=1)
     table, sample = result.declarations.assign(false=False), Sample(result.runs["run"].to_numpy())
+    table["time"] = table["time"].where(table["belongs"])
     none = requirements_table(table, result.scenario, sample)
     table.loc[(table["truth"] == "b").idxmax(), "false"] = True
     one = requirements_table(table, result.scenario, sample)
     assert 0 < none["false_per_day_high"][0] <= one["false_per_day_high"][0]
+    # Nor does it prove that few alarms are false, as a day has 200 others and 1 of class a.
+    assert none["false_share_high"][0] > 0.4
 
 
 def test_a_class_that_never_comes_leaves_the_daily_number_unknown(one_look):

@@ -149,11 +149,17 @@ def _results(
         none = _share(table["false"] & False, ~belongs, sample, weights).mean
         false_ever = (*false_ever[:2], max(false_ever[2], interval(none, metric_of(MEETS))[2]))
     results |= zip(INTERVALS[FALSE_EVER], false_ever, strict=True)
-    results |= zip(INTERVALS[FALSE_SHARE], share("false", declared), strict=True)
     others = others_a_day(scenario, requirement)
     all_came = bool(others) and others.keys() <= set(table["truth"].unique())
     a_day = sum(others.values()) if all_came else np.nan
     results |= zip(PER_DAY, (a_day * each for each in false_ever), strict=True)
+    mean, low, high = share("false", declared)
+    if all_came and mean < 1:
+        # The few false alarms in the runs stand for many in a day, and so bound their share too.
+        rightly = weights[declared & ~table["false"]].sum()
+        fewest, most = (a_day * each for each in false_ever[1:])
+        low, high = min(low, fewest / (fewest + rightly)), max(high, most / (most + rightly))
+    results |= zip(INTERVALS[FALSE_SHARE], (mean, low, high), strict=True)
     for what in ("time", "range"):
         values = table[what].where(belongs).to_numpy(float)
         spread = _percentiles(values, weights if scenario.traffic else None)

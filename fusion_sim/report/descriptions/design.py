@@ -82,15 +82,16 @@ def _missed_for(design: Design, suite: Mapping[str, Any]) -> str:
 def reasons(design: Design) -> Iterator[str]:
     """How that suite did on each requirement, and what else bears on the choice."""
     scenario, results = design.scenario, design.requirements.to_dict("records")
+    told: set[str] = set()  # false declarations are the same for any deadline
     for asked, row in zip(scenario.requirements, results, strict=True):
         timely = requirements.on_timely(scenario, asked, row)
         yield f"{_OUTCOMES[on_time(row)]}: {asked.name}. {timely}"
-        if false := requirements.on_false(scenario, asked, row):
-            yield (
-                f"{_OUTCOMES[on_limit(row)]}: {asked.name}. {false}"
-                if asked.false_per_day
-                else false
-            )
+        false = requirements.on_false(scenario, asked, row)
+        if false and asked.false_per_day:
+            yield f"{_OUTCOMES[on_limit(row)]}: {asked.name}. {false}"
+        elif false and asked.declare not in told:
+            yield f"{asked.name}: {false}"
+        told.add(asked.declare)
     for name, risk in design.risks_needed.items():
         yield (
             f"The limit on false declarations in {name} needs a lower risk than "

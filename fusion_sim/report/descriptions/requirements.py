@@ -76,11 +76,14 @@ def on_false(scenario: Scenario, asked: Requirement, row: Mapping[str, Any]) -> 
     where = in_the_worst(scenario, row["false_condition"])
     if pd.notna(row["false_per_day"]):
         mean, low, high = (a_day(row[column]) for column in PER_DAY)
-        text = f"{mean} false declarations a day{where}, and very likely between {low} and {high}."
+        text = (
+            f"Other targets are falsely declared {asked.declare} {mean} times a day{where}, "
+            f"and very likely {low} to {high} times."
+        )
         if asked.false_per_day:
-            text += f" The limit is {asked.false_per_day:g}."
+            text += f" The limit is {asked.false_per_day:g} a day."
         if row["false_ever"]:
-            text += f" So {row['false_share']:.0%} of the {asked.declare} alarms are false."
+            text += f" That makes {row['false_share']:.0%} of the alarms false."
         return text
     text = f"Of the other targets, {row['false_ever']:.1%} were declared by mistake"
     if row["false_ever"]:
