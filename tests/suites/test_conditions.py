@@ -14,6 +14,7 @@ from fusion_sim import (
     load_scenario,
     sweep_result,
 )
+from fusion_sim.experiment.evaluation import blocks
 from fusion_sim.experiment.training import train
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import calibration
@@ -85,6 +86,15 @@ def test_every_suite_in_a_chart_has_its_name(designed, monkeypatch):
 def test_sharing_work_between_conditions_changes_no_result(designed, monkeypatch):
     monkeypatch.setattr(conditions, "_changed", lambda *_: frozenset({"s0", "s1"}))
     assert design(designed.scenario, jobs=1).suite_conditions.equals(designed.suite_conditions)
+
+
+def test_not_listening_to_a_sensor_is_the_same_as_its_outage(spotters, monkeypatch):
+    sensors = [{"confusion": 0.7, "link": {"jitter": 2}}, {"confusion": 0.8, "capacity": 1}]
+    scenario = spotters(*sensors, conditions="any_one_down", strategies=["dempster"])
+    shared = compare(scenario, runs=40, jobs=1).conditions
+    monkeypatch.setattr(blocks, "_hears_sensors_apart", lambda _: False)
+    assert compare(scenario, runs=40, jobs=1).conditions.equals(shared)
+    assert shared["time_to_single"].nunique() == 3
 
 
 def test_the_outage_of_a_sensor_whose_silence_counts_makes_every_target_look_dark(spotters):

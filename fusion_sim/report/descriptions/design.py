@@ -101,6 +101,8 @@ def reasons(design: Design) -> Iterator[str]:
     if scenario.conditions:
         yield f"The conditions are: {first_few(list(design.conditions['condition'].unique()), 12)}."
     verdict, reason = design.promise
+    if verdict == "kept":  # what follows is about chance in single classes, and changes nothing
+        reason = reason.partition("; ")[0]
     yield (
         f"A target's true class may be ruled out, and so lost, with a risk of at most "
         f"{stated_risk(scenario)}. That promise is {verdict}: {reason}."

@@ -104,7 +104,8 @@ def plot_declaration_map(
     for site, names in sites.items():
         ax.plot(*site, color=INK, marker="s", markersize=4)
         label = literal(", ".join(names), 36)
-        ax.annotate(label, site, (0, 5), textcoords="offset points", ha="center", size=style.SMALL)
+        text = ax.annotate(label, site, (0, 6), textcoords="offset points", ha="center")
+        text.set(size=style.SMALL, bbox={"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 1})
     keys: dict[str, Artist] = dict(zip(kinds, dots, strict=True))
     if zone := requirement.before:
         (keys["deadline"],) = ax.plot(*outline_of(zone).T, color=INK, linewidth=1.2, linestyle="--")
