@@ -29,7 +29,7 @@ def generator(*names: str | int) -> np.random.Generator:
 
 def _copy_of(rng: np.random.Generator) -> np.random.Generator:
     """Several times quicker than `deepcopy`, which first gathers entropy for a seed."""
-    bits = np.random.Philox(_ANY_SEED)
+    bits: np.random.BitGenerator = np.random.Philox(_ANY_SEED)
     bits.state = rng.bit_generator.state
     return np.random.Generator(bits)
 
