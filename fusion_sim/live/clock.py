@@ -17,6 +17,7 @@ class Series:
     step: int = 0  # to the latest
     count: int = 0  # of all its rows, where they are counted in place of timed
     unlike: int = 0  # steps in a row at a rate that training's cannot match
+    silence: float = 0  # the ticks for which other rows have gone on since the latest
     recent: list[int] = field(default_factory=list)  # hashes of the latest rows
 
     def repeats(self, tick: int, values: Values) -> bool:

@@ -422,4 +422,6 @@ class LiveRecogniser(LiveCentre):
             looks = rows(features, node)
             return *node.classify(looks, {}), signatures(looks), looks.copy()
         except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"sensor {sensor!r}: {error}") from None
+            feed = self._windowed.get(sensor)
+            fix = f" (`observe` also takes raw samples of {listed(feed.columns)})" if feed else ""
+            raise InputError(f"sensor {sensor!r}: {error}{fix}") from None

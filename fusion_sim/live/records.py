@@ -46,6 +46,9 @@ class RecordReader:
             name: [_Codes.of(layout.codes(column)) for column in feed.columns]
             for name, feed in self.feeds.items()
         }
+        self._has_sensor_column = any(
+            name.casefold() == "sensor" for feed in layout.sensors for name in feed.where
+        )
         self._with_columns = lru_cache(maxsize=64)(self._having)
 
     def target(self, record: object) -> tuple[str | int, Record]:
@@ -56,6 +59,8 @@ class RecordReader:
         name = folded.get(
             (self.layout.episode or "target").casefold(), folded.get("target", "target")
         )
+        if isinstance(name, float) and name.is_integer():  # as in a data frame's row of numbers
+            name = int(name)
         if not isinstance(name, str | int):
             raise InputError(f"a target is named by text or a whole number, not {quoted(name)}")
         return name, folded
@@ -63,21 +68,26 @@ class RecordReader:
     def row(self, record: Record, folded: Record, line: int) -> Row:
         """The time and the readings of a record."""
         features = record.get("features", record)
-        sensors = [record["sensor"]] if "sensor" in record else self._fitting(features, folded)
+        is_named = self._names_its_sensor(record)
+        sensors = [record["sensor"]] if is_named else self._fitting(features, folded)
         readings = {}
         for sensor in sensors:
             if not isinstance(sensor, str) or sensor not in self.feeds:
                 raise InputError(unknown("sensor", str(sensor), self.feeds))
             try:
-                readings[sensor] = self._values(
-                    self.feeds[sensor], features, is_named="sensor" in record
-                )
+                readings[sensor] = self._values(self.feeds[sensor], features, is_named=is_named)
             except (TypeError, ValueError, OverflowError) as error:
                 raise InputError(f"sensor {sensor!r}: {error}") from None
         written = self._written_time(folded)
         if all(self.layout.rate_of(self.feeds[sensor]) for sensor in readings):
             return Row(line, None, None, readings)
         return Row(line, written, one_time(written, self.layout), readings)
+
+    def _names_its_sensor(self, record: Record) -> bool:
+        """A table in long form may have a column `sensor`, whose values are not our names."""
+        if "sensor" not in record:
+            return False
+        return not self._has_sensor_column or str(record["sensor"]) in self.feeds
 
     def _written_time(self, folded: Record) -> object:
         names = [name.casefold() for name in self.layout.time_columns]

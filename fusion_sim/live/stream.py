@@ -29,7 +29,7 @@ from fusion_sim.live.records import Record, RecordReader, Row, Values
 from fusion_sim.recordings import Feed, Layout
 from fusion_sim.recordings.open_windows import Look, OpenWindows
 from fusion_sim.recordings.order import ROWS_AFTER_BREAK, lateness
-from fusion_sim.recordings.sampling import ENOUGH, mismatch
+from fusion_sim.recordings.sampling import ENOUGH, longest_silence, mismatch
 from fusion_sim.scenes.schedule import period_ends
 
 _MOST_SINCE_LEAP = 1000  # rows of other sensors, after which a leap stands
@@ -79,7 +79,8 @@ class StreamFollower:
             name: lateness(to_ticks(1 / feed.sampling.rate if feed.sampling else live.period or 1))
             for name, feed in self._feeds.items()
         }
-        self._has_repeated = False
+        self._silences = {name: longest_silence(feed, np.inf) for name, feed in self._feeds.items()}
+        self._said: set[str] = set()
 
     def take(self, record: object, line: int = 0) -> Iterator[Record]:
         """The estimate that a record brings, unless it completes no look."""
@@ -90,6 +91,10 @@ class StreamFollower:
         row = self._reader.row(record, folded, line)  # type: ignore[arg-type]
         if row.readings:
             yield from self._take(name, row)
+        else:
+            self._warn_once(
+                "no sensor's `where` selects it; this and later such lines are left out"
+            )
         if len(self.targets) > limits.STREAM_TARGETS:
             oldest = next(iter(self.targets))
             warnings.warn(f"too many targets, so {oldest!r} is forgotten", stacklevel=2)
@@ -137,6 +142,7 @@ class StreamFollower:
         elif target.behind and _share_a_sensor(target.behind[-1], row):
             target.behind = []
         self._watch_for_leap(name, target, row, ticks)
+        self._watch_for_silence(clock, row, max(ticks.values()) - clock.now)
         yield from self._answers(name, target, self._feed(name, target, row, ticks))
 
     def _new_target(self, row: Row) -> HeldTarget:
@@ -161,11 +167,7 @@ class StreamFollower:
             is_sample = self._feeds[sensor].window and tick == series.latest
             if values is not None and not is_sample and series.repeats(tick, values):
                 row = row._replace(readings=row.readings | {sensor: None})
-                if not self._has_repeated:
-                    warnings.warn(
-                        "it repeats another; this and later repeats count once", stacklevel=2
-                    )
-                self._has_repeated = True
+                self._warn_once("it repeats another; this and later repeats count once")
         return row
 
     def _overshoots(
@@ -188,6 +190,25 @@ class StreamFollower:
         if leaps and target.leap is None and max(ticks.values()) > target.clock.now:
             before = deepcopy(target, {id(feed): feed for feed in self._feeds.values()})
             target.leap = Leap(row, before, self.live._copy_of(name))
+
+    def _watch_for_silence(self, clock: Clock, row: Row, step: int) -> None:
+        """A pause of all the sensors is no silence, so a step counts for at most half of one."""
+        for sensor in self.live.sensors:
+            if sensor not in clock.series:
+                clock.series[sensor] = Series()
+            series, allowed = clock.series[sensor], self._silences[sensor]
+            if row.readings.get(sensor) is not None:
+                series.silence = 0
+            elif step > 0:
+                series.silence += min(step, allowed / 2)
+            if series.silence > allowed:
+                self._warn_once(f"{sensor!r} has fallen silent while other lines go on")
+
+    def _warn_once(self, message: str) -> None:
+        """One cause gives one message, however long the stream."""
+        if message not in self._said:
+            self._said.add(message)
+            warnings.warn(message, stacklevel=3)
 
     def _contradicts(self, leap: Leap, row: Row) -> bool:
         """Whether a row is nearer to where the clock was than to where it leapt."""
@@ -251,9 +272,9 @@ class StreamFollower:
                 target.windows[feed.name] = OpenWindows(feed, self.layout.time_unit)
             return target.windows[feed.name].add(tick, values)
         if is_tied:
-            warnings.warn(
-                f"{feed.name!r} has had a look at this time, so this one is left out",
-                stacklevel=2,
+            self._warn_once(
+                f"{feed.name!r} has had a look at this time, so this one is left out, as are later "
+                "such looks; give each a time of its own"
             )
             return []
         reason = (
@@ -262,9 +283,9 @@ class StreamFollower:
             else None
         )
         series.unlike = series.unlike + 1 if reason else 0
-        if reason and series.unlike >= ENOUGH - 1:
+        if reason and series.unlike == ENOUGH - 1:
             raise InputError(reason)
-        return [(tick, np.array(values))]
+        return [(tick, np.array(values))] if series.unlike < ENOUGH else []
 
     def _observe(
         self, name: Hashable, sensor: str, line: int, looks: Callable[[], list[Look]]

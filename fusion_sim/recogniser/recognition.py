@@ -21,8 +21,6 @@ from fusion_sim.recordings.unlabelled import Recording, begins_with_column, read
 
 Recordings: TypeAlias = Recording | Sequence[Recording] | Mapping[str, Recording]
 
-_SILENT_STEPS = 10
-
 
 @dataclass(frozen=True)
 class Recognition:
@@ -147,16 +145,3 @@ def _notes(
             yield f"Sensor {sensor!r} leaves out {repeats:,} row(s) that repeat another."
         if partial := reasons.get("with an empty cell"):
             yield f"Sensor {sensor!r} leaves out {partial:,} row(s) that lack some of its cells."
-        if stopped := [each for each in episodes if _stops_early(each, sensor)]:
-            last = stopped[0].looks[sensor][0][-1] / TICKS_PER_SECOND
-            names = listed([each.name for each in stopped], 4)
-            yield f"Sensor {sensor!r} falls silent in {names}, first at {last:,.10g} s."
-
-
-def _stops_early(episode: Playback, sensor: str) -> bool:
-    """Whether the sensor's last silence is far longer than any before it."""
-    ticks = episode.looks[sensor][0]
-    if len(ticks) < 2 or ticks[0] == ticks[-1]:
-        return False
-    end = max(own[-1] for own, _ in episode.looks.values() if len(own))
-    return bool(end - ticks[-1] > _SILENT_STEPS * np.diff(ticks).max())

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fusion_sim.core import limits
-from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import windows
 from fusion_sim.recordings.cells import natural, respelled
 from fusion_sim.recordings.features import feature_names
 from fusion_sim.recordings.layout import Feed
-from fusion_sim.recordings.sampling import paces_of, sampling_of
+from fusion_sim.recordings.sampling import longest_silence, paces_of, sampling_of
 from fusion_sim.recordings.table import Spells, Table
 
 BATCH_BYTES = 2_000_000  # of small files, which are read together to hide the cost of each
@@ -39,6 +39,7 @@ class Assembly:
         self._begins: list[pd.DataFrame] = []  # the first row of each stretch of one label
         self._looks: dict[str, list[_Looks]] = {}  # whose rows count among `_rows`
         self._thin: dict[str, tuple[int, str]] = {}  # by sensor: windows left out, and the first
+        self._silences: dict[str, tuple[int, str]] = {}  # by sensor: how many, and the first
         self.count = self._cells = 0
 
     def add(self, rows: pd.DataFrame, feeds: Sequence[Feed]) -> None:
@@ -55,6 +56,8 @@ class Assembly:
         for feed in feeds:
             values = rows.reindex(columns=feed.slots).to_numpy(float)
             is_complete = ~np.isnan(values).any(axis=1)
+            if "time" in rows:
+                self._note_silences(feed, ordered, is_complete[order])
             if feed.window:
                 own = order[is_complete[order]]
                 looks[feed.name] = self._cut(feed, own, about["episode"], ticks, values)
@@ -99,6 +102,10 @@ class Assembly:
             f"Sensor {name!r} leaves out {count:,} window(s) with too few samples, as {first}."
             for name, (count, first) in self._thin.items()
         ]
+        silent = [
+            f"Sensor {name!r} falls silent {count:,} time(s) while other rows go on, as {first}."
+            for name, (count, first) in self._silences.items()
+        ]
         return Table(
             features,
             columns,
@@ -113,10 +120,26 @@ class Assembly:
             spells=_spells(pd.concat(self._begins), episode_names, label_names)
             if is_timed
             else None,
-            notes=(*notes, *thin),
+            notes=(*notes, *thin, *silent),
             split=rows["split"].str.lower().to_numpy(str) if "split" in rows else None,
             **more,
         )
+
+    def _note_silences(self, feed: Feed, ordered: pd.DataFrame, reports: Flags) -> None:
+        """Count the long stretches of rows in which a sensor does not report."""
+        if reports.all():
+            return
+        ticks, episodes = ordered["time"].to_numpy(), pd.factorize(ordered["episode"])[0]
+        steps = np.diff(ticks[reports])[np.diff(episodes[reports]) == 0]
+        allowed = longest_silence(feed, np.median(steps[steps > 0]) if steps.any() else np.inf)
+        # A pause of all the sensors is no silence, so a step counts for at most half of one.
+        passed = np.minimum(np.diff(ticks, prepend=0), allowed / 2)
+        begins = reports | (np.diff(episodes, prepend=-1) != 0)
+        firsts = np.flatnonzero(begins)
+        lengths = np.add.reduceat(np.where(begins, 0, passed), firsts)
+        # An episode that the sensor has no part in is named elsewhere.
+        silent = firsts[(lengths > allowed) & np.isin(episodes[firsts], episodes[reports])]
+        _tally(self._silences, feed, ticks[silent], ordered["episode"].iloc[silent])
 
     def _cut(
         self, feed: Feed, rows: Integers, episodes: pd.Series, ticks: Integers, values: Floats
@@ -149,11 +172,8 @@ class Assembly:
         unused["repeating another"] += len(rows) - offset
         unused["in a window with too few samples"] += laid - used
         unused["between windows"] += offset - laid
-        if len(thin := starts[~full & (is_last == 0)]):
-            episode = episodes.iloc[sample_rows[thin[0]]]
-            first = f"at {taken[thin[0]] / TICKS_PER_SECOND:,.10g} s of episode {quoted(episode)}"
-            count, first = self._thin.get(feed.name, (0, first))
-            self._thin[feed.name] = count + len(thin), first
+        thin = starts[~full & (is_last == 0)]
+        _tally(self._thin, feed, taken[thin], episodes.iloc[sample_rows[thin]])
         lasts = ends[full] - 1
         return _Looks(sample_rows[lasts], taken[lasts], features, names)
 
@@ -186,6 +206,16 @@ def stretches(ordered: pd.DataFrame) -> pd.Series:
     """A number for each stretch of one episode and one label."""
     keys = ordered[["episode", "label"]]
     return (keys != keys.shift()).any(axis=1).cumsum()
+
+
+def _tally(
+    found: dict[str, tuple[int, str]], feed: Feed, ticks: Integers, episodes: pd.Series
+) -> None:
+    """Add these moments to a sensor's count, and keep in words where its first was."""
+    if len(ticks):
+        first = f"at {ticks[0] / TICKS_PER_SECOND:,.10g} s of episode {quoted(episodes.iloc[0])}"
+        count, first = found.get(feed.name, (0, first))
+        found[feed.name] = count + len(ticks), first
 
 
 def _has_windows(feeds: Sequence[Feed]) -> bool:

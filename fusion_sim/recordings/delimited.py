@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ _EVEN_ROWS = 15  # that show how many decimals a logger writes
 def read_delimited(source: str, text: str, sought: Sought) -> Sheet:
     """The delimiter and the first row are those that are most like what is sought."""
     text = text.rstrip("\0")  # as a memory card holds after a loss of power
+    text = text.replace("\ufeff", "")  # files that were joined each bring a byte order mark
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if max(map(text.count, _DELIMITERS)) > limits.TABLE_CELLS:
@@ -41,18 +43,19 @@ def read_delimited(source: str, text: str, sought: Sought) -> Sheet:
 
     def parsed(text: str) -> Sheet:
         records = _records(source, io.StringIO(text), delimiter)
-        records = dropwhile(lambda record: record[0] < first, records)
-        top = list(islice(records, limits.TITLE_ROWS))
+        top = list(islice(records, 2 * limits.TITLE_ROWS))
+        titles = [cells for line, cells in top if line < first]
+        top = top[len(titles) :]
         if not sought.headers and _has_row_names(top, head):
             top[0] = first, ["", *top[0][1]]
-        return from_records(source, chain(top, records), sought, delimiter)
+        return from_records(source, chain(top, records), sought, delimiter, titles)
 
     sheet = None
     if len(text) > _LONG and delimiter != " ":
         with suppress(ScenarioError):  # which the whole text then explains
             sheet = _continued(parsed("\n".join(head.split("\n", first + 2)[:-1])), text)
     sheet = sheet or parsed(text)
-    if _ends_within_a_number(sheet, text):
+    if _ends_within_a_cell(sheet, text):
         return sheet.without(np.array([len(sheet.lines) - 1]), CUT_SHORT)
     return sheet
 
@@ -108,14 +111,29 @@ def _has_row_names(top: list[tuple[int, list[str]]], text: str) -> bool:
     return is_quoted or names == [str(number) for number in range(1, len(names) + 1)]
 
 
-def _ends_within_a_number(sheet: Sheet, text: str) -> bool:
-    """Whether the last line has no end, and its last number fewer decimals than all before it."""
-    *others, last = sheet.text(len(sheet.header) - 1, slice(-_EVEN_ROWS - 1, None))
-    decimals = {len(cell.partition(".")[2]) if NUMBER.fullmatch(cell) else 0 for cell in others}
-    if len(others) < _EVEN_ROWS or len(decimals) > 1 or not last or not text.endswith(last):
+def _ends_within_a_cell(sheet: Sheet, text: str) -> bool:
+    """Whether the last line has no end, and its last cell only begins as those above it do."""
+    column = len(sheet.header) - 1
+    *others, last = sheet.text(column, slice(-_EVEN_ROWS - 1, None))
+    if len(others) < _EVEN_ROWS or not last or not text.endswith(last):
         return False
+    if NUMBER.fullmatch(last) and NUMBER.fullmatch(others[-1]):
+        return _lacks_decimals(last, others)
+    if not any(_shape(cell).startswith(_shape(last)) for cell in others):
+        return False
+    return _shape(last) not in map(_shape, set(sheet.text(column, slice(-1))))
+
+
+def _lacks_decimals(last: str, others: list[str]) -> bool:
+    decimals = {len(cell.partition(".")[2]) if NUMBER.fullmatch(cell) else 0 for cell in others}
     # Programs that drop the zeros at the end of a number have no fixed count of decimals.
-    return len(last.partition(".")[2]) < decimals.pop() and any(c.endswith("0") for c in others)
+    is_fixed = len(decimals) == 1 and any(cell.endswith("0") for cell in others)
+    return is_fixed and len(last.partition(".")[2]) < decimals.pop()
+
+
+def _shape(cell: str) -> str:
+    """What timestamps or numbers that are written alike have in common."""
+    return re.sub(r"\d", "0", cell)
 
 
 def _records(source: str, stream: io.StringIO, delimiter: str) -> Records:

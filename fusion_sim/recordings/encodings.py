@@ -18,10 +18,13 @@ _MOST_CELLS = 2_000
 def shared_by(contents: Iterable[bytes]) -> str | None:
     """The encoding of all these files, from their cells that are not ASCII."""
     cells: dict[bytes, None] = {}
+    lasts = []  # of each file, which may have been cut short within a character
     for content in contents:
         if len(cells) < _MOST_CELLS and not content.isascii() and not _mark_of(content):
-            found = content.translate(_BETWEEN_CELLS).split(b"\n")
+            *found, last = content.translate(_BETWEEN_CELLS).split(b"\n")
+            lasts.append(last)
             cells |= dict.fromkeys(cell for cell in found if not cell.isascii())
+    cells = cells or dict.fromkeys(lasts)
     # Cells do not look like prose, so no reading is ruled out as odd.
     readings = from_bytes(b"\n".join(cells), cp_isolation=_ENCODINGS, threshold=math.inf)
     best = min(readings, key=_oddness, default=None)
@@ -37,7 +40,8 @@ def decoded(
     if encoding is None:
         refuse(source, "not text in UTF-8, UTF-16, GBK or Windows-1252; set data.encoding")
     try:
-        return content.decode(encoding).removeprefix("\ufeff")
+        # This decoder holds back a last character that was cut short.
+        return codecs.getincrementaldecoder(encoding)().decode(content).removeprefix("\ufeff")
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         reason = (

@@ -43,21 +43,38 @@ def read_parquet(source: str, content: bytes) -> Sheet:
 def read_parquet_folder(folder: Path) -> Sheet:
     """The table in a folder of Parquet files. Folders such as `label=car` give columns."""
     import pyarrow.dataset
+    import pyarrow.parquet
 
     if not (parts := [str(part) for part in parts_of(folder)]):
         refuse(
             folder, f"is a folder with no Parquet files; give a pattern, as in {folder.name}/*.csv"
         )
     try:
+        # Names in folders stay as they are spelt, and parts may differ in their columns and types.
+        folders = (name for part in parts for name in Path(part).relative_to(folder).parts[:-1])
+        keys = dict.fromkeys(name.partition("=")[0] for name in folders if "=" in name)
+        stored = pyarrow.unify_schemas(
+            list(map(pyarrow.parquet.read_schema, parts)), promote_options="permissive"
+        )
+        for key in keys:
+            if key not in stored.names:
+                stored = stored.append(pyarrow.field(key, pyarrow.string()))
         dataset = pyarrow.dataset.dataset(
-            parts, partitioning="hive", partition_base_dir=str(folder)
+            parts,
+            stored,
+            partitioning=pyarrow.dataset.partitioning(
+                pyarrow.schema(map(stored.field, keys)), flavor="hive"
+            ),
+            partition_base_dir=str(folder),
         )
         is_large = dataset.count_rows() * len(dataset.schema) > limits.TABLE_CELLS
         frame = None if is_large else dataset.to_table().to_pandas()
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         refuse(folder, f"cannot be read as Parquet: {error}")
     if frame is None:
-        refuse(folder, TOO_MANY.format(limits.TABLE_CELLS))
+        pattern = "/".join([folder.name, *(f"{key}={{{key}}}" for key in keys), "*.parquet"])
+        fix = f"to read it a few files at a time, give a pattern such as {pattern}"
+        refuse(folder, f"{TOO_MANY.format(limits.TABLE_CELLS)}; {fix}")
     return replace(from_frame(str(folder), frame), is_ordered=False)
 
 

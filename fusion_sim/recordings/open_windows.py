@@ -96,7 +96,9 @@ class OpenWindows:
 
     def finish(self) -> list[Look]:
         """The looks of the last windows, if they have enough samples."""
-        return self._cut(NEVER, self._sampling()) if self.ticks else []
+        if not self.ticks or (self.is_refused and self._mismatch(self.ticks)):
+            return []
+        return self._cut(NEVER, self._sampling())
 
     def _cut(self, until: int, sampling: Sampling) -> list[Look]:
         feed, length, step = self.feed, self._length, self._step

@@ -2,7 +2,8 @@
 
 Rows may come in any order, and are sorted. But a clock that wraps, restarts or is put back also
 leaves rows out of order, and sorting those would tell another story. Such a *break* is a step back
-by more than a late row explains, from which the clock goes on.
+by more than a late row explains, from which the clock goes on. A late row fills a hole, so a step
+back onto a time that already has its row is a break too.
 
 Rows have a `series`, which numbers those of each episode in each file.
 """
@@ -58,9 +59,8 @@ def past_midnight(rows: pd.DataFrame, feeds: Sequence[Feed]) -> pd.DataFrame:
         own = rows[feed.slots].notna().any(axis=1)
         passes |= series.isin(series[own][rows["time"][own].groupby(series).diff() < -MIDNIGHT])
     steps = rows["time"].groupby(series).diff()
-    is_ordered = (steps < 0).groupby(series).transform("mean") <= 1 / 4
     days = ((steps < -MIDNIGHT).astype(int) - (steps > MIDNIGHT)).groupby(series).cumsum()
-    return rows.assign(time=rows["time"] + DAY * days * (passes & is_ordered))
+    return rows.assign(time=rows["time"] + DAY * days * (passes & _is_running(steps, series)))
 
 
 def require_order(rows: pd.DataFrame, hint: str) -> None:
@@ -78,19 +78,22 @@ def require_order(rows: pd.DataFrame, hint: str) -> None:
     gaps = np.diff(ticks[by_time], prepend=0) * follows
     allowed = lateness(np.median(gaps[gaps > 0]))
 
-    last = len(ticks) - 1
-    goes_on = backs + ROWS_AFTER_BREAK - 1 <= last
+    lasts = series.searchsorted(series[backs], "right") - 1
+    is_running = _is_running(pd.Series(steps), pd.Series(series)).to_numpy()[backs]
+    goes_on = np.ones(len(backs), bool)
     for ahead in range(1, ROWS_AFTER_BREAK):
-        at = np.minimum(backs + ahead, last)
-        goes_on &= follows[at] & (steps[at] >= 0) & (ticks[at] <= ticks[backs - 1])
+        at = np.minimum(backs + ahead, lasts)
+        is_behind = (steps[at] >= 0) & (ticks[at] <= ticks[backs - 1])
+        # Where the rows end too soon to tell, a clock that had been running counts as going on.
+        goes_on &= np.where(backs + ahead <= lasts, is_behind, is_running)
+    is_taken = np.zeros(len(ticks), bool)
+    is_taken[by_time] = follows & (gaps == 0)
+    goes_on |= is_taken[backs] & is_running
     late = -steps[backs[~goes_on]]
     if len(late) >= max(_HABIT_SHARE * len(ticks), ROWS_AFTER_BREAK):
         allowed = max(allowed, _HABIT_TIMES * np.median(late))
 
-    # A stray is the first or the last in time, by far, but not in the file.
-    ends = np.append(~follows[1:], True)
-    is_far = (ends & (gaps > allowed)) | (~follows & (np.roll(gaps, -1) > allowed))
-    for row in np.intersect1d(by_time[is_far], np.flatnonzero(follows & ~ends))[:1]:
+    for row in _strays(series, by_time, gaps > allowed)[:1]:
         _refuse(rows, row, "this time is far from the others; mend or remove the row")
 
     breaks = backs[goes_on & (-steps[backs] > allowed)]
@@ -99,6 +102,24 @@ def require_order(rows: pd.DataFrame, hint: str) -> None:
         _refuse(
             rows, row, f"the time steps back by {seconds:,.10g} s and goes on from there; {hint}"
         )
+
+
+def _is_running(steps: pd.Series, series: pd.Series) -> pd.Series:
+    """For each row, whether its series is mostly in order, as opposed to shuffled or reversed."""
+    return (steps < 0).groupby(series).transform("mean") <= 1 / 4
+
+
+def _strays(series: Integers, by_time: Integers, after_pause: Flags) -> Integers:
+    """The rows that are by far the first or the last in time, but at neither end of the file.
+
+    They are too few to be a clock that goes on. `after_pause` is in order of time.
+    """
+    firsts, ends = series.searchsorted(series), series.searchsorted(series, "right")
+    bouts = np.cumsum(after_pause | (np.arange(len(series)) == firsts))
+    sizes = np.bincount(bouts)[bouts]
+    is_outer = (bouts == bouts[firsts]) | (bouts == bouts[ends - 1])
+    is_amid = (by_time >= firsts + sizes) & (by_time < ends - sizes)
+    return np.sort(by_time[is_outer & is_amid & (sizes < ROWS_AFTER_BREAK)])
 
 
 def _is_sorted_by_label(

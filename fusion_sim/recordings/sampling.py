@@ -15,6 +15,7 @@ FASTEST = 8  # times training's rate. Samples that come faster were written as o
 ENOUGH = 8  # samples, to tell a rate by
 ALIKE = 1.1  # the ratio within which two rates are the same
 _OTHER_UNIT = 300  # the ratio beyond which the rate of single looks says that the unit is another
+_SILENT_LOOKS = 20  # that a sensor misses in a row, while other rows go on, before it is named
 
 
 class Pace(NamedTuple):
@@ -90,6 +91,12 @@ def mismatch(feed: Feed, rate: float, unit: str | None) -> str | None:
         f"training. If the unit of time differs, give the times in {unit or 's'}, as there; "
         "if not, train on recordings at this rate"
     )
+
+
+def longest_silence(feed: Feed, step: float) -> float:
+    """The most ticks without a row that need no word. `step` stands in for an unknown sampling."""
+    usual = TICKS_PER_SECOND / feed.sampling.rate if feed.sampling else step
+    return _SILENT_LOOKS * max(usual, to_ticks(feed.window or 0))
 
 
 def packet_gap(sampling: Sampling) -> float:

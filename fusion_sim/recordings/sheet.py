@@ -19,9 +19,8 @@ Records = Iterable[tuple[int, list[str]]]  # the cells of each row, with its lin
 TOO_LARGE = "larger than the limit of {:,} bytes, unpacked"
 TOO_MANY = "more than the limit of {:,} cells"
 UNCALCULATED = "a formula that was never calculated"  # stands in its cell
-
-
 CUT_SHORT = "cut short at the end of a file"
+_REPEATED, _INTERRUPTED = "repeating the header", "cut short above a repeated header"
 
 
 class Typed(str):
@@ -169,8 +168,17 @@ class Sought:
         return cells
 
 
-def from_records(source: str, records: Records, sought: Sought, delimiter: str = ",") -> Sheet:
-    """The sheet that starts with the first record."""
+def from_records(
+    source: str,
+    records: Records,
+    sought: Sought,
+    delimiter: str = ",",
+    titles: Sequence[list[str]] = (),
+) -> Sheet:
+    """The sheet that starts with the first record. The `titles` stood above that.
+
+    A logger that starts again writes its titles and header again, perhaps after half a row.
+    """
     records = iter(records)
     first, cells = next(records)
     header = [tidy(name) for name in sought.header_for(cells) or sought.headers[0]]
@@ -184,25 +192,29 @@ def from_records(source: str, records: Records, sought: Sought, delimiter: str =
         records = chain([(first, cells)], records)
     body: list[str] = []  # flat, since a list for each row would keep the garbage collector busy
     lines, count, left_out = [], len(header), []
-    repeated = None if sought.headers else cells
+    heading = [] if sought.headers else [*filter(any, titles), cells]
     for line, cells in records:
         count += len(cells) or 1
         if count > limits.TABLE_CELLS:
             refuse(source, TOO_MANY.format(limits.TABLE_CELLS), line)
         if not any(map(str.strip, cells)):
             continue
-        if cells == repeated:
-            left_out.append(("repeating the header", line))
+        if cells in heading:
+            left_out.append((_REPEATED, line))
             continue
         if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
+            below = next((record for record in records if "".join(record[1]).strip()), None)
             is_cut = len(cells) < width and body and "\n" not in cells[-1].strip()
-            if is_cut and not any("".join(rest).strip() for _, rest in records):
+            if is_cut and below is None:
                 left_out.append((CUT_SHORT, line))
-                break
-            message = f"expected {width} cells, {where}; found {len(cells)}"
-            if len(cells) > width and delimiter == ",":
-                message += "; a cell with a comma in it needs quotes"
-            refuse(source, message, line)
+            elif is_cut and below and below[1] in heading:
+                left_out += [(_INTERRUPTED, line), (_REPEATED, below[0])]
+            else:
+                message = f"expected {width} cells, {where}; found {len(cells)}"
+                if len(cells) > width and delimiter == ",":
+                    message += "; a cell with a comma in it needs quotes"
+                refuse(source, message, line)
+            continue
         body += cells[:width]
         lines.append(line)
     if not body:

@@ -17,7 +17,11 @@ from fusion_sim.recordings.times import Form
 Source = tuple[str, ...]  # the names of its sensors
 
 _SORT = "if the rows are only out of order, sort them"
-_RESTART = f"if the clock wrapped or restarted, give each session an episode of its own; {_SORT}"
+_LONG_FORM = "if another sensor's rows begin here, tell them apart with sensors[].where"
+_RESTART = (
+    "if the clock wrapped or restarted, give each session an episode of its own; "
+    f"{_LONG_FORM}; {_SORT}"
+)
 _BREAKS = {
     Form.OF_DAY: f"if it passes midnight, give the dates too; {_RESTART}",
     Form.LOCAL: f"if the clocks went back, set data.time_zone; {_RESTART}",

@@ -61,7 +61,8 @@ def one_a_window(feed: Feed) -> Sampling:
 def laid_over(ticks: Integers, feed: Feed, first: int = 0, until: int = NEVER) -> Windows:
     """The windows from number `first` that are over by a tick, on an episode's times in order."""
     length, step = extent(feed)
-    numbers = np.unique(ticks // step)  # of the last window that begins by each sample
+    numbers = ticks // step  # of the last window that begins by each sample
+    numbers = np.concatenate([numbers[:1], numbers[1:][numbers[1:] != numbers[:-1]]])
     if step < length:
         numbers = np.unique(numbers[:, None] - np.arange(-(-length // step)))
     numbers = numbers[(numbers >= first) & (numbers * step + length <= until)]

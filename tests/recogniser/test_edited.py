@@ -108,6 +108,18 @@ def test_an_edited_file_is_refused_or_works(members, new, seed, tmp_path):
     assert "refused" in {outcome(edited(unchecked, rng)[0], new, path) for _ in range(20)}
 
 
+@pytest.mark.parametrize(("key", "value"), [("names", [0]), ("persistence", -1)])
+def test_what_only_a_stream_or_a_recording_would_meet_is_refused(members, key, value, tmp_path):
+    index = json.loads(without_checksum(members)["recogniser.json"])
+    for holder in [holder for holder, own in places(index) if own == key]:
+        holder[key] = value * len(holder[key]) if key == "names" else value
+    with ZipFile(tmp_path / "e.fsim", "w") as archive:
+        for name, data in (members | {"recogniser.json": json.dumps(index)}).items():
+            archive.writestr(name, data)
+    with pytest.raises(InputError, match="is damaged"):
+        load_recogniser(tmp_path / "e.fsim")
+
+
 def test_a_changed_number_is_noticed(members, new, tmp_path):
     index = members["recogniser.json"].replace(b'"period": 1.0', b'"period": 2.0')
     assert outcome(members | {"recogniser.json": index}, new, tmp_path / "e.fsim") == "refused"

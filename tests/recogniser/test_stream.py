@@ -171,6 +171,29 @@ def test_repeated_lines_count_once(trained, stream):
     assert is_sound and len(errors) == 1 and answers == stream(trained(), lines)[1]
 
 
+def test_a_sensor_that_falls_silent_is_named_once(trained, stream):
+    frame = steady(300)
+    frame.loc[150:, "t"] += 1e6  # a pause of both is no silence
+    assert not any("silent" in error for error in stream(trained(), lines_of(frame))[2])
+    misspelt = steady(300).rename(columns={"slow": "slo"})
+    (error,) = stream(trained(), lines_of(misspelt))[2]
+    assert "'slow' has fallen silent" in error
+
+
+@pytest.mark.parametrize(("sensor", "step"), [("slow", 1e6), ("slow", 0), ("fast", 1)])
+def test_a_wrong_clock_is_named_once_and_gives_no_more_looks(trained, stream, sensor, step):
+    lines = [json.dumps({"t": step * i, sensor: i % 7 + i / 999}) for i in range(230)]
+    _, answers, errors = stream(trained(), lines)
+    assert len([error for error in errors if repr(sensor) in error]) == 1
+    assert len(answers) == {1e6: 7, 0: 1, 1: 0}[step]
+
+
+def test_a_whole_number_with_a_point_names_a_target(trained, stream):
+    lines = [json.dumps({"take": take, "t": 0, "slow": 1}) for take in (3.0, 3.5)]
+    _, answers, errors = stream(trained(), lines)
+    assert [each["target"] for each in answers] == [3] and len(errors) == 1
+
+
 def test_times_in_another_unit_or_form_are_refused(trained, stream):
     is_sound, _, errors = stream(trained(), lines_of(steady().eval("t = (t - 1.7e12) * 1000")))
     assert not is_sound and any("0.01 Hz here, but at 10 Hz" in error for error in errors)
@@ -198,18 +221,21 @@ def test_new_recordings_keep_their_labels(trained):
     assert np.array_equal(plain.looks["fast"][1], episode.looks["fast"][1])
 
 
-def test_a_table_in_long_form(trained, stream):
+@pytest.mark.parametrize("key", ["id", "sensor"])
+def test_a_table_in_long_form(trained, stream, key):
     wide = take(np.arange(400) / 10, np.arange(400) // 50 % 2, np.random.default_rng(0))
     wide["label"] = np.arange(400) // 50 % 2
-    long = wide.melt(["t", "label"], var_name="id").dropna().sort_values("t", kind="stable")
+    long = wide.melt(["t", "label"], var_name=key).dropna().sort_values("t", kind="stable")
+    long[key] += " 1"
     sensors = [
-        {"name": s, "columns": "value", "where": {"id": s}, "node": "textbook"}
+        {"name": s, "columns": "value", "where": {key: f"{s} 1"}, "node": "textbook"}
         for s in ("fast", "slow")
     ]
     data = {"file": long, "time": "t", "time_unit": "ms", "folds": 2}
     live = calibrate({"data": data, "sensors": sensors}, jobs=1)
-    door = '{"t": 0, "id": "door", "value": "open"}'
-    is_sound, answers, _ = stream(deepcopy(live), [door, *lines_of(long[:30])])
+    door = json.dumps({"t": 0, key: "door", "value": "open"})
+    is_sound, answers, errors = stream(deepcopy(live), [door, door, *lines_of(long[:30])])
+    assert len(errors) == 1 and "line 1: no sensor's `where` selects it" in errors[0]
     expected = live.recognise(long[:30])["probability"].iloc[-1]
     assert is_sound and answers[-1]["probability"]["1"] == pytest.approx(expected)
 

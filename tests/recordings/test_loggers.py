@@ -175,6 +175,65 @@ def test_a_partitioned_parquet_folder(scenario_of, table_of, problems, twin):
     assert "give a pattern" in problems(scenario_of(FRAME, file="empty"))[0].message
 
 
+def test_parquet_parts_keep_their_names_and_may_differ_in_type(scenario_of, table_of, monkeypatch):
+    for label, rows in FRAME.drop(columns="label").groupby(TAKE % 2):
+        Path(f"parts/label=0{label}").mkdir(parents=True)
+        (rows if label else rows.assign(x=7)).to_parquet(f"parts/label=0{label}/0.parquet")
+    table = table_of(scenario_of(FRAME, file="parts"))
+    assert table.label_names == ("00", "01")
+    assert_array_equal(table.features["s"][:, 0], [*[7] * 60, *X[TAKE % 2 == 1]])
+
+    reading._read.cache_clear()
+    monkeypatch.setattr(limits, "TABLE_CELLS", 400)
+    monkeypatch.setattr(assembly, "BATCH_BYTES", 0)
+    with pytest.raises(ScenarioError, match="pattern such as") as caught:
+        table_of(scenario_of(FRAME, file="parts"))
+    pattern = caught.value.problems[0].message.split()[-1]
+    assert_array_equal(table_of(scenario_of(FRAME, file=pattern)).labels, table.labels)
+
+
+def test_a_logger_that_starts_again_in_one_file(scenario_of, table_of, twin):
+    header, *rows = FRAME.to_csv(index=False).splitlines(keepends=True)
+    start = ["\ufeffLogger 2,serial 7\n", header]
+    lines = [*start, *rows[:40], *start, *rows[40:80], "11,10\n", *start, *rows[80:]]
+    Path("joined.csv").write_text("".join(lines), "utf-8")
+    table = table_of(scenario_of(FRAME, file="joined.csv"))
+    assert_array_equal(table.features["s"], twin.features["s"])
+    assert "1 line cut short above a repeated header: line 85" in table.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("column", "lost_bytes"), [("label", 3), ("label", 1), ("t", 7), ("x", 3), ("label", 0)]
+)
+def test_a_last_cell_cut_short(scenario_of, table_of, column, lost_bytes):
+    frame = FRAME.assign(
+        label=FRAME["label"].map({"a": "正常", "b": "故障"}),
+        t=pd.Timestamp("2024-05-01") + pd.to_timedelta(STEP, "s"),
+        x=-1.5,
+    )
+    frame = frame[[*frame.columns.drop(column), column]]
+    content = frame.to_csv(index=False).strip().encode()
+    Path("cut.csv").write_bytes(content[: len(content) - lost_bytes])
+    table = table_of(scenario_of(FRAME, file="cut.csv"))
+    assert set(table.label_names) == {"正常", "故障"}
+    assert (len(table.labels), len(table.notes)) == ((119, 1) if lost_bytes else (120, 0))
+
+
+@pytest.mark.parametrize(("first", "last", "at"), [(10, 99, 9), (0, 40, 0), (30, 60, 29)])
+def test_a_sensor_that_falls_silent_is_named(scenario_of, table_of, first, last, at):
+    take, step = np.divmod(np.arange(400), 100)
+    x = np.random.default_rng(0).normal(size=400)
+    # Every take also has a pause in all of its rows, which is no silence.
+    frame = pd.DataFrame({"take": take, "t": step + 500 * (step > 80), "label": take % 2, "x": x})
+    frame.loc[step == 81, "x"] = np.nan
+    whole = table_of(scenario_of(frame))
+    assert not whole.notes
+    frame.loc[first:last, "x"] = np.nan
+    for table in (table_of(scenario_of(frame)), read_unlabelled(whole.layout, frame)):
+        (note,) = table.notes
+        assert "falls silent 1 time(s)" in note and f"at {at} s of episode '0'" in note
+
+
 def test_one_cause_gives_one_message(scenario_of, table_of, problems):
     wide = FRAME.join(pd.DataFrame({f"x{i}": X for i in range(128)}))
     layout = table_of(scenario_of(wide)).layout

@@ -25,8 +25,16 @@ def recording(times):
         (np.where(STEP == 9, 90, STEP), 11, "far from the others"),
         (np.where(STEP == 9, 0, STEP + 50), 11, "far from the others"),
         (np.where(STEP == 9, 30.5, STEP), 12, "steps back by 20.5 s"),
+        ((STEP + 218) % 256, 40, "steps back by 255 s"),
+        ((STEP + 217) % 256, 41, "steps back by 255 s"),
+        (np.where(np.isin(STEP, [9, 30]), 0, STEP + 50), 11, "far from the others"),
+        (np.where(np.isin(STEP, [9, 10]), STEP, STEP + 50), 11, "far from the others"),
+        (np.where(STEP == 30, 12, STEP), 32, "steps back by 17 s"),
     ],
-    ids=["restart", "wrap", "stray ahead", "stray behind", "stray within"],
+    ids=[
+        *("restart", "wrap", "stray ahead", "stray behind", "stray within"),
+        *("wrap in the last two", "wrap in the last", "two strays", "two together", "taken time"),
+    ],
 )
 def test_a_break_is_refused_with_its_row(scenario_of, problems, times, line, words):
     (problem,) = problems(scenario_of(recording(times)))
@@ -61,6 +69,17 @@ def night(day, zone="Europe/London", every="5min"):
 def test_daylight_saving(scenario_of, table_of, day, minutes):
     table = table_of(scenario_of(night(day, every=f"{minutes}min"), time_zone="Europe/London"))
     assert_array_equal(table.times, np.tile(60 * minutes * STEP, 4))
+
+
+def test_half_hours_that_repeat_are_not_interleaved(scenario_of, problems):
+    (problem,) = problems(scenario_of(night("2023-10-29", every="30min")))
+    assert problem.line == 6 and "set data.time_zone" in problem.message
+
+
+def test_reversed_rows_may_have_a_pause_at_either_end(scenario_of, table_of):
+    times = STEP + 40 * (STEP > 0) + 40 * (STEP > 37)
+    table = table_of(scenario_of(recording(times)[::-1]))
+    assert_array_equal(np.sort(table.times[table.episodes == 0]), times)
 
 
 def test_daylight_saving_that_cannot_be_read(scenario_of, problems):

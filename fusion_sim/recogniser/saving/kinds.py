@@ -8,6 +8,17 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+_NEVER_NEGATIVE = {"scale", "novelty", "persistence", "unit", "half_life", "window"}
+
+
+def require_meaningful(parts: Mapping[str, Any]) -> None:
+    """Refuse parts that would fail only later, on some looks or in some uses."""
+    for name in _NEVER_NEGATIVE & parts.keys():
+        if isinstance(parts[name], int | float) and parts[name] < 0:
+            raise ValueError(f"{name} cannot be negative")
+    if not _fits(parts.get("names", ()), tuple[str, ...]):
+        raise ValueError("names must be a list of texts")
+
 
 def require_declared(cls: type, values: Mapping[str, Any]) -> None:
     """Refuse values for a dataclass's fields that are not of their types."""
