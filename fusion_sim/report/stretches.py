@@ -12,6 +12,7 @@ from fusion_sim.report.story import Line, Story
 from fusion_sim.report.tables import TextTable
 from fusion_sim.report.wording import counted, duration, seconds
 
+_NEARLY_ALL = 0.75  # of a stretch's labels, below which "right" says for how much
 _NAMED_IN_A_ROW = 4  # stretches, in a summary of one line
 
 
@@ -62,6 +63,10 @@ def _line(run: Run, timeline: Timeline, segment: Segment) -> Line:
     truth, is_right = _mostly_true(run, timeline, segment)
     if is_right is not None:
         text += ": right" if is_right else f": wrong, it is mostly {truth}"
+    if is_right:
+        labels = [each for each in timeline.truth[segment.steps] if each]
+        share = labels.count(truth) / len(labels)
+        text += f" for {share:.0%} of it" if share < _NEARLY_ALL else ""
     if label is not None:
         in_set = timeline.in_set[segment.steps]
         alone = in_set[:, run.classes.index(label)] & (in_set.sum(axis=1) == 1)
@@ -108,6 +113,8 @@ def time_by_class(run: Run) -> TextTable:
 def scores(run: Run, *, brief: bool = False) -> TextTable:
     """How well the answers agree with the recordings' own labels."""
     names = wording.main_metrics(run.scores) if brief else wording.in_order(run.scores)
+    if "unknown_detected" in run.scores:  # as the other metrics leave such stretches out
+        names = list(dict.fromkeys([*names, "unknown_detected"]))
     rows = [[wording.label(name), _score(run, name)] for name in names]
     if (share := run.scores.get("hindsight_accuracy")) is not None:
         rows.insert(0, ["Step accuracy in hindsight", wording.amount("step_accuracy", share)])

@@ -3,6 +3,7 @@
 import io
 import json
 import warnings
+from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
@@ -109,8 +110,9 @@ def test_an_edited_file_is_refused_or_works(members, new, seed, tmp_path):
 
 
 @pytest.mark.parametrize(("key", "value"), [("names", [0]), ("persistence", -1)])
-def test_what_only_a_stream_or_a_recording_would_meet_is_refused(members, key, value, tmp_path):
-    index = json.loads(without_checksum(members)["recogniser.json"])
+def test_what_only_a_stream_or_a_recording_would_meet_is_refused(key, value, tmp_path):
+    members = members_of(Path(__file__).parent / "format_1" / "recorded.fsim")
+    index = json.loads(members["recogniser.json"])
     for holder in [holder for holder, own in places(index) if own == key]:
         holder[key] = value * len(holder[key]) if key == "names" else value
     with ZipFile(tmp_path / "e.fsim", "w") as archive:

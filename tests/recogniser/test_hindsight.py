@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -14,6 +15,7 @@ from scipy.linalg import expm
 
 from fusion_sim import calibrate, compare, recognise
 from fusion_sim.experiment.runs.segments import segments
+from fusion_sim.live import LiveRecogniser
 from fusion_sim.report import save, show
 from fusion_sim.scenario import Strategy
 
@@ -167,6 +169,16 @@ def test_a_stranger_gets_no_class(live):
     strange = replace(result.timelines[0], unknown=np.arange(200) >= 150)
     found = [(each.label, each.start) for each in segments(strange, result.classes)]
     assert found == [("boat", 0), ("(none of these)", 30)]
+
+
+def test_a_stranger_that_was_missed_does_not_pass_as_right(live):
+    scenario = live.provenance.scenario.model_copy(update={"unknown_classes": ["whale"]})
+    provenance = replace(live.provenance, scenario=scenario)
+    rows = recording(np.zeros(100, int))
+    rows.loc[60:, "label"] = "whale"
+    text = printed(recognise(LiveRecogniser(live.recogniser, live.period, (), provenance), rows))
+    assert re.search(r"right for [56]\d% of it", text)
+    assert re.search(r"Unknown detected +0\.0%", text)
 
 
 def test_notes_on_training_are_not_repeated(live, new, monkeypatch):

@@ -31,11 +31,7 @@ from fusion_sim.nodes.silence import SilenceNode
 from fusion_sim.recogniser.joining import Join
 from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.provenance import Provenance
-from fusion_sim.recogniser.saving.kinds import (
-    require_declared,
-    require_in_range,
-    require_meaningful,
-)
+from fusion_sim.recogniser.saving.kinds import require_declared, require_in_range
 from fusion_sim.recogniser.saving.plain_models import Forest, Gaussians, Linear, Scaled
 
 
@@ -55,7 +51,6 @@ class Built:
 
     def whole(self, parts: Mapping[str, Any]) -> object:
         arguments = {self.attributes[name]: part for name, part in parts.items()}
-        require_meaningful(parts)
         require_declared(self.cls, arguments)
         return self.cls(**arguments)
 
@@ -74,7 +69,6 @@ class Fitted:
         return parts
 
     def whole(self, parts: Mapping[str, Any]) -> object:
-        require_meaningful(parts)
         require_in_range(parts)
         is_estimator = issubclass(self.cls, BaseEstimator)
         value = self.cls(**parts["parameters"]) if is_estimator else object.__new__(self.cls)

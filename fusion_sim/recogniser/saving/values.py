@@ -20,6 +20,7 @@ from fusion_sim.fusion.combiners import Combination
 from fusion_sim.recogniser.saving import estimators
 from fusion_sim.recogniser.saving.conversion import converted, is_convertible
 from fusion_sim.recogniser.saving.forms import FORMS
+from fusion_sim.recogniser.saving.kinds import require_meaningful
 from fusion_sim.recordings import Layout
 from fusion_sim.scenario import Scenario
 
@@ -96,12 +97,16 @@ def decode(
         case _ if kind in _MODELS:
             return _MODELS[kind].model_validate(inner(content))
         case _ if kind in earlier:
-            return earlier[kind]({name: inner(part) for name, part in content.items()})
-        case _ if kind not in FORMS:
+            make = earlier[kind]
+        case _ if kind in FORMS:
+            for name in content.keys() - set(FORMS[kind].names):
+                raise UnknownPartError(quoted(f"{kind}.{name}"))
+            make = FORMS[kind].whole
+        case _:
             raise UnknownPartError(quoted(kind))
-    for name in content.keys() - set(FORMS[kind].names):
-        raise UnknownPartError(quoted(f"{kind}.{name}"))
-    return FORMS[kind].whole({name: inner(part) for name, part in content.items()})
+    parts = {name: inner(part) for name, part in content.items()}
+    require_meaningful(parts)
+    return make(parts)
 
 
 def _by_name(value: object) -> dict[str, str]:
