@@ -78,22 +78,20 @@ def require_order(rows: pd.DataFrame, hint: str) -> None:
     gaps = np.diff(ticks[by_time], prepend=0) * follows
     allowed = lateness(np.median(gaps[gaps > 0]))
 
-    lasts = series.searchsorted(series[backs], "right") - 1
-    is_running = _is_running(pd.Series(steps), pd.Series(series)).to_numpy()[backs]
-    goes_on = np.ones(len(backs), bool)
+    last = len(ticks) - 1
+    goes_on = backs + ROWS_AFTER_BREAK - 1 <= last
     for ahead in range(1, ROWS_AFTER_BREAK):
-        at = np.minimum(backs + ahead, lasts)
-        is_behind = (steps[at] >= 0) & (ticks[at] <= ticks[backs - 1])
-        # Where the rows end too soon to tell, a clock that had been running counts as going on.
-        goes_on &= np.where(backs + ahead <= lasts, is_behind, is_running)
+        at = np.minimum(backs + ahead, last)
+        goes_on &= follows[at] & (steps[at] >= 0) & (ticks[at] <= ticks[backs - 1])
+    is_running = _is_running(pd.Series(steps), pd.Series(series)).to_numpy()
     is_taken = np.zeros(len(ticks), bool)
     is_taken[by_time] = follows & (gaps == 0)
-    goes_on |= is_taken[backs] & is_running
+    goes_on |= (is_taken & is_running)[backs]
     late = -steps[backs[~goes_on]]
     if len(late) >= max(_HABIT_SHARE * len(ticks), ROWS_AFTER_BREAK):
         allowed = max(allowed, _HABIT_TIMES * np.median(late))
 
-    for row in _strays(series, by_time, gaps > allowed)[:1]:
+    for row in _strays(series, by_time, gaps > allowed, is_running)[:1]:
         _refuse(rows, row, "this time is far from the others; mend or remove the row")
 
     breaks = backs[goes_on & (-steps[backs] > allowed)]
@@ -109,17 +107,20 @@ def _is_running(steps: pd.Series, series: pd.Series) -> pd.Series:
     return (steps < 0).groupby(series).transform("mean") <= 1 / 4
 
 
-def _strays(series: Integers, by_time: Integers, after_pause: Flags) -> Integers:
-    """The rows that are by far the first or the last in time, but at neither end of the file.
+def _strays(series: Integers, by_time: Integers, after_pause: Flags, is_running: Flags) -> Integers:
+    """The rows that are by far the first or the last in time, but not in the file.
 
-    They are too few to be a clock that goes on. `after_pause` is in order of time.
+    They are too few to be a clock that goes on. `after_pause` is in order of time. A series that
+    is not running may be reversed, so there they may lie at either end of the file.
     """
     firsts, ends = series.searchsorted(series), series.searchsorted(series, "right")
     bouts = np.cumsum(after_pause | (np.arange(len(series)) == firsts))
     sizes = np.bincount(bouts)[bouts]
-    is_outer = (bouts == bouts[firsts]) | (bouts == bouts[ends - 1])
-    is_amid = (by_time >= firsts + sizes) & (by_time < ends - sizes)
-    return np.sort(by_time[is_outer & is_amid & (sizes < ROWS_AFTER_BREAK)])
+    is_earliest, is_latest = bouts == bouts[firsts], bouts == bouts[ends - 1]
+    at_top, at_bottom = by_time < firsts + sizes, by_time >= ends - sizes
+    is_amid = (is_earliest | is_latest) & ~at_top & ~at_bottom
+    has_wrapped = is_earliest & is_running & ~at_top
+    return np.sort(by_time[(is_amid | has_wrapped) & (sizes < ROWS_AFTER_BREAK)])
 
 
 def _is_sorted_by_label(

@@ -25,8 +25,8 @@ def recording(times):
         (np.where(STEP == 9, 90, STEP), 11, "far from the others"),
         (np.where(STEP == 9, 0, STEP + 50), 11, "far from the others"),
         (np.where(STEP == 9, 30.5, STEP), 12, "steps back by 20.5 s"),
-        ((STEP + 218) % 256, 40, "steps back by 255 s"),
-        ((STEP + 217) % 256, 41, "steps back by 255 s"),
+        ((STEP + 218) % 256, 40, "far from the others"),
+        ((STEP + 217) % 256, 41, "far from the others"),
         (np.where(np.isin(STEP, [9, 30]), 0, STEP + 50), 11, "far from the others"),
         (np.where(np.isin(STEP, [9, 10]), STEP, STEP + 50), 11, "far from the others"),
         (np.where(STEP == 30, 12, STEP), 32, "steps back by 17 s"),
@@ -42,7 +42,9 @@ def test_a_break_is_refused_with_its_row(scenario_of, problems, times, line, wor
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("way", ["shuffled", "reversed", "jumbled", "one late", "by label"])
+@pytest.mark.parametrize(
+    "way", ["shuffled", "reversed", "jumbled", "one late", "late last", "by label"]
+)
 def test_disorder_is_sorted(scenario_of, table_of, way, seed):
     rng, frame = np.random.default_rng(seed), recording(STEP)
     frame["label"] = frame["t"] // 10 % 2
@@ -51,6 +53,7 @@ def test_disorder_is_sorted(scenario_of, table_of, way, seed):
         "reversed": -frame.index,
         "jumbled": frame.index + rng.normal(0, 2, len(frame)),
         "one late": np.where(frame.index == 5 + seed, 30, frame.index),
+        "late last": np.where(frame.index == 5 + seed, ROWS, frame.index),
         "by label": frame["label"],
     }
     table = table_of(scenario_of(frame.iloc[np.argsort(np.array(keys[way]), kind="stable")]))
