@@ -22,7 +22,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, first_to_last, some
+from fusion_sim.core.arrays import (
+    Columns,
+    Flags,
+    Floats,
+    Integers,
+    first_to_last,
+    last_to_first,
+    some,
+)
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.fusion.steps import first_step
 
@@ -246,8 +254,8 @@ class ChangeFilter:
     def _run_with(self, late: Late, times: Integers, draws: Floats, gains: Floats) -> _State:
         """The state at each step, on what had arrived by then, each report in its own step.
 
-        One pass takes every report in its own step. With `lag` the most that one is late by, each
-        estimate then goes on from that pass's state `lag` steps earlier, on what it could know.
+        One pass takes every report in its own step. An estimate for which one had yet to arrive
+        then goes on from that pass's state before the report, on what it could know.
         """
         steps, past = len(gains), self._past
         ends = np.column_stack([*(each.end for each in past), times])
@@ -265,18 +273,37 @@ class ChangeFilter:
         earlier, again = past[:-lag], past[-lag:]
         draws = np.concatenate([[each.draw for each in again], draws])
         gains = np.concatenate([[each.gain for each in again], gains])
+        measured = came + lag - lags
         self._add(gains, came + lag, late, -1)
-        self._add(gains, came + lag - lags, late, 1)
+        self._add(gains, measured, late, 1)
         ends = np.concatenate([[each.end for each in again], times.T])
-        state = _stacked(self._run(again[0].before, earlier, ends, draws, gains)[:steps])
+        passed = _stacked(self._run(again[0].before, earlier, ends, draws, gains))
+        # How many steps each estimate has to take again; a row is a step, as in `gains`.
+        depth = np.zeros((len(gains), self.tracks), np.int64)
+        for age in range(lag):
+            depth[measured[lags > age] + age, late.track[lags > age]] = age + 1
+        step, track = np.nonzero(depth[lag:])
+        step, depth = step + lag, depth[step + lag, track]
+        lane = track + self.tracks * np.arange(self.views)[:, None]
 
+        def columns(array: Floats, rows: Integers, lanes: Integers) -> Floats:
+            """(classes, views, estimates)"""
+            return np.ascontiguousarray(last_to_first(array[rows, :, lanes]))
+
+        lanes = lane, lane, lane, track[None]
+        redone = [columns(a, step + 1 - depth, at) for a, at in zip(passed, lanes, strict=True)]
         known = gains.copy()
-        for age in range(lag, -1, -1):
-            span = slice(lag - age, lag - age + steps)
-            state = self._step(state, *self._inputs(draws[span], known[span]))
-            unheard = lags == age
-            self._add(known, (came + lag - lags)[unheard], late[unheard], -1)
-        return state
+        for age in reversed(range(lag)):
+            self._add(known, measured[lags == age + 1], late[lags == age + 1], -1)
+            due = np.flatnonzero(depth > age)
+            given = (columns(each, step[due] - age, lane[:, due]) for each in (draws, known))
+            inputs = self._inputs(*(each.reshape(1, len(each), -1) for each in given))
+            before = _State(*(each[..., due].reshape(1, len(each), -1) for each in redone))
+            for each, after in zip(redone, self._step(before, *inputs), strict=True):
+                each[..., due] = after.reshape(*each.shape[:2], len(due))
+        for array, at, each in zip(passed, lanes, redone, strict=True):
+            array[step + 1, :, at] = first_to_last(each)
+        return _State(*(array[lag + 1 :] for array in passed))
 
     def _add(self, gains: Floats, step: Integers, late: Late, sign: int) -> None:
         for view in range(self.views):
@@ -307,7 +334,7 @@ class ChangeFilter:
         return self._with_new_stretches(after, ends) if some(ends) else after
 
     def _with_new_stretches(self, state: _State, ends: Flags) -> _State:
-        by_view = ends.reshape(*ends.shape[:-1], self.views, self.tracks)
+        by_view = ends.reshape(*ends.shape[:-1], self.views, -1)
         ends = np.logical_or.reduce(by_view[..., : self.deciding, :], axis=-2)
         lanes, both = np.tile(ends, self.views), state.kept + state.changed
         return _State(
