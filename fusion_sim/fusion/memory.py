@@ -68,7 +68,10 @@ class Retention:
 
 
 class Memory:
-    """Takes one sensor's reports as they come. How they are cut into parts changes nothing."""
+    """Takes one sensor's reports as they come. How they are cut into parts changes nothing.
+
+    A shallow copy is a fork, as each part is copied before it is changed.
+    """
 
     times: Integers  # (tracks, steps) the latest
     news: Evidence  # the latest reports that were kept
@@ -97,6 +100,7 @@ class Memory:
             self._stay(times)
             return
         status, withdrawn = blank(times.shape, np.int64), None
+        self._sums, self._monitor = copy(self._sums), copy(self._monitor)
         if self._monitor is not None:
             news, withdrawn, status = self._monitor.screen(news, times)
         sums = self._sums.advance(news, _counted(news), times)
@@ -104,11 +108,13 @@ class Memory:
         suspect = blank(sums.shape)
         if withdrawn is not None or self._withdrawn is not None:
             self._withdrawn = withdrawn = withdrawn or news[:0]
+            self._suspect = copy(self._suspect)
             suspect = self._suspect.advance(withdrawn, _counted(withdrawn), times)
             scores = self._scores(suspect, news.sets)
             self._suspect_running = self._suspect_running.followed_by(scores)
         looks, misfit, weights = _parts(sums, news.sets)
         if not self.accumulation.adds:
+            self._largest = copy(self._largest)
             weights = self._largest.advance(news, news.weights, times)
         self.news, self.times, self.opinions, self._started = news, times, {}, True
         self.total = Total(news.sets, weights, looks, misfit, status, suspect)
@@ -131,13 +137,6 @@ class Memory:
             step = first_step(self.times, withdrawn.track, withdrawn.arrived)
             blamed = np.broadcast_to(to_blame, self.times.shape)[withdrawn.track, step]
             yield replace(withdrawn, weights=-withdrawn.weights)[blamed]
-
-    def fork(self) -> Self:
-        """A copy that can go on without changing this one."""
-        forked = copy(self)
-        for name in ("_sums", "_suspect", "_largest", "_monitor"):
-            setattr(forked, name, copy(getattr(self, name)))
-        return forked
 
     def _stays_until(self, times: Integers) -> bool:
         """Whether without news the total stays as it is: nothing fades, or no time has passed."""

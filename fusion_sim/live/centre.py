@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy, deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from threading import RLock
 from typing import Any
 
@@ -52,6 +52,8 @@ class _Track:
     inbox: Inbox
     closed: _Fused
     open: _Fused | None = None  # the latest step that was read, if no report has come for it since
+    # The memories of the latest read, of the sensors that have sent nothing since.
+    unchanged: dict[str, Memory] = field(default_factory=dict)
 
 
 class LiveCentre:
@@ -248,6 +250,7 @@ class LiveCentre:
         self._close(track, before=min(certain, tick))
         steps = self._steps(track, tick)
         fused, found = self._fuse(track, steps, tick)
+        track.unchanged = {sensor: fused.memories[sensor] for sensor in self.centre.sensors}
         if steps[-1:] == [tick]:
             track.open = fused
             if tick <= certain and len(track.inbox.waiting) > MOST_OPEN:
@@ -276,6 +279,7 @@ class LiveCentre:
             late = f"reports of {sensor!r} on {target!r} are so far behind the others"
             warnings.warn(f"{late} that they count for little or nothing", stacklevel=3)
         before, taken = len(inbox.waiting), inbox.put(reports)
+        track.unchanged = {s: memory for s, memory in track.unchanged.items() if s != sensor}
         if track.open is not None and first <= track.open.tick:
             track.open = None
         if len(inbox.waiting) // MOST_WAITING > before // MOST_WAITING:
@@ -291,11 +295,11 @@ class LiveCentre:
     def _close(self, track: _Track, before: int) -> None:
         """Make the steps before a tick final."""
         if track.open is not None and track.open.tick < before:
-            track.closed, track.open = track.open, None
+            track.closed, track.open, track.unchanged = track.open, None, {}
             track.inbox.clear(track.closed.tick)
         steps = [step for step in self._steps(track, before - 1) if step > track.closed.tick]
         if steps:
-            track.closed, _ = self._fuse(track, steps, steps[-1])
+            track.closed, track.unchanged = self._fuse(track, steps, steps[-1])[0], {}
             track.inbox.clear(track.closed.tick)
 
     def _fuse(self, track: _Track, steps: list[int], until: int) -> tuple[_Fused, Findings]:
@@ -309,9 +313,13 @@ class LiveCentre:
             looks = {s: inbox.looks(s, until, width) for s, width in join.members.items()}
             joined = joiner.advance(looks, times[:, -1], awaited)
             news[join.name] = self._joint.node.evidence(joined, {})
-        memories = {source: memory.fork() for source, memory in closed.memories.items()}
-        for source, memory in memories.items():
-            memory.advance(news[source], times)
+        memories = {}
+        for source, before in closed.memories.items():
+            memory = track.unchanged.get(source)
+            if memory is None or memory.times.tolist() != times.tolist():
+                memory = copy(before)
+                memory.advance(news[source], times)
+            memories[source] = memory
         fuser = closed.fuser.fork()
         swaps = inbox.swaps and inbox.swaps[inbox.swaps.tick <= until]
         active = (np.arange(times.size) < len(steps))[None]
