@@ -161,7 +161,7 @@ class _State(NamedTuple):
     kept: Floats
     changed: Floats
     log_kept: Floats  # up to a constant; `kept` itself underflows on a long stretch
-    stretches: Integers  # (..., 1, tracks) how many have ended
+    stretches: Floats  # (..., 1, tracks) how many have ended
 
 
 class _Input(NamedTuple):
@@ -194,7 +194,7 @@ class ChangeFilter:
         self._into = np.ascontiguousarray(changes.drawn.T)
         nothing = np.zeros((len(changes.rates), views * tracks))
         even = nothing + 1 / len(nothing)
-        self._state = _State(even, nothing, nothing, np.zeros((1, tracks), np.int64))
+        self._state = _State(even, nothing, nothing, np.zeros((1, tracks)))
         self._past: tuple[_Past, ...] = ()
         self._gained = nothing  # by the stretch so far
         self._stretches = self._state.stretches  # as last reported
@@ -277,33 +277,45 @@ class ChangeFilter:
         self._add(gains, came + lag, late, -1)
         self._add(gains, measured, late, 1)
         ends = np.concatenate([[each.end for each in again], times.T])
-        passed = _stacked(self._run(again[0].before, earlier, ends, draws, gains))
-        # How many steps each estimate has to take again; a row is a step, as in `gains`.
-        depth = np.zeros((len(gains), self.tracks), np.int64)
+        states = _stacked(self._run(again[0].before, earlier, ends, draws, gains))
+        self._unlearn(states, draws, gains.copy(), late, measured, lags)
+        return _State(*(array[lag + 1 :] for array in states))
+
+    def _unlearn(
+        self,
+        states: _State,
+        draws: Floats,
+        gains: Floats,
+        late: Late,
+        measured: Integers,
+        lags: Integers,
+    ) -> None:
+        """Take each late report out of the `states` between its own step and its arrival.
+
+        Each such state is filtered again from before the oldest report that it must not know.
+        State n is the one before step n; the first `lag` steps were reported earlier.
+        """
+        lag = int(lags.max())
+        depths = np.zeros((len(gains), self.tracks), np.int64)  # the steps to take again
         for age in range(lag):
-            depth[measured[lags > age] + age, late.track[lags > age]] = age + 1
-        step, track = np.nonzero(depth[lag:])
-        step, depth = step + lag, depth[step + lag, track]
-        lane = track + self.tracks * np.arange(self.views)[:, None]
-
-        def columns(array: Floats, rows: Integers, lanes: Integers) -> Floats:
-            """(classes, views, estimates)"""
-            return np.ascontiguousarray(last_to_first(array[rows, :, lanes]))
-
-        lanes = lane, lane, lane, track[None]
-        redone = [columns(a, step + 1 - depth, at) for a, at in zip(passed, lanes, strict=True)]
-        known = gains.copy()
+            depths[measured[lags > age] + age, late.track[lags > age]] = age + 1
+        depths[:lag] = 0
+        step, track = np.nonzero(depths)
+        depth, lane = depths[step, track], track + self.tracks * np.arange(self.views)[:, None]
+        lanes = lane, lane, lane, track[None]  # of each part of a state
+        redone = [
+            _picked(array, step + 1 - depth, at) for array, at in zip(states, lanes, strict=True)
+        ]
         for age in reversed(range(lag)):
-            self._add(known, measured[lags == age + 1], late[lags == age + 1], -1)
+            self._add(gains, measured[lags == age + 1], late[lags == age + 1], -1)
             due = np.flatnonzero(depth > age)
-            given = (columns(each, step[due] - age, lane[:, due]) for each in (draws, known))
-            inputs = self._inputs(*(each.reshape(1, len(each), -1) for each in given))
-            before = _State(*(each[..., due].reshape(1, len(each), -1) for each in redone))
-            for each, after in zip(redone, self._step(before, *inputs), strict=True):
-                each[..., due] = after.reshape(*each.shape[:2], len(due))
-        for array, at, each in zip(passed, lanes, redone, strict=True):
+            given = (_picked(each, step[due] - age, lane[:, due]) for each in (draws, gains))
+            before = _State(*(_as_one_step(each[..., due]) for each in redone))
+            after = self._step(before, *self._inputs(*map(_as_one_step, given)))
+            for each, values in zip(redone, after, strict=True):
+                each[..., due] = values.reshape(*each.shape[:2], len(due))
+        for array, at, each in zip(states, lanes, redone, strict=True):
             array[step + 1, :, at] = first_to_last(each)
-        return _State(*(array[lag + 1 :] for array in passed))
 
     def _add(self, gains: Floats, step: Integers, late: Late, sign: int) -> None:
         for view in range(self.views):
@@ -355,3 +367,12 @@ class ChangeFilter:
 
 def _stacked(states: list[_State]) -> _State:
     return _State(*map(np.array, zip(*states, strict=True)))
+
+
+def _picked(array: Floats, steps: Integers, lanes: Integers) -> Floats:
+    """(classes, views, n) from (steps, classes, lanes), at n steps and (views, n) lanes."""
+    return np.ascontiguousarray(last_to_first(array[steps, :, lanes]))
+
+
+def _as_one_step(picked: Floats) -> Floats:
+    return picked.reshape(1, len(picked), -1)

@@ -103,11 +103,12 @@ class Estimates:
         views = [self.stretch.views.get(view, 0) for view in self.centre.each_left_out]
         return gaps(filtered.score(scores, np.array(views) if any(views) else 0))
 
-    def beyond(self, margins: Floats) -> Flags:
-        """(..., classes) where a class is past its margins, (views, classes), in every view.
+    def beyond(self, margins: Floats) -> tuple[Flags, Flags]:
+        """(..., classes) where a class may stay out of the set, and where it may be ruled out.
 
-        Margins widen as far as the track is unlike calibration. Where a sensor may be faulty, the
-        class must also be past its margin without that one.
+        For both it must be past its margins, (views, classes), in every view, and without any
+        sensor that may be lying. To be ruled out it must also be so without any that is in doubt.
+        Margins widen as far as the track is unlike calibration.
         """
         centre, coverage = self.centre, self.centre.coverage
         if coverage is not None:
@@ -116,17 +117,16 @@ class Estimates:
             margins = margins + centre.changes.allowance
         beyond: Flags = np.logical_and.reduce(self.view_gaps > margins + TIE, axis=-2)
         if coverage is None or not centre.can_leave_out or len(centre.views) > 1:
-            return beyond
+            return beyond, beyond
         doubted = self._own_status == IN_DOUBT
         if self.suspects is None and not some(doubted):
-            return beyond
+            return beyond, beyond
+        without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
+        needed = self.gaps_without <= np.maximum(margins[..., 0, :], without) + TIE
         if self.suspects is not None:  # the fused gaps may then be those of a liar
             beyond = beyond | np.logical_or.reduce(self.suspects)[..., None]
-            doubted = doubted | self.suspects
-        without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
-        without = np.maximum(margins[..., 0, :], without)
-        clear = (self.gaps_without > without + TIE) | ~doubted[..., None]
-        return np.asarray(beyond & np.logical_and.reduce(clear))
+            beyond &= ~np.logical_or.reduce(needed & self.suspects[..., None])
+        return beyond, beyond & ~np.logical_or.reduce(needed & doubted[..., None])
 
     @cached_property
     def conflict(self) -> Floats:

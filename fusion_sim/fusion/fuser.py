@@ -110,10 +110,10 @@ class Fuser:
     def _ruled_out(self, estimates: Estimates, margins: Floats, active: Flags) -> Flags:
         """The risk counts a class that is ever dropped, so keeping it out costs none."""
         counts, leads = active[..., None], estimates.gap <= TIE
-        behind = estimates.beyond(margins) & ~leads
+        stays_out, goes_out = estimates.beyond(margins)
         heard_again = self.centre.reopens or self._retrial(estimates, counts)
-        returns = leads if heard_again is False else leads | (~behind & heard_again)
-        return latch(behind & counts, returns & counts, self._out)
+        returns = leads if heard_again is False else leads | (~stays_out & heard_again)
+        return latch(goes_out & ~leads & counts, returns & counts, self._out)
 
     def _retrial(self, estimates: Estimates, counts: Flags) -> Flags | bool:
         """Classes are heard again when a new stretch begins, or a sensor comes under suspicion."""
