@@ -1,19 +1,21 @@
 """What is kept of labelled field runs to learn from. However long the runs, it is little."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_sim.core.arrays import Columns, Floats, Integers, places
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, places
 from fusion_sim.core.clock import NEVER
+from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.memory import Total
 from fusion_sim.fusion.steps import first_step
 from fusion_sim.fusion.stretches import Stretches
 from fusion_sim.nodes import FieldLooks
 from fusion_sim.recogniser.joining import Join, Joiner
 from fusion_sim.recogniser.loop import Key, Recogniser, Step, play
-from fusion_sim.scenes.scene import UNLABELLED, Examples
+from fusion_sim.scenes.scene import UNLABELLED, Examples, Scene
 from fusion_sim.scenes.tally import Tally
 
 BURST = 64  # looks that are kept or passed over together, so that their order still tells
@@ -80,7 +82,7 @@ class Survey:
     """What the field runs show: enough to try any centre that remembers alike."""
 
     sampled: Sampled
-    totals: dict[str, Total]  # by source, since the true start of each stretch
+    totals: dict[str, Total]  # by source, of its reports on each true stretch
     changes: Floats  # (from, to) how often the class changed
     ticks: Floats  # (classes,) spent in each, without pauses that have no label
     longest: int  # ticks of a stretch
@@ -109,10 +111,21 @@ def surveys(
     return {key: each.survey(len(examples.classes)) for key, each in surveyors.items()}
 
 
+def _hears_of_earlier_class(news: Evidence, scene: Scene) -> Flags:
+    """(tracks, steps) where a late report comes that was measured before the stretch began."""
+    times = scene.observations.times
+    step = np.minimum(first_step(times, news.track, news.arrived), times.shape[1] - 1)
+    stale = news.measured < scene.truth.changed[news.track, step]
+    hears = np.zeros(times.shape, bool)
+    hears[news.track[stale], step[stale]] = True
+    return hears
+
+
 class _Surveyor:
     def __init__(self, tracks: int, batch: int, grace: int) -> None:
         self.batch, self.grace = batch, grace
         self.stretches, self.changed = Stretches(tracks), np.full((tracks, 1), -1)
+        self.of_sources: dict[str, Stretches] = defaultdict(lambda: Stretches(tracks))
         self.age = np.zeros((tracks, 1))
         self.lengths, self.time = Tally({"ticks": np.add}), np.full((tracks, 1), NEVER)
         self.parts: list[tuple[Sampled, dict[str, Total]]] = []
@@ -123,7 +136,11 @@ class _Surveyor:
         self.time = seen.times[:, -1:]
         begins = np.diff(truth.changed, prepend=self.changed) > 0
         self.changed = truth.changed[:, -1:]
-        totals, age = self.stretches.advance(step.memories, seen.active, begins)
+        _, age = self.stretches.advance(step.memories, seen.active, begins)
+        totals = {}
+        for source, memory in step.memories.items():
+            anew = begins | _hears_of_earlier_class(memory.news, scene)
+            totals |= self.of_sources[source].advance({source: memory}, seen.active, anew)[0]
         place = np.minimum(AGES.searchsorted(age), len(AGES) - 2)
         at = (age != np.hstack([self.age, age[:, :-1]])) & (AGES[place] == age)
         at, self.age = at & (truth.labels != UNLABELLED), age[:, -1:]

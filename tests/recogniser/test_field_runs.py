@@ -1,0 +1,16 @@
+"""What a centre learns from field runs."""
+
+from fusion_sim import calibrate
+
+
+def test_late_reports_of_an_earlier_class_do_not_count_against_a_sensor():
+    """Its looks are independent and its node is calibrated, so five of them are worth five."""
+    features = {"mean": {"a": 0, "b": 2}}
+    scenario = {
+        "duration": 20,
+        "classes": ["a", "b"],
+        "targets": [{"name": "target", "changes": [{"time": 10}]}],
+        "sensors": [{"name": "far", "library": 50, "features": features, "link": {"delay": 5}}],
+        "fusion": {"calibration_runs": 100, "field_looks": 1000},
+    }
+    assert 0.7 < calibrate(scenario).centre.reliability["far"].factor(5) < 1.4
