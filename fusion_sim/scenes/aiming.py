@@ -23,6 +23,9 @@ class Aiming:
         """The looks that are taken, (runs, targets, looks), at `times`, (runs, looks)."""
         aims = np.full(in_sight.shape, Aim.AWAY)
         for look, now in enumerate(np.where(times < NEVER, times, 0).T[..., None]):
+            if not in_sight[..., look].any():  # so there is nothing to choose
+                self.ready = np.full_like(self.ready, NEVER)
+                continue
             held, lot = self.ready < NEVER, lots[..., look]
             turn = np.where(held, 0.0, self.turn)
             need = urgency(self.name, (now - self.looked).ravel(), turn.ravel(), lot.ravel())

@@ -88,11 +88,11 @@ def test_sharing_work_between_conditions_changes_no_result(designed, monkeypatch
     assert design(designed.scenario, jobs=1).suite_conditions.equals(designed.suite_conditions)
 
 
-def test_not_listening_to_a_sensor_is_the_same_as_its_outage(spotters, monkeypatch):
+def test_not_pointing_a_sensor_that_is_down_changes_nothing(spotters, monkeypatch):
     sensors = [{"confusion": 0.7, "link": {"jitter": 2}}, {"confusion": 0.8, "capacity": 1}]
     scenario = spotters(*sensors, conditions="any_one_down", strategies=["dempster"])
     shared = compare(scenario, runs=40, jobs=1).conditions
-    monkeypatch.setattr(blocks, "_hears_sensors_apart", lambda _: False)
+    monkeypatch.setattr(blocks, "_not_pointing", lambda recogniser, _: recogniser)
     assert compare(scenario, runs=40, jobs=1).conditions.equals(shared)
     assert shared["time_to_single"].nunique() == 3
 

@@ -102,9 +102,10 @@ def test_a_broken_design_resumes_to_the_same_result(spotters, tmp_path):
     options = {"runs": 100, "jobs": 1, "checkpoint": tmp_path}
     with pytest.raises(KeyboardInterrupt):
         design(scenario, progress=stop_when_confirming, **options)
-    started.clear()
-    resumed = design(scenario, progress=stop_when_confirming, **options)
-    whole = design(scenario, runs=100, jobs=1)
+    again, afresh = [], []
+    resumed = design(scenario, progress=lambda *step: again.append(step[:2]), **options)
+    whole = design(scenario, runs=100, jobs=1, progress=lambda *step: afresh.append(step[:2]))
+    assert again.count(("Running", 0)) == afresh.count(("Running", 0)) - 1  # not the first runs
     assert resumed.suites.equals(whole.suites) and resumed.declarations.equals(whole.declarations)
     with pytest.raises(InputError, match="the command changed"):
         compare(scenario, **options)

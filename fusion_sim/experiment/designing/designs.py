@@ -196,8 +196,9 @@ class _Contest:
         """The first to pass again, and those that were given fresh runs up to it."""
         passed = [suite for suite in self.ranked() if self.tried[suite].verdict == "met"]
         confirmed: dict[Suite, Tried] = {}
-        for start in range(0, len(passed), CONFIRMED_AT_ONCE):
-            some = passed[start : start + CONFIRMED_AT_ONCE]
+        # The cheapest mostly passes again, so it goes alone.
+        rest = [passed[i : i + CONFIRMED_AT_ONCE] for i in range(1, len(passed), CONFIRMED_AT_ONCE)]
+        for some in filter(None, [passed[:1], *rest]):
             for suite, tried in zip(some, self.bench.try_out(some, runs), strict=True):
                 confirmed[suite] = tried
                 if tried.verdict == "met":

@@ -86,7 +86,6 @@ class Evaluator:
         baseline = self.recognisers[self.baseline]
         players: dict[Any, Recogniser] = {self.baseline: baseline} | self.recognisers
         players |= {key: replace(baseline, centre=each) for key, each in self.ablations.items()}
-        players |= self._in_outages()
         curves = {}
         if self.curve_times is not None:
             curves = {name: Curves(self.curve_times, len(runs), world) for name in names}
@@ -101,8 +100,7 @@ class Evaluator:
                 if step.key == self.baseline:
                     fates[:] += [each.sum(axis=0) for each in step.scene.truth.fates.values()]
 
-        brief = self.ablations if curves else players
-        counts = play_and_judge(world, runs, players, watch, brief)
+        counts = play_and_judge(world, runs, players, watch, brief=players.keys() - curves.keys())
         return Outcome(
             strategies=np.array([_structured(counts[name]) for name in names]),
             ablations=np.array([_structured(counts[key]) for key in self.ablations]),
@@ -113,48 +111,32 @@ class Evaluator:
             conditions=np.concatenate(list(self._in_conditions(runs, counts)) or [np.zeros(0)]),
         )
 
-    def _in_outages(self) -> dict[tuple[int, str], Recogniser]:
-        """By condition and strategy, those that can meet an outage by not listening to the sensor.
-
-        They share the runs as written, and so all the work of the other sensors and their nodes.
-        """
-        return {
-            (condition, name): _deaf_to(each, variant.absent)
-            for condition, variant in enumerate(self.world.variants.values())
-            for name, each in self.recognisers.items()
-            if variant.absent in each.centre.sensors and _hears_sensors_apart(each)
-        }
-
     def _in_conditions(
-        self, runs: Sequence[int], played: Mapping[Any, Rows]
+        self, runs: Sequence[int], as_written: Mapping[Any, Rows]
     ) -> Iterator[NDArray[Any]]:
-        """A recogniser gets runs of its own only where those already `played` will not serve."""
+        """A recogniser is played again only where a condition changes what its sensors report."""
         brief = self.recognisers.keys() if self.curve_times is None else ()
         for condition, variant in enumerate(self.world.variants.values()):
-            counts = {n: played.get((condition, n), played[n]) for n in self.recognisers}
             players = {
-                name: each
+                name: _not_pointing(each, variant.absent)
                 for name, each in self.recognisers.items()
-                if is_affected(each, variant.changed) and (condition, name) not in played
+                if is_affected(each, variant.changed)
             }
+            counts = dict(as_written)
             if players:
                 counts |= play_and_judge(variant.world, runs, players, lambda _: None, brief)
-            for strategy, rows in enumerate(counts.values()):
-                size = len(rows["track"])
+            for strategy, name in enumerate(self.recognisers):
+                size = len(counts[name]["track"])
                 whose = {"condition": np.full(size, condition), "strategy": np.full(size, strategy)}
-                yield _structured(rows | whose)
+                yield _structured(counts[name] | whose)
 
 
-def _hears_sensors_apart(recogniser: Recogniser) -> bool:
-    """A joint node or a tracker reads a sensor's reports before the centre does."""
-    return recogniser.joint is None and recogniser.centre.tracking is None
-
-
-def _deaf_to(recogniser: Recogniser, sensor: str) -> Recogniser:
+def _not_pointing(recogniser: Recogniser, absent: str) -> Recogniser:
+    """Pointing takes time, and changes nothing if the only sensor to point is `absent`."""
     tasking = recogniser.centre.tasking
-    if tasking is not None and set(tasking.mounts) == {sensor}:
-        tasking = None  # pointing it would take time, and change nothing
-    return replace(recogniser, centre=replace(recogniser.centre, failed=sensor, tasking=tasking))
+    if tasking is None or set(tasking.mounts) != {absent}:
+        return recogniser
+    return replace(recogniser, centre=replace(recogniser.centre, tasking=None))
 
 
 def _structured(rows: Rows) -> NDArray[Any]:
