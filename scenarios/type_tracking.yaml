@@ -25,6 +25,6 @@ fusion:
   grace: 4
 
 strategies:
-  - dempster # the default, which chooses a half-life in calibration
+  - dempster # the default, which learns how long a type lasts
   - textbook_pcr5
   - textbook_dempster

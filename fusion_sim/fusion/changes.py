@@ -214,6 +214,8 @@ class ChangeFilter:
         (tracks, steps, classes), and are given at every call or at none.
         """
         steps, classes = gains.shape[2:]
+        # From here on arrays are (steps, rows, lanes). The rows of `draws` are the chance of a
+        # draw, and then that of a swap which brings each class.
         arriving = gains.transpose(2, 3, 0, 1).reshape(steps, classes, -1)
         draws = self.changes.chance_of_draw(elapsed.T)[:, None]
         if swaps is not None:
@@ -229,7 +231,7 @@ class ChangeFilter:
         begins = counts[1:] != counts[:-1]
         gained = self._gained_in_stretch(arriving, begins)
         self._stretches, self._gained = counts[-1], gained[-1]
-        # Class by class in memory, as the centre's other arrays are.
+        # Back to (views, tracks, steps, classes), with the classes outermost in memory.
         by_class = np.array([states.kept, states.changed, states.log_kept - gained])
         by_class = by_class.transpose(2, 0, 3, 1).reshape(classes, 3, self.views, -1, steps)
         kept, changed, prior = first_to_last(np.ascontiguousarray(by_class))

@@ -45,9 +45,10 @@ class FieldEvidence:
 
     @cached_property
     def importance(self) -> Floats:
-        """What each estimate counts for. Together they count as the independent cases do.
+        """Each estimate's weight in the fit. The weights sum to the number of independent cases.
 
-        Classes count alike, and so do their stretches. Within one, most is decided early.
+        Every class has the same total, shared equally among its stretches. Within a stretch the
+        weight falls as 1 / √age, since the early estimates are those that rule classes out.
         """
         sampled = self.survey.sampled
         shares = sampled.steps / np.sqrt(sampled.age)
@@ -112,7 +113,8 @@ def _with_worth_and_changes(blueprint: Blueprint, blank: Centre, field: FieldEvi
         return centre
     joint = JointWorth(blank.joint.source, field.reliability(centre, blank.sources))
     apart, together = (field.losses(field.scores(replace(centre, joint=j))) for j in (None, joint))
-    # With little data it is linear discriminants, the safer choice. So it has a head start.
+    # On little data the joint node is close to linear discriminants, which do best there.
+    # The head start keeps it until there are enough cases to show that it does not pay.
     together -= HEAD_START / max(field.importance.sum(), 1)
     idle = clear_gain(together - (1 - LEAST_GAIN) * apart, field.units, field.importance)
     return centre if idle else replace(centre, joint=joint)
@@ -124,7 +126,10 @@ def alone(centre: Centre, sensor: str) -> Centre:
 
 
 def _renewal(centre: Centre, blueprint: Blueprint) -> dict[str, float]:
-    """From what a second look adds to a first. See `Tasking`."""
+    """For `Tasking`: each sensor's k, where a look after t seconds adds tanh(k · t) of a first.
+
+    The fitted worth says what a second look adds one period after the first, and that gives k.
+    """
     two = np.array(2.0)
     added = {s: 2 * each.factor(two) / each.scale - 1 for s, each in centre.reliability.items()}
     return {
