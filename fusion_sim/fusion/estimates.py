@@ -103,16 +103,16 @@ class Estimates:
         views = [self.stretch.views.get(view, 0) for view in self.centre.each_left_out]
         return gaps(filtered.score(scores, np.array(views) if any(views) else 0))
 
-    def beyond(self, margins: Floats) -> tuple[Flags, Flags]:
+    def beyond(self, margins: Floats, on_time: Floats | float = 1.0) -> tuple[Flags, Flags]:
         """(..., classes) where a class may stay out of the set, and where it may be ruled out.
 
         For both it must be past its margins, (views, classes), in every view, and without any
         sensor that may be lying. To be ruled out it must also be so without any that is in doubt.
-        Margins widen as far as the track is unlike calibration.
+        Margins widen as far as the track is unlike calibration, in which sensors were `on_time`.
         """
         centre, coverage = self.centre, self.centre.coverage
         if coverage is not None:
-            margins = coverage.widened(margins, self.looks, self.stretch.age)
+            margins = coverage.widened(margins, self.looks * on_time, self.stretch.age)
         if centre.changes is not None:  # gaps of declared classes tie with their margins
             margins = margins + centre.changes.allowance
         beyond: Flags = np.logical_and.reduce(self.view_gaps > margins + TIE, axis=-2)

@@ -44,6 +44,7 @@ class Fuser:
         self._unknown = np.zeros(tracks, bool)
         self._seen = np.zeros((tracks, 1), bool)
         self._aside = np.zeros((tracks, len(centre.sensors)), bool)
+        self._last_heard = np.full((len(centre.sensors), tracks, 1), -NEVER)
         views = list(dict.fromkeys([centre.sensors, *filter(None, centre.views)]))
         self._periods = {v: Periods(centre, v, tracks) for v in views if centre.over_periods}
         self._time = None
@@ -73,12 +74,12 @@ class Fuser:
         centre, estimates = self.centre, self._estimates(memories, times, active, awaited, swaps)
         heard = np.logical_or.reduce([memory.heard for memory in memories.values()])
         seen = np.logical_or.accumulate(heard, axis=1) | self._seen
-        self._seen = seen[:, -1:]
+        self._seen, on_time = seen[:, -1:], self._on_time(memories, times)
         if centre.margins is None or not some(active):
             in_set, unknown = (_held(each, times) for each in (~self._out, self._unknown))
             return Findings(estimates, in_set, blank(times.shape, bool), unknown, seen)
 
-        out = self._ruled_out(estimates, centre.margins, active)
+        out = self._ruled_out(estimates, centre.margins, on_time, active)
         came_back = np.logical_or.reduce(_before(out, self._out) > out, axis=-1)
         unknown = blank(times.shape, bool)
         if centre.spots_strangers:
@@ -107,10 +108,22 @@ class Fuser:
         stretch = Stretch(age, filtered, self._time.views if self._time else {})
         return Estimates(self.centre, totals, stretch, folded, shared)
 
-    def _ruled_out(self, estimates: Estimates, margins: Floats, active: Flags) -> Flags:
+    def _on_time(self, memories: Mapping[str, Memory], times: Integers) -> Floats | float:
+        """Only a sensor's latest looks can show a change, however many it gave before."""
+        changes, coverage = self.centre.changes, self.centre.coverage
+        if coverage is None or changes is None or not changes.expected:
+            return 1.0
+        heard = np.array([memories[sensor].heard for sensor in self.centre.sensors])
+        last = np.maximum.accumulate(np.where(heard, times, self._last_heard), axis=-1)
+        self._last_heard = last[..., -1:]
+        return coverage.on_time(times - last)
+
+    def _ruled_out(
+        self, estimates: Estimates, margins: Floats, on_time: Floats | float, active: Flags
+    ) -> Flags:
         """The risk counts a class that is ever dropped, so keeping it out costs none."""
         counts, leads = active[..., None], estimates.gap <= TIE
-        stays_out, goes_out = estimates.beyond(margins)
+        stays_out, goes_out = estimates.beyond(margins, on_time)
         heard_again = self.centre.reopens or self._retrial(estimates, counts)
         returns = leads if heard_again is False else leads | (~stays_out & heard_again)
         return latch(goes_out & ~leads & counts, returns & counts, self._out)

@@ -69,6 +69,11 @@ class Coverage:
     ticks: int  # that it lasted
     least: float  # −ln(risk)
 
+    def on_time(self, quiet: Integers) -> Floats:
+        """(sensors, ...) from 1 to 0, as the ticks since a report go from one usual gap to two."""
+        looks_a_tick = self.pace * self.age / max(self.ticks, 1)
+        return np.clip(2 - (quiet.T * looks_a_tick).T, 0, 1)
+
     def widened(self, margins: Floats, looks: Floats, age: Floats) -> Floats:
         """(..., views, classes) from `margins`, the sensors' `looks` (sensors, ...) and the age."""
         due = np.maximum(

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from fusion_sim.belief import Frame
 from fusion_sim.fusion import Centre, Changes, Evidence, Health, Reliability
+from fusion_sim.fusion.thresholds import Coverage
 
 FRAME, SETS = Frame(["a", "b", "c"]), (("a",), ("b",), ("c",))
 SECOND = 10**6
@@ -121,3 +122,12 @@ def test_a_sensor_that_contradicts_the_rest_is_set_aside(follow):
     assert estimates.status[0, :, 2].tolist() == [0, 0] + [3] * 8  # it removes 2 with every look
     assert estimates.gap[0, 5] == pytest.approx([0, 12, 10.8], abs=1e-3)
     assert estimates.trust[0, -1].tolist() == [1, 1, 0]
+
+
+def test_a_sensor_that_falls_silent_no_longer_vouches_for_the_class(follow):
+    """Ten sure looks, and then none: a change has the odds 1 to 20 after about three seconds."""
+    coverage = Coverage(np.full((1, 3), 3.0), np.ones(1), 30, 30 * SECOND, 3.0)
+    centre = centre_with(30, margins=np.zeros((1, 3)), coverage=coverage)
+    evidence = {"s": looks(9 * np.eye(3)[[0] * 10])}
+    (found,) = follow(centre, evidence, times=np.arange(1, 16)[None] * SECOND)
+    assert found.in_set[0].sum(axis=-1).tolist() == [1] * 12 + [3] * 3
