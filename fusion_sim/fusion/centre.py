@@ -11,7 +11,7 @@ from fusion_sim.belief import Frame, Rule
 from fusion_sim.core.arrays import Floats
 from fusion_sim.fusion.accumulation import Accumulation, Forgetting
 from fusion_sim.fusion.changes import Changes
-from fusion_sim.fusion.combiners import Combiner, Dempster
+from fusion_sim.fusion.combiners import Bayes, Combiner, Dempster, Vote
 from fusion_sim.fusion.health import Health
 from fusion_sim.fusion.memory import Retention
 from fusion_sim.fusion.reliability import Reliability
@@ -86,7 +86,8 @@ class Centre:
     @cached_property
     def can_leave_out(self) -> bool:
         """Whether the fused score is a sum over several sensors, from which one can be taken."""
-        return self.combiner is Dempster and self.over_periods is None and len(self.sensors) > 1
+        adds = self.combiner in (Dempster, Bayes, Vote)
+        return adds and self.over_periods is None and len(self.sensors) > 1
 
     @property
     def reopens(self) -> bool:

@@ -14,3 +14,15 @@ def test_late_reports_of_an_earlier_class_do_not_count_against_a_sensor():
         "fusion": {"calibration_runs": 100, "field_looks": 1000},
     }
     assert 0.7 < calibrate(scenario).centre.reliability["far"].factor(5) < 1.4
+
+
+def test_a_vote_has_margins_for_the_day_that_its_decisive_sensor_is_silent():
+    """The weak sensor's ballots for the true class often trail by more than −ln(risk) = 3."""
+    sensors = [
+        {"name": name, "library": 50, "features": {"mean": {"a": 0, "b": apart}}}
+        for name, apart in [("decisive", 8), ("weak", 0.2)]
+    ]
+    fusion = {"calibration_runs": 200, "field_looks": 1000}
+    scenario = {"duration": 30, "classes": ["a", "b"], "sensors": sensors, "fusion": fusion}
+    without = calibrate(scenario | {"strategies": ["vote"]}).centre.coverage.without
+    assert without[0].max() > 6 and without[1].max() < 1
