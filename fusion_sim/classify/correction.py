@@ -27,9 +27,11 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
     ----------
     held_out_weights_ : (n, C) the fitted rows, each corrected by a fit that did not see its part.
     sufficiency_ : the corrected weights' share of the output; the rest is the weights as they came.
+    class_factors_ : (C,) on that rest. If `balanced`, they take the class shares out of it.
     """
 
     held_out_weights_: Floats
+    class_factors_: Floats | float = 1.0
 
     def __init__(self, balanced: bool = True, cautious: bool = True) -> None:
         self.balanced = balanced
@@ -74,6 +76,7 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         codes = group_codes(groups, n)
         counts = groups_per_class(y, codes)
         self.sufficiency_ = sufficiency(y, codes) if self.cautious else 1.0
+        self.class_factors_ = _evening_factors(checked, y) if self.balanced else 1.0
         # A class of one group was held out whole, so its rows show only how its absence looks.
         used = (counts[y] > 1) | (not self.cautious) | (counts.max() == 1)
         within = None if codes is None else codes[used]
@@ -100,7 +103,19 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         return self._blended(corrected.reshape(checked.shape), checked)
 
     def _blended(self, corrected: Floats, weights: Floats) -> Floats:
-        return self.sufficiency_ * corrected + (1 - self.sufficiency_) * weights
+        plain = weights * self.class_factors_
+        return self.sufficiency_ * corrected + (1 - self.sufficiency_) * plain
+
+
+def _evening_factors(weights: Floats, y: Integers) -> Floats:
+    """They raise a rare class's typical weight towards that of the commonest, and average 1.
+
+    Neighbours grow with a class's rows, so none is raised by more than its rows fall short.
+    """
+    rows, typical = np.bincount(y, minlength=weights.shape[1]), row_shares(y, True) @ weights
+    most = np.where(rows > 0, rows.max() / np.maximum(rows, 1), 1)
+    factors = np.clip(typical[rows.argmax()] / np.maximum(typical, 1e-9), 1, most)
+    return np.asarray(factors / factors.mean())
 
 
 def row_shares(y: Integers, balanced: bool) -> Floats:

@@ -61,3 +61,10 @@ def test_a_class_of_one_episode_is_not_learned_as_the_lack_of_its_evidence(kind)
     corrected = kind().fit(held_out, y, groups).transform(3 * np.eye(3))
     assert_array_equal(corrected.argmax(axis=1), [0, 1, 2])
     assert corrected[0, 2] < corrected[0, 0] / 10
+
+
+def test_a_rare_class_leads_where_it_should_after_a_cautious_correction():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [490, 10])
+    density = np.exp(-((rng.normal(3.0 * y)[:, None] - [0, 3]) ** 2) / 2)
+    corrected = LogCorrection().fit(density * [49, 1], y).transform([[49 * 0.2, 0.9]])
+    assert corrected.argmax() == 1

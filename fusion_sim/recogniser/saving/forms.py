@@ -89,7 +89,7 @@ _KNN = {
     "labels": "_labels",
     "columns": "_column",
 }
-_CORRECTION = {"classes": "n_classes_", "sufficiency": "sufficiency_"}
+_CORRECTION = {"classes": "n_classes_", "sufficiency": "sufficiency_", "factors": "class_factors_"}
 
 FORMS: dict[str, Built | Fitted] = {
     "recogniser": Built(Recogniser, "nodes", "centre", "overlaps", "joint"),
