@@ -137,7 +137,7 @@ class _Surveyor:
         begins = np.diff(truth.changed, prepend=self.changed) > 0
         self.changed = truth.changed[:, -1:]
         _, age = self.stretches.advance(step.memories, seen.active, begins)
-        totals = {}
+        totals: dict[str, Total] = {}
         for source, memory in step.memories.items():
             anew = begins | _hears_of_earlier_class(memory.news, scene)
             totals |= self.of_sources[source].advance({source: memory}, seen.active, anew)[0]
