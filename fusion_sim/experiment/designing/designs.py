@@ -28,7 +28,8 @@ from fusion_sim.world import World, build_world, choices
 from fusion_sim.world.simulation import RUNS
 
 MOST_TO_TRY_ALL = 10  # priced sensors
-AT_ONCE = 32  # suites that share one pass over the runs
+AT_ONCE = 32  # the most suites that share one pass over the runs
+ROWS_AT_ONCE = 4_000_000  # suites times conditions times targets, whose counts are held in memory
 CONFIRMED_AT_ONCE = 3
 _OF_EACH = (
     "mean",
@@ -158,9 +159,12 @@ class _Contest:
         names = [sensor.name for sensor in self.scenario.sensors]
         suites = [tuple(n for n in names if n in each or n not in self.prices) for each in subsets]
         new = [suite for suite in suites if suite and self.is_allowed(suite)]
-        for start in range(0, len(new), AT_ONCE):
+        world = self.bench.world
+        rows = (1 + len(world.variants)) * len(self.runs) * len(world.targets)
+        at_once = min(max(ROWS_AT_ONCE // rows, 1), AT_ONCE)
+        for start in range(0, len(new), at_once):
             self.bench.workers.progress("Suites", start, len(new))
-            some = new[start : start + AT_ONCE]
+            some = new[start : start + at_once]
             for suite, tried in zip(some, self.bench.try_out(some, self.runs), strict=True):
                 self.tried[suite] = replace(tried, declarations=pd.DataFrame())
             self.bench.workers.progress("Suites", start + len(some), len(new))
