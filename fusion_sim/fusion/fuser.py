@@ -149,8 +149,9 @@ class _Time:
     def __init__(self, centre: Centre, views: list[Sensors], tracks: int) -> None:
         changes = centre.changes or Changes.never(len(centre.frame))
         self.centre, deciding = centre, len(views)
-        if centre.margins is None and changes.expected and centre.can_leave_out:
-            # Calibration asks how soon a change is followed while a sensor is silent.
+        if changes.expected and centre.can_leave_out and (centre.margins is None or centre.health):
+            # Calibration asks how soon a change is followed while a sensor is silent, and health
+            # whether a change would be seen without a sensor that is in doubt.
             views = list(dict.fromkeys([*views, *centre.each_left_out]))
         self.views = {view: place for place, view in enumerate(views)}
         self._filter = ChangeFilter(changes, tracks, len(views), deciding)

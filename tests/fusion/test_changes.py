@@ -131,3 +131,16 @@ def test_a_sensor_that_falls_silent_no_longer_vouches_for_the_class(follow):
     evidence = {"s": looks(9 * np.eye(3)[[0] * 10])}
     (found,) = follow(centre, evidence, times=np.arange(1, 16)[None] * SECOND)
     assert found.in_set[0].sum(axis=-1).tolist() == [1] * 12 + [3] * 3
+
+
+def test_a_sensor_in_doubt_cannot_rule_a_class_out_by_feigning_a_change(follow):
+    honest, misfit = np.eye(3)[[0] * 12], np.zeros((12, 3))
+    misfit[-1] = 4
+    wild = np.vstack([honest[:-1], [0, 30, 0]])
+    coverage = Coverage(np.full((2, 3), 2.0), np.ones(2), 30, 30 * SECOND, 3.0)
+    parts = {"margins": np.full((1, 3), 2.0), "coverage": coverage}
+    centre = centre_with(30, sensors="st", health={"t": Health(limit=10)}, **parts)
+    evidence = {"s": looks(honest), "t": looks(wild, misfit=misfit)}
+    (found,) = follow(centre, evidence, times=np.arange(1, 13)[None] * SECOND)
+    assert found.estimates.gap[0, -1, 0] > 10
+    assert found.in_set[0, -1, 0]
