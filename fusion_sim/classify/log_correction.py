@@ -56,7 +56,7 @@ class LogCorrection(Correction):
             for path, (_, test) in zip(paths, parts, strict=True):
                 scores[test] = features[test] @ path.matrix(penalty)
             losses = log_loss(np.ascontiguousarray(scores.T), y)[0]
-            if least is None or clear_gain(least - losses, units, shares * len(y)):
+            if least is None or self._is_gain(least - losses, units, shares):
                 least, best = losses, rung
                 held_out: Floats = scores - scores.min(axis=1, keepdims=True)
             elif rung > 2 and rung > best + 1:
@@ -64,6 +64,12 @@ class LogCorrection(Correction):
         self.penalty_ = PENALTIES[best]
         self.matrix_ = _Path(features, y, shares, self.unit_).matrix(self.penalty_)
         return held_out
+
+    def _is_gain(self, gains: Floats, units: Integers, shares: Floats) -> bool:
+        """With plenty of rows any will do: an offset too small to prove adds up over many looks."""
+        if self.cautious:
+            return clear_gain(gains, units, shares * len(gains))
+        return bool(shares @ gains > 1e-5)
 
     def _transform(self, weights: Floats) -> Floats:
         scores = times(self._features(weights), self.matrix_)

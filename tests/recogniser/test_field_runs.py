@@ -1,5 +1,8 @@
 """What a centre learns from field runs."""
 
+import numpy as np
+from scipy.stats import norm
+
 from fusion_sim import calibrate
 
 
@@ -26,3 +29,15 @@ def test_a_vote_has_margins_for_the_day_that_its_decisive_sensor_is_silent():
     scenario = {"duration": 30, "classes": ["a", "b"], "sensors": sensors, "fusion": fusion}
     without = calibrate(scenario | {"strategies": ["vote"]}).centre.coverage.without
     assert without[0].max() > 6 and without[1].max() < 1
+
+
+def test_hundreds_of_weak_looks_add_up_to_each_class():
+    """A look tells almost nothing, so any offset that the correction leaves decides a track."""
+    means = {"a": 0, "b": 0.15, "c": 0.3}
+    sensor = {"name": "faint", "features": {"mean": means}}
+    scenario = {"duration": 600, "classes": list(means), "sensors": [sensor], "seed": 1}
+    live = calibrate(scenario | {"fusion": {"calibration_runs": 3}})
+    noise = norm.ppf(np.random.default_rng(0).permutation(600) / 600 + 1 / 1200)[:, None]
+    for name, mean in means.items():
+        live.observe_many("faint", [name] * 600, range(1, 601), mean + noise)
+    assert [live.estimate(name).mass.probability().argmax() for name in means] == [0, 1, 2]
