@@ -103,7 +103,7 @@ def _on_scarce(scarce: list[str], counts: Integers, needed: int, unit: str) -> s
 
 def _unit(world: World, fit: Fit) -> str:
     if world.scenario.is_replay:
-        unit = "stretches of one class" if world.changes_class else "episodes"
+        unit = "stretches" if world.changes_class else "episodes"
         return f"training {unit}" + ("" if len(fit.cases.label) else ", from two groups or more")
     if (fit.cases.group >= 0).any():
         return "training groups"
