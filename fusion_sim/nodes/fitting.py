@@ -84,49 +84,80 @@ class Trained:
 def fit_node(
     recipe: Recipe, classifier: EvidentialClassifier | None, workers: Workers
 ) -> tuple[EvidentialClassifier | None, dict[str, Trained]]:
-    """The fitted classifier, unless that is given, and the node with each correction."""
-    frame, field, library = recipe.frame, recipe.field, recipe.library
-    if (unfitted := recipe.unfitted) is None:
-        assert field.log_likelihoods is not None
-        exact = ExactNode(frame, recipe.sets)
-        trained = Trained(exact, exact, Health(), _overlap(field.log_likelihoods))
-        return None, dict.fromkeys(recipe.corrections, trained)
+    """The fitted classifier, if the sensor has one, and the node under each correction.
+
+    A `classifier` that was fitted on the same library before is used as it is.
+    """
+    unfitted = recipe.unfitted
     if isinstance(unfitted, UnfittedSilence):
         return unfitted.fitted(recipe, lambda inner: fit_node(inner, classifier, workers))
-    if isinstance(unfitted, MuteNode):
-        mute = replace(unfitted, names=library.names, width=library.features.shape[1])
-        trained = Trained(mute, mute, Health(), np.ones((len(frame), len(frame))))
-        return None, dict.fromkeys(recipe.corrections, trained)
-    if isinstance(unfitted, GivenNode):
-        return None, _trained(_given(unfitted, recipe), recipe)
+    if unfitted is None or isinstance(unfitted, GivenNode):
+        return None, _without_classifier(unfitted, recipe)
+    return _with_classifier(unfitted, _labelled_by_set(recipe), classifier, workers)
 
-    set_of = contour(frame, recipe.sets, np.arange(len(recipe.sets), dtype=float)).astype(int)
-    library = replace(library, labels=set_of[library.labels])
+
+def _without_classifier(given: GivenNode | None, recipe: Recipe) -> dict[str, Trained]:
+    """The sensor gives evidence itself, or else the simulation gives its exact likelihoods."""
+    frame, library = recipe.frame, recipe.library
+    node: Node
+    if given is None:
+        assert recipe.field.log_likelihoods is not None
+        node, overlap = ExactNode(frame, recipe.sets), _overlap(recipe.field.log_likelihoods)
+    elif isinstance(given, MuteNode):
+        node = replace(given, names=library.names, width=library.features.shape[1])
+        overlap = np.ones((len(frame), len(frame)))
+    else:
+        return _trained(_given(given, recipe), recipe)
+    return dict.fromkeys(recipe.corrections, Trained(node, node, Health(), overlap))
+
+
+def _labelled_by_set(recipe: Recipe) -> Recipe:
+    """A classifier tells the sensor's sets apart, so each class's label becomes that of its set."""
+    numbers = np.arange(len(recipe.sets), dtype=float)
+    set_of = contour(recipe.frame, recipe.sets, numbers).astype(int)
+    library = replace(recipe.library, labels=set_of[recipe.library.labels])
     if library.in_field is not None:
         library = replace(library, groups=balanced_groups(library.labels, library.groups))
-    labels = np.append(set_of, UNLABELLED)[field.label]
-    recipe = replace(recipe, library=library, field=replace(field, label=labels))
+    labels = np.append(set_of, UNLABELLED)[recipe.field.label]  # UNLABELLED, or -1, picks the last
+    return replace(recipe, library=library, field=replace(recipe.field, label=labels))
+
+
+def _with_classifier(
+    unfitted: EvidentialClassifier,
+    recipe: Recipe,
+    classifier: EvidentialClassifier | None,
+    workers: Workers,
+) -> tuple[EvidentialClassifier, dict[str, Trained]]:
     if classifier is None:
         classifier = _fitted(unfitted, recipe)
     if not isinstance(classifier, CorrectedEvidentialKNN):
         return classifier, _trained(_classified(classifier, recipe, workers), recipe)
 
-    # It has matrices of its own. They take the place of a correction, rather than get a second.
-    plain = replace(recipe, corrections=("none",))
+    # This classifier corrects itself, so its own matrices serve for every kind of correction.
     nodes = {}
     if "none" in recipe.corrections:
-        nodes = _trained(_classified(classifier, plain, workers), plain)
+        nodes["none"] = _as_it_is(classifier, recipe, workers)
     if kinds := set(recipe.corrections) - {"none"}:
-        balanced = _fitted(clone(unfitted).set_params(balanced=True), recipe)
-        assert isinstance(balanced, CorrectedEvidentialKNN)
-        some = recipe.field[
-            _teachers(recipe.field.label, recipe) if library.in_field is None else []
-        ]
-        if len(some.label):
-            balanced.fit_correction(some.features, some.label, some.track)
-        trained = _trained(_classified(balanced, plain, workers), plain)["none"]
-        nodes |= dict.fromkeys(kinds, replace(trained, field_looks=len(some.label)))
+        nodes |= dict.fromkeys(kinds, _self_corrected(unfitted, recipe, workers))
     return classifier, nodes
+
+
+def _self_corrected(unfitted: EvidentialClassifier, recipe: Recipe, workers: Workers) -> Trained:
+    """Its matrices weigh all classes alike. They learn from simulated field looks, if any."""
+    balanced = _fitted(clone(unfitted).set_params(balanced=True), recipe)
+    assert isinstance(balanced, CorrectedEvidentialKNN)
+    looks = recipe.field[:0]
+    if recipe.library.in_field is None:
+        looks = recipe.field[_sample_for_correction(recipe.field.label, recipe)]
+    if len(looks.label):
+        balanced.fit_correction(looks.features, looks.label, looks.track)
+    return replace(_as_it_is(balanced, recipe, workers), field_looks=len(looks.label))
+
+
+def _as_it_is(classifier: EvidentialClassifier, recipe: Recipe, workers: Workers) -> Trained:
+    """The classifier's node, with no correction added."""
+    recipe = replace(recipe, corrections=("none",))
+    return _trained(_classified(classifier, recipe, workers), recipe)["none"]
 
 
 def _fitted(unfitted: EvidentialClassifier, recipe: Recipe) -> EvidentialClassifier:
@@ -183,7 +214,9 @@ def _given(unfitted: GivenNode, recipe: Recipe) -> _Uncorrected:
 
 def _trained(plain: _Uncorrected, recipe: Recipe) -> dict[str, Trained]:
     """The node with each of the recipe's corrections."""
-    field, looks, from_table = recipe.field, _labelled(recipe), recipe.library.in_field is not None
+    field, looks = recipe.field, _labelled(recipe)
+    from_table = recipe.library.in_field is not None
+    # On a table, a field look holds only the number of its row. Unlabelled pauses follow the rows.
     shown = field.features[:, 0].astype(np.int64) if from_table else np.arange(len(field.label))
     pauses = recipe.library.pauses.in_field if recipe.library.pauses else None
     pauses = looks.features[:0] if pauses is None else pauses
@@ -191,18 +224,18 @@ def _trained(plain: _Uncorrected, recipe: Recipe) -> dict[str, Trained]:
     misfit = np.concatenate([plain.misfit, plain.node.classify(pauses, classified)[1]])
     signature = signatures(np.concatenate([looks.features, pauses]))
     sound = field.track, misfit[shown], signature[shown]
-    is_given = isinstance(plain.node, GivenNode)
-    health = (
-        Health.of_given(field.label - UNLABELLED, *sound) if is_given else Health.fitted(*sound)
-    )
+    if isinstance(plain.node, GivenNode):
+        health = Health.of_given(field.label - UNLABELLED, *sound)
+    else:
+        health = Health.fitted(*sound)
 
     nodes = {}
     for kind in recipe.corrections:
-        node, weights, taught = _corrected(plain, kind, looks, recipe)
+        node, weights, n_looks = _corrected(plain, kind, looks, recipe)
         of_all = np.concatenate([weights, node.classify(pauses, classified)[0]])
         by_number = HeldOutNode(node.frame, node.sets, of_all, misfit, signature)
         overlap = _overlap(contour(node.frame, node.sets, weights))
-        nodes[kind] = Trained(node, by_number if from_table else node, health, overlap, taught)
+        nodes[kind] = Trained(node, by_number if from_table else node, health, overlap, n_looks)
     return nodes
 
 
@@ -210,7 +243,7 @@ def _corrected(
     plain: _Uncorrected, kind: str, looks: _Labelled, recipe: Recipe
 ) -> tuple[ClassifierNode | GivenNode, Floats, int]:
     """The node, its held-out weights, and the number of looks that its correction learned from."""
-    node, some = plain.node, _teachers(looks.labels, recipe)
+    node, some = plain.node, _sample_for_correction(looks.labels, recipe)
     if kind == "none" or not len(some) or getattr(node, "is_exact", False):
         return node, plain.weights, 0
     taught, blank = looks[some], _correction(kind, recipe, len(some))
@@ -229,8 +262,8 @@ def _corrected(
         tried.append((replace(candidate, correction=correction), weights))
     best, weights = min(tried, key=lambda each: float(shares @ losses(each[1][some])))
     if isinstance(node, GivenNode):
-        # Given evidence may well be right as it is. A correction must cost it no accuracy, and gain
-        # twice the usual, since it is the best of several.
+        # Given evidence may be right as it is. A correction must lose no accuracy, and lower the
+        # log-loss by over two standard errors, since it was picked as the best of several.
         given, corrected = node.correctable(plain.weights)[some], weights[some]
         hits = shares @ at_label(leaders(corrected) - leaders(given), taught.labels)
         gain = gain_in_errors(losses(given) - losses(corrected), taught.groups, shares)
@@ -240,13 +273,13 @@ def _corrected(
 
 
 def _correction(kind: str, recipe: Recipe, looks: int) -> Correction:
-    """Unfitted. Many simulated looks are enough to learn from, even in a few long tracks."""
+    """An unfitted correction, which is cautious unless there are plenty of simulated looks."""
     plenty = recipe.library.in_field is None and looks >= PLENTY_OF_LOOKS
     return CORRECTIONS[kind](cautious=not plenty)
 
 
-def _teachers(labels: Integers, recipe: Recipe) -> Integers:
-    """The looks that a correction learns from: of every class alike, if it cannot have all."""
+def _sample_for_correction(labels: Integers, recipe: Recipe) -> Integers:
+    """Which looks a correction learns from: up to a limit, evenly by class, or none if too few."""
     default = min(FIELD_LOOKS, FIELD_WEIGHTS // len(recipe.sets))
     some = evenly(labels, default if recipe.field_looks is None else recipe.field_looks)
     return some if len(some) >= FEWEST_LOOKS * len(recipe.sets) else some[:0]
