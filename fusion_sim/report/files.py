@@ -10,7 +10,7 @@ from fusion_sim.report.descriptions import DESCRIPTIONS, description_of
 from fusion_sim.report.figures import style
 from fusion_sim.report.figures.rendering import Gallery
 from fusion_sim.report.page.html import page
-from fusion_sim.report.parts import FOLDER, Description, File, Picture
+from fusion_sim.report.parts import FOLDER, Description, File, NumberedFiles, Picture
 from fusion_sim.report.text import typesetting
 from fusion_sim.scenario import Scenario, table_files
 from fusion_sim.storage.results_folder import Contents, ResultsFolder, open_results
@@ -22,7 +22,7 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 def _file_names(description: Description[Any]) -> Iterator[str]:
     yield from ("report.html", *typesetting.file_names(description))
     for part in description.parts:
-        if isinstance(part, File):
+        if isinstance(part, File | NumberedFiles):
             yield part.name
         elif isinstance(part, Picture):
             yield from (f"{part.stem}.{kind}" for kind in FIGURE_FORMATS)
@@ -46,9 +46,11 @@ def save(result: Result, folder: Path, *, figure_formats: Sequence[str] = ("png"
     for kind in figure_formats:
         if kind not in FIGURE_FORMATS:
             raise InputError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {kind!r}")
-    scenarios = description_of(result).about(result).scenarios
-    inputs = [file for scenario in scenarios for file in inputs_of(scenario)]
-    with open_results(Path(folder), (), inputs) as results:
+    description = description_of(result)
+    inputs = [file for each in description.about(result).scenarios for file in inputs_of(each)]
+    # An earlier result may have had more of these, which would seem to belong to this one.
+    numbered = [part.name for part in description.parts if isinstance(part, NumberedFiles)]
+    with open_results(Path(folder), numbered, inputs) as results:
         return write_result(result, results, figure_formats)
 
 
@@ -71,6 +73,8 @@ def _contents(result: Result, formats: Sequence[str]) -> Contents:
         if isinstance(part, File):
             made = part.make(result)
             yield part.name, [made] if isinstance(made, bytes) else made
+        elif isinstance(part, NumberedFiles):
+            yield from ((name, [made]) for name, made in part.by_name(result).items())
         elif isinstance(part, Picture):
             for kind in formats:
                 yield f"{part.stem}.{kind}", [gallery.image(part, kind)]

@@ -152,6 +152,22 @@ class File(Part[R]):
 
 
 @dataclass(frozen=True)
+class NumberedFiles(Part[R]):
+    """Several files of one kind. Their numbers, from 1, stand for the `*` in `name`."""
+
+    name: str
+    make: Callable[[R], Sequence[bytes]]
+    _: KW_ONLY
+    on: Medium = FOLDER
+
+    def by_name(self, result: R) -> dict[str, bytes]:
+        """The numbers have one width, so that the names sort in order."""
+        made = self.make(result)
+        numbers = [str(place + 1).zfill(len(str(len(made)))) for place in range(len(made))]
+        return {self.name.replace("*", n): each for n, each in zip(numbers, made, strict=True)}
+
+
+@dataclass(frozen=True)
 class Description(Generic[R]):
     """The report on one kind of result. `stem` names its Markdown and LaTeX files."""
 

@@ -80,10 +80,10 @@ class Lineup:
 
 
 def league_labels(league: League) -> dict[str, str]:
-    """In the order in which the strategies were given. Any scenario may give a display name."""
+    """In the order in which the strategies were given."""
     labels = {name: name for name in league.table["strategy"]}
     for each in league.comparisons.values():
-        labels |= {n: label for n, label in Lineup.of_comparison(each).labels.items() if label != n}
+        labels |= Lineup.of_comparison(each).labels
     return labels
 
 

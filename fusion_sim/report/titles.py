@@ -9,7 +9,9 @@ from fusion_sim.scenario import Scenario
 
 def of_run(run: Run) -> str:
     if run.number is None:
-        which = counted(len(run.timelines), "new episode")
+        which = counted(
+            len(run.timelines), "new row" if run.scenario.is_one_look else "new episode"
+        )
     elif run.episode is None:
         which = f"run {run.number}"
     else:

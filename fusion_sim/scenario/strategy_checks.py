@@ -29,6 +29,7 @@ def check_strategies(scenario: Scenario) -> Findings:
         if isinstance(sensor, FeatureSensor):
             yield from _own_node(("sensors", index, "node"), sensor, nodes)
     yield from _one_model_of_time(scenario)
+    yield from _display_names(scenario)
     if not scenario.strategies:
         return
     strategies, rules, presets = list(enumerate(scenario.strategies)), rule_names(), preset_names()
@@ -56,6 +57,17 @@ def check_strategies(scenario: Scenario) -> Findings:
 def _one_model_of_time(scenario: Scenario) -> Findings:
     if scenario.fusion.dwell is not None and scenario.fusion.forgetting is not None:
         yield ("fusion", "dwell"), "'forgetting' takes the place of 'dwell'; give one of them"
+
+
+@check
+def _display_names(scenario: Scenario) -> Findings:
+    """Each names a preset or one of the scenario's strategies, and no two are shown alike."""
+    own = [each if isinstance(each, str) else each.name for each in scenario.strategies]
+    given = scenario.display_names
+    for name in given:
+        yield from among(("display_names", name), "strategy", name, [*own, *preset_names()])
+    shown = {name: name for name in own if name not in given} | given
+    yield from distinct("display name", ((("display_names", n), s) for n, s in shown.items()))
 
 
 def _rule(key: Key, written: str | None, rules: list[str]) -> Findings:

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from fusion_sim.core.errors import InputError
@@ -22,14 +23,17 @@ class ResultsFolder:
     """A file is replaced only if the folder's manifest shows that it is as we wrote it.
 
     On that condition, earlier files with one of `names` also go if the new result has none such.
-    `inputs` stay in any case. Use `open_results`, which holds the folder's lock.
+    A `*` in a name stands for any text. `inputs` stay in any case. Use `open_results`, which holds
+    the folder's lock.
     """
 
     def __init__(self, path: Path, names: Collection[str], inputs: Collection[Path]) -> None:
-        self.path, self.names, self.inputs = path, names, inputs
+        self.path, self.inputs = path, inputs
         self._new, self._old = path / _STAGE / "new", path / _STAGE / "old"
         self._settle()
         self._written = _listed(path, "earlier") | _listed(path, "latest")
+        matching = {own for own in self._written if any(fnmatchcase(own, each) for each in names)}
+        self.names = matching | {name for name in names if "*" not in name}
 
     def earlier_results(self, also: Collection[str] = ()) -> list[Path]:
         """The files that a new result would displace. Raises if one must be kept."""

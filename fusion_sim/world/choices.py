@@ -43,10 +43,12 @@ def one_strategy(scenario: Scenario, choice: Choice | None) -> Strategy:
     return strategies_named(scenario, [choice or [*scenario.strategies, DEFAULT][0]])[0]
 
 
-def amended(scenario: Scenario, **options: object) -> Scenario:
+def amended(scenario: Scenario, strategies: Sequence[Strategy], **options: object) -> Scenario:
     """The scenario with the options that were given, checked again, so that it alone reproduces."""
     given = {key: value for key, value in options.items() if value is not None}
-    return with_values(scenario, given)
+    names = {each.name for each in strategies}
+    shown = {name: label for name, label in scenario.display_names.items() if name in names}
+    return with_values(scenario, {"strategies": strategies, "display_names": shown, **given})
 
 
 def is_oracle(strategy: Strategy) -> bool:

@@ -1,12 +1,15 @@
 """A table with no `duration`: each row is tested once, by nodes that never saw it."""
 
+import io
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from rich.console import Console
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -23,6 +26,7 @@ from fusion_sim import (
     save,
     sweep,
 )
+from fusion_sim.report import show
 from fusion_sim.scenario import dump_scenario
 from fusion_sim.world import build_world
 
@@ -187,6 +191,19 @@ def test_a_trained_recogniser_judges_each_new_row_alone(one_look, rows):
     assert [each.probability.argmax(axis=1).tolist() for each in timelines] == [[2], [0], [1]]
 
 
+def test_the_report_on_single_rows_says_nothing_of_time(one_look, rows, tmp_path):
+    new = pd.DataFrame(3 * np.eye(3)[[2, 0]], columns=rows.columns[:3]).assign(label=["c", "b"])
+    recognised = recognise(calibrate(one_look(), PLAIN, jobs=1), new)
+    printed = []
+    for result in (recognised, run(one_look(), PLAIN, number=59, jobs=1)):
+        console = Console(file=io.StringIO(), width=200)
+        show(result, console)
+        printed.append(console.file.getvalue())
+        assert not re.search(r"\d s\b|stretch|episode|[Ss]tep|[Tt]ime", printed[-1])
+    assert re.search(r"2 +b +a ", printed[0]) and re.search(r"Accuracy +50.0%", printed[0])
+    assert re.search(r"run 59 +c ", printed[1])
+
+
 def test_the_default_allows_for_how_common_each_class_is(one_look, tmp_path):
     labels = np.repeat([0, 1], [180, 20])
     x = np.random.default_rng(0).normal(size=(200, 2)) + 0.5 * labels[:, None]
@@ -233,7 +250,8 @@ def test_what_cannot_hold_is_refused(one_look, rows, data, more, message):
 def test_several_scenarios_make_one_table(one_look, rows, tmp_path):
     ours = {"name": "ours", "preset": "textbook_murphy", "sensors": ["x"]}
     first = one_look(folds=2) | {"name": "first", "strategies": [PLAIN, ours]}
-    second = one_look(rows[10:], folds=2) | {"name": "second", "display_names": {"ours": "Θ rule"}}
+    first["display_names"] = {"ours": "Θ rule"}
+    second = one_look(rows[10:], folds=2) | {"name": "second"}
     league = compare([first, second], jobs=1, checkpoint=tmp_path / "work")
     assert league.mean_ranks.to_dict() == {PLAIN: 1, "ours": 2}
     assert league.critical_difference == pytest.approx(1.96 / 2**0.5, abs=1e-3)
@@ -247,6 +265,36 @@ def test_several_scenarios_make_one_table(one_look, rows, tmp_path):
     assert rf"second & \textbf{{{100 * alone:.2f}}}" in main
     assert r"Mean rank & \textbf{1.00} & 2.00" in main
     assert len(pd.read_csv(tmp_path / "runs.csv")) == 2 * (60 + 50)
+    assert league.comparisons["second"].scenario.display_names == {"ours": "Θ rule"}
+
+
+def test_each_of_several_scenarios_is_saved_and_runs_again(one_look, rows, tmp_path):
+    scenarios = [one_look(rows[i:], folds=2) | {"name": name} for i, name in enumerate("ba")]
+    league = compare(scenarios, [PLAIN], jobs=1)
+    save(replace(league, comparisons=league.comparisons | {"c": league.comparisons["a"]}), tmp_path)
+    (tmp_path / "scenario-mine.yaml").write_text("mine")
+    save(league, tmp_path)
+    *saved, mine = sorted(tmp_path.glob("scenario*"))
+    assert mine.read_text() == "mine" and len(saved) == 2
+    pd.testing.assert_frame_equal(compare(saved, jobs=1).table, league.table)
+
+
+@pytest.mark.parametrize(
+    ("display_names", "message"),
+    [
+        ({"textbook_pcr7": "PCR6"}, "display_names.textbook_pcr7: unknown strategy"),
+        ({"vote": "Ours", "dempster": "Ours"}, "'Ours' is repeated"),
+        ({"vote": "dempster"}, "'dempster' is repeated"),
+    ],
+)
+def test_display_names_that_would_mislead_are_refused(one_look, display_names, message):
+    with pytest.raises(ScenarioError, match=message):
+        compare(one_look() | {"display_names": display_names}, jobs=1)
+
+
+def test_a_strategy_that_is_not_chosen_takes_its_display_name_along(one_look):
+    scenario = one_look() | {"strategies": [{"name": "ours"}], "display_names": {"ours": "Ours"}}
+    assert run(scenario, PLAIN, jobs=1).scenario.display_names == {}
 
 
 def test_scenarios_that_cannot_share_a_table_are_refused(one_look):

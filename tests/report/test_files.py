@@ -50,7 +50,7 @@ def test_each_result_writes_its_files_in_every_format(run, comparison, make_swee
     of_suites = {"categories", "declarations", "design", "requirements", "suites", "tasking"}
     everything.add("segments.csv")  # only `recognise` writes it
     everything |= {"tracks.csv", *(f"tracks.{kind}" for kind in SIGNATURES)}  # and these, a tracker
-    elsewhere = of_suites | {"conditions", "accuracy", "detection", "signals"}
+    elsewhere = of_suites | {"conditions", "accuracy", "detection", "signals", "scenario-*"}
     assert everything == {name for name in RESULT_FILES if name.split(".")[0] not in elsewhere}
 
 

@@ -12,7 +12,7 @@ from fusion_sim.experiment.evaluation.timelines import require_room
 from fusion_sim.experiment.notes import on_table
 from fusion_sim.experiment.results import Comparison
 from fusion_sim.experiment.studies.classification import classification
-from fusion_sim.experiment.studies.league import League, league, shared_strategies
+from fusion_sim.experiment.studies.league import League, league, with_shared_strategies
 from fusion_sim.experiment.studies.tabulation import tabulate
 from fusion_sim.experiment.training import runnable
 from fusion_sim.parallel.workers import Progress, Workers
@@ -116,10 +116,10 @@ class Studies:
         timelines: bool,
     ) -> None:
         scenarios = [load_scenario(source) for source in sources]
-        shared = shared_strategies(scenarios, strategies)
         default = HANDFUL_FOR_ONE_LOOK if any(each.is_one_look for each in scenarios) else HANDFUL
         self.studies = [
-            Study(each, shared, runs, seed, default, timelines=timelines) for each in scenarios
+            Study(each, None, runs, seed, timelines=timelines)
+            for each in with_shared_strategies(scenarios, strategies, default)
         ]
         identities = [study.identity for study in self.studies]
         self.identity = {part: repr([each[part] for each in identities]) for part in identities[0]}

@@ -1,5 +1,6 @@
 """The same strategies on several scenarios: their accuracies, and their ranks over all of them."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -30,10 +31,13 @@ class League(Pictured):
         return f"{listed(list(self.mean_ranks.index), 4)} on {listed(list(self.comparisons), 3)}"
 
 
-def shared_strategies(
-    scenarios: Sequence[Scenario], asked: Sequence[choices.Choice] | None
-) -> list[Strategy]:
-    """Those asked for, or else all that any scenario lists. A name has one meaning throughout."""
+def with_shared_strategies(
+    scenarios: Sequence[Scenario], asked: Sequence[choices.Choice] | None, default: Sequence[str]
+) -> list[Scenario]:
+    """Each scenario with the strategies asked for, or else all that any lists, or the `default`.
+
+    A name has one meaning throughout, and its display name is the first that is given.
+    """
     names = [scenario.name for scenario in scenarios]
     if not names:
         raise InputError("there is no scenario to compare on")
@@ -49,7 +53,12 @@ def shared_strategies(
                     "than before it; define it in one scenario, which serves for all"
                 )
     with_all = scenarios[0].model_copy(update={"strategies": list(pooled.values())})
-    return choices.strategies_named(with_all, asked or list(pooled))
+    strategies = choices.strategies_named(with_all, asked or list(pooled) or default)
+    display_names = dict(ChainMap(*(each.display_names for each in scenarios)))
+    return [
+        choices.amended(each.model_copy(update={"display_names": display_names}), strategies)
+        for each in scenarios
+    ]
 
 
 def league(comparisons: Mapping[str, Comparison], remarks: Mapping[str, Sequence[str]]) -> League:

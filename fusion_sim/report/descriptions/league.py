@@ -10,7 +10,7 @@ from fusion_sim.experiment.scoring.significance import LEVEL
 from fusion_sim.report import titles, wording
 from fusion_sim.report.descriptions import classification, comparison
 from fusion_sim.report.descriptions.classification import BETTER, WORSE, marks, with_deviation
-from fusion_sim.report.descriptions.common import without_intervals
+from fusion_sim.report.descriptions.common import scenario_yaml, without_intervals
 from fusion_sim.report.export.spreadsheets import long_table_csv, table_csv
 from fusion_sim.report.export.summary import league_summary
 from fusion_sim.report.figures.ranks import ranks_figure
@@ -25,12 +25,12 @@ from fusion_sim.report.parts import (
     Conclusion,
     Description,
     File,
+    NumberedFiles,
     Picture,
     Table,
 )
 from fusion_sim.report.strategies import league_labels
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
-from fusion_sim.scenario import dump_scenario
 
 
 def accuracies(league: League) -> TextTable:
@@ -54,7 +54,7 @@ def _caption(league: League) -> str:
     protocols = {titles.protocol(each.scenario) for each in results}
     sentences = [f"{protocols.pop().capitalize()}."] if len(protocols) == 1 else []
     if league.table["deviation"].notna().any():
-        sentences.append("Each is a mean ± its standard deviation over the repeats.")
+        sentences.append("After ± stands the standard deviation over the repeats.")
     if len(labels) > 1:
         baselines = " or ".join(dict.fromkeys(labels[each.baseline] for each in results))
         tests = dict.fromkeys(
@@ -115,9 +115,8 @@ def _stacked(league: League, table: str) -> pd.DataFrame:
     return pd.concat(tables, names=["scenario"]).reset_index("scenario")
 
 
-def _scenarios_yaml(league: League) -> bytes:
-    """A YAML document for each."""
-    return "---\n".join(map(dump_scenario, about(league).scenarios)).encode()
+def _scenario_files(league: League) -> list[bytes]:
+    return [scenario_yaml(each) for each in league.comparisons.values()]
 
 
 DESCRIPTION = Description[League](
@@ -138,7 +137,7 @@ DESCRIPTION = Description[League](
             when=lambda league: len(league.mean_ranks) > 1,
         ),
         Table(each_scenario),
-        File("scenario.yaml", _scenarios_yaml),
+        NumberedFiles("scenario-*.yaml", _scenario_files),
         File("accuracy.csv", lambda league: table_csv(league.table)),
         File("runs.csv", lambda league: long_table_csv(_stacked(league, "runs"))),
         File(

@@ -1,14 +1,21 @@
 """The report on one run: each target's story, its timeline and its metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from fusion_sim.experiment import METRICS, Run, Timeline
-from fusion_sim.report import story, strategies, stretches, titles, track_story, wording
+from fusion_sim.report import (
+    look_outcomes,
+    story,
+    strategies,
+    stretches,
+    titles,
+    track_story,
+    wording,
+)
 from fusion_sim.report.descriptions import common, requirements
 from fusion_sim.report.export.spreadsheets import (
     categories_csv,
@@ -33,6 +40,7 @@ from fusion_sim.report.parts import (
     Description,
     File,
     Interactive,
+    Part,
     Picture,
     Remarks,
     Stories,
@@ -47,6 +55,7 @@ from fusion_sim.report.wording import counted, first_few
 _SCREEN_LINES = 24  # shared between the targets' stories
 _AROUND_A_STORY = 2  # lines: a blank one and the heading
 _SHORTEST_STORY, _LONGEST_STORY = 4, 150
+_MOST_ROWS = 150  # of one look each, in the page and the details
 
 
 def _lines_for_each(run: Run) -> int:
@@ -128,7 +137,8 @@ def remarks(run: Run) -> Iterator[str]:
     if not run.is_recognition:  # `train` has said it
         yield from strategies.on_joint_node(run.strategy, run.calibration)
     for sensor, spells in story.faults(run).items():
-        yield f"Injected into {sensor}: {'; '.join(map(_spell, spells))}."
+        told = [each.label if run.scenario.is_one_look else _spell(each) for each in spells]
+        yield f"Injected into {sensor}: {'; '.join(told)}."
     sent, gone = run.reports["sent"], run.reports["lost"] + run.reports["dropped"]
     losses = [f"{count:,} of {sent[name]:,} from {name}" for name, count in gone.items() if count]
     if losses:
@@ -158,29 +168,48 @@ def _spell(spell: story.FaultSpell) -> str:
     return f"{spell.label}, from {wording.seconds(spell.start)} {end}"
 
 
-def _picture(run: Run) -> Figure:
-    return look_figure(run) if run.scenario.is_one_look else timeline_figure(run)
+def _only_if(holds: Callable[[Run], bool], *parts: Part[Run]) -> list[Part[Run]]:
+    """The parts, with one more condition on each."""
 
+    def narrowed(part: Part[Run]) -> Part[Run]:
+        return replace(part, when=lambda run: holds(run) and (part.when is None or part.when(run)))
+
+    return [narrowed(part) for part in parts]
+
+
+_OF_ONE_LOOK = _only_if(
+    lambda run: run.scenario.is_one_look,
+    Table(lambda run: look_outcomes.outcomes(run, common.SCREEN_ROWS), on=SCREEN | NOTEBOOK),
+    Table(lambda run: look_outcomes.outcomes(run, _MOST_ROWS)),
+    Table(look_outcomes.scores, on=TERMINAL | PAGE | PAPER),
+    Remarks(remarks),
+    Picture("timeline", look_figure, on=FOLDER | PAGE | NOTEBOOK, title="What each sensor said"),
+)
+_OVER_TIME = _only_if(
+    lambda run: not run.scenario.is_one_look,
+    Stories(lambda run: _stories(run, _lines_for_each(run)), on=SCREEN, when=_stories_fit),
+    Table(outcomes, on=SCREEN, when=lambda run: not _stories_fit(run)),
+    Stories(lambda run: _stories(run, _LONGEST_STORY), on=DETAILS),
+    Table(stretches.time_by_class, on=TERMINAL | PAGE | PAPER, when=stretches.has_changes),
+    Table(lambda run: stretches.scores(run, brief=True), on=SCREEN),
+    Remarks(remarks),
+    Interactive(lambda run: run_view(run, _stories(run, _LONGEST_STORY))),
+    Picture("timeline", timeline_figure, on=FOLDER | NOTEBOOK),
+    Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
+    Picture("tracks", tracks_figure, title="Reports and tracks", when=_has_tracks),
+    Table(endings, on=NOTEBOOK),
+    Table(stretches.scores),
+    Table(requirements.of_run),
+    Table(targets, on=PAGE | PAPER, paper_columns=3, when=lambda run: not run.is_recognition),
+)
 
 DESCRIPTION = Description[Run](
     kind=Run,
     stem="run",
     about=lambda run: common.about(run, titles.of_run(run)),
     parts=[
-        Stories(lambda run: _stories(run, _lines_for_each(run)), on=SCREEN, when=_stories_fit),
-        Table(outcomes, on=SCREEN, when=lambda run: not _stories_fit(run)),
-        Stories(lambda run: _stories(run, _LONGEST_STORY), on=DETAILS),
-        Table(stretches.time_by_class, on=TERMINAL | PAGE | PAPER, when=stretches.has_changes),
-        Table(lambda run: stretches.scores(run, brief=True), on=SCREEN),
-        Remarks(remarks),
-        Interactive(lambda run: run_view(run, _stories(run, _LONGEST_STORY))),
-        Picture("timeline", _picture, on=FOLDER | NOTEBOOK),
-        Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
-        Picture("tracks", tracks_figure, title="Reports and tracks", when=_has_tracks),
-        Table(endings, on=NOTEBOOK),
-        Table(stretches.scores),
-        Table(requirements.of_run),
-        Table(targets, on=PAGE | PAPER, paper_columns=3, when=lambda run: not run.is_recognition),
+        *_OF_ONE_LOOK,
+        *_OVER_TIME,
         Table(common.reports),
         Table(lambda run: common.composition(strategies.run_made_of(run)), anchor="composition"),
         File("scenario.yaml", common.scenario_yaml),
