@@ -65,11 +65,15 @@ def tuned(
         return list(trackings)
     source = examples.field[0].start()
     scenes = [source.advance(until) for until in source.schedule(stepwise=False)]
-    speed, turn = np.max([_motion(scene) for scene in scenes], axis=0).tolist()
+    fastest, turn = np.max([_motion(scene) for scene in scenes], axis=0).tolist()
+    seconds = int(scenes[-1].observations.times.max()) / TICKS_PER_SECOND
     noises: dict[tuple[str, ...], float] = {}
     learned: list[Tracking | None] = []
     for each in trackings:
         if each is not None:
+            # Even a target at rest may drift by as much in a run as no report would show.
+            errors = [e.position or e.range or 0 for e in each.scanners.values() if e.searches]
+            speed = max(fastest, min(errors, default=0) / seconds)
             each = replace(each, speed=speed, turn=max(turn, LEAST_TURN * speed))
             if (sensors := tuple(each.scanners)) not in noises:
                 stated = settings.process_noise
