@@ -36,6 +36,11 @@ def on_scenario(world: World) -> Iterator[str]:
             "Targets are taken as found and identified: every report says which target it is of. "
             "Give sensors `measures` to see what tracking costs."
         )
+    if scenario.requirements and any(sensor.clutter for sensor in scenario.sensors):
+        yield (
+            "Requirements count only true targets. Tracks of clutter that are declared come on "
+            "top of their false declarations: `compare` gives them as false_tracks_declared."
+        )
     if any(fault.kind != "outage" for sensor in scenario.sensors for fault in sensor.faults):
         yield (
             "A faulty sensor is set aside once it is noticed. Until then it can mislead, so only "

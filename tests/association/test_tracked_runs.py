@@ -147,3 +147,16 @@ def test_a_sensor_that_cannot_be_tracked_with_is_refused(changes, message):
 def test_a_target_needs_a_place():
     with pytest.raises(ScenarioError, match="there is none for 'ghost'"):
         load_scenario(SMALL | {"targets": ["ghost"]})
+
+
+def test_targets_at_rest_side_by_side_are_tracked():
+    moored = [{"name": "one", "position": [50, 0]}, {"name": "two", "position": [60, 0]}]
+    result = compare(SMALL | {"targets": moored}, ["dempster"], runs=20, jobs=1)
+    assert result.runs["tracked"].mean() == pytest.approx(10 / 12, abs=0.05)
+
+
+def test_with_clutter_results_say_that_requirements_leave_out_false_tracks():
+    needed = {"requirements": [{"name": "it", "declare": "a", "within": 12, "probability": 0.6}]}
+    for clutter in (0, 1):
+        result = run(SMALL | needed | {"sensors": [RADAR | {"clutter": clutter}]}, jobs=1)
+        assert any("false_tracks_declared" in note for note in result.notes) == bool(clutter)
