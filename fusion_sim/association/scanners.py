@@ -16,6 +16,7 @@ from fusion_sim.core.arrays import Floats, Integers
 
 GATE = 4.0  # standard deviations, beyond which a report cannot be a track's
 BREAKS = 1e-5  # the chance, at each look, that misses end the track of a target that is there
+SCAN_SPAN = 0.1  # of a sensor's period: reports that are timed one by one within it are one scan
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,23 @@ class Scanner:
     def searches(self) -> bool:
         """Whether its reports start tracks and keep them alive. Others only feed them."""
         return self.locates and not self.pointed
+
+    @property
+    def scan_span(self) -> int:
+        """Ticks from a scan's first report to its last.
+
+        A turning radar gives each report a time of its own. Taken one by one, the reports of two
+        close targets would both go to one track.
+        """
+        return int(SCAN_SPAN * self.period)
+
+    def scan_times(self, ticks: Integers) -> Integers:
+        """For reports in order of time, the tick of the last in each one's scan."""
+        lasts, start = np.empty_like(ticks), 0
+        while start < len(ticks):
+            stop = int(ticks.searchsorted(ticks[start] + self.scan_span, "right"))
+            lasts[start:stop], start = ticks[stop - 1], stop
+        return lasts
 
     def measurements(self, values: Floats) -> Floats:
         """From the `columns` of some reports."""

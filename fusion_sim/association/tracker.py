@@ -133,6 +133,10 @@ class Tracker:
     def end_all(self) -> None:
         self._tracks = self._tracks[:0]
 
+    def end_overdue(self, tick: int) -> None:
+        """End the tracks that have waited too long for a report, even if no scan has had any."""
+        self._tracks = self._tracks[self._tracks.expires >= tick]
+
     def picture(self, tick: int) -> TrackPicture:
         """The confirmed tracks at a time."""
         tracks = self._tracks[(self._tracks.number > 0) & (self._tracks.expires >= tick)]

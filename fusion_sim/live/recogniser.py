@@ -150,17 +150,18 @@ class LiveRecogniser(LiveCentre):
             that moves and measures a bearing, `sensor_x` and `sensor_y`; and then its features. Or
             by those names, a data frame, a dict of columns or a list of dicts.
         """
-        evidence, measurements = self._read_scan(sensor, tick_of(time, self._layout), reports)
+        tick = tick_of(time, self._layout)
+        evidence, measurements = self._read_scan(sensor, tick, reports)
         assert self._scans is not None
         with self._lock:
             before = set(self._scans.associator.numbers.values())
-            found = self._scans.take(sensor, evidence, measurements) if len(measurements) else None
+            found = self._scans.take(sensor, tick, evidence, measurements)
             if found is None:
                 return [None] * len(measurements)
             self._follow(found)
             for ended in before - set(self._scans.associator.numbers.values()):
                 self.drop(ended)
-        return [number or None for number in found.taken_by[sensor].tolist()]
+        return [int(number) or None for number in found.taken_by.get(sensor, ())]
 
     def tracks(self, time: Time | None = None) -> dict[int, Track]:
         """The confirmed tracks of `scan`, by number: where each is, and what it is.

@@ -1,12 +1,13 @@
 """Following a stream of scans, for a recogniser with a tracker. It answers by track.
 
 A record is a whole scan, which is answered at once, or one report. Those are gathered until a
-record of another time comes.
+record comes whose time is outside their scan's span.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
@@ -22,11 +23,25 @@ MOST_REPORTS = 100_000  # of one sensor at one time
 
 @dataclass
 class _Gathered:
-    """The reports of one time that have not gone to the tracker yet."""
+    """The reports of one scan's span that have not gone to the tracker yet."""
 
-    tick: int
+    first: int  # the tick of the first report
+    tick: int  # and of the latest
     written: object  # that time, as it was given
-    rows: dict[str, list[list[object]]] = field(default_factory=dict)  # by sensor
+    rows: dict[str, list[list[object]]]  # by sensor
+
+    def add(self, more: Self) -> None:
+        for sensor, rows in more.rows.items():
+            own = self.rows.setdefault(sensor, [])
+            _require_few(len(own) + len(rows))
+            own += rows
+        if more.tick > self.tick:
+            self.tick, self.written = more.tick, more.written
+
+
+def _require_few(reports: int) -> None:
+    if reports > MOST_REPORTS:
+        raise InputError(f"a scan has at most {MOST_REPORTS:,} reports")
 
 
 class ScanFollower:
@@ -35,6 +50,7 @@ class ScanFollower:
     def __init__(self, live: LiveRecogniser) -> None:
         assert live.centre.tracking is not None
         self.live, self.scanners = live, live.centre.tracking.scanners
+        self._span = min((each.scan_span for each in self.scanners.values()), default=0)
         self._gathered: _Gathered | None = None
         self._origin: int | None = None  # the first tick
 
@@ -44,35 +60,26 @@ class ScanFollower:
             raise InputError(f"expected an object in braces, found {quoted(record)}")
         written, sensor = record.get("time"), self._sensor(record)
         tick = tick_of(written)  # type: ignore[arg-type]
-        is_whole = "reports" in record or sensor not in self.scanners
         rows = self._rows(sensor, record) if sensor in self.scanners else []
         self._origin = tick if self._origin is None else self._origin
-        if self._gathered and self._gathered.tick != tick:
+        if self._gathered and abs(tick - self._gathered.first) > self._span:
             yield from self.finish()
-        self._gathered = gathered = self._gathered or _Gathered(tick, written)
-        if sensor in self.scanners:
-            own = gathered.rows.setdefault(sensor, [])
-            if len(own) + len(rows) > MOST_REPORTS:
-                raise InputError(f"a scan has at most {MOST_REPORTS:,} reports")
-            own += rows
-        else:
+        own = _Gathered(tick, tick, written, {sensor: rows} if sensor in self.scanners else {})
+        if sensor not in self.scanners:
             self._observe(sensor, record, self._seconds(tick))
-        if is_whole:
-            yield from self.finish()
+            yield from self._answers(own)
+        elif "reports" in record:
+            yield from self._answers(own)
+        elif self._gathered:
+            self._gathered.add(own)
+        else:
+            self._gathered = own
 
     def finish(self) -> Iterator[Record]:
         """The estimates that the gathered reports bring."""
         gathered, self._gathered = self._gathered, None
-        if gathered is None:
-            return
-        seconds = self._seconds(gathered.tick)
-        for sensor, rows in sorted(gathered.rows.items()):
-            # A line that comes twice is one report.
-            self.live.scan(sensor, seconds, list(dict.fromkeys(map(tuple, rows))))  # type: ignore[arg-type]
-        now = max(seconds, self.live._scanned_until() / TICKS_PER_SECOND)
-        for number, track in self.live.tracks(now).items():
-            motion = {"position": track.position, "velocity": track.velocity}
-            yield {"target": number, "time": gathered.written, **motion} | as_record(track.estimate)
+        if gathered is not None:
+            yield from self._answers(gathered)
 
     def state(self) -> bytes:
         """The content of a file of all tracks."""
@@ -85,6 +92,16 @@ class ScanFollower:
             raise InputError(f"{path} was saved from Python, and has no stream to go on with")
         self.live._resume(held)
         self._origin, self._gathered = held["scan_stream"]
+
+    def _answers(self, gathered: _Gathered) -> Iterator[Record]:
+        seconds = self._seconds(gathered.tick)
+        for sensor, rows in sorted(gathered.rows.items()):
+            # A line that comes twice is one report.
+            self.live.scan(sensor, seconds, list(dict.fromkeys(map(tuple, rows))))  # type: ignore[arg-type]
+        now = max(seconds, self.live._scanned_until() / TICKS_PER_SECOND)
+        for number, track in self.live.tracks(now).items():
+            motion = {"position": track.position, "velocity": track.velocity}
+            yield {"target": number, "time": gathered.written, **motion} | as_record(track.estimate)
 
     def _seconds(self, tick: int) -> float:
         return (tick - (self._origin or 0)) / TICKS_PER_SECOND
@@ -103,6 +120,7 @@ class ScanFollower:
         reports = record.get("reports", [record])
         if not isinstance(reports, list):
             raise InputError(f'"reports" must be a list, not {quoted(reports)}')
+        _require_few(len(reports))
         try:
             rows = [self._row(sensor, each) for each in reports]
         except ValueError as error:

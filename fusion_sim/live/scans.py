@@ -46,9 +46,10 @@ class Scans:
         self._recent: set[tuple[str, int]] = set()
         self._far_behind = 0  # scans in a row
 
-    def take(self, sensor: str, evidence: Evidence, measurements: Floats) -> Associated | None:
-        """What a scan with some reports comes to, unless it is a duplicate or is too late."""
-        tick = int(evidence.measured[0])
+    def take(
+        self, sensor: str, tick: int, evidence: Evidence, measurements: Floats
+    ) -> Associated | None:
+        """What a scan comes to, unless it is a duplicate or is too late."""
         self._far_behind = self._far_behind + 1 if tick < self.now - self._latest else 0
         if self._far_behind >= ROWS_AFTER_BREAK:
             warnings.warn("the clock has gone back, so all tracks start afresh", stacklevel=3)
@@ -61,6 +62,8 @@ class Scans:
             return None
         self.now = max(self.now, tick)
         self._recent = {each for each in self._recent if each[1] >= self.now - self._latest}
+        if not len(measurements):
+            return self.associator.advance({}, np.array([self.now]))
         self._recent.add((sensor, tick))
         evidence.arrived[:] = self.now
         return self.associator.advance({sensor: (evidence, measurements)}, np.array([self.now]))

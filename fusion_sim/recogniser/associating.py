@@ -55,6 +55,7 @@ class Associator:
                 confirmed.append(outcome.confirmed)
                 swaps += [outcome.swaps] if outcome.swaps else []
             pictures.append(self.tracker.picture(tick))
+        self.tracker.end_overdue(int(times[-1]))
 
         earlier = [(serial, number, 0) for serial, number in self.numbers.items()]
         known = np.vstack([(-1, 0, 0), *earlier, *confirmed])

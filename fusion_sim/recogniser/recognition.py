@@ -64,9 +64,10 @@ class Recognition:
         tracks: list[Playback] = []
         for scene in scenes:
             tracks += tracks_in(scene, recogniser, f"{scene.name}: " if len(scenes) > 1 else "")
-        if not tracks:
-            raise InputError("no track is confirmed in the recordings; check their units and times")
         notes = list(_notes(table, scenes, centre.frame.classes, in_scans=True))
+        if not tracks:
+            problem = "no track is confirmed in the recordings; check their units and times"
+            raise InputError(". ".join([problem, " ".join(notes)]) if notes else problem)
         if others := [sensor for sensor in centre.sensors if sensor not in scanners]:
             notes.append(f"A file cannot say which track {listed(others)} saw, so none is read.")
         return cls(recogniser, tracks, tuple(centre.frame.classes), tuple(notes))

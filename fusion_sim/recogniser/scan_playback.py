@@ -68,7 +68,8 @@ def tracks_in(episode: Playback, recogniser: Recogniser, prefix: str) -> Iterato
     for sensor, (ticks, values) in episode.looks.items():
         scanner = centre.tracking.scanners[sensor]
         measured, features = np.hsplit(values, [len(scanner.columns)])
-        evidence = recogniser.nodes[sensor].evidence(Reports(0 * ticks, ticks, ticks, features), {})
+        scans = scanner.scan_times(ticks)
+        evidence = recogniser.nodes[sensor].evidence(Reports(0 * scans, scans, scans, features), {})
         heard[sensor] = evidence, scanner.measurements(measured)
     found = Associator(centre, 1).advance(heard, episode.due)
     picture, swaps = TrackPicture.joined(found.pictures), found.swaps

@@ -139,3 +139,54 @@ def test_tracking_goes_on_after_a_stray_time(live):
 def test_a_faulty_scan_is_refused(live, reports, message):
     with pytest.raises(InputError, match=message):
         live.scan("radar", 0, reports)
+
+
+def test_scans_without_reports_move_the_clock_and_end_tracks(live):
+    for second in range(5):
+        live.scan("radar", second, [[500, 0, "tug"]])
+    live.scan("radar", 6, [])
+    assert live.tracks()[1].estimate.time == 6
+    live.scan("radar", 60, [])
+    assert live.tracks() == {} and not live._tracks
+
+
+def swept(delay):
+    """Two boats 9 m apart, of which a turning beam comes to the second a little later."""
+    boats = [(0, 0, 0), (delay, 1, 2)]
+    return [
+        {"time": second + late, "sensor": "radar", "range": 500, "bearing": at, "declared": label}
+        for second in range(12)
+        for late, at, label in boats
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:Sensor .ear. has no look")
+def test_reports_with_times_of_their_own_are_one_scan_in_a_file(live):
+    timeline = live.recognise(pd.DataFrame(swept(0.003)))
+    leading = timeline.query("time == 12 and probability > 0.5")
+    assert leading["class"].tolist() == ["tug", "ketch"]
+    assert leading["x"].tolist() == pytest.approx([0, 8.7], abs=0.1)
+
+
+def streamed(live, records):
+    follower = ScanFollower(live)
+    return [answer for record in records for answer in follower.take(record)]
+
+
+def test_reports_with_times_of_their_own_are_one_scan_in_a_stream(live):
+    last = [each for each in streamed(live, swept(0.003)) if each["time"] == 10.003]
+    assert [each["position"][0] for each in last] == pytest.approx([0, 8.7], abs=0.1)
+
+
+def test_a_whole_scan_between_the_lines_of_another_loses_none(live):
+    records = []
+    for first, second in zip(swept(0)[::2], swept(0)[1::2], strict=True):
+        records += [first, {"time": first["time"], "sensor": "ear", "reports": []}, second]
+    assert {each["target"] for each in streamed(live, records)} == {1, 2}
+
+
+def test_a_file_without_tracks_says_which_rows_were_left_out(live):
+    rows = pd.DataFrame(swept(0))
+    rows.loc[2:, "declared"] = None
+    with pytest.raises(InputError, match=r"no track is confirmed.*leaves out 22 row"):
+        live.recognise(rows)
