@@ -43,6 +43,9 @@ def _can_be_tracked(scenario: Scenario) -> Findings:
     if placeless := [target.name for target in scenario.targets if not target.has_place]:
         message = "a sensor has 'measures', so each target needs a position, waypoints or a route"
         yield ("targets",), f"{message}; there is none for {listed(placeless)}"
+    if scenario.duration and 3 * (scenario.fusion.period or 1) > scenario.duration:
+        message = "the tracker learns how targets move from where they are at each estimate"
+        yield ("fusion", "period"), f"must be at most a third of the duration, as {message}"
     searching = [sensor.measures for sensor in scenario.sensors if sensor.capacity is None]
     if not any(each is None or each.position or each.range for each in searching):
         message = "no sensor can find a target, as bearings start no tracks"
