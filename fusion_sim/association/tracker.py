@@ -6,7 +6,8 @@ against clutter (Sittler 1964), and decides whether it is confirmed.
 
 An assignment may be wrong, and a tracker that `hedges` allows for that in two ways. A track's
 evidence is the mixture of all the reports that could be its own. And tracks that could have
-exchanged their targets mix their beliefs by that chance (Shin, Guibas and Zhao 2003).
+exchanged their targets mix their beliefs by that chance (Shin, Guibas and Zhao 2003). The
+centre has no belief in a tentative track to mix, so that one's evidence is discounted instead.
 """
 
 import math
@@ -28,6 +29,7 @@ from fusion_sim.scenes.tracks import Swaps, TrackPicture
 HITS = 3  # the fewest reports that confirm a track
 CONFIRMED = math.log(1e4)  # the score that does: about one false report in 10,000 gets so far
 HOPELESS = math.log(1e-2)  # the score at which a track is given up
+UNPROVEN = 100.0  # the odds against a tentative track being a target's, at a score of 0
 DOUBT = 1e-3  # of a track's belief is spread over all classes at each report, so that it can change
 SWAP_REACH = 5.0  # standard deviations between two tracks, beyond which they cannot have swapped
 
@@ -74,7 +76,9 @@ class ScanOutcome:
 
     serial: Integers  # (reports,) of the track that took or started from it, or -1
     weights: Floats  # (reports, sets) the evidence for that track
+    tentative: Flags  # (reports,) whether it was so until then
     confirmed: Integers  # (tracks, 3) the serial, the number and the tick of each that just was
+    doubts: Floats  # (tracks,) the chance that each of those changed its target while tentative
     swaps: Swaps | None
 
 
@@ -87,6 +91,7 @@ class _Tracks(Columns):
     mean: Floats
     covariance: Floats
     belief: Floats  # (tracks, classes) a rough one, which serves only association
+    unswapped: Floats  # the chance that it has had the same target all along
     hits: Integers
     score: Floats
     last_hit: Integers  # when that report was measured
@@ -174,6 +179,8 @@ class Tracker:
         self._update(tracks, pairs, age)
         serial = np.full(len(scan.run), -1)
         serial[pairs.report] = tracks.serial[pairs.track]
+        tentative = np.ones(len(scan.run), bool)
+        tentative[pairs.report] = tracks.number[pairs.track] == 0
         confirmed, fed = np.zeros((0, 3), np.int64), pairs.track
         if scanner.searches:
             confirmed = self._score(tracks, pairs, scan, scanner)
@@ -189,7 +196,8 @@ class Tracker:
         belief /= belief.sum(axis=1, keepdims=True)
         tracks.belief[fed] = (1 - DOUBT) * belief + DOUBT / self.classes
         self._tracks = tracks
-        return ScanOutcome(serial, weights, confirmed, swaps)
+        doubts = 1 - tracks.unswapped[tracks.serial.searchsorted(confirmed[:, 0])]
+        return ScanOutcome(serial, weights, tentative, confirmed, doubts, swaps)
 
     def _brought_to(self, measured: Integers, arrived: Integers) -> tuple[_Tracks, Floats, Normals]:
         """The tracks that last until each run's scan, the scan's age for them, and their places."""
@@ -211,11 +219,12 @@ class Tracker:
         return gains
 
     def _mix(self, tracks: _Tracks, arrived: Integers) -> Swaps | None:
-        """Mix the beliefs of the confirmed tracks that could have exchanged their targets.
+        """Mix the beliefs of the tracks that could have exchanged their targets.
 
         Two could as far as they may be in one place, with velocities that a turn would exchange.
+        That takes two reports each. Returns the swaps of confirmed tracks.
         """
-        own = np.flatnonzero((tracks.number > 0) & (arrived[tracks.run] > -NEVER))
+        own = np.flatnonzero((tracks.hits > 1) & (arrived[tracks.run] > -NEVER))
         run, states = tracks.run[own], tracks.states[own]
         # Of two tracks, the vaguer has at least half of their variance, and so finds the other.
         vagueness = np.einsum("nii->n", kalman.places(states).covariance)
@@ -230,13 +239,17 @@ class Tracker:
         apart.covariance[:, 2:, 2:] += self.tracking.turn**2 * np.eye(2)
         squared = kalman.squared_distance(kalman.places(apart))
         squared += kalman.squared_distance(kalman.velocities(apart))
-        odds = np.tile(np.exp(-squared / 2), 2)
         one, other = own[np.concatenate([one, other])], own[np.concatenate([other, one])]
+        is_real = np.where(tracks.number > 0, 1, 1 / (1 + UNPROVEN * np.exp(-tracks.score)))
+        odds = np.tile(np.exp(-squared / 2), 2) * is_real[other]
         chance = odds / (1 + np.bincount(one, odds)[one])
         brought = chance[:, None] * tracks.belief[other]
-        tracks.belief *= 1 - np.bincount(one, chance, len(tracks.run))[:, None]
+        kept = 1 - np.bincount(one, chance, len(tracks.run))
+        tracks.belief *= kept[:, None]
+        tracks.unswapped *= kept
         np.add.at(tracks.belief, one, brought)
-        return Swaps(tracks.number[one], tracks.number[other], arrived[tracks.run[one]], brought)
+        swaps = Swaps(tracks.number[one], tracks.number[other], arrived[tracks.run[one]], brought)
+        return swaps[swaps.track > 0]
 
     def _update(self, tracks: _Tracks, pairs: _Pairs, age: Floats) -> None:
         innovations, at = Normals(pairs.innovation, pairs.covariance), pairs.track
@@ -272,6 +285,7 @@ class Tracker:
             mean=states.mean,
             covariance=states.covariance,
             belief=np.full((count, self.classes), 1 / self.classes),
+            unswapped=np.ones(count),
             hits=np.ones(count, np.int64),
             score=np.zeros(count),
             last_hit=tick,
@@ -310,15 +324,31 @@ def _hedged(weights: Floats, holds: Floats, pairs: _Pairs, odds: Floats, chosen:
     The chances go by position alone, or else a track would pick the reports that bear it out.
     """
     chances = pair_chances(pairs.track, pairs.report, odds)
-    # The last column is the frame, whose weight is 0.
-    own = np.column_stack([weights, np.zeros(len(weights))])[pairs.report]
-    own = np.exp(own - own.max(axis=1, keepdims=True))
-    own *= (chances / (own[:, :-1] @ holds).mean(axis=1))[:, None]
+    own = chances[:, None] * _ratios(weights[pairs.report], holds)
     missed = 1 - np.bincount(pairs.track, chances)
     mixed = np.column_stack([missed + np.bincount(pairs.track, column) for column in own.T])
-    mixed, hedged = np.log(mixed[pairs.track[chosen]]), weights.copy()
-    hedged[pairs.report[chosen]] = mixed[:, :-1] - mixed[:, -1:]
+    hedged = weights.copy()
+    hedged[pairs.report[chosen]] = _weights(mixed[pairs.track[chosen]])
     return hedged
+
+
+def discounted(weights: Floats, holds: Floats, doubts: Floats) -> Floats:
+    """The weights of reports that are of another target by the chances `doubts`, (reports,)."""
+    rows, weights = doubts > 0, weights.copy()
+    doubt = doubts[rows, None]
+    weights[rows] = _weights((1 - doubt) * _ratios(weights[rows], holds) + doubt)
+    return weights
+
+
+def _ratios(weights: Floats, holds: Floats) -> Floats:
+    """Each set's likelihood over that of a class drawn at random. The last column is the frame."""
+    with_frame = np.column_stack([weights, np.zeros(len(weights))])
+    likelihoods = np.exp(with_frame - with_frame.max(axis=1, keepdims=True))
+    return np.asarray(likelihoods / (likelihoods[:, :-1] @ holds).mean(axis=1, keepdims=True))
+
+
+def _weights(ratios: Floats) -> Floats:
+    return np.asarray(np.log(ratios[:, :-1]) - np.log(ratios[:, -1:]))
 
 
 def _likelihoods(scores: Floats) -> Floats:

@@ -70,6 +70,8 @@ def on_false_tracks(run: Run) -> Iterator[str]:
 
 
 def _whose(run: Run, number: int, time: float) -> str:
+    if not number:
+        return "one that is not yet confirmed"
     own = run.tracks[(run.tracks["track"] == number) & (run.tracks["time"] <= time)]
     owners = [name for name in own["target"] if name]
     return f"that of {owners[-1]}" if owners else f"track {number}"

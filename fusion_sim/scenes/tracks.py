@@ -22,6 +22,6 @@ class Swaps(Columns):
     """Moments at which a track may have taken over the target of another."""
 
     track: Integers
-    other: Integers
+    other: Integers  # or 0 if that is tentative
     tick: Integers
     brought: Floats  # (rows, classes) the chance that it did, and that the target is of each class

@@ -11,7 +11,7 @@ from fusion_sim.association.assignment import best_pairs, pair_chances, within_b
 from fusion_sim.association.pairing import NEAR, Pairing
 from fusion_sim.association.rules import by_position
 from fusion_sim.association.scanners import GATE, Scanner
-from fusion_sim.association.tracker import HITS, Scan, Tracker, Tracking
+from fusion_sim.association.tracker import HITS, Scan, Tracker, Tracking, discounted
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.scenes.tracks import TrackPicture
 
@@ -161,3 +161,9 @@ def test_a_place_from_range_and_bearing_has_the_errors_that_it_claims():
     places = scanner.places(scanner.measurements(measured))
     errors = kalman.Normals(places.mean - [5000, 10_000 * 0.75**0.5], places.covariance)
     assert 1.2 < kalman.squared_distance(errors).mean() < 2.1  # 2 if exact; less is cautious
+
+
+def test_a_discounted_report_is_the_mixture_of_itself_and_one_that_says_nothing():
+    weights = np.log([[9.0, 1], [9, 1], [9, 1]])
+    odds = np.exp(discounted(weights, np.eye(2), np.array([0, 0.5, 1])) @ [1, -1])
+    assert odds == pytest.approx([9, (0.9 + 0.5) / (0.1 + 0.5), 1])

@@ -144,6 +144,11 @@ def test_a_sensor_that_cannot_be_tracked_with_is_refused(changes, message):
         load_scenario(SMALL | {"sensors": [RADAR | changes]})
 
 
+def test_estimates_too_few_to_show_how_targets_move_are_refused():
+    with pytest.raises(ScenarioError, match="at most a third of the duration"):
+        load_scenario(SMALL | {"fusion": {"period": 12}})
+
+
 def test_a_target_needs_a_place():
     with pytest.raises(ScenarioError, match="there is none for 'ghost'"):
         load_scenario(SMALL | {"targets": ["ghost"]})
@@ -160,3 +165,19 @@ def test_with_clutter_results_say_that_requirements_leave_out_false_tracks():
     for clutter in (0, 1):
         result = run(SMALL | needed | {"sensors": [RADAR | {"clutter": clutter}]}, jobs=1)
         assert any("false_tracks_declared" in note for note in result.notes) == bool(clutter)
+
+
+def test_boats_that_start_side_by_side_are_in_doubt_until_they_part():
+    def boat(name, side):
+        legs = [(0, 0, side / 2), (8, 40, side / 2), (16, 80, 60 * side)]
+        waypoints = [{"time": t, "position": [x, y]} for t, x, y in legs]
+        return {"name": name, "class": name, "waypoints": waypoints}
+
+    sure = RADAR | {"confusion": 0.999}
+    scenario = SMALL | {"duration": 16, "targets": [boat("a", 1), boat("b", -1)], "sensors": [sure]}
+    (step,) = steps(scenario, calibrate(scenario, jobs=1).recogniser, list(range(100)))
+    truth = step.scene.truth.labels[..., None]
+    chance = np.take_along_axis(step.findings.estimates.probability, truth, axis=-1)[..., 0]
+    # At the third scan the tracks are confirmed, and either is as likely to be either boat's.
+    assert np.mean(chance[:, 2] < 0.01) < 0.05
+    assert np.mean(chance[:, -1] > 0.99) > 0.95
