@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from fusion_sim.classify.correction import Correction, train_shares
 from fusion_sim.classify.embedding import times
-from fusion_sim.classify.held_out import clear_gain, held_out_folds
+from fusion_sim.classify.held_out import held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.core.arrays import Floats, Integers
 
@@ -48,28 +48,22 @@ class LogCorrection(Correction):
             _Path(features[train], y[train], train_shares(shares, y, train), self.unit_)
             for train, _ in parts
         ]
-        least, scores = None, np.empty_like(weights)
-        units = np.arange(len(y)) if groups is None else groups
+        least, scores = np.inf, np.empty_like(weights)
         # No weaker than a unit normal prior on each entry: a few rows are separable by chance.
         weakest = 1 / len(y) if self.cautious else 0
         for rung, penalty in enumerate(each for each in PENALTIES if each >= weakest):
             for path, (_, test) in zip(paths, parts, strict=True):
                 scores[test] = features[test] @ path.matrix(penalty)
-            losses = log_loss(np.ascontiguousarray(scores.T), y)[0]
-            if least is None or self._is_gain(least - losses, units, shares):
-                least, best = losses, rung
+            loss = float(log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares)
+            # Any gain will do: an offset too small to prove still adds up over many looks.
+            if loss < least - 1e-5:
+                least, best = loss, rung
                 held_out: Floats = scores - scores.min(axis=1, keepdims=True)
             elif rung > 2 and rung > best + 1:
                 break
         self.penalty_ = PENALTIES[best]
         self.matrix_ = _Path(features, y, shares, self.unit_).matrix(self.penalty_)
         return held_out
-
-    def _is_gain(self, gains: Floats, units: Integers, shares: Floats) -> bool:
-        """With plenty of rows any will do: an offset too small to prove adds up over many looks."""
-        if self.cautious:
-            return clear_gain(gains, units, shares * len(gains))
-        return bool(shares @ gains > 1e-5)
 
     def _transform(self, weights: Floats) -> Floats:
         scores = times(self._features(weights), self.matrix_)
