@@ -137,8 +137,17 @@ class Estimates:
 
     @cached_property
     def conflict_removed(self) -> Floats:
-        """(sensors, ...) how much of the conflict goes when a sensor is left out."""
-        return conflict_removed(self._own_scores) / self._overlength
+        """(sensors, ...) how much of the conflict goes when a sensor is left out.
+
+        The sensors' scales are left out. One that repeats the others has a low scale, yet it is as
+        good a witness as they are, and a joint node reads its features in full.
+        """
+        unscaled = []
+        for sensor, worth in self.centre.reliability.items():
+            total = self._sound_totals[sensor]
+            factor = worth.factor(total.looks) / worth.scale
+            unscaled.append(last_to_first(self._scaled(total, factor, worth.discount).score))
+        return conflict_removed(first_to_last(np.stack(unscaled, axis=1))) / self._overlength
 
     @cached_property
     def suspects(self) -> Flags | None:

@@ -142,3 +142,13 @@ def test_no_class_goes_on_the_word_of_a_sensor_that_is_in_doubt(follow):
     assert found.in_set.all() and not found.estimates.status.any()
     (found,) = follow(replace(centre, health={}), {"sure": sure, "blind": blind}, times=TIMES)
     assert found.in_set[0].sum(axis=1).tolist() == [2] * 30 + [1] * 30
+
+
+def test_a_sensor_of_little_worth_is_still_tested_for_conflict(follow):
+    """It may be worth little only as it repeats the others, and a joint node reads it in full."""
+    worth = {"liar": Reliability(1e-3), "x": Reliability(0.5), "y": Reliability(0.2)}
+    said = {"liar": [0, 9.0], "x": [4.0, 0], "y": [6.0, 0]}
+    reports = {s: replace(looks(sound(1))[:1], weights=np.array([w])) for s, w in said.items()}
+    (found,) = follow(Centre(FRAME, worth, conflict_limit=6), reports, times=TIMES[:, :1])
+    assert found.estimates.conflict_removed[:, 0, 0] == pytest.approx([9, 3, 5])
+    assert found.estimates.status[0, 0].tolist() == [Status.CONFLICTING, 0, 0]
