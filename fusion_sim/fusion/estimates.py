@@ -142,12 +142,9 @@ class Estimates:
         The sensors' scales are left out. One that repeats the others has a low scale, yet it is as
         good a witness as they are, and a joint node reads its features in full.
         """
-        unscaled = []
-        for sensor, worth in self.centre.reliability.items():
-            total = self._sound_totals[sensor]
-            factor = worth.factor(total.looks) / worth.scale
-            unscaled.append(last_to_first(self._scaled(total, factor, worth.discount).score))
-        return conflict_removed(first_to_last(np.stack(unscaled, axis=1))) / self._overlength
+        scales = np.array([max(each.scale, TIE) for each in self.centre.reliability.values()])
+        unscaled = (self._own_scores.T / scales).T
+        return conflict_removed(unscaled) / self._overlength
 
     @cached_property
     def suspects(self) -> Flags | None:

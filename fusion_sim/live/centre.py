@@ -250,7 +250,7 @@ class LiveCentre:
         self._close(track, before=min(certain, tick))
         steps = self._steps(track, tick)
         fused, found = self._fuse(track, steps, tick)
-        track.unchanged = {sensor: fused.memories[sensor] for sensor in self.centre.sensors}
+        track.unchanged = {s: memory for s, memory in fused.memories.items() if s in self._sets}
         if steps[-1:] == [tick]:
             track.open = fused
             if tick <= certain and len(track.inbox.waiting) > MOST_OPEN:

@@ -71,7 +71,7 @@ def test_results_say_what_ran(small, tmp_path):
     assert parts["own"]["evidence"].endswith("discounted by class")
     assert "window 3 s" in parts["own"]["combination"]
     show(result, Console(file=(terminal := io.StringIO()), width=400), details=True)
-    pages = [(tmp_path / name).read_text() for name in ("report.html", "comparison.tex")]
+    pages = [(tmp_path / name).read_text() for name in ("report.html", "comparison-details.tex")]
     assert all(parts["murphy"]["combination"] in text for text in [terminal.getvalue(), *pages])
 
 
