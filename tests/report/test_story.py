@@ -192,7 +192,7 @@ def test_what_needs_attention_in_a_comparison(comparison):
     any_lost = pd.DataFrame([{"strategy": "dempster", "metric": "any_lost", "mean": 0.11}])
     asked = {"requirement": "early", "verdict": ["met", "missed"], "mean": [0.95, 0.4]}
     asked |= {"probability": 0.9, "targets": 100, "missed_for": "", "false_ever": np.nan}
-    asked |= {"weakest_mean": 0.95, "condition": ""}
+    asked |= {"weakest_mean": 0.95, "condition": "", "low": [0.91, 0.3], "high": [0.98, 0.5]}
     early = {"name": "early", "declare": "car", "within": 3, "probability": 0.9}
     one_target = replace(
         comparison,
