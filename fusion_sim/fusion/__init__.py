@@ -3,7 +3,7 @@
 Its stages are worth (`reliability`), health, time (`changes`) and the set (`thresholds`).
 """
 
-from fusion_sim.fusion.accumulation import Forgetting
+from fusion_sim.fusion.accumulation import Fading
 from fusion_sim.fusion.centre import Centre
 from fusion_sim.fusion.changes import Changes
 from fusion_sim.fusion.estimates import TOTAL_CONFLICT, Estimates
@@ -21,8 +21,8 @@ __all__ = [
     "Estimate",
     "Estimates",
     "Evidence",
+    "Fading",
     "Findings",
-    "Forgetting",
     "Fuser",
     "Health",
     "Memory",

@@ -17,7 +17,7 @@ from fusion_sim.fusion.steps import first_step
 
 
 @dataclass(frozen=True)
-class Forgetting:
+class Fading:
     """In seconds: after `half_life` a weight has halved, and after `window` it is gone."""
 
     half_life: float | None = None
@@ -70,7 +70,7 @@ class Accumulator:
     Later reports may bring more columns, in which the earlier ones count as zero.
     """
 
-    forgetting: Forgetting
+    forgetting: Fading
     adds: bool = True
     _last: tuple[Integers, Floats] | None = None  # each track's latest tick, and what it held
     _in_window: _Entries | None = None

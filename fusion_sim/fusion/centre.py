@@ -9,7 +9,7 @@ import numpy as np
 from fusion_sim.association.tracker import Tracking
 from fusion_sim.belief import Frame, Rule
 from fusion_sim.core.arrays import Floats
-from fusion_sim.fusion.accumulation import Accumulation, Forgetting
+from fusion_sim.fusion.accumulation import Accumulation, Fading
 from fusion_sim.fusion.changes import Changes
 from fusion_sim.fusion.combiners import Bayes, Combiner, Dempster, Vote
 from fusion_sim.fusion.health import Health
@@ -55,7 +55,7 @@ class Centre:
     misfit_limits: Floats | float = np.inf  # (views,) past them it is "none of these classes"
     # Time: one of the two, or neither
     changes: Changes | None = None
-    forgetting: Forgetting = field(default_factory=Forgetting)
+    forgetting: Fading = field(default_factory=Fading)
     # The set
     set_rule: Calibrated = field(default_factory=Calibrated)
     margins: Floats | None = None  # (views, classes) the gap past which a class is ruled out
@@ -107,7 +107,7 @@ class Centre:
 
     @cached_property
     def forgets(self) -> bool:
-        return self.forgetting != Forgetting()
+        return self.forgetting != Fading()
 
     @property
     def spots_strangers(self) -> bool:

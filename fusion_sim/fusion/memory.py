@@ -11,7 +11,7 @@ import numpy as np
 from fusion_sim.belief import Frame
 from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, blank, last_to_first, some
 from fusion_sim.core.clock import NEVER
-from fusion_sim.fusion.accumulation import Accumulation, Accumulator, Forgetting, snapped
+from fusion_sim.fusion.accumulation import Accumulation, Accumulator, Fading, snapped
 from fusion_sim.fusion.combiners import Opinion
 from fusion_sim.fusion.evidence import Evidence, Sets, contour
 from fusion_sim.fusion.health import Health, Monitor, Status
@@ -63,7 +63,7 @@ class Retention:
     """How a sensor is remembered. Centres that agree on it can share a memory."""
 
     accumulation: Accumulation
-    forgetting: Forgetting
+    forgetting: Fading
     health: Health | None
 
 
@@ -84,7 +84,7 @@ class Memory:
         self._sums, self._suspect = (Accumulator(retention.forgetting) for _ in range(2))
         self._largest = Accumulator(retention.forgetting, adds=False)
         self._monitor = Monitor(retention.health, tracks) if retention.health else None
-        self._forgets = retention.forgetting != Forgetting()
+        self._forgets = retention.forgetting != Fading()
         self._started = False
         self._withdrawn: Evidence | None = None  # the latest; empty, once there have been any
         nothing = blank((1 + len(frame), tracks, 1))

@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from fusion_sim.core.arrays import Flags, Floats, blank, some
-from fusion_sim.fusion.accumulation import Accumulator, Forgetting, widened
+from fusion_sim.fusion.accumulation import Accumulator, Fading, widened
 from fusion_sim.fusion.memory import Memory, Total
 
 
@@ -64,7 +64,7 @@ class Stretches:
         largest, earlier, self._largest = {}, self._largest, {}
         for source, memory in memories.items():
             if not memory.accumulation.adds:
-                own = copy(earlier.get(source)) or Accumulator(Forgetting(), adds=False)
+                own = copy(earlier.get(source)) or Accumulator(Fading(), adds=False)
                 news = memory.news
                 largest[source] = own.advance(news, news.weights, memory.times, cleared=begins)
                 self._largest[source] = own

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.fusion.accumulation import Forgetting
+from fusion_sim.fusion.accumulation import Fading
 from fusion_sim.fusion.centre import Centre
 from fusion_sim.fusion.changes import LATENESS
 from fusion_sim.fusion.evidence import Sets, singletons
@@ -131,7 +131,7 @@ class LiveCentre:
             if seconds is not None and not 0 < seconds < NEVER / TICKS_PER_SECOND:
                 raise InputError(f"{name} must be a number of seconds above 0, not {seconds}")
         worth = dict.fromkeys(sensors, Reliability())
-        return cls(Centre(frame, worth, forgetting=Forgetting(half_life, window)))
+        return cls(Centre(frame, worth, forgetting=Fading(half_life, window)))
 
     def push(
         self,

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from fusion_sim.core.arrays import Flags, Floats
 from fusion_sim.core.clock import to_ticks
-from fusion_sim.fusion import Changes, Forgetting
+from fusion_sim.fusion import Changes, Fading
 from fusion_sim.fusion.estimates import Estimates
 from fusion_sim.fusion.fuser import swap_chances
 from fusion_sim.recogniser.loop import Recogniser, Step, play
@@ -78,10 +78,10 @@ def _filtered(estimates: Estimates) -> Floats:
     return np.asarray(filtered.kept[0, 0] + filtered.changed[0, 0])
 
 
-def median_age(forgetting: Forgetting) -> float:
+def median_age(forgetting: Fading) -> float:
     """In seconds: half of the weight that is remembered is of looks older than this.
 
-    >>> median_age(Forgetting(half_life=4)), median_age(Forgetting(window=10))
+    >>> median_age(Fading(half_life=4)), median_age(Fading(window=10))
     (4.0, 5.0)
     """
     window = forgetting.window or np.inf

@@ -117,14 +117,14 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
     heard = dict.fromkeys(line for own in lines.values() for line in own.values())
     joints = [each.joint for each in recognisers.values() if each.joint]
     joiners = {each.join.name: Joiner(each.join) for each in joints}
-    memories: dict[_Input, Memory] = {}
+    memories: dict[_MemoryKey, Memory] = {}
     of_centres: dict[Key, dict[str, Memory]] = {key: {} for key in recognisers}
     followers: dict[Key, Follower] = {}
     centres = {key: each.centre for key, each in recognisers.items() if not each.centre.tracking}
     tracked = len(centres) < len(recognisers)
     for key, centre in centres.items():
         for name in centre.sources:
-            fed = _Input(lines[key][name], centre.retention(name), name == centre.failed)
+            fed = _MemoryKey(lines[key][name], centre.retention(name), name == centre.failed)
             if fed not in memories:
                 memories[fed] = Memory(centre.frame, fed.retention, source.tracks)
             of_centres[key][name] = memories[fed]
@@ -179,7 +179,7 @@ class _Line(NamedTuple):
     branch: Hashable
 
 
-class _Input(NamedTuple):
+class _MemoryKey(NamedTuple):
     """What decides all that a memory holds."""
 
     line: _Line

@@ -13,7 +13,7 @@ from fusion_sim.classify import EvidentialClassifier
 from fusion_sim.core import extensions
 from fusion_sim.core.clock import to_ticks
 from fusion_sim.core.errors import InputError
-from fusion_sim.fusion import Centre, Forgetting, Reliability
+from fusion_sim.fusion import Centre, Fading, Reliability
 from fusion_sim.fusion.accumulation import ACCUMULATIONS, Accumulation
 from fusion_sim.fusion.centre import JointWorth
 from fusion_sim.fusion.combiners import Combination, Combiner, Opinion
@@ -108,7 +108,7 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
         accumulation=ACCUMULATIONS[over_time] if time_first else Accumulation(),
         combiner=_combiner(str(strategy.over_sensors)),
         over_periods=None if time_first else extensions.load("rule", over_time),
-        forgetting=Forgetting(**(forgetting.model_dump() if forgetting else {})),
+        forgetting=Fading(**(forgetting.model_dump() if forgetting else {})),
         set_rule=extensions.load("set_rule", str(strategy.set_rule))(),
         tasking=_tasking(strategy, scenario),
     )

@@ -84,7 +84,7 @@ class Answer(Part[R]):
 
 
 @dataclass(frozen=True)
-class Table(Part[R]):
+class TablePart(Part[R]):
     """A table, or several of one kind, such as one for each strategy."""
 
     make: Callable[[R], TextTable | Sequence[TextTable]]

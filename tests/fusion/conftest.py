@@ -6,7 +6,7 @@ import pytest
 
 from fusion_sim.belief import Frame
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
-from fusion_sim.fusion import Evidence, Forgetting, Fuser, Memory, Reliability
+from fusion_sim.fusion import Evidence, Fading, Fuser, Memory, Reliability
 from fusion_sim.recogniser import resolve
 from fusion_sim.scenario import Strategy, filled_in, load_scenario
 
@@ -54,7 +54,7 @@ def make_centre():
         return replace(
             blueprint.centre,
             reliability=dict.fromkeys(SETS, worth or Reliability()),
-            forgetting=forgetting or Forgetting(),
+            forgetting=forgetting or Fading(),
             **(learned or {}),
         )
 

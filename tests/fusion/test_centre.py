@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Frame, Mass, combine, conflict
-from fusion_sim.fusion import TOTAL_CONFLICT, Forgetting, Reliability
+from fusion_sim.fusion import TOTAL_CONFLICT, Fading, Reliability
 
 FRAME = Frame(["a", "b", "c", "d"])
 TIMES = np.tile(np.arange(1, 16) * 10**6, (2, 1))
 FORGETTING = [
-    Forgetting(),
-    Forgetting(half_life=3),
-    Forgetting(window=4),
-    Forgetting(half_life=2, window=5),
+    Fading(),
+    Fading(half_life=3),
+    Fading(window=4),
+    Fading(half_life=2, window=5),
 ]
 
 
@@ -60,7 +60,7 @@ def test_an_estimate_combines_just_the_reports_that_have_arrived(
 
 @pytest.mark.parametrize("rule", ["yager", "pcr6", "murphy"])
 def test_other_rules_combine_the_accumulated_sensors(evidence, make_centre, estimate, rule):
-    expected = combine(by_sensor(evidence, 1, 9, Forgetting()), rule)
+    expected = combine(by_sensor(evidence, 1, 9, Fading()), rule)
     fused = estimate(make_centre(rule), evidence).mass[1, 9]
     assert fused.to_dense() == pytest.approx(expected.to_dense())
 
@@ -69,7 +69,7 @@ def test_bayes_multiplies_probabilities_and_vote_counts_leaders(evidence, make_c
     reports = [
         mass.probability("plausibility")
         for sensor in evidence
-        for mass in known_reports(evidence, sensor, 0, TIMES[0, 9], Forgetting())
+        for mass in known_reports(evidence, sensor, 0, TIMES[0, 9], Fading())
     ]
     product = np.prod(reports, axis=0)
     bayes = estimate(make_centre("bayes"), evidence).mass[0, 9]
@@ -82,7 +82,7 @@ def test_bayes_multiplies_probabilities_and_vote_counts_leaders(evidence, make_c
 @pytest.mark.parametrize(
     ("forgetting", "parts"),
     [(each, {}) for each in FORGETTING]
-    + [(Forgetting(half_life=3), {"order": "sensors_first", "over_time": "pcr6"})],
+    + [(Fading(half_life=3), {"order": "sensors_first", "over_time": "pcr6"})],
 )
 def test_once_all_have_arrived_lateness_leaves_no_trace(
     evidence, make_centre, estimate, forgetting, parts
@@ -156,7 +156,7 @@ def test_a_doubted_liar_is_outvoted_and_named(evidence, make_centre, estimate, p
 def test_the_resilient_set_keeps_what_the_honest_sensors_keep(evidence, make_centre, follow):
     misled = make_centre(learned={"margins": np.full((1, 4), 3.0)})
     margins = {"margins": np.full((3, 4), 3.0)}
-    resilient = make_centre("resilient", forgetting=Forgetting(window=99), learned=margins)
+    resilient = make_centre("resilient", forgetting=Fading(window=99), learned=margins)
     assert follow(misled, with_a_liar(evidence))[0].in_set[0, -1].tolist() == [0, 0, 0, 1]
     assert follow(resilient, with_a_liar(evidence))[0].in_set[0, -1].tolist() == [1, 0, 0, 1]
 

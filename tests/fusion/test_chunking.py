@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from fusion_sim.belief import Mass, combine
-from fusion_sim.fusion import Changes, Evidence, Forgetting, Health, Reliability, Status
+from fusion_sim.fusion import Changes, Evidence, Fading, Health, Reliability, Status
 from fusion_sim.fusion.thresholds import Coverage
 from fusion_sim.live import LiveCentre
 
-FORGETTING = [Forgetting(), Forgetting(3), Forgetting(window=4), Forgetting(2, 5)]
+FORGETTING = [Fading(), Fading(3), Fading(window=4), Fading(2, 5)]
 FORGETTING.insert(2, Changes.uniform(4, 6.0, expected=True))
 FORGETTING.append(Changes.uniform(4, 15.0, expected=False))
 PRESETS = ["dempster", "cautious", "vote", "bayes", "pcr6", "resilient"]
@@ -70,7 +70,7 @@ def test_scenes_of_any_length(make_evidence, centre_for, follow, preset, forgett
 
 
 def test_these_cases_have_all_that_is_to_be_compared(make_evidence, centre_for, follow):
-    centre = centre_for("dempster", Forgetting())
+    centre = centre_for("dempster", Fading())
     found = outputs(follow(centre, with_repeats(make_evidence(0))))
     assert set(found["status"].ravel()) == set(Status) and found["trust"].min() < 0.99
     assert all(0 < found[name].mean() < 1 for name in ("in_set", "came_back", "unknown"))
@@ -128,7 +128,7 @@ def test_live_reports_one_at_a_time(make_evidence, centre_for, follow, preset, f
 @pytest.mark.parametrize("window", [None, 6])
 @pytest.mark.parametrize("rule", ["dempster", "cautious"])
 def test_masses_whose_weights_are_negative(evidence, make_centre, follow, rule, window):
-    centre = make_centre(rule, forgetting=Forgetting(window=window))
+    centre = make_centre(rule, forgetting=Fading(window=window))
     centre = replace(centre, reliability={"radar": Reliability()})
     frame, timing, rng = centre.frame, evidence["radar"], np.random.default_rng(2)
     shares = rng.uniform(0.3, 0.45, 18)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_sim import Frame, LiveCentre, Mass, combine
-from fusion_sim.fusion import Centre, Forgetting, Reliability
+from fusion_sim.fusion import Centre, Fading, Reliability
 from fusion_sim.fusion.thresholds import Coverage
 from fusion_sim.live import inbox
 
@@ -139,7 +139,7 @@ def test_a_backlog_counts_in_full_and_only_once(order):
 
 
 def test_a_look_into_the_future_leaves_the_present_as_it_was():
-    centre = LiveCentre(Centre(FRAME, {"radar": Reliability()}, forgetting=Forgetting(window=10)))
+    centre = LiveCentre(Centre(FRAME, {"radar": Reliability()}, forgetting=Fading(window=10)))
     for time in (1, 2):
         centre.push("radar", "t", time, for_("tank"))
     assert centre.estimate("t", 11.5).mass.belief("tank") == pytest.approx(0.2)

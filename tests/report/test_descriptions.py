@@ -6,7 +6,7 @@ from rich.console import Console
 
 from fusion_sim.experiment.display import Pictured
 from fusion_sim.report import descriptions, save, show
-from fusion_sim.report.parts import NOTEBOOK, SCREEN, About, Description, File, Table
+from fusion_sim.report.parts import NOTEBOOK, SCREEN, About, Description, File, TablePart
 from fusion_sim.report.tables import TextTable
 
 
@@ -36,8 +36,8 @@ def test_a_new_kind_of_result_needs_only_a_description(tmp_path, monkeypatch):
         stem="league",
         about=lambda league: About("league", "one data set", "", ["A note."], []),
         parts=[
-            Table(scores),
-            Table(lambda league: TextTable("", ["Best"], [["wine"]]), on=SCREEN | NOTEBOOK),
+            TablePart(scores),
+            TablePart(lambda league: TextTable("", ["Best"], [["wine"]]), on=SCREEN | NOTEBOOK),
             File("league.csv", lambda league: b"iris,97"),
             File("never.csv", lambda league: b"", when=lambda league: False),
         ],

@@ -21,7 +21,7 @@ from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.pooled import _Space
 from fusion_sim.classify.spaces import Ranks
 from fusion_sim.classify.stock import DenoeuxKNN
-from fusion_sim.fusion import Centre, Changes, Forgetting, Health, Reliability
+from fusion_sim.fusion import Centre, Changes, Fading, Health, Reliability
 from fusion_sim.fusion.centre import JointWorth
 from fusion_sim.fusion.tasking import Tasking
 from fusion_sim.fusion.thresholds import Coverage
@@ -122,7 +122,7 @@ FORMS: dict[str, Built | Fitted] = {
     "joint_worth": Built(JointWorth, "source", "reliability"),
     "health": Built(Health, "typical", "spread", "limit", "repeats"),
     "changes": Built(Changes, "rates", "expected", "allowance"),
-    "forgetting": Built(Forgetting, "half_life", "window"),
+    "forgetting": Built(Fading, "half_life", "window"),
     "coverage": Built(Coverage, "without", "pace", "age", "ticks", "least"),
     "directions": Built(Tasking, "policy", "margin", "mounts", "renewal", "required"),
     "tracking": Built(Tracking, "scanners", "rule", "hedges", "speed", "turn", "process_noise"),

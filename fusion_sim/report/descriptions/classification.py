@@ -25,7 +25,7 @@ from fusion_sim.report.parts import (
     File,
     Picture,
     Remarks,
-    Table,
+    TablePart,
 )
 from fusion_sim.report.strategies import Lineup
 from fusion_sim.report.tables import INTERVALS, Cell, MeanCell, TextTable, estimates
@@ -197,22 +197,22 @@ DESCRIPTION = Description[Classification](
     about=lambda result: common.about(result, titles.of_classification(result)),
     parts=[
         Answer(conclusion),
-        Table(main_table, on=PAGE | PAPER | NOTEBOOK, anchor="ranking", is_main=True),
-        Table(in_terminal, on=TERMINAL),
+        TablePart(main_table, on=PAGE | PAPER | NOTEBOOK, anchor="ranking", is_main=True),
+        TablePart(in_terminal, on=TERMINAL),
         Picture("comparison", accuracy_figure, on=FOLDER | PAGE | NOTEBOOK, title="Accuracy"),
-        Table(detection_by_baseline, on=SCREEN),
-        Table(detection),
+        TablePart(detection_by_baseline, on=SCREEN),
+        TablePart(detection),
         Picture("signals", signals_figure, title="Signs of trouble", when=_has_detection),
-        Table(differences),
-        Table(all_metrics, paper_columns=3, terminal_columns=5),
-        Table(promise, anchor="promise"),
-        Table(by_class, on=PAGE | PAPER, folded_under="By class", paper_columns=3),
-        Table(comparison.sensors, paper_columns=3, terminal_columns=4),
-        Table(
+        TablePart(differences),
+        TablePart(all_metrics, paper_columns=3, terminal_columns=5),
+        TablePart(promise, anchor="promise"),
+        TablePart(by_class, on=PAGE | PAPER, folded_under="By class", paper_columns=3),
+        TablePart(comparison.sensors, paper_columns=3, terminal_columns=4),
+        TablePart(
             comparison.confusion_of_each, on=PAGE | PAPER, folded_under="Confusion", paper_columns=8
         ),
         Remarks(remarks),
-        Table(
+        TablePart(
             lambda result: common.composition(strategies.comparison_made_of(result)),
             anchor="composition",
         ),

@@ -32,7 +32,7 @@ from fusion_sim.report.parts import (
     Interactive,
     Picture,
     Remarks,
-    Table,
+    TablePart,
 )
 from fusion_sim.report.strategies import Lineup
 from fusion_sim.report.tables import (
@@ -394,15 +394,15 @@ DESCRIPTION = Description[Comparison](
         Answer(conclusion),
         Picture("comparison", comparison_figure, on=FOLDER | NOTEBOOK),
         Picture("curves", curves_figure, on=FOLDER),
-        Table(requirement_tables),
+        TablePart(requirement_tables),
         # The media differ in how many of the ranking's metrics they have room for.
-        Table(screen_ranking, on=SCREEN),
-        Table(detailed_ranking, on=DETAILS),
-        Table(page_ranking, on=PAGE, anchor="ranking"),
-        Table(main_table, on=PAPER | NOTEBOOK, is_main=True),
-        Table(other_metrics, on=PAPER, paper_columns=3),
-        Table(promise, anchor="promise"),
-        Table(lambda r: requirements.by_condition(r.conditions, r.scenario, ["strategy"])),
+        TablePart(screen_ranking, on=SCREEN),
+        TablePart(detailed_ranking, on=DETAILS),
+        TablePart(page_ranking, on=PAGE, anchor="ranking"),
+        TablePart(main_table, on=PAPER | NOTEBOOK, is_main=True),
+        TablePart(other_metrics, on=PAPER, paper_columns=3),
+        TablePart(promise, anchor="promise"),
+        TablePart(lambda r: requirements.by_condition(r.conditions, r.scenario, ["strategy"])),
         Picture(
             "requirements",
             requirements_figure,
@@ -410,13 +410,13 @@ DESCRIPTION = Description[Comparison](
             when=_has_requirements,
         ),
         Interactive(comparison_view),
-        Table(worst_of_each, on=PAGE, folded_under="The worst runs", anchor="worst"),
-        Table(classes_of_each, on=PAGE | PAPER, folded_under="By class", paper_columns=3),
-        Table(classes_of_baseline, on=DETAILS),
-        Table(differences),
-        Table(sensors, paper_columns=3, terminal_columns=4),
-        Table(confusion_of_each, on=PAGE | PAPER, folded_under="Confusion", paper_columns=8),
-        Table(
+        TablePart(worst_of_each, on=PAGE, folded_under="The worst runs", anchor="worst"),
+        TablePart(classes_of_each, on=PAGE | PAPER, folded_under="By class", paper_columns=3),
+        TablePart(classes_of_baseline, on=DETAILS),
+        TablePart(differences),
+        TablePart(sensors, paper_columns=3, terminal_columns=4),
+        TablePart(confusion_of_each, on=PAGE | PAPER, folded_under="Confusion", paper_columns=8),
+        TablePart(
             lambda result: confusion(result, result.baseline),
             on=DETAILS,
             when=lambda result: result.baseline in result.confusion,
@@ -425,9 +425,9 @@ DESCRIPTION = Description[Comparison](
         Remarks(on_unknown_targets, on=PAGE),
         Remarks(remarks),
         Remarks(on_overruling, on=TERMINAL | PAGE),
-        Table(worst, on=PAPER),
-        Table(common.reports, on=PAGE | PAPER),
-        Table(
+        TablePart(worst, on=PAPER),
+        TablePart(common.reports, on=PAGE | PAPER),
+        TablePart(
             lambda result: common.composition(strategies.comparison_made_of(result)),
             anchor="composition",
         ),

@@ -26,7 +26,7 @@ from fusion_sim.report.parts import (
     Description,
     File,
     Picture,
-    Table,
+    TablePart,
 )
 from fusion_sim.report.tables import TextTable
 from fusion_sim.report.wording import amount, counted, first_few, label, stated_risk
@@ -254,10 +254,10 @@ DESCRIPTION = Description[Design](
             "conditions", conditions_figure, title="Suites against conditions", when=_has_conditions
         ),
         Picture("declarations", declarations_figure, title="When and where targets are declared"),
-        Table(conclusion_as_table, on=NOTEBOOK),
-        Table(requirement_tables),
-        Table(nearest_suites, on=SCREEN),
-        Table(suites),
+        TablePart(conclusion_as_table, on=NOTEBOOK),
+        TablePart(requirement_tables),
+        TablePart(nearest_suites, on=SCREEN),
+        TablePart(suites),
         File("scenario.yaml", common.scenario_yaml),
         File("suites.csv", lambda design: _by_suite_csv(design.suites)),
         File("conditions.csv", lambda d: _by_suite_csv(d.suite_conditions), when=_has_conditions),

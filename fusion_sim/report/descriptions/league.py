@@ -27,7 +27,7 @@ from fusion_sim.report.parts import (
     File,
     NumberedFiles,
     Picture,
-    Table,
+    TablePart,
 )
 from fusion_sim.report.strategies import league_labels
 from fusion_sim.report.tables import Cell, MeanCell, TextTable
@@ -125,8 +125,8 @@ DESCRIPTION = Description[League](
     about=about,
     parts=[
         Answer(conclusion),
-        Table(accuracies, on=PAGE | PAPER | NOTEBOOK, anchor="ranking", is_main=True),
-        Table(
+        TablePart(accuracies, on=PAGE | PAPER | NOTEBOOK, anchor="ranking", is_main=True),
+        TablePart(
             lambda league: without_intervals(accuracies(league)), on=TERMINAL, terminal_columns=3
         ),
         Picture(
@@ -136,7 +136,7 @@ DESCRIPTION = Description[League](
             title="Mean ranks",
             when=lambda league: len(league.mean_ranks) > 1,
         ),
-        Table(each_scenario),
+        TablePart(each_scenario),
         NumberedFiles("scenario-*.yaml", _scenario_files),
         File("accuracy.csv", lambda league: table_csv(league.table)),
         File("runs.csv", lambda league: long_table_csv(_stacked(league, "runs"))),

@@ -44,7 +44,7 @@ from fusion_sim.report.parts import (
     Picture,
     Remarks,
     Stories,
-    Table,
+    TablePart,
 )
 from fusion_sim.report.tables import (
     NEVER,
@@ -179,28 +179,28 @@ def _only_if(holds: Callable[[Run], bool], *parts: Part[Run]) -> list[Part[Run]]
 
 _OF_ONE_LOOK = _only_if(
     lambda run: run.scenario.is_one_look,
-    Table(lambda run: look_outcomes.outcomes(run, common.SCREEN_ROWS), on=SCREEN | NOTEBOOK),
-    Table(lambda run: look_outcomes.outcomes(run, _MOST_ROWS)),
-    Table(look_outcomes.scores, on=TERMINAL | PAGE | PAPER),
+    TablePart(lambda run: look_outcomes.outcomes(run, common.SCREEN_ROWS), on=SCREEN | NOTEBOOK),
+    TablePart(lambda run: look_outcomes.outcomes(run, _MOST_ROWS)),
+    TablePart(look_outcomes.scores, on=TERMINAL | PAGE | PAPER),
     Remarks(remarks),
     Picture("timeline", look_figure, on=FOLDER | PAGE | NOTEBOOK, title="What each sensor said"),
 )
 _OVER_TIME = _only_if(
     lambda run: not run.scenario.is_one_look,
     Stories(lambda run: _stories(run, _lines_for_each(run)), on=SCREEN, when=_stories_fit),
-    Table(outcomes, on=SCREEN, when=lambda run: not _stories_fit(run)),
+    TablePart(outcomes, on=SCREEN, when=lambda run: not _stories_fit(run)),
     Stories(lambda run: _stories(run, _LONGEST_STORY), on=DETAILS),
-    Table(stretches.time_by_class, on=TERMINAL | PAGE | PAPER, when=stretches.has_changes),
-    Table(lambda run: stretches.scores(run, brief=True), on=SCREEN),
+    TablePart(stretches.time_by_class, on=TERMINAL | PAGE | PAPER, when=stretches.has_changes),
+    TablePart(lambda run: stretches.scores(run, brief=True), on=SCREEN),
     Remarks(remarks),
     Interactive(lambda run: run_view(run, _stories(run, _LONGEST_STORY))),
     Picture("timeline", timeline_figure, on=FOLDER | NOTEBOOK),
     Picture("tasking", tasking_figure, title="Who looked at whom", when=_is_tasked),
     Picture("tracks", tracks_figure, title="Reports and tracks", when=_has_tracks),
-    Table(endings, on=NOTEBOOK),
-    Table(stretches.scores),
-    Table(requirements.of_run),
-    Table(targets, on=PAGE | PAPER, paper_columns=3, when=lambda run: not run.is_recognition),
+    TablePart(endings, on=NOTEBOOK),
+    TablePart(stretches.scores),
+    TablePart(requirements.of_run),
+    TablePart(targets, on=PAGE | PAPER, paper_columns=3, when=lambda run: not run.is_recognition),
 )
 
 DESCRIPTION = Description[Run](
@@ -210,8 +210,10 @@ DESCRIPTION = Description[Run](
     parts=[
         *_OF_ONE_LOOK,
         *_OVER_TIME,
-        Table(common.reports),
-        Table(lambda run: common.composition(strategies.run_made_of(run)), anchor="composition"),
+        TablePart(common.reports),
+        TablePart(
+            lambda run: common.composition(strategies.run_made_of(run)), anchor="composition"
+        ),
         File("scenario.yaml", common.scenario_yaml),
         File("timeline.csv", timeline_csv),
         File("segments.csv", segments_csv, when=lambda run: run.is_recognition),

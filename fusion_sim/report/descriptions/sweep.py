@@ -20,7 +20,7 @@ from fusion_sim.report.parts import (
     Interactive,
     Picture,
     Remarks,
-    Table,
+    TablePart,
 )
 from fusion_sim.report.strategies import Lineup
 from fusion_sim.report.tables import INTERVALS, TextTable, estimates, with_settings_as_text
@@ -81,8 +81,10 @@ DESCRIPTION = Description[Sweep](
     stem="sweep",
     about=lambda sweep: common.about(sweep, titles.of_sweep(sweep)),
     parts=[
-        Table(requirement_verdicts),
-        Table(lambda s: requirements.by_condition(s.conditions, s.scenario, [*s.keys, "strategy"])),
+        TablePart(requirement_verdicts),
+        TablePart(
+            lambda s: requirements.by_condition(s.conditions, s.scenario, [*s.keys, "strategy"])
+        ),
         Picture("sweep", sweep_figure, on=FOLDER | NOTEBOOK),
         Picture(
             "sweep",
@@ -93,11 +95,11 @@ DESCRIPTION = Description[Sweep](
             alt_text="Heat maps of the means in the table below",
         ),
         Interactive(sweep_view),
-        Table(first_points, on=SCREEN),
-        Table(main_points, on=DETAILS | NOTEBOOK),
-        Table(all_points, on=PAGE | PAPER, anchor="points", paper_columns=2),
+        TablePart(first_points, on=SCREEN),
+        TablePart(main_points, on=DETAILS | NOTEBOOK),
+        TablePart(all_points, on=PAGE | PAPER, anchor="points", paper_columns=2),
         Remarks(remarks),
-        Table(composition, anchor="composition"),
+        TablePart(composition, anchor="composition"),
         File("scenario.yaml", common.scenario_yaml),
         common.CONDITIONS_CSV,
         File("sweep.csv", lambda sweep: table_csv(sweep.table)),

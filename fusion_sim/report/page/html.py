@@ -15,7 +15,7 @@ from fusion_sim.report.descriptions import description_of
 from fusion_sim.report.export.summary import jsonable
 from fusion_sim.report.figures import style
 from fusion_sim.report.figures.rendering import Gallery
-from fusion_sim.report.parts import NOTEBOOK, PAGE, Interactive, Medium, Picture, Table
+from fusion_sim.report.parts import NOTEBOOK, PAGE, Interactive, Medium, Picture, TablePart
 
 _PIXELS_PER_INCH = 96
 
@@ -63,7 +63,7 @@ def _render(template: str, medium: Medium, result: object, gallery: Gallery) -> 
 
 
 def _content(part: Any, result: object, gallery: Gallery) -> Any:
-    if isinstance(part, Table):
+    if isinstance(part, TablePart):
         return part.tables(result)
     if isinstance(part, Picture):
         return _image(part, gallery)

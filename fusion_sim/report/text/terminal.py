@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fusion_sim.experiment.display import Pictured
 from fusion_sim.report.descriptions import description_of
-from fusion_sim.report.parts import DETAILS, SCREEN, Answer, Conclusion, Remarks, Stories, Table
+from fusion_sim.report.parts import DETAILS, SCREEN, Answer, Conclusion, Remarks, Stories, TablePart
 from fusion_sim.report.story import Story
 from fusion_sim.report.tables import Cell, MeanCell, TextTable, narrowed
 from fusion_sim.report.wording import counted, printable, seconds
@@ -34,7 +34,7 @@ def show(result: Pictured, console: Console, *, details: bool = False) -> None:
         match part:
             case Answer():
                 _print_conclusion(part.make(result), console)
-            case Table():
+            case TablePart():
                 _print_tables(part, result, console)
             case Remarks():
                 _print_list("*", part.make(result), console)
@@ -79,7 +79,7 @@ def _print_story(story: Story, console: Console) -> None:
     console.print(_text(story.heading, "bold") + _text(more, "dim"), grid)
 
 
-def _print_tables(part: Table[object], result: object, console: Console) -> None:
+def _print_tables(part: TablePart[object], result: object, console: Console) -> None:
     for table in part.tables(result):
         if part.only_if_it_fits and _width(table) > console.width:
             continue

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from fusion_sim.report.descriptions import description_of
-from fusion_sim.report.parts import PAPER, Description, Table
+from fusion_sim.report.parts import PAPER, Description, TablePart
 from fusion_sim.report.tables import Cell, MeanCell, TextTable, narrowed
 from fusion_sim.report.text.latex_text import escaped
 from fusion_sim.report.wording import printable
@@ -22,7 +22,7 @@ _SHRINK = r"\ifdefined\resizebox\def\fitted{\resizebox{\linewidth}{!}}\else\def\
 
 def file_names(description: Description[Any]) -> list[str]:
     """Of the LaTeX, of the Markdown, and of the LaTeX that a main table leaves over."""
-    has_main = any(isinstance(part, Table) and part.is_main for part in description.parts)
+    has_main = any(isinstance(part, TablePart) and part.is_main for part in description.parts)
     endings = [".tex", ".md", *(["-details.tex"] if has_main else [])]
     return [description.stem + ending for ending in endings]
 
@@ -33,7 +33,7 @@ def files_of(result: object) -> Contents:
     main: list[TextTable] = []
     rest: list[TextTable] = []
     for part in description.parts_on(PAPER, result):
-        if isinstance(part, Table):
+        if isinstance(part, TablePart):
             for table in part.tables(result):
                 (main if part.is_main else rest).extend(narrowed(table, part.paper_columns))
     if not main:
