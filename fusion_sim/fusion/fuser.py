@@ -132,6 +132,8 @@ class Fuser:
         """Classes are heard again when a new stretch begins, or a sensor comes under suspicion."""
         filtered = estimates.stretch.filtered
         anew = filtered.begins[..., None] if filtered and some(filtered.begins) else False
+        if len(self.centre.views) > 1:  # what is out was ruled out without that sensor too
+            return anew
         calm = estimates.suspects is None and not some(self._aside)
         if calm and all(total.erratic is None for total in estimates.totals.values()):
             return anew
