@@ -157,7 +157,14 @@ def difference(metric: str, mean: float, low: float, high: float) -> str:
 
     >>> difference("accuracy", -0.031, -0.04, -0.022)
     '-3.1 points (-4.0 to -2.2)'
+
+    A real difference is never rounded to nothing.
+
+    >>> difference("accuracy", 0.00021, 0.00012, 0.0003)
+    '+0.021 points (+0.012 to +0.03)'
     """
     unit = {"share": " points", "seconds": " s", "number": ""}[metric_of(metric).kind]
     middle, start, end = (digits(metric, value, "+") for value in (mean, low, high))
+    if low * high > 0 and float(middle) == 0:
+        middle, start, end = (f"{value * scale(metric):+.2g}" for value in (mean, low, high))
     return f"{middle}{unit} ({start} to {end})"
