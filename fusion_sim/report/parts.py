@@ -175,6 +175,7 @@ class Description(Generic[R]):
     stem: str
     about: Callable[[R], About]
     parts: Sequence[Part[R]]
+    notes_last: bool = False  # on the page, where the answer is for readers who are not engineers
 
     def parts_on(self, medium: Medium, result: R) -> list[Part[R]]:
         """What a medium shows of a result, in order."""

@@ -13,7 +13,9 @@ from fusion_sim.experiment.designing import designs
 from fusion_sim.experiment.designing.search import Search, every_subset
 from fusion_sim.experiment.designing.suites import Bench
 from fusion_sim.report import RESULT_FILES
-from fusion_sim.report.descriptions.design import recommendation
+from fusion_sim.report.descriptions.design import reasons, recommendation
+from fusion_sim.report.figures.rendering import Gallery
+from fusion_sim.report.page.html import page
 
 SENSORS = [{"detection": d, "price": p} for d, p in ((0.18, 1), (0.18, 2), (0.5, 4))]
 
@@ -109,3 +111,21 @@ def test_a_broken_design_resumes_to_the_same_result(spotters, tmp_path):
     assert resumed.suites.equals(whole.suites) and resumed.declarations.equals(whole.declarations)
     with pytest.raises(InputError, match="the command changed"):
         compare(scenario, **options)
+
+
+def test_the_page_has_its_notes_after_the_charts(spotters):
+    result = design(spotters(SENSORS[2]), runs=20, jobs=1)
+    head, _, body = page(result, Gallery(result)).partition("</header>")
+    assert "`measures`" not in head and 'href="#notes"' in head
+    assert body.index("Price against performance") < body.index("`measures`")
+
+
+def test_a_suite_that_passes_only_on_the_fresh_runs_is_said_to(spotters):
+    passed = design(spotters(SENSORS[2]), runs=60, jobs=1)
+    assert passed.best and "must pass twice" not in " ".join(reasons(passed))
+    first = passed.suites.assign(verdict="undecided", confirmation="")
+    once = replace(passed, best=None, suites=first)
+    assert recommendation(once).startswith("NOT PROVEN")
+    assert "but not on the first runs" in next(reasons(once))
+    never = replace(once, requirements=once.requirements.assign(verdict="undecided"))
+    assert "must pass twice" not in " ".join(reasons(never))

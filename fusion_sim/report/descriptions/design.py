@@ -82,6 +82,7 @@ def _missed_for(design: Design, suite: Mapping[str, Any]) -> str:
 def reasons(design: Design) -> Iterator[str]:
     """How that suite did on each requirement, and what else bears on the choice."""
     scenario, results = design.scenario, design.requirements.to_dict("records")
+    yield from _on_passing_only_once(design)
     told: set[str] = set()  # false declarations are the same for any deadline
     for asked, row in zip(scenario.requirements, results, strict=True):
         timely = requirements.on_timely(scenario, asked, row)
@@ -117,6 +118,16 @@ def reasons(design: Design) -> Iterator[str]:
             f"{_joined(first['sensors'])}, at {first['price']:,.10g}. "
             + (f"The same goes for {counted(more, 'other')}. " if more else "")
             + f"More {'data' if scenario.data else 'runs'} may settle it."
+        )
+
+
+def _on_passing_only_once(design: Design) -> Iterator[str]:
+    """Why a suite is not chosen, although the figures that follow all pass."""
+    passes_now = (design.requirements["verdict"] == "met").all()
+    if design.best is None and passes_now and design.promise.verdict != "broken":
+        yield (
+            "A suite must pass twice. This one passed on the fresh runs below, but not on the "
+            "first runs."
         )
 
 
@@ -264,4 +275,5 @@ DESCRIPTION = Description[Design](
         File("declarations.csv", lambda design: long_table_csv(design.declarations)),
         File("summary.json", summary_json),
     ],
+    notes_last=True,
 )

@@ -119,7 +119,7 @@ def by_condition(table: pd.DataFrame, scenario: Scenario, keys: Sequence[str]) -
     if scenario.requirements:
         names += ["Requirement", "Verdict"]
         headings = ["In time", "False a day" if scenario.traffic else "Falsely declared", *headings]
-    caption = "One recogniser meets them all, and is not told which condition holds."
+    caption = "One recogniser is used in all of them, and is not told which condition holds."
     return TextTable("In each condition", names + headings, rows, caption, names=len(names))
 
 

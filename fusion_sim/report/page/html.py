@@ -54,6 +54,7 @@ def _render(template: str, medium: Medium, result: object, gallery: Gallery) -> 
         .get_template(template)
         .render(
             about=description.about(result),
+            notes_last=description.notes_last,
             sections=sections,
             data=jsonable(view.data) if view else {},
             scripts=view.scripts if view else (),
