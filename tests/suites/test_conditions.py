@@ -190,3 +190,9 @@ def test_a_condition_may_change_the_targets_and_the_traffic(spotters, tmp_path):
     usual, raided = first.conditions.to_dict("records")
     assert raided["targets"] == pytest.approx(2 * usual["targets"], rel=0.2)
     assert raided["false_per_day_high"] == pytest.approx(50 * raided["false_ever_high"])
+
+
+def test_of_suites_that_fail_alike_at_worst_the_closest_is_the_best_elsewhere(spotters):
+    sensors = {"detection": 0.01, "price": 1}, {"detection": 0.9, "price": 2}
+    result = design(spotters(*sensors, conditions=["any_one_down"], budget=2), runs=50, jobs=1)
+    assert result.best is None and result.shown == ("s1",)

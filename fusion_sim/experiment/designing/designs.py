@@ -120,7 +120,7 @@ def design(
         else:
             contest.shortfalls(list(filter(contest.is_affordable, every_subset(prices))))
         best, confirmed = contest.confirm(fresh)
-        shown = best or min(contest.ranked(), key=lambda suite: contest.tried[suite].shortfall)
+        shown = best or min(contest.ranked(), key=lambda suite: contest.tried[suite].distance)
         final = confirmed.get(shown) or contest.bench.try_out([shown], fresh)[0]
     notes = [*store.notes, *final.notes, *on_requirements(final.requirements)]
     if searched:

@@ -46,6 +46,12 @@ class Tried:
         return float(shortfalls(self.requirements).sum()) + (self.promise.verdict == "broken")
 
     @property
+    def distance(self) -> tuple[float, float]:
+        """Orders suites that miss: by their worst condition, and then by all of the conditions."""
+        everywhere = self.requirements if self.conditions.empty else self.conditions
+        return self.shortfall, float(shortfalls(everywhere).sum())
+
+    @property
     def spare(self) -> float:
         """The least by which it clearly exceeds a requirement; negative if it does not."""
         return float((self.requirements["low"] - self.requirements["probability"]).fillna(-1).min())
