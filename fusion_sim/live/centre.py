@@ -24,12 +24,12 @@ from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
 from fusion_sim.live.inbox import Inbox, Report
 from fusion_sim.live.times import PLAIN, Time, tick_of
+from fusion_sim.nodes.given import DOUBT
 from fusion_sim.recogniser.joining import Joiner
 from fusion_sim.recogniser.loop import JointNode
 from fusion_sim.scenes.schedule import QUIET_STEPS
 from fusion_sim.scenes.tracks import Swaps
 
-DOUBT_OF_CERTAINTY = 1e-12  # left on the frame by a mass with none, so total conflict is survived
 MOST_WAITING = 4096  # reports of a target that nobody reads, before they are fused unasked
 MOST_OPEN = 64  # reports that are fused again at every read, before their step is closed
 FADED = 5  # half-lives
@@ -159,7 +159,7 @@ class LiveCentre:
         if mass.frame != frame or mass.shape != ():
             raise InputError(f"a report is one mass on {frame}, not {mass.shape} on {mass.frame}")
         if mass.ignorance() == 0:
-            mass = mass.discount(1 - DOUBT_OF_CERTAINTY)
+            mass = mass.discount(1 - DOUBT)
         focal, weights = mass.decompose()
         worth = replace(centre.reliability.get(sensor, Reliability()), discount=1.0)
         weakened = centre.forgetting.half_life is not None or worth != Reliability()
