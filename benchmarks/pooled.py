@@ -1,12 +1,15 @@
 """The time that `PooledEvidentialKNN` takes, against a peer in the same run.
 
-    python benchmarks/pooled.py satimage.csv
+    python benchmarks/pooled.py satimage.csv [another.csv ...]
 
-Exits with 1 if fitting half of that table takes over three times as long as the SVM's search.
+Each table has numeric features and a `label` column. Half of it is fitted and half predicted.
+Exits with 1 if, on the first table, fitting takes over three times as long as the SVM's search, or
+predicting over five times as long as the tuned SVM.
 """
 
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,49 +17,54 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from fusion_sim.classify import PooledEvidentialKNN
 from fusion_sim.paper.methods import tuned_svm
 
-TARGET = 3.0
+TARGETS = 3.0, 5.0  # for fitting and predicting
 
 
-def fit_and_predict_seconds(model, X, queries, y):
+def seconds(work, *arguments):
     start = time.process_time()
-    model.fit(X, y)
-    fitted = time.process_time()
-    model.predict(queries)
-    return fitted - start, time.process_time() - fitted
+    work(*arguments)
+    return time.process_time() - start
 
 
-def race(title, X, y, peer, rounds):
-    """Print the least times of some alternating rounds, and return the ratio for fitting."""
+def fit_and_predict_seconds(model, X, queries, y, tries):
+    return seconds(model.fit, X, y), min(seconds(model.predict, queries) for _ in range(tries))
+
+
+def race(title, X, y, peers, tries):
+    """Print the times, and return the ratios to the last peer for fitting and predicting."""
     X, queries, y, _ = train_test_split(X, y, test_size=0.5, stratify=y, random_state=0)
     X, queries = map(StandardScaler().fit(X).transform, (X, queries))
-    times = [
-        [fit_and_predict_seconds(model, X, queries, y) for model in (PooledEvidentialKNN(), peer)]
-        for _ in range(rounds)
-    ]
-    ours, theirs = np.min(times, axis=0)
+    ours = np.array(fit_and_predict_seconds(PooledEvidentialKNN(), X, queries, y, tries))
     print(f"{title}: {len(X)} rows, {X.shape[1]} features, {len(set(y))} classes")
-    for step, own, other in zip(("fit", "predict"), ours, theirs, strict=True):
-        print(f"  {step:8}{own:6.2f} s against {other:6.2f} s: {own / other:.2f} times")
-    return ours[0] / theirs[0]
+    print(f"  fit {ours[0]:.2f} s, predict {1e6 * ours[1] / len(queries):.0f} µs a row")
+    for name, peer in peers.items():
+        ratios = ours / fit_and_predict_seconds(peer, X, queries, y, tries)
+        print(f"  over {name}: fit {ratios[0]:.2f}, predict {ratios[1]:.2f}")
+    return ratios
 
 
-def main(path):
-    table = pd.read_csv(path)
-    X, y = table.drop(columns="label"), table["label"]
-    ratio = race("Against the tuned SVM", X, y, tuned_svm(X.shape[1]), rounds=3)
+def main(paths):
+    ratios = []
+    for path in paths:
+        table = pd.read_csv(path)
+        X, y = table.drop(columns="label"), table["label"]
+        ratios.append(race(Path(path).stem, X, y, {"the tuned SVM": tuned_svm(X.shape[1])}, 3))
+    # A search would take minutes here, so the SVM has the middle setting of its grid.
+    peers = {"a random forest": RandomForestClassifier(random_state=0), "one SVM": SVC(C=10)}
     for features in (30, 240):
         X, y = make_classification(14000, features, n_informative=15, n_classes=19, random_state=0)
-        race("Against a random forest", X, y, RandomForestClassifier(random_state=0), rounds=1)
-    return int(ratio > TARGET)
+        race("generated", X, y, peers, 1)
+    return int(np.any(ratios[0] > TARGETS))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
     with threadpool_limits(1):
-        sys.exit(main(sys.argv[1]))
+        sys.exit(main(sys.argv[1:]))

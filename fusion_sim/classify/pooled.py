@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -74,7 +75,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
 
     def __init__(
         self,
-        n_neighbors: int = 48,
+        n_neighbors: int = 32,
         random_state: int | None = 0,
         learn_spaces: bool | Literal["quick"] = True,
         balanced: bool = False,
@@ -150,10 +151,21 @@ class PooledEvidentialKNN(EvidentialClassifier):
         X = X.take(self._columns, axis=1)
         weights = np.empty((len(X), len(self.classes_)))
         for rows in self._batches(np.arange(len(X))):
-            views = _joined([space.scores(X[rows]) for space in self._spaces])
+            views = self._views(X[rows])
             linear = self.discriminant_(X[rows]) if self.discriminant_ else 0.0
             weights[rows] = self._pooled(*views, linear)
         return weights
+
+    def _views(self, X: Floats) -> tuple[Floats, Floats]:
+        """As `_joined` gives them, but skipping the views and spaces whose factors are zero."""
+        scores = np.zeros((len(X), len(self.classes_), *self.view_weights_.shape))
+        for place, space in enumerate(self._spaces):
+            wanted = list(compress(VIEWS, self.view_weights_[place]))
+            if place == 0:
+                scores[:, :, place], nearest = space.scores(X, wanted)
+            elif wanted:
+                scores[:, :, place], _ = space.scores(X, wanted)
+        return scores.reshape(*scores.shape[:2], -1), nearest
 
     def _batches(self, rows: Integers) -> list[Integers]:
         size = max(4 * BLOCK // (len(self.classes_) * self.view_weights_.size), 1)
@@ -195,8 +207,9 @@ class _Space:
             ]
         self.search = NeighbourSearch(_mapped(points, self.linear))
 
-    def scores(self, X: Floats) -> tuple[Floats, Floats]:
-        return view_scores(self.search, self.y, _mapped(self.prepare(X), self.linear), self.k)
+    def scores(self, X: Floats, wanted: list[str]) -> tuple[Floats, Floats]:
+        queries = _mapped(self.prepare(X), self.linear)
+        return view_scores(self.search, self.y, queries, self.k, wanted=wanted)
 
     def held_out(self, rows: Integers) -> tuple[Floats, Floats]:
         scores, nearest = np.empty((len(rows), self.y.max() + 1, len(VIEWS))), np.empty(len(rows))

@@ -18,8 +18,9 @@ def nearest_affine_combination(offsets, ridge):
 
 
 @pytest.mark.parametrize("k", [12, 40], ids=["some rows", "more than the other groups hold"])
-def test_the_views_match_their_definitions(k):
-    library = np.random.default_rng(0).normal(size=(40, 5))
+@pytest.mark.parametrize("features", [5, 50])
+def test_the_views_match_their_definitions(k, features):
+    library = np.random.default_rng(0).normal(size=(40, features))
     y, groups = np.arange(40) % 2, np.arange(40) // 4
     scores, _ = view_scores(NeighbourSearch(library, groups), y, library[:1], k, groups[:1])
 
@@ -83,3 +84,15 @@ def test_rows_beyond_the_pools_sample_are_held_out_too(monkeypatch):
 def test_a_bad_neighbourhood_size_is_named():
     with pytest.raises(ValueError, match="n_neighbors"):
         PooledEvidentialKNN(n_neighbors=0).fit([[0.0], [1.0]], [0, 1])
+
+
+def test_skipping_the_views_whose_factor_is_zero_changes_nothing():
+    X, y = hidden_xor(120, seed=7)
+    node, queries = PooledEvidentialKNN().fit(X, y), hidden_xor(50, seed=8)[0]
+    factors = np.zeros((4, 5))  # the first and the last space have no say
+    factors[1, [0, 2]], factors[2, [1, 4]] = 1, 2
+    node.view_weights_ = factors
+    skipped = node.predict_weights(queries)
+    node.view_weights_ = factors + 1e-15
+    np.testing.assert_allclose(skipped, node.predict_weights(queries), atol=1e-12)
+    assert skipped.max() > 1
