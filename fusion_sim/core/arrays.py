@@ -1,6 +1,6 @@
 """The kinds of array that every package passes around, and records made of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, Self
 
@@ -69,6 +69,11 @@ def first_to_last(array: NDArray[Any]) -> NDArray[Any]:
 def last_to_first(array: NDArray[Any]) -> NDArray[Any]:
     """The inverse of `first_to_last`."""
     return array.transpose(-1, *range(array.ndim - 1))
+
+
+def stacked(arrays: Iterable[NDArray[Any]]) -> NDArray[Any]:
+    """`np.stack`, in a third of the time on the few values of a live estimate."""
+    return np.concatenate([each[None] for each in arrays])
 
 
 def padded(rows: Sequence[Integers], fill: int) -> Integers:

@@ -13,7 +13,7 @@ from fusion_sim.belief import Frame
 from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, first_to_last, places, some
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.fusion.evidence import TIE, Evidence, contour, gaps, singletons
-from fusion_sim.fusion.steps import first_step
+from fusion_sim.fusion.steps import Forkable, first_step
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,15 @@ class _Entries(Columns):
 
 
 @dataclass
-class Accumulator:
-    """The running sums, or maxima, of values that come with reports. A shallow copy is a fork.
+class Accumulator(Forkable):
+    """The running sums, or maxima, of values that come with reports.
 
     Later reports may bring more columns, in which the earlier ones count as zero.
     """
 
     forgetting: Fading
     adds: bool = True
+    brought: Floats | None = None  # (tracks, steps, columns) by each latest step, if no window
     _last: tuple[Integers, Floats] | None = None  # each track's latest tick, and what it held
     _in_window: _Entries | None = None
 
@@ -82,12 +83,13 @@ class Accumulator:
 
         Without a window, all that has come by a step that is `cleared` is dropped.
         """
-        entries = _Entries(reports.track, reports.measured, reports.arrived, values)
         if self.forgetting.window is None:
-            start = first_step(times, entries.track, entries.arrived)
-            totals = self._running(self._placed(entries, start, times), times, self._last, cleared)
+            start = first_step(times, reports.track, reports.arrived)
+            self.brought = self._placed(reports, values, start, times)
+            totals = self._running(self.brought.copy("K"), times, self._last, cleared)
             self._last = times[:, -1], totals[:, -1].copy()
         else:
+            entries = _Entries(reports.track, reports.measured, reports.arrived, values)
             if (held := self._in_window) is not None:
                 held = replace(held, values=widened(held.values, values.shape[1]))
                 entries = _Entries.joined([held, entries])
@@ -102,25 +104,27 @@ class Accumulator:
         self, entries: _Entries, start: Integers, stop: Integers, times: Integers
     ) -> Floats:
         """Each entry is held from step `start` up to, but not including, step `stop`."""
+        values = entries.values
         if self.adds:
-            changes = self._placed(entries, start, times) - self._placed(entries, stop, times)
-            return snapped(self._running(changes, times, None), entries.values)
+            coming, going = (self._placed(entries, values, at, times) for at in (start, stop))
+            return snapped(self._running(coming - going, times, None), values)
         # A maximum cannot be undone, so each entry is placed at all its steps.
         rows = np.repeat(np.arange(len(start)), stop - start)
-        return self._placed(entries[rows], stop[rows] - 1 - places(rows), times)
+        return self._placed(entries[rows], values[rows], stop[rows] - 1 - places(rows), times)
 
-    def _placed(self, entries: _Entries, steps: Integers, times: Integers) -> Floats:
+    def _placed(
+        self, reports: Evidence | _Entries, values: Floats, steps: Integers, times: Integers
+    ) -> Floats:
         """Values joined into (tracks, steps, columns), as aged by the step that they land on."""
-        width, nothing = entries.values.shape[1], 0.0 if self.adds else np.nan
-        if len(steps) and some(beyond := steps >= times.shape[1]):
-            entries, steps = entries[~beyond], steps[~beyond]
-        values = entries.values
+        width, nothing = values.shape[1], 0.0 if self.adds else np.nan
+        if some(beyond := steps >= times.shape[1]):
+            reports, values, steps = reports[~beyond], values[~beyond], steps[~beyond]
         if len(steps) and self.forgetting.half_life is not None:
-            age = times[entries.track, steps] - entries.measured
+            age = times[reports.track, steps] - reports.measured
             values = values * self.forgetting.retained(age)[:, None]
         if times.size == 1:
             return np.asarray(self._join.reduce(values, initial=nothing))[None, None]
-        cells = (entries.track * times.shape[1] + steps) + np.arange(width)[:, None] * times.size
+        cells = (reports.track * times.shape[1] + steps) + np.arange(width)[:, None] * times.size
         placed = np.full(width * times.size, nothing)
         self._join.at(placed, cells.ravel(), values.T.ravel())
         return first_to_last(placed.reshape(width, *times.shape))

@@ -18,21 +18,14 @@ that this target is of each class, the step begins with p ← p · T · (1 − �
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fusion_sim.core.arrays import (
-    Columns,
-    Flags,
-    Floats,
-    Integers,
-    first_to_last,
-    last_to_first,
-    some,
-)
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, some
 from fusion_sim.core.clock import TICKS_PER_SECOND
-from fusion_sim.fusion.steps import first_step
+from fusion_sim.fusion.steps import Forkable, first_step
 
 LATENESS = 32  # estimates: a report that is later than this counts as if it were just this late
 FAINTEST = 1e-130  # of a likelihood or a chance of change: the product of two is still a float
@@ -155,17 +148,14 @@ class Filtered(NamedTuple):
         return np.asarray(np.log(odds + self.changed[view] + FAINTEST**2))
 
 
-class _State(NamedTuple):
-    """Arrays are (..., classes, lanes). A lane is one view of one track."""
-
-    kept: Floats
-    changed: Floats
-    log_kept: Floats  # up to a constant; `kept` itself underflows on a long stretch
-    stretches: Floats  # (..., 1, tracks) how many have ended
+# A state of the filter is an array (4, classes, lanes), where a lane is one view of one track.
+# Its parts are the two chances of `Filtered`; the log of the first, up to a constant, since that
+# chance underflows on a long stretch; and the number of stretches that have ended.
+_KEPT, _CHANGED, _LOG_KEPT, _ENDED = range(4)
 
 
 class _Input(NamedTuple):
-    """What a step brings, in the forms that the filter multiplies by."""
+    """What steps bring, in the forms that the filter multiplies by."""
 
     staying: Floats  # the chance of staying in a class, times its likelihood
     entering: Floats  # the chance of a draw, times the likelihood
@@ -179,11 +169,11 @@ class _Past(NamedTuple):
     end: Integers  # (tracks,)
     draw: Floats  # (1, lanes) its chance; and in further rows, any chances of a swap
     gain: Floats  # (classes, lanes)
-    before: _State
+    before: Floats  # the state
 
 
-class ChangeFilter:
-    """Filters a batch of tracks, in several views at once. A shallow copy is a fork.
+class ChangeFilter(Forkable):
+    """Filters a batch of tracks, in several views at once.
 
     A view is a choice of sensors. All views begin a new stretch when one of the first `deciding`
     finds that a change is more likely than not.
@@ -192,12 +182,12 @@ class ChangeFilter:
     def __init__(self, changes: Changes, tracks: int, views: int = 1, deciding: int = 1) -> None:
         self.changes, self.tracks, self.views, self.deciding = changes, tracks, views, deciding
         self._into = np.ascontiguousarray(changes.drawn.T)
-        nothing = np.zeros((len(changes.rates), views * tracks))
-        even = nothing + 1 / len(nothing)
-        self._state = _State(even, nothing, nothing, np.zeros((1, tracks)))
+        classes = len(changes.rates)
+        self._state = np.zeros((4, classes, views * tracks))
+        self._state[_KEPT] = 1 / classes
         self._past: tuple[_Past, ...] = ()
-        self._gained = nothing  # by the stretch so far
-        self._stretches = self._state.stretches  # as last reported
+        self._gained = np.zeros((classes, views * tracks))  # by the stretch so far
+        self._ended = np.zeros((1, tracks))  # stretches, as last reported
 
     def advance(
         self,
@@ -207,53 +197,55 @@ class ChangeFilter:
         late: Late | None,
         swaps: Floats | None = None,
     ) -> Filtered:
-        """Take the log-likelihoods that arrive in each step, (views, tracks, steps, classes).
+        """Take the log-likelihoods that arrive in each step, (views, steps, classes, tracks).
 
         `times` and the ticks `elapsed` in each step are (tracks, steps). The `late` evidence is
         part of the gains, and is moved to the step in which it was measured. `swaps` are
         (tracks, steps, classes), and are given at every call or at none.
         """
-        steps, classes = gains.shape[2:]
+        _, steps, classes, _ = gains.shape
         # From here on arrays are (steps, rows, lanes). The rows of `draws` are the chance of a
         # draw, and then that of a swap which brings each class.
-        arriving = gains.transpose(2, 3, 0, 1).reshape(steps, classes, -1)
+        arriving = gains.transpose(1, 2, 0, 3).reshape(steps, classes, -1)
         draws = self.changes.chance_of_draw(elapsed.T)[:, None]
         if swaps is not None:
             draws = np.concatenate([draws, swaps.transpose(1, 2, 0)], axis=1)
-        if self.views > 1:
-            draws = np.tile(draws, self.views)
+        draws = self._in_every_view(draws)
         if late is None:
-            states = _stacked(self._run(self._state, self._past, times.T, draws, arriving)[1:])
+            states = self._run(self._state, self._past, times.T, draws, arriving)[1:]
         else:
             states = self._run_with(late, times, draws, arriving)
 
-        counts = np.concatenate([self._stretches[None], states.stretches])
-        begins = counts[1:] != counts[:-1]
+        ended = np.concatenate([self._ended, states[:, _ENDED, 0, : self.tracks]])
+        begins = ended[1:] != ended[:-1]
         gained = self._gained_in_stretch(arriving, begins)
-        self._stretches, self._gained = counts[-1], gained[-1]
+        self._ended, self._gained = ended[-1:], gained[-1]
+        states[:, _LOG_KEPT] -= gained  # which leaves the stretch's prior
         # Back to (views, tracks, steps, classes), with the classes outermost in memory.
-        by_class = np.array([states.kept, states.changed, states.log_kept - gained])
-        by_class = by_class.transpose(2, 0, 3, 1).reshape(classes, 3, self.views, -1, steps)
-        kept, changed, prior = first_to_last(np.ascontiguousarray(by_class))
-        return Filtered(kept, changed, prior, begins[:, 0].T)
+        parts = np.ascontiguousarray(states[:, :_ENDED].transpose(1, 2, 3, 0))
+        parts = parts.reshape(3, classes, self.views, self.tracks, steps).transpose(0, 2, 3, 4, 1)
+        return Filtered(parts[_KEPT], parts[_CHANGED], parts[_LOG_KEPT], begins.T)
 
     def _run(
         self,
-        state: _State,
+        state: Floats,
         earlier: tuple[_Past, ...],
         ends: Integers,
         draws: Floats,
         gains: Floats,
-    ) -> list[_State]:
+    ) -> Floats:
         """The states from this one on, step by step. The filter goes on from the last."""
-        states = [state]
-        for each in zip(*self._inputs(draws, gains), strict=True):
-            states.append(self._step(states[-1], *each))
-        recent = (part[-LATENESS:] for part in (ends, draws, gains, states[:-1]))
-        self._state, self._past = states[-1], (*earlier, *map(_Past, *recent))[-LATENESS:]
-        return states
+        staying, entering, log_staying, swapped = self._inputs(draws, gains)
+        states, steps = [state], range(len(gains))
+        for n in steps:
+            states.append(
+                self._step(states[n], staying[n], entering[n], log_staying[n], swapped[n])
+            )
+        recent = [_Past(ends[n], draws[n], gains[n], states[n]) for n in steps[-LATENESS:]]
+        self._state, self._past = states[-1], (*earlier, *recent)[-LATENESS:]
+        return np.array(states)
 
-    def _run_with(self, late: Late, times: Integers, draws: Floats, gains: Floats) -> _State:
+    def _run_with(self, late: Late, times: Integers, draws: Floats, gains: Floats) -> Floats:
         """The state at each step, on what had arrived by then, each report in its own step.
 
         One pass takes every report in its own step. An estimate for which one had yet to arrive
@@ -265,59 +257,57 @@ class ChangeFilter:
         lags = came + len(past) - first_step(ends, late.track, late.measured)
         counts = (lags > 0) & (came < steps)
         late, came, lags = late[counts], came[counts], np.minimum(lags[counts], LATENESS)
-        if not (lag := int(lags.max(initial=0))):
-            return _stacked(self._run(self._state, past, times.T, draws, gains)[1:])
+        if not len(lags):
+            return self._run(self._state, past, times.T, draws, gains)[1:]
 
-        # A young track has too few steps to go back to, and gets some in which nothing happens.
-        first = past[0].before if past else self._state
-        idle = _Past(ends[:, 0] * 0 - 1, draws[0] * 0, gains[0] * 0, first)
-        past = (idle,) * (lag - len(past)) + past
-        earlier, again = past[:-lag], past[-lag:]
-        draws = np.concatenate([[each.draw for each in again], draws])
-        gains = np.concatenate([[each.gain for each in again], gains])
-        measured = came + lag - lags
-        self._add(gains, came + lag, late, -1)
+        back = max(int((lags - came).max()), 0)  # the past steps that must be taken again
+        earlier, again = past[: len(past) - back], past[len(past) - back :]
+        draws = np.concatenate([*(each.draw[None] for each in again), draws])
+        gains = np.concatenate([*(each.gain[None] for each in again), gains])
+        measured = came + back - lags
+        self._add(gains, came + back, late, -1)
         self._add(gains, measured, late, 1)
-        ends = np.concatenate([[each.end for each in again], times.T])
-        states = _stacked(self._run(again[0].before, earlier, ends, draws, gains))
-        self._unlearn(states, draws, gains.copy(), late, measured, lags)
-        return _State(*(array[lag + 1 :] for array in states))
+        first = again[0].before if again else self._state
+        states = self._run(first, earlier, ends.T[len(earlier) :], draws, gains)
+        self._unlearn(states, draws, gains.copy(), late, measured, lags, reported=back)
+        return states[back + 1 :]
 
     def _unlearn(
         self,
-        states: _State,
+        states: Floats,
         draws: Floats,
         gains: Floats,
         late: Late,
         measured: Integers,
         lags: Integers,
+        reported: int,
     ) -> None:
         """Take each late report out of the `states` between its own step and its arrival.
 
         Each such state is filtered again from before the oldest report that it must not know.
-        State n is the one before step n; the first `lag` steps were reported earlier.
+        State n is the one before step n. The first steps were `reported` in an earlier call.
         """
         lag = int(lags.max())
         depths = np.zeros((len(gains), self.tracks), np.int64)  # the steps to take again
         for age in range(lag):
             depths[measured[lags > age] + age, late.track[lags > age]] = age + 1
-        depths[:lag] = 0
+        depths[:reported] = 0
         step, track = np.nonzero(depths)
+        if not len(step):
+            return
         depth, lane = depths[step, track], track + self.tracks * np.arange(self.views)[:, None]
-        lanes = lane, lane, lane, track[None]  # of each part of a state
-        redone = [
-            _picked(array, step + 1 - depth, at) for array, at in zip(states, lanes, strict=True)
-        ]
+        # With steps and lanes as the last axes, picking from both gives (..., views, picks).
+        by_step = np.moveaxis(states, 0, -2)
+        redone = by_step[..., step + 1 - depth, lane]
         for age in reversed(range(lag)):
-            self._add(gains, measured[lags == age + 1], late[lags == age + 1], -1)
-            due = np.flatnonzero(depth > age)
-            given = (_picked(each, step[due] - age, lane[:, due]) for each in (draws, gains))
-            before = _State(*(_as_one_step(each[..., due]) for each in redone))
-            after = self._step(before, *self._inputs(*map(_as_one_step, given)))
-            for each, values in zip(redone, after, strict=True):
-                each[..., due] = values.reshape(*each.shape[:2], len(due))
-        for array, at, each in zip(states, lanes, redone, strict=True):
-            array[step + 1, :, at] = first_to_last(each)
+            if some(unknown := lags == age + 1):
+                self._add(gains, measured[unknown], late[unknown], -1)
+            due = depth > age
+            at = step[due] - age, lane[:, due]
+            given = (_as_lanes(each.swapaxes(0, 1)[:, *at]) for each in (draws, gains))
+            after = self._step(_as_lanes(redone[..., due]), *self._inputs(*given))
+            redone[..., due] = after.reshape(*after.shape[:2], *at[1].shape)
+        by_step[..., step + 1, lane] = redone
 
     def _add(self, gains: Floats, step: Integers, late: Late, sign: int) -> None:
         for view in range(self.views):
@@ -325,56 +315,55 @@ class ChangeFilter:
             np.add.at(gains.swapaxes(1, 2), (step, lane), sign * late.gain[:, view])
 
     def _inputs(self, draws: Floats, gains: Floats) -> _Input:
-        likelihoods = np.maximum(np.exp(gains - gains.max(axis=1, keepdims=True)), FAINTEST)
-        draws, swaps = draws[:, :1], draws[:, 1:]
+        """From arrays (..., rows, lanes)."""
+        likelihoods = np.maximum(np.exp(gains - gains.max(axis=-2, keepdims=True)), FAINTEST)
+        draws, swaps = draws[..., :1, :], draws[..., 1:, :]
         stays = 1 - draws * self.changes.left[:, None]
         if swaps.size:
-            unswapped = 1 - swaps.sum(axis=1, keepdims=True)
+            unswapped = 1 - swaps.sum(axis=-2, keepdims=True)
             stays, draws, swaps = stays * unswapped, draws * unswapped, swaps * likelihoods
         return _Input(stays * likelihoods, draws * likelihoods, gains + np.log(stays), swaps)
 
     def _step(
-        self, state: _State, staying: Floats, entering: Floats, log_staying: Floats, swapped: Floats
-    ) -> _State:
-        kept = state.kept * staying
-        changed = state.changed * staying + self._into @ (state.kept + state.changed) * entering
-        if swapped.size:
-            changed += swapped
-        unchanged = np.add.reduce(kept, -2, keepdims=True)
-        moved = np.add.reduce(changed, -2, keepdims=True)
-        total = unchanged + moved
-        after = _State(kept / total, changed / total, state.log_kept + log_staying, state.stretches)
-        ends = moved > unchanged
-        return self._with_new_stretches(after, ends) if some(ends) else after
+        self, state: Floats, staying: Floats, entering: Floats, log_staying: Floats, swapped: Floats
+    ) -> Floats:
+        state = state.copy()
+        kept, changed, chances = state[_KEPT], state[_CHANGED], state[:_LOG_KEPT]
+        entered = self._into.dot(kept + changed) * entering
+        kept *= staying
+        changed *= staying
+        changed += entered + swapped if swapped.size else entered
+        state[_LOG_KEPT] += log_staying
+        sums = np.add.reduce(chances, 1)
+        unchanged, moved = sums[_KEPT], sums[_CHANGED]
+        chances /= unchanged + moved
+        if some(ends := moved > unchanged):
+            self._begin_stretches(state, ends)
+        return state
 
-    def _with_new_stretches(self, state: _State, ends: Flags) -> _State:
-        by_view = ends.reshape(*ends.shape[:-1], self.views, -1)
-        ends = np.logical_or.reduce(by_view[..., : self.deciding, :], axis=-2)
-        lanes, both = np.tile(ends, self.views), state.kept + state.changed
-        return _State(
-            np.where(lanes, both, state.kept),
-            np.where(lanes, 0, state.changed),
-            np.where(lanes, np.log(both + FAINTEST**2), state.log_kept),
-            state.stretches + ends,
-        )
+    def _begin_stretches(self, state: Floats, ends: Flags) -> None:
+        """In every view of the tracks on which a deciding view `ends` its stretch."""
+        tracks = np.logical_or.reduce(ends.reshape(self.views, -1)[: self.deciding])
+        if some(lanes := self._in_every_view(tracks)):
+            both = state[_KEPT] + state[_CHANGED]
+            np.copyto(state[_KEPT], both, where=lanes)
+            np.copyto(state[_CHANGED], 0, where=lanes)
+            np.copyto(state[_LOG_KEPT], np.log(both + FAINTEST**2), where=lanes)
+            state[_ENDED] += lanes
 
     def _gained_in_stretch(self, gains: Floats, begins: Flags) -> Floats:
         sums = self._gained + (gains if len(gains) == 1 else gains.cumsum(axis=0))
         if not some(begins):
             return sums
         number = np.arange(1, len(gains) + 1)[:, None, None]
-        latest = np.maximum.accumulate(np.tile(begins, self.views) * number)
+        latest = np.maximum.accumulate(self._in_every_view(begins[:, None]) * number)
         return sums - np.take_along_axis(sums, latest - 1, axis=0) * (latest > 0)
 
-
-def _stacked(states: list[_State]) -> _State:
-    return _State(*map(np.array, zip(*states, strict=True)))
-
-
-def _picked(array: Floats, steps: Integers, lanes: Integers) -> Floats:
-    """(classes, views, n) from (steps, classes, lanes), at n steps and (views, n) lanes."""
-    return np.ascontiguousarray(last_to_first(array[steps, :, lanes]))
+    def _in_every_view(self, of_tracks: NDArray[Any]) -> NDArray[Any]:
+        """(..., lanes) from (..., tracks)."""
+        return of_tracks if self.views == 1 else np.concatenate([of_tracks] * self.views, axis=-1)
 
 
-def _as_one_step(picked: Floats) -> Floats:
-    return picked.reshape(1, len(picked), -1)
+def _as_lanes(picked: Floats) -> Floats:
+    """(..., lanes) from (..., views, picks)."""
+    return picked.reshape(*picked.shape[:-2], picked.shape[-2] * picked.shape[-1])

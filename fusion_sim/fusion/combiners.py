@@ -23,7 +23,7 @@ class Opinion:
 
     def discounted(self, further: Floats) -> "Opinion":
         weaker = Opinion(self.frame, self.sets, self.weights, self.discount * further)
-        weaker.undiscounted, weaker.log_plausibility = self.undiscounted, self.log_plausibility
+        weaker.log_plausibility = self.log_plausibility
         return weaker
 
     def mass_of(self, weights: Floats) -> Mass:

@@ -5,13 +5,14 @@ strategy's rule combines the rest, and the time stage allows for a change of cla
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from dataclasses import astuple
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from fusion_sim.belief import Mass
-from fusion_sim.core.arrays import Flags, Floats, Integers, first_to_last, last_to_first, some
+from fusion_sim.core.arrays import Flags, Floats, Integers, first_to_last, some, stacked
 from fusion_sim.fusion.centre import Centre, Sensors
 from fusion_sim.fusion.changes import Filtered
 from fusion_sim.fusion.combiners import Combination, Opinion, conflict_between
@@ -38,12 +39,32 @@ class Stretch(NamedTuple):
     views: Mapping[Sensors, int] = {}  # the places of those that the filter has
 
 
-class Estimates:
-    """The centre's view of targets, over any leading axes. Each part is computed when first read.
+def giving_way(alone: Floats, together: Floats, looks: Floats, sound: Flags) -> Floats:
+    """(sources, ...) what the sources count for, of which the last is the joint node.
 
-    `shared` holds, by source, the opinions that other centres have formed on the same totals, and
-    takes this one's.
+    Each sensor goes over from its worth `alone` to that `together` with the joint node, for the
+    share of its `looks` that this node has read. It reads a faulty sensor's features too, so it is
+    heard only where all are `sound`.
     """
+    share = np.minimum(sound * looks[-1] / np.maximum(looks, TIE), 1)
+    worth: Floats = share * together
+    worth[:-1] += (1 - share[:-1]) * alone
+    return worth
+
+
+def side_by_side(sources: Mapping[str, Reliability], axes: int) -> Reliability:
+    """The worth of all the sources at once, for arrays (sources, ...) with so many further axes."""
+    return _side_by_side(tuple(sources.values()), axes)
+
+
+@lru_cache(maxsize=256)
+def _side_by_side(sources: tuple[Reliability, ...], axes: int) -> Reliability:
+    by_field = np.array([astuple(each) for each in sources]).T
+    return Reliability(*by_field.reshape(*by_field.shape, *[1] * axes))
+
+
+class Estimates:
+    """The centre's view of targets, over any leading axes. Parts are computed when first read."""
 
     def __init__(
         self,
@@ -51,16 +72,14 @@ class Estimates:
         totals: Mapping[str, Total],
         stretch: Stretch | None = None,
         folded: Folded | None = None,
-        shared: Mapping[str, dict[Reliability, Opinion]] | None = None,
     ) -> None:
-        self.centre, self.sensors = centre, centre.sensors
+        self.centre, self.sensors, self.folded = centre, centre.sensors, folded
         self.totals = {sensor: totals[sensor] for sensor in self.sensors}
         self.stretch = stretch or Stretch(np.ones(totals[self.sensors[0]].looks.shape))
-        self._of_sources, self._folded, self._shared = totals, folded, shared or {}
-
-    @property
-    def folded(self) -> Folded | None:
-        return self._folded
+        self._of_sources = totals
+        self._to_blame = sensors_are_to_blame(self.totals.values())
+        self._sound_totals = [each.without_suspect(self._to_blame) for each in self.totals.values()]
+        self._worth = side_by_side(centre.reliability, self.stretch.age.ndim)
 
     @property
     def mass(self) -> Mass:
@@ -131,8 +150,8 @@ class Estimates:
     @cached_property
     def conflict(self) -> Floats:
         """(...) Dempster's conflict between the sensors, where the strategy's rule meets them."""
-        if self._folded is not None:
-            return self._folded.conflict
+        if self.folded is not None:
+            return self.folded.conflict
         return conflict_between(list(self.opinions.values()))
 
     @cached_property
@@ -142,9 +161,8 @@ class Estimates:
         The sensors' scales are left out. One that repeats the others has a low scale, yet it is as
         good a witness as they are, and a joint node reads its features in full.
         """
-        scales = np.array([max(each.scale, TIE) for each in self.centre.reliability.values()])
-        unscaled = (self._own_scores.T / scales).T
-        return conflict_removed(unscaled) / self._overlength
+        scales = np.maximum(self._worth.scale, TIE)[..., None]
+        return conflict_removed(self._own_scores / scales) / self._overlength
 
     @cached_property
     def suspects(self) -> Flags | None:
@@ -168,9 +186,10 @@ class Estimates:
             were_sound = (each.looks - each.suspect[..., 0] > 0.5 for each in totals)
             broke = (sound & self._to_blame for sound in were_sound)
             totals = list(map(Total.without_suspect, totals, broke))
-        misfit = np.concatenate([each.misfit[None] for each in totals])
-        looks = np.array([each.looks for each in totals])
-        misfit, looks = (a.sum(0) - a if leaves_out else a.sum(0)[None] for a in (misfit, looks))
+        sums = stacked([each.sums[..., : each.first_weight] for each in totals])
+        of_all = sums.sum(axis=0, keepdims=True)
+        sums = of_all - sums if leaves_out else of_all
+        looks, misfit = sums[..., 0], sums[..., 1:]
         deviations = np.sqrt(np.maximum(looks, 1) * self._overlength)
         return first_to_last(misfit.min(axis=-1) / deviations)
 
@@ -197,41 +216,34 @@ class Estimates:
     @cached_property
     def looks(self) -> Floats:
         """(sensors, ...) the looks that count."""
-        return np.array([each.looks for each in self._sound_totals.values()])
+        return np.array([each.looks for each in self._sound_totals])
 
     @cached_property
     def opinions(self) -> dict[str, Opinion]:
         """Each sensor's say among the sensors alone, before the others' trust in it."""
-        return {s: self._opinion(s, worth) for s, worth in self.centre.reliability.items()}
-
-    def _opinion(self, sensor: str, worth: Reliability) -> Opinion:
-        depends_on_others = self._to_blame is not True and self.totals[sensor].has_suspect
-        formed = {} if depends_on_others else self._shared.get(sensor, {})
-        if worth not in formed:
-            total = self._sound_totals[sensor]
-            formed[worth] = self._scaled(total, worth.factor(total.looks), worth.discount)
-        return formed[worth]
-
-    def _scaled(self, total: Total, factor: Floats, discount: float = 1.0) -> Opinion:
-        return Opinion(self.centre.frame, total.sets, total.weights * factor[..., None], discount)
+        return self._opinions(self._factors)
 
     @cached_property
-    def _sound_totals(self) -> dict[str, Total]:
-        return {s: total.without_suspect(self._to_blame) for s, total in self.totals.items()}
+    def _factors(self) -> Floats:
+        """(sensors, ...) what their weights are multiplied by."""
+        return self._worth.factor(self.looks)
+
+    def _opinions(self, factors: Floats) -> dict[str, Opinion]:
+        frame, opinions = self.centre.frame, {}
+        for index, (sensor, worth) in enumerate(self.centre.reliability.items()):
+            total = self._sound_totals[index]
+            weights = total.weights * factors[index, ..., None]
+            opinions[sensor] = Opinion(frame, total.sets, weights, worth.discount)
+        return opinions
 
     @cached_property
     def _own_status(self) -> Integers:
         return np.array([each.status for each in self.totals.values()])
 
     @cached_property
-    def _to_blame(self) -> Flags | bool:
-        return sensors_are_to_blame(self.totals.values())
-
-    @cached_property
     def _own_scores(self) -> Floats:
         """(sensors, ..., classes)"""
-        by_class = [last_to_first(each.score) for each in self.opinions.values()]
-        return first_to_last(np.stack(by_class, axis=1))
+        return stacked([each.score for each in self.opinions.values()])
 
     @cached_property
     def _overlength(self) -> Floats | float:
@@ -253,13 +265,15 @@ class Estimates:
     @cached_property
     def _of_stretch(self) -> Combination:
         """The rule's combination, as if the class had not changed since the stretch began."""
-        opinions = self._with_joint() if self.centre.joint else self.opinions
-        kept = self.trust if self.centre.judges else None
-        if kept is None and self._outvoted is not None:
-            kept = first_to_last(1.0 - self._outvoted)
-        if kept is not None:
+        if self.centre.joint:
+            opinions = self._with_joint()
+        elif self._outvoted is not None:
+            opinions = self._opinions(self._factors * ~self._outvoted)
+        else:
+            opinions = self.opinions
+        if self.centre.judges:
             opinions = opinions | {
-                sensor: opinions[sensor].discounted(kept[..., index])
+                sensor: opinions[sensor].discounted(self.trust[..., index])
                 for index, sensor in enumerate(self.sensors)
             }
         combined = self._combined(opinions, tuple(opinions))
@@ -269,29 +283,32 @@ class Estimates:
         return combined.with_weights(self.centre.frame, weights)
 
     def _with_joint(self) -> dict[str, Opinion]:
-        """Each sensor gives way to the joint node for the share of its looks that this has read.
-
-        That node reads a faulty sensor's features too, so it is not heard beside one.
-        """
-        joint, totals = self.centre.joint, self._sound_totals
+        """The sensors' opinions beside the joint node, and its own."""
+        joint = self.centre.joint
         assert joint is not None
-        of_joint = self._of_sources[joint.source]
-        heard = of_joint.looks * ~self.status.any(axis=-1)
-        for sensor, total in self.totals.items():
-            if total.has_suspect:  # some of its looks may have been withdrawn
-                heard = heard * (totals[sensor].looks == total.looks)
-        opinions = {}
-        for sensor, alone in self.centre.reliability.items():
-            looks = totals[sensor].looks
-            share = np.minimum(heard / np.maximum(looks, TIE), 1)
-            factor = (1 - share) * alone.factor(looks)
-            factor += share * joint.reliability[sensor].factor(looks)
-            opinions[sensor] = self._scaled(totals[sensor], factor, alone.discount)
-        factor = joint.reliability[joint.source].factor(heard) * (heard > 0)
-        return opinions | {joint.source: self._scaled(of_joint, factor)}
+        of_joint, sound = self._of_sources[joint.source], self.status.max(axis=-1) == 0
+        for total, looks in zip(self.totals.values(), self.looks, strict=True):
+            if total.has_suspect:  # the joint node has read any looks that were withdrawn
+                sound &= looks == total.looks
+        looks = np.concatenate([self.looks, of_joint.looks[None]])
+        together = self._worth_of_sources.factor(looks)
+        factors = giving_way(self._factors, together, looks, sound)
+        if self._outvoted is not None:
+            factors[:-1] *= ~self._outvoted
+        weights = of_joint.weights * factors[-1, ..., None]
+        own = Opinion(self.centre.frame, of_joint.sets, weights, 1.0)
+        return self._opinions(factors) | {joint.source: own}
+
+    @property
+    def _worth_of_sources(self) -> Reliability:
+        """That of the sensors, or of all the sources where a joint node is heard."""
+        if (joint := self.centre.joint) is None:
+            return self._worth
+        in_order = {source: joint.reliability[source] for source in self.centre.sources}
+        return side_by_side(in_order, self.stretch.age.ndim)
 
     def _combined(self, opinions: Mapping[str, Opinion], sources: Sensors) -> Combination:
-        if (folded := self._folded) is not None:
+        if (folded := self.folded) is not None:
             return Combination((), lambda _: folded.mass(sources))
         return self.centre.combiner([opinions[source] for source in sources])
 
@@ -300,12 +317,12 @@ class Estimates:
         """A stretch's prior rests on its first looks, so errors that persist weaken it alike."""
         if (filtered := self.stretch.filtered) is None:
             return filtered
-        worth = self.centre.joint.reliability if self.centre.joint else self.centre.reliability
-        looks = {source: self._of_sources[source].looks for source in worth}
-        together = sum(each.factor(looks[s]) * looks[s] for s, each in worth.items())
-        one_by_one = sum(each.per_look * looks[s] for s, each in worth.items())
-        share = np.minimum((together + TIE) / (one_by_one + TIE), 1)
-        return filtered._replace(prior=filtered.prior * share[..., None])
+        worth = self._worth_of_sources
+        looks = np.array([self._of_sources[source].looks for source in self.centre.sources])
+        together, one_by_one = worth.factor(looks) * looks, worth.per_look * looks
+        share = np.minimum((together.sum(axis=0) + TIE) / (one_by_one.sum(axis=0) + TIE), 1)
+        kept, changed, prior, begins = filtered
+        return Filtered(kept, changed, prior * share[..., None], begins)
 
     def _timed(self, score: Floats, view: Sensors) -> Floats:
         filtered = self._filtered

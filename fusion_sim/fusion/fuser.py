@@ -1,7 +1,6 @@
 """A centre following a batch of tracks: the state that lasts from one estimate to the next."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,12 +10,12 @@ from fusion_sim.core.arrays import Flags, Floats, Integers, blank, some
 from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.centre import Centre, Sensors
 from fusion_sim.fusion.changes import ChangeFilter, Changes, Filtered, Late
-from fusion_sim.fusion.estimates import Estimates, Folded, Stretch
+from fusion_sim.fusion.estimates import Estimates, Folded, Stretch, giving_way
 from fusion_sim.fusion.evidence import TIE, contour
 from fusion_sim.fusion.health import Status
-from fusion_sim.fusion.memory import Memory, sensors_are_to_blame
+from fusion_sim.fusion.memory import Memory, any_heard, sensors_are_to_blame
 from fusion_sim.fusion.periods import Periods
-from fusion_sim.fusion.steps import first_step, latch
+from fusion_sim.fusion.steps import Forkable, count_since, first_step, latch
 from fusion_sim.fusion.stretches import Stretches
 from fusion_sim.scenes.tracks import Swaps
 
@@ -34,12 +33,13 @@ class Findings:
     seen: Flags  # some report of the target has come
 
 
-class Fuser:
+class Fuser(Forkable):
     """Runs a centre's stages on the sources' memories. Decisions change only at active steps."""
 
     def __init__(self, centre: Centre, tracks: int) -> None:
         self.centre = centre
-        self._stretches = Stretches(tracks)
+        self._stretches = Stretches()
+        self._age = np.zeros(tracks)
         self._out = np.zeros((tracks, len(centre.frame)), bool)
         self._unknown = np.zeros(tracks, bool)
         self._seen = np.zeros((tracks, 1), bool)
@@ -52,10 +52,9 @@ class Fuser:
             self._time = _Time(centre, views, tracks)
 
     def fork(self) -> Self:
-        """A copy that can go on without changing this one."""
-        forked = copy(self)
-        forked._stretches, forked._time = copy(self._stretches), self._time and self._time.fork()
-        forked._periods = {view: copy(each) for view, each in self._periods.items()}
+        forked = super().fork()
+        forked._stretches, forked._time = self._stretches.fork(), self._time and self._time.fork()
+        forked._periods = {view: each.fork() for view, each in self._periods.items()}
         return forked
 
     def advance(
@@ -71,42 +70,43 @@ class Fuser:
         Reports that were measured from the tick `awaited` on may be yet to come. The `track`
         of any `swaps` is a row of `times`.
         """
-        centre, estimates = self.centre, self._estimates(memories, times, active, awaited, swaps)
-        heard = np.logical_or.reduce([memory.heard for memory in memories.values()])
+        centre, heard = self.centre, any_heard(memories.values())
         seen = np.logical_or.accumulate(heard, axis=1) | self._seen
-        self._seen, on_time = seen[:, -1:], self._on_time(memories, times)
-        if centre.margins is None or not some(active):
-            in_set, unknown = (_held(each, times) for each in (~self._out, self._unknown))
-            return Findings(estimates, in_set, blank(times.shape, bool), unknown, seen)
+        self._seen = seen[:, -1:]
+        totals, filtered = {source: memory.total for source, memory in memories.items()}, None
+        if self._time is not None:
+            filtered = self._time.advance(memories, times, seen, swaps)
+            totals = self._stretches.advance(memories, filtered.begins)
+        # It is looks that bring risk, so a stretch ages only at estimates that had a report.
+        age = count_since(active & heard, filtered and filtered.begins, self._age)
+        self._age = age[:, -1]
+        stretch = Stretch(age, filtered, self._time.views if self._time else {})
+        estimates = Estimates(centre, totals, stretch, self._folded(memories, times, awaited))
 
-        out = self._ruled_out(estimates, centre.margins, on_time, active)
-        came_back = np.logical_or.reduce(_before(out, self._out) > out, axis=-1)
-        unknown = blank(times.shape, bool)
-        if centre.spots_strangers:
-            strange = (estimates.misfit > centre.misfit_limits + TIE).all(axis=-1)
-            unknown = latch(active & strange, active, self._unknown)
+        on_time = self._on_time(memories, times)
+        out, came_back, unknown = None, blank(times.shape, bool), None
+        if centre.margins is not None and some(active):
+            out = self._ruled_out(estimates, centre.margins, on_time, active)
+            if centre.spots_strangers:
+                strange = (estimates.misfit > centre.misfit_limits + TIE).all(axis=-1)
+                unknown = latch(active & strange, active, self._unknown)
+        if out is None:
+            out = _held(self._out, times)
+        else:
+            came_back = np.logical_or.reduce(_before(out, self._out) > out, axis=-1)
+        if unknown is None:
+            unknown = _held(self._unknown, times)
         self._out, self._unknown = out[:, -1], unknown[:, -1]
         return Findings(estimates, ~out, came_back, unknown, seen)
 
-    def _estimates(
-        self,
-        memories: Mapping[str, Memory],
-        times: Integers,
-        active: Flags,
-        awaited: int,
-        swaps: Swaps | None,
-    ) -> Estimates:
-        folded, filtered = None, None
-        if self._periods:
-            news = {sensor: memory.news for sensor, memory in memories.items()}
-            found = {v: each.advance(news, times, awaited) for v, each in self._periods.items()}
-            folded = Folded(lambda view: found[view][0], found[self.centre.sensors][1])
-        if self._time is not None:
-            filtered = self._time.advance(memories, times, swaps)
-        totals, age = self._stretches.advance(memories, active, filtered and filtered.begins)
-        shared = {s: each.opinions for s, each in memories.items() if totals[s] is each.total}
-        stretch = Stretch(age, filtered, self._time.views if self._time else {})
-        return Estimates(self.centre, totals, stretch, folded, shared)
+    def _folded(
+        self, memories: Mapping[str, Memory], times: Integers, awaited: int
+    ) -> Folded | None:
+        if not self._periods:
+            return None
+        news = {sensor: memory.news for sensor, memory in memories.items()}
+        found = {view: each.advance(news, times, awaited) for view, each in self._periods.items()}
+        return Folded(lambda view: found[view][0], found[self.centre.sensors][1])
 
     def _on_time(self, memories: Mapping[str, Memory], times: Integers) -> Floats | float:
         """Only a sensor's latest looks can show a change, however many it gave before."""
@@ -120,11 +120,16 @@ class Fuser:
 
     def _ruled_out(
         self, estimates: Estimates, margins: Floats, on_time: Floats | float, active: Flags
-    ) -> Flags:
-        """The risk counts a class that is ever dropped, so keeping it out costs none."""
+    ) -> Flags | None:
+        """(tracks, steps, classes), or None where the set plainly stays as it is.
+
+        The risk counts a class that is ever dropped, so keeping it out costs none.
+        """
         counts, leads = active[..., None], estimates.gap <= TIE
-        stays_out, goes_out = estimates.beyond(margins, on_time)
         heard_again = self.centre.reopens or self._retrial(estimates, counts)
+        if heard_again is False and not some(leads == self._out[:, None]):
+            return None  # only leaders are left in the set, and they go on leading
+        stays_out, goes_out = estimates.beyond(margins, on_time)
         returns = leads if heard_again is False else leads | (~stays_out & heard_again)
         return latch(goes_out & ~leads & counts, returns & counts, self._out)
 
@@ -145,7 +150,7 @@ class Fuser:
         return np.asarray(anew | (aside > _before(aside, was)).any(axis=-1, keepdims=True))
 
 
-class _Time:
+class _Time(Forkable):
     """Feeds the filter of changes with each step's evidence, as each view of the sensors has it."""
 
     def __init__(self, centre: Centre, views: list[Sensors], tracks: int) -> None:
@@ -162,52 +167,48 @@ class _Time:
         for index, (sensor, worth) in enumerate(centre.reliability.items()):
             self._worth[:, index] = [worth.per_look * (sensor in view) for view in views]
         if joint := centre.joint:
-            self._worth[0, -1] = joint.reliability[joint.source].per_look
+            self._together = np.array([joint.reliability[s].per_look for s in centre.sources])
+            self._worth[0, -1] = self._together[-1]
         self._latest = np.full((tracks, 1), NEVER)  # the last step, once a track has had a look
 
     def fork(self) -> Self:
-        forked = copy(self)
-        forked._filter = copy(self._filter)
+        forked = super().fork()
+        forked._filter = self._filter.fork()
         return forked
 
     def advance(
-        self, memories: Mapping[str, Memory], times: Integers, swaps: Swaps | None
+        self, memories: Mapping[str, Memory], times: Integers, seen: Flags, swaps: Swaps | None
     ) -> Filtered:
-        own = [memories[source] for source in self.centre.sources]
-        to_blame = sensors_are_to_blame(memories[s].total for s in self.centre.sensors)
-        gained = np.array([memory.gained(to_blame) for memory in own])
-        looks, scores = gained[:, 0], gained[:, 1:]  # (sources, [classes,] tracks, steps)
-        gains = (self._worth @ scores.reshape(len(own), -1)).reshape(-1, *scores.shape[1:])
-        if self.centre.joint is not None:
-            gains[0] = self._with_joint(own, looks, scores)
-
-        heard = np.logical_or.reduce([memory.total.looks > 0 for memory in own])
-        clock = np.concatenate([self._latest, np.where(heard, times, NEVER)], axis=1)
+        centre, own = self.centre, [memories[source] for source in self.centre.sources]
+        to_blame = sensors_are_to_blame([memories[sensor].total for sensor in centre.sensors])
+        clock = np.concatenate([self._latest, np.where(seen, times, NEVER)], axis=1)
         self._latest, elapsed = clock[:, -1:], np.maximum(times - clock[:, :-1], 0)
-        late = self._late(own, times, to_blame)
-        chances = (
-            swap_chances(self.centre, swaps, times, elapsed > 0) if self.centre.mixes else None
-        )
-        return self._filter.advance(gains.transpose(0, 2, 3, 1), times, elapsed, late, chances)
+        chances = swap_chances(centre, swaps, times, elapsed > 0) if centre.mixes else None
+        gains, late = self._gains(own, to_blame), self._late(own, to_blame)
+        return self._filter.advance(gains, times, elapsed, late, chances)
 
-    def _with_joint(self, memories: list[Memory], looks: Floats, scores: Floats) -> Floats:
-        """A sensor gives way to the joint node in the steps in which that is heard."""
-        joint, alone = self.centre.joint, self._worth[0, :, None, None]
-        assert joint is not None
-        sound = np.logical_and.reduce([memory.total.status <= 0 for memory in memories])
-        share = np.minimum(sound * looks[-1] / np.maximum(looks, 1), 1)
-        together = np.array([joint.reliability[s].per_look for s in self.centre.sources])
-        worth = share * together[:, None, None]
-        worth[:-1] += (1 - share[:-1]) * alone[:-1]
-        return np.asarray(np.einsum("stn,sctn->ctn", worth, scores))
+    def _gains(self, memories: list[Memory], to_blame: Flags | bool) -> Floats:
+        """(views, steps, classes, tracks) the log-likelihoods that each step brings."""
+        gained, by_source = [memory.gained(to_blame) for memory in memories], []
+        for memory, sums in zip(memories, gained, strict=True):
+            weights = sums[..., memory.total.first_weight :]
+            by_source.append(contour(memory.frame, memory.total.sets, weights).transpose(1, 2, 0))
+        scores = np.array(by_source)
+        gains = self._worth.dot(scores.reshape(len(scores), -1)).reshape(-1, *scores.shape[1:])
+        if self.centre.joint is not None:
+            looks = np.array([sums[..., 0] for sums in gained])
+            sound = np.logical_and.reduce([memory.total.status <= 0 for memory in memories])
+            alone, together = self._worth[0, :-1, None, None], self._together[:, None, None]
+            gains[0] = np.einsum("stn,snct->nct", giving_way(alone, together, looks, sound), scores)
+        return np.asarray(gains)
 
-    def _late(self, memories: list[Memory], times: Integers, to_blame: Flags | bool) -> Late | None:
+    def _late(self, memories: list[Memory], to_blame: Flags | bool) -> Late | None:
         parts = []
-        for memory, worth in zip(memories, self._worth.T, strict=True):
+        for index, memory in enumerate(memories):
             for reports in memory.late(to_blame):
                 scores = contour(self.centre.frame, reports.sets, reports.weights)
                 timing = reports.track, reports.measured, reports.arrived
-                parts.append(Late(*timing, worth[:, None] * scores[:, None]))
+                parts.append(Late(*timing, self._worth[:, index, None] * scores[:, None]))
         return Late.joined(parts) if parts else None
 
 

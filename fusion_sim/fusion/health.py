@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from fusion_sim.core.arrays import Flags, Floats, Integers, blank, places, some
 from fusion_sim.fusion.accumulation import widened
 from fusion_sim.fusion.evidence import Evidence
-from fusion_sim.fusion.steps import bounded_sum, first_step, latch
+from fusion_sim.fusion.steps import Forkable, bounded_sum, first_step, latch
 from fusion_sim.fusion.thresholds import conformal_quantile
 
 SLACK = 0.75  # deviations of misfit that a look may have for nothing
@@ -122,8 +122,8 @@ class _Worst(NamedTuple):
         return _Worst(self.reports + count, self.level + rise, repeats, signatures)
 
 
-class Monitor:
-    """Watches one sensor in a batch of tracks. A shallow copy is a fork.
+class Monitor(Forkable):
+    """Watches one sensor in a batch of tracks.
 
     A trial costs as much for one report as for hundreds. So reports that cannot set the sensor
     aside are let through, and tried later together with the first that could.

@@ -1,22 +1,18 @@
 """What the centre holds of one sensor: in a batch, in a replay and live alike."""
 
 from collections.abc import Iterable, Iterator
-from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import cached_property, reduce
+from typing import Self
 
 import numpy as np
 
 from fusion_sim.belief import Frame
-from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, blank, last_to_first, some
-from fusion_sim.core.clock import NEVER
+from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, blank, some
 from fusion_sim.fusion.accumulation import Accumulation, Accumulator, Fading, snapped
-from fusion_sim.fusion.combiners import Opinion
-from fusion_sim.fusion.evidence import Evidence, Sets, contour
+from fusion_sim.fusion.evidence import Evidence, Sets
 from fusion_sim.fusion.health import Health, Monitor, Status
-from fusion_sim.fusion.reliability import Reliability
-from fusion_sim.fusion.steps import first_step
+from fusion_sim.fusion.steps import Forkable, first_step
 
 
 @dataclass(frozen=True)
@@ -24,17 +20,36 @@ class Total(Columns):
     """One sensor's accumulated evidence, over any leading axes."""
 
     sets: Sets
-    weights: Floats  # (..., sets)
-    looks: Floats  # (...) the reports behind it, each counted as far as it is remembered
-    misfit: Floats  # (..., classes)
+    sums: Floats  # (..., 1 + classes + sets) the looks, the misfit and the weights
     status: Integers  # (...) a `Status`, or IN_DOUBT
-    suspect: Floats  # (..., 1 + classes + sets) the looks, misfit and weights while it was erratic
+    suspect: Floats  # the part of those sums that came while it was erratic
+
+    @property
+    def looks(self) -> Floats:
+        """(...) the reports behind it, each counted as far as it is remembered."""
+        return self.sums[..., 0]
+
+    @property
+    def misfit(self) -> Floats:
+        """(..., classes)"""
+        return self.sums[..., 1 : self.first_weight]
+
+    @property
+    def weights(self) -> Floats:
+        """(..., sets)"""
+        return self.sums[..., self.first_weight :]
+
+    @property
+    def first_weight(self) -> int:
+        """The column of `sums` at which the weights begin."""
+        return int(self.sums.shape[-1]) - len(self.sets)
 
     @cached_property
     def erratic(self) -> Flags | None:
         """(...) where that is its status, if anywhere."""
-        erratic: Flags = self.status == Status.ERRATIC.value
-        return erratic if some(erratic) else None
+        if some(self.status) and some(erratic := self.status == Status.ERRATIC.value):
+            return np.asarray(erratic)
+        return None
 
     @cached_property
     def has_suspect(self) -> bool:
@@ -43,9 +58,15 @@ class Total(Columns):
     def without_suspect(self, where: Flags | bool) -> Self:
         if not self.has_suspect:
             return self
-        looks, misfit, weights = _parts(self.suspect * np.asarray(where)[..., None], self.sets)
-        weights = snapped(self.weights - weights, weights)
-        return replace(self, weights=weights, looks=self.looks - looks, misfit=self.misfit - misfit)
+        taken = self.suspect if where is True else self.suspect * np.asarray(where)[..., None]
+        sound = replace(self, sums=self.sums - taken)
+        sound.weights[:] = snapped(sound.weights, taken[..., self.first_weight :])
+        return sound
+
+    def with_weights(self, weights: Floats) -> Self:
+        changed = replace(self, sums=self.sums.copy("K"))
+        changed.weights[:] = weights
+        return changed
 
 
 def sensors_are_to_blame(totals: Iterable[Total]) -> Flags | bool:
@@ -67,17 +88,13 @@ class Retention:
     health: Health | None
 
 
-class Memory:
-    """Takes one sensor's reports as they come. How they are cut into parts changes nothing.
-
-    A shallow copy is a fork, as each part is copied before it is changed.
-    """
+class Memory(Forkable):
+    """Takes one sensor's reports as they come. How they are cut into parts changes nothing."""
 
     times: Integers  # (tracks, steps) the latest
     news: Evidence  # the latest reports that were kept
     heard: Flags  # (tracks, steps) whether a report came
     total: Total  # (tracks, steps) at the latest times
-    opinions: dict[Reliability, Opinion]  # what centres have made of that total, for the others
 
     def __init__(self, frame: Frame, retention: Retention, tracks: int) -> None:
         self.frame, self.accumulation = frame, retention.accumulation
@@ -85,53 +102,57 @@ class Memory:
         self._largest = Accumulator(retention.forgetting, adds=False)
         self._monitor = Monitor(retention.health, tracks) if retention.health else None
         self._forgets = retention.forgetting != Fading()
-        self._started = False
+        self._reached: Integers | None = None  # (tracks,) the last time before the latest ones
+        self._started = self._stayed = False
         self._withdrawn: Evidence | None = None  # the latest; empty, once there have been any
-        nothing = blank((1 + len(frame), tracks, 1))
-        # The running sums of the looks and their scores: of all, and of those that were withdrawn.
-        self._running = self._suspect_running = _Running(nothing, nothing)
 
     def advance(self, news: Evidence, times: Integers) -> None:
         """Go on to `times`, (tracks, steps), by the last of which the `news` have arrived."""
         self.news = news = self.accumulation.keep(self.frame, news)
-        self.heard = _heard(news, times)
-        self._reached = self.times[:, -1] if self._started else np.full(len(times), -NEVER)
-        if not len(news.track) and self._stays_until(times):
-            self._stay(times)
+        self._stayed = not len(news.track) and self._stays_until(times)
+        if self._stayed:
+            if times.shape[1] > 1 or self.times.shape[1] > 1:
+                self.total = self.total[:, np.full(times.shape[1], -1)]
+            self.times, self.heard = times, blank(times.shape, bool)
             return
+        self.heard = _heard(news, times)
+        self._reached = self.times[:, -1] if self._started else None
         status, withdrawn = blank(times.shape, np.int64), None
-        self._sums, self._monitor = copy(self._sums), copy(self._monitor)
         if self._monitor is not None:
+            self._monitor = self._monitor.fork()
             news, withdrawn, status = self._monitor.screen(news, times)
+        self._sums = self._sums.fork()
         sums = self._sums.advance(news, _counted(news), times)
-        self._running = self._running.followed_by(self._scores(sums, news.sets))
         suspect = blank(sums.shape)
         if withdrawn is not None or self._withdrawn is not None:
             self._withdrawn = withdrawn = withdrawn or news[:0]
-            self._suspect = copy(self._suspect)
+            self._suspect = self._suspect.fork()
             suspect = self._suspect.advance(withdrawn, _counted(withdrawn), times)
-            scores = self._scores(suspect, news.sets)
-            self._suspect_running = self._suspect_running.followed_by(scores)
-        looks, misfit, weights = _parts(sums, news.sets)
+        self.news, self.times, self._started = news, times, True
+        self.total = Total(news.sets, sums, status, suspect)
         if not self.accumulation.adds:
-            self._largest = copy(self._largest)
-            weights = self._largest.advance(news, news.weights, times)
-        self.news, self.times, self.opinions, self._started = news, times, {}, True
-        self.total = Total(news.sets, weights, looks, misfit, status, suspect)
+            self._largest = self._largest.fork()
+            self.total = self.total.with_weights(self._largest.advance(news, news.weights, times))
 
     def gained(self, to_blame: Flags | bool) -> Floats:
-        """(1 + classes, tracks, steps) the looks that each step brought, and their summed scores.
+        """What each of the latest steps brought, in the columns of `Total.sums`.
 
-        Those that were withdrawn count against a step at which the sensor is `to_blame`.
+        Reports that were withdrawn count against a step at which the sensor is `to_blame`.
         """
-        if self._withdrawn is None:
-            return self._running.gained
-        return self._running.gained - to_blame * self._suspect_running.gained
+        added, taken = self._sums.brought, self._suspect.brought
+        if self._stayed or added is None:
+            return blank(self.total.sums.shape)
+        return added if taken is None else added - np.asarray(to_blame)[..., None] * taken
 
     def late(self, to_blame: Flags | bool) -> Iterator[Evidence]:
         """The reports in `gained` that may belong to earlier steps; if withdrawn, negated."""
+        if self._stayed:
+            return
         news = self.news
-        if some(delayed := news.measured < np.maximum(news.arrived, self._reached[news.track] + 1)):
+        delayed = news.measured < news.arrived
+        if self._reached is not None:
+            delayed |= news.measured <= self._reached[news.track]
+        if some(delayed):
             yield news[delayed]
         if (withdrawn := self._withdrawn) is not None and len(withdrawn.track):
             step = first_step(self.times, withdrawn.track, withdrawn.arrived)
@@ -142,36 +163,10 @@ class Memory:
         """Whether without news the total stays as it is: nothing fades, or no time has passed."""
         return self._started and not (self._forgets and some(times != self.times[:, -1:]))
 
-    def _stay(self, times: Integers) -> None:
-        last = np.full(times.shape[1], -1)
-        if times.shape[1] > 1 or self.times.shape[1] > 1:
-            self.total, self.opinions = self.total[:, last], {}
-        self.times, self._running = times, self._running.held(last)
-        if self._withdrawn is not None:
-            self._withdrawn, self._suspect_running = self.news, self._suspect_running.held(last)
 
-    def _scores(self, sums: Floats, sets: Sets) -> Floats:
-        looks, _, weights = _parts(sums, sets)
-        return np.concatenate([looks[None], last_to_first(contour(self.frame, sets, weights))])
-
-
-class _Running(NamedTuple):
-    """Running sums along the last axis, with their value before the first of its steps."""
-
-    before: Floats
-    sums: Floats
-
-    @property
-    def gained(self) -> Floats:
-        if self.sums.shape[-1] == 1:
-            return self.sums - self.before
-        return np.diff(self.sums, prepend=self.before)
-
-    def followed_by(self, sums: Floats) -> "_Running":
-        return _Running(self.sums[..., -1:], sums)
-
-    def held(self, last: Integers) -> "_Running":
-        return self.followed_by(self.sums[..., last])
+def any_heard(memories: Iterable[Memory]) -> Flags:
+    """(tracks, steps) whether a report came from any of them."""
+    return reduce(np.logical_or, [memory.heard for memory in memories])
 
 
 def _heard(news: Evidence, times: Integers) -> Flags:
@@ -183,9 +178,3 @@ def _heard(news: Evidence, times: Integers) -> Flags:
 def _counted(reports: Evidence) -> Floats:
     """The columns to sum: ones, whose sum is the number of looks, the misfit and the weights."""
     return np.concatenate([np.ones((len(reports.track), 1)), reports.misfit, reports.weights], 1)
-
-
-def _parts(sums: Floats, sets: Sets) -> tuple[Floats, Floats, Floats]:
-    """The looks, misfit and weights in sums of those columns."""
-    split = sums.shape[-1] - len(sets)
-    return sums[..., 0], sums[..., 1:split], sums[..., split:]

@@ -11,7 +11,7 @@ from fusion_sim.fusion.accumulation import widened
 from fusion_sim.fusion.centre import Centre, Sensors
 from fusion_sim.fusion.combiners import Opinion, conflict_between
 from fusion_sim.fusion.evidence import Evidence, Sets
-from fusion_sim.fusion.steps import first_step
+from fusion_sim.fusion.steps import Forkable, first_step
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class _Period:
     begun: Flags  # whether any has been
 
 
-class Periods:
+class Periods(Forkable):
     """Combines the sensors within each fusion period, and the periods pairwise.
 
     A report belongs to the period in which it was measured. When it arrives late, the work is done
     again from that period on. The running mass need not have weights, so it is discounted for time:
-    by the half-life, or by the chance that the class has been drawn anew. A shallow copy is a fork.
+    by the half-life, or by the chance that the class has been drawn anew.
     """
 
     def __init__(self, centre: Centre, sensors: Sensors, tracks: int) -> None:

@@ -1,8 +1,20 @@
 """Recurrences along the steps of many tracks at once. Each goes on from its state `before`."""
 
+from typing import Self
+
 import numpy as np
 
-from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers, some
+
+
+class Forkable:
+    """Holds the state of a recurrence, whose parts it replaces and never changes in place."""
+
+    def fork(self) -> Self:
+        """A copy that can go on without changing this one."""
+        forked = object.__new__(type(self))
+        forked.__dict__ = self.__dict__.copy()  # in a third of the time of `copy.copy`
+        return forked
 
 
 def first_step(times: Integers, track: Integers, ticks: Integers) -> Integers:
@@ -24,10 +36,29 @@ def latch(on: Flags, off: Flags, before: Flags) -> Flags:
     """
     if on.shape[1] == 1:
         return on | (before[:, None] & ~off)
-    # Each switch is numbered by its step, and is odd if it is on. The latest is the largest.
-    steps = np.arange(2, 2 * on.shape[1] + 2, 2, dtype=np.int32).reshape(-1, *[1] * (on.ndim - 2))
-    latest = np.maximum.accumulate(np.maximum((on | off) * steps + on, before[:, None]), axis=1)
-    return np.asarray(latest & 1, bool)
+    # flag[t] = on[t] | (flag[t − 1] & ~off[t]). With all the tracks end to end, and no flag lasting
+    # into a first step, each pass doubles the number of steps over which a flag has been carried.
+    steps_last = (*range(2, on.ndim), 0, 1)
+    flags, lasts = (each.transpose(steps_last).copy() for each in np.broadcast_arrays(on, ~off))
+    flags[..., 0] |= np.moveaxis(before, 0, -1) & lasts[..., 0]
+    lasts[..., 0] = False
+    in_line, lasts = flags.reshape(-1), lasts.reshape(-1)
+    for reach in _doublings(on.shape[1]):
+        in_line[reach:] |= in_line[:-reach] & lasts[reach:]
+        lasts[reach:] = lasts[reach:] & lasts[:-reach]
+    return flags.transpose(np.argsort(steps_last))
+
+
+def count_since(counted: Flags, restarts: Flags | None, before: Floats) -> Floats:
+    """How many steps, (tracks, steps), have been `counted` after the latest that `restarts`.
+
+    >>> count_since(np.array([[1, 0, 1, 1]], bool), np.array([[0, 0, 1, 0]], bool), np.array([5.0]))
+    array([[6., 6., 0., 1.]])
+    """
+    counts = before[:, None] + (counted if counted.shape[1] == 1 else counted.cumsum(axis=1))
+    if restarts is None or not some(restarts):
+        return counts
+    return counts - np.maximum.accumulate(counts * restarts, axis=1)
 
 
 def bounded_sum(increments: Floats, before: Floats, most: float) -> Floats:
@@ -41,8 +72,13 @@ def bounded_sum(increments: Floats, before: Floats, most: float) -> Floats:
     shift = increments.T.copy()
     bounds = np.zeros((2, *shift.shape))
     bounds[1] = most
-    for reach in (2**power for power in range(max(len(shift) - 1, 0).bit_length())):
+    for reach in _doublings(len(shift)):
         moved = bounds[:, :-reach] + shift[reach:]
         bounds[:, reach:] = np.minimum(np.maximum(moved, bounds[0, reach:]), bounds[1, reach:])
         shift[reach:] = shift[reach:] + shift[:-reach]
     return np.asarray(np.minimum(np.maximum(before + shift, bounds[0]), bounds[1]).T)
+
+
+def _doublings(steps: int) -> list[int]:
+    """1, 2, 4 and so on, below `steps`."""
+    return [2**power for power in range(max(steps - 1, 0).bit_length())]

@@ -18,7 +18,6 @@ from fusion_sim.fusion.centre import Centre
 from fusion_sim.fusion.changes import LATENESS
 from fusion_sim.fusion.evidence import Sets, singletons
 from fusion_sim.fusion.fuser import Findings, Fuser
-from fusion_sim.fusion.health import Status
 from fusion_sim.fusion.live import Estimate
 from fusion_sim.fusion.memory import Memory
 from fusion_sim.fusion.reliability import Reliability
@@ -191,21 +190,8 @@ class LiveCentre:
         final : makes no difference, as the set is decided again if more reports of that time come.
         """
         with self._lock:
-            return self._estimate(*self._findings(target, time))
-
-    def _estimate(self, tick: int, found: Findings) -> Estimate:
-        last = found.estimates
-        kept = zip(self.centre.frame.classes, found.in_set[0, -1], strict=True)
-        statuses = zip(last.sensors, last.status[0, -1].tolist(), strict=True)
-        return Estimate(
-            tick / TICKS_PER_SECOND,
-            last.mass[0, -1],
-            tuple(str(label) for label, is_in in kept if is_in),
-            float(last.conflict[0, -1]),
-            bool(found.unknown[0, -1]),
-            dict(zip(last.sensors, last.trust[0, -1].tolist(), strict=True)),
-            {sensor: Status(status).name.lower() for sensor, status in statuses if status},
-        )
+            tick, found = self._findings(target, time)
+        return Estimate._of(tick / TICKS_PER_SECOND, found)
 
     def drop(self, target: Hashable) -> None:
         """Free all that is held about a target that has gone.
@@ -307,18 +293,18 @@ class LiveCentre:
         closed, inbox = track.closed, track.inbox
         times = np.array([steps if steps[-1:] == [until] else [*steps, until]], np.int64)
         awaited = until - LATENESS * (self._period or TICKS_PER_SECOND)
-        news, joiner = inbox.evidence(until), closed.joiner and copy(closed.joiner)
+        joiner, of_joint = closed.joiner and copy(closed.joiner), {}
         if self._joint is not None and joiner is not None:
             join = self._joint.join
             looks = {s: inbox.looks(s, until, width) for s, width in join.members.items()}
             joined = joiner.advance(looks, times[:, -1], awaited)
-            news[join.name] = self._joint.node.evidence(joined, {})
+            of_joint[join.name] = self._joint.node.evidence(joined, {})
         memories = {}
         for source, before in closed.memories.items():
             memory = track.unchanged.get(source)
             if memory is None or memory.times.tolist() != times.tolist():
-                memory = copy(before)
-                memory.advance(news[source], times)
+                memory = before.fork()
+                memory.advance(of_joint.get(source) or inbox.evidence(source, until), times)
             memories[source] = memory
         fuser = closed.fuser.fork()
         swaps = inbox.swaps and inbox.swaps[inbox.swaps.tick <= until]

@@ -83,20 +83,22 @@ class Inbox:
             now, before = max(now, later), earlier
         return now, now if now - before <= self.leap or now == self.clock else before
 
-    def evidence(self, until: int) -> dict[str, Evidence]:
-        """The reports up to a tick. Those from before the clock count as arriving late."""
-        due: dict[str, list[Report]] = {sensor: [] for sensor in self._columns}
-        for report in self.waiting[: self._count(until)]:
-            due[report.sensor].append(report)
-        return {sensor: self._evidence(sensor, reports) for sensor, reports in due.items()}
+    def evidence(self, sensor: str, until: int) -> Evidence:
+        """A sensor's reports up to a tick. Those from before the clock count as arriving late."""
+        silence = self._silence[sensor]
+        if not (reports := self._due(sensor, until)):
+            return silence
+        ticks, _, sets, weights, misfit, signature, _ = zip(*reports, strict=True)
+        if sets.count(silence.sets) < len(sets):
+            weights = tuple(self._laid_out(sensor, reports))
+        measured = np.array(ticks, np.int64)
+        timing = np.zeros(len(ticks), np.int64), measured, np.maximum(measured, self.clock)
+        values = np.array(weights), np.array(misfit), np.array(signature)
+        return Evidence(self._silence[sensor].sets, *timing, *values)
 
     def looks(self, sensor: str, until: int, width: int) -> Reports:
         """Those of one sensor's reports that came with their features."""
-        own = [
-            report
-            for report in self.waiting[: self._count(until)]
-            if report.sensor == sensor and report.features is not None
-        ]
+        own = [report for report in self._due(sensor, until) if report.features is not None]
         measured = np.array([report.tick for report in own], np.int64)
         features = np.array([report.features for report in own]).reshape(-1, width)
         return Reports(0 * measured, measured, np.maximum(measured, self.clock), features)
@@ -113,22 +115,18 @@ class Inbox:
     def _count(self, until: int) -> int:
         return bisect_right(self.waiting, until, key=_TICK)
 
-    def _evidence(self, sensor: str, reports: list[Report]) -> Evidence:
-        silence = self._silence[sensor]
-        if not reports:
-            return silence
-        ticks, _, sets, weights, misfit, signature, _ = zip(*reports, strict=True)
-        if sets.count(silence.sets) < len(sets):
-            columns = self._columns[sensor]
-            places = [[columns.setdefault(each, len(columns)) for each in own] for own in sets]
-            laid_out = np.zeros((len(reports), len(columns)))
-            for row, place, given in zip(laid_out, places, weights, strict=True):
-                row[place] = given
-            weights = tuple(laid_out)
-            silence = self._silence[sensor] = self._no_reports(tuple(columns))
-        measured = np.array(ticks, np.int64)
-        timing = np.zeros(len(ticks), np.int64), measured, np.maximum(measured, self.clock)
-        return Evidence(silence.sets, *timing, *map(np.array, (weights, misfit, signature)))
+    def _due(self, sensor: str, until: int) -> list[Report]:
+        return [each for each in self.waiting[: self._count(until)] if each.sensor == sensor]
+
+    def _laid_out(self, sensor: str, reports: list[Report]) -> Floats:
+        """Their weights, (reports, sets), on all the sets that the sensor has ever spoken of."""
+        columns = self._columns[sensor]
+        places = [[columns.setdefault(each, len(columns)) for each in own.sets] for own in reports]
+        weights = np.zeros((len(reports), len(columns)))
+        for row, place, report in zip(weights, places, reports, strict=True):
+            row[place] = report.weights
+        self._silence[sensor] = self._no_reports(tuple(columns))
+        return weights
 
     def _no_reports(self, sets: Sets) -> Evidence:
         none = blank((0,), np.int64)

@@ -28,7 +28,6 @@ _PACKAGES = tuple(
     for name in ("association", "fusion", "live", "recogniser", "recordings", "scenes")
 )
 _COLLECTIONS = {each.__name__: each for each in (list, tuple, set, frozenset)}
-_CACHES = ("opinions",)  # attributes that are stored empty, and fill again
 
 
 class StateFile:
@@ -106,13 +105,7 @@ class StateFile:
             return [kind, value.name]
         if isinstance(value, tuple):
             return [kind, list(map(self._encode, value))]
-        return [
-            kind,
-            {
-                name: self._encode({} if name in _CACHES else each)
-                for name, each in vars(value).items()
-            },
-        ]
+        return [kind, {name: self._encode(each) for name, each in vars(value).items()}]
 
     def _decode(self, value: Any) -> Any:
         if not isinstance(value, list):

@@ -9,8 +9,8 @@ import numpy as np
 from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, places
 from fusion_sim.core.clock import NEVER
 from fusion_sim.fusion.evidence import Evidence
-from fusion_sim.fusion.memory import Total
-from fusion_sim.fusion.steps import first_step
+from fusion_sim.fusion.memory import Total, any_heard
+from fusion_sim.fusion.steps import count_since, first_step
 from fusion_sim.fusion.stretches import Stretches
 from fusion_sim.nodes import FieldLooks
 from fusion_sim.recogniser.joining import Join, Joiner
@@ -124,9 +124,8 @@ def _hears_of_earlier_class(news: Evidence, scene: Scene) -> Flags:
 class _Surveyor:
     def __init__(self, tracks: int, batch: int, grace: int) -> None:
         self.batch, self.grace = batch, grace
-        self.stretches, self.changed = Stretches(tracks), np.full((tracks, 1), -1)
-        self.of_sources: dict[str, Stretches] = defaultdict(lambda: Stretches(tracks))
-        self.age = np.zeros((tracks, 1))
+        self.stretches: dict[str, Stretches] = defaultdict(Stretches)  # by source
+        self.changed, self.age = np.full((tracks, 1), -1), np.zeros((tracks, 1))
         self.lengths, self.time = Tally({"ticks": np.add}), np.full((tracks, 1), NEVER)
         self.parts: list[tuple[Sampled, dict[str, Total]]] = []
 
@@ -136,25 +135,32 @@ class _Surveyor:
         self.time = seen.times[:, -1:]
         begins = np.diff(truth.changed, prepend=self.changed) > 0
         self.changed = truth.changed[:, -1:]
-        _, age = self.stretches.advance(step.memories, seen.active, begins)
-        totals: dict[str, Total] = {}
-        for source, memory in step.memories.items():
-            anew = begins | _hears_of_earlier_class(memory.news, scene)
-            totals |= self.of_sources[source].advance({source: memory}, seen.active, anew)[0]
+
+        reported = seen.active & any_heard(step.memories.values())
+        age = count_since(reported, begins, self.age[:, 0])
         place = np.minimum(AGES.searchsorted(age), len(AGES) - 2)
-        at = (age != np.hstack([self.age, age[:, :-1]])) & (AGES[place] == age)
-        at, self.age = at & (truth.labels != UNLABELLED), age[:, -1:]
+        just_reached = (AGES[place] == age) & (np.diff(age, prepend=self.age) != 0)
+        self.age = age[:, -1:]
+        at = just_reached & (truth.labels != UNLABELLED)
         if step.findings.estimates.centre.forgets:  # it is never told where a stretch begins
-            totals, at = (
-                {s: m.total for s, m in step.memories.items()},
-                at & scene.settled(self.grace),
-            )
+            totals = {source: memory.total for source, memory in step.memories.items()}
+            at &= scene.settled(self.grace)
+        else:
+            totals = self._of_true_stretches(step, begins)
         track = at.nonzero()[0]
         stretch = np.column_stack([np.full_like(track, self.batch), track, truth.changed[at]])
         sampled = Sampled(
             truth.labels[at], stretch, truth.group[at], age[at], np.diff(AGES)[place[at]]
         )
         self.parts.append((sampled, {source: total[at] for source, total in totals.items()}))
+
+    def _of_true_stretches(self, step: Step[Key], begins: Flags) -> dict[str, Total]:
+        """A source's total also starts anew at a late report about the class before."""
+        totals: dict[str, Total] = {}
+        for source, memory in step.memories.items():
+            anew = begins | _hears_of_earlier_class(memory.news, step.scene)
+            totals |= self.stretches[source].advance({source: memory}, anew)
+        return totals
 
     def survey(self, classes: int) -> Survey:
         rows, changes = self.lengths.rows, np.zeros((classes, classes))

@@ -79,7 +79,7 @@ def test_centres_that_share_memories_each_judge_who_is_to_blame():
         Fuser(watching(*sensors), 1).advance(memories, TIMES, TIMES > 0).estimates.opinions["x"]
         for sensors in ("xyz", "x", "xy")
     )
-    assert not outvoted.weights[0, -1].any() and again is outvoted
+    assert not outvoted.weights[0, -1].any() and (again.weights == outvoted.weights).all()
     assert alone.weights[0, -1] == pytest.approx(far.weights.sum(axis=0))
 
 
