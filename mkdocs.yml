@@ -18,6 +18,8 @@ nav:
       - guide/papers.md
       - guide/suite.md
       - guide/recordings.md
+      - guide/continuous.md
+      - guide/tracks.md
   - Reference:
       - studies.md
       - scenario-reference.md
@@ -29,6 +31,7 @@ nav:
       - suites.md
       - recordings.md
       - recognisers.md
+      - data-sets.md
       - classifiers.md
       - more-classifiers.md
       - belief.md
