@@ -58,6 +58,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
     intercept_ : (C,) a score for each class that does not depend on the neighbours.
     reach_ : the distance, in the first space, within which 99% of held-out rows have a neighbour.
         Evidence is halved at twice that distance.
+    held_out_judged_ : what `judge` gives for each training row, with its group left out.
 
     Examples
     --------
@@ -123,10 +124,9 @@ class PooledEvidentialKNN(EvidentialClassifier):
             self.intercept_ -= np.log(np.bincount(y))
         self.view_weights_ = factors.reshape(-1, len(VIEWS))
         self.reach_ = max(float(np.quantile(nearest, 0.99)), MIN_REACH) if len(rows) else 1.0
-        self._pool_rows, self._pool_weights = (
-            rows,
-            self._pooled(scores, nearest, self._held_out_linear[rows]),
-        )
+        self._pool_rows = rows
+        self._pool_judged = self._pooled(scores, nearest, self._held_out_linear[rows])
+        self.__dict__.pop("held_out_judged_", None)
 
     def _plans(self, X: Floats) -> list[tuple[Callable[[Floats], Floats], Learner | None]]:
         """The first space must keep far queries far, which ranks do not."""
@@ -139,22 +139,35 @@ class PooledEvidentialKNN(EvidentialClassifier):
         return [(z_scores, None), (z_scores, stretched), (ranks, stretched), (z_scores, rotated)]
 
     @cached_property
-    def held_out_weights_(self) -> Floats:
-        weights = np.empty((len(self._place), len(self.classes_)))
-        weights[self._pool_rows] = self._pool_weights
+    def held_out_judged_(self) -> tuple[Floats, Floats]:
+        n = len(self._place)
+        scores, familiarity = np.empty((n, len(self.classes_))), np.empty(n)
+        scores[self._pool_rows], familiarity[self._pool_rows] = self._pool_judged
         for rows in self._batches(np.setdiff1d(self._place, self._pool_rows)):
             views = _joined([space.held_out(rows) for space in self._spaces])
-            weights[rows] = self._pooled(*views, self._held_out_linear[rows])
-        return weights[self._place]
+            scores[rows], familiarity[rows] = self._pooled(*views, self._held_out_linear[rows])
+        return scores[self._place], familiarity[self._place]
+
+    @cached_property
+    def held_out_weights_(self) -> Floats:
+        return weights_of(*self.held_out_judged_)
+
+    def judge(self, X: Floats) -> tuple[Floats, Floats]:
+        """The pooled scores (n, C), and each row's familiarity (n,): 1 near the library, 0 far off.
+
+        Parameters
+        ----------
+        X : (n, features) an array of finite numbers, which is not checked.
+        """
+        X = X.take(self._columns, axis=1)
+        scores, familiarity = np.empty((len(X), len(self.classes_))), np.empty(len(X))
+        for rows in self._batches(np.arange(len(X))):
+            linear = self.discriminant_(X[rows]) if self.discriminant_ else 0.0
+            scores[rows], familiarity[rows] = self._pooled(*self._views(X[rows]), linear)
+        return scores, familiarity
 
     def _weights(self, X: Floats) -> Floats:
-        X = X.take(self._columns, axis=1)
-        weights = np.empty((len(X), len(self.classes_)))
-        for rows in self._batches(np.arange(len(X))):
-            views = self._views(X[rows])
-            linear = self.discriminant_(X[rows]) if self.discriminant_ else 0.0
-            weights[rows] = self._pooled(*views, linear)
-        return weights
+        return weights_of(*self.judge(X))
 
     def _views(self, X: Floats) -> tuple[Floats, Floats]:
         """As `_joined` gives them, but skipping the views and spaces whose factors are zero."""
@@ -171,12 +184,19 @@ class PooledEvidentialKNN(EvidentialClassifier):
         size = max(4 * BLOCK // (len(self.classes_) * self.view_weights_.size), 1)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def _pooled(self, scores: Floats, nearest: Floats, linear: Floats | float) -> Floats:
+    def _pooled(
+        self, scores: Floats, nearest: Floats, linear: Floats | float
+    ) -> tuple[Floats, Floats]:
         total = scores @ self.view_weights_.ravel() + self.linear_weight_ * linear + self.intercept_
         with np.errstate(divide="ignore"):  # 1 / (1 + (nearest / (2·reach))⁸), without overflow
             familiarity = expit(-8 * np.log(nearest / (2 * self.reach_)))
-        weights: Floats = (total - total.min(axis=1, keepdims=True)) * familiarity[:, None]
-        return weights
+        return total, familiarity
+
+
+def weights_of(scores: Floats, familiarity: Floats) -> Floats:
+    """Weights of evidence: each class's lead over the last, damped where the row is unfamiliar."""
+    weights: Floats = (scores - scores.min(axis=1, keepdims=True)) * familiarity[:, None]
+    return weights
 
 
 class _Space:

@@ -5,10 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import pdist
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.validation import require
@@ -62,8 +58,19 @@ def textbook(**given: Any) -> Any:
 
 
 def gaussian_bayes(**given: Any) -> Any:
-    return make_pipeline(StandardScaler(), GaussianNB(**given))
+    from sklearn.naive_bayes import GaussianNB  # slow to import
+
+    return _on_z_scores(GaussianNB(**given))
 
 
 def logistic(**given: Any) -> Any:
-    return make_pipeline(StandardScaler(), LogisticRegression(**{"max_iter": 1000, **given}))
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    return _on_z_scores(LogisticRegression(**{"max_iter": 1000, **given}))
+
+
+def _on_z_scores(model: Any) -> Any:
+    from sklearn.pipeline import make_pipeline  # both are slow to import
+    from sklearn.preprocessing import StandardScaler
+
+    return make_pipeline(StandardScaler(), model)
