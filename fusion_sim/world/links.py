@@ -1,10 +1,6 @@
 """The way to the fusion centre: duplication, a queue, loss, and then delay."""
 
-from collections.abc import Generator
-from functools import lru_cache
-
 import numpy as np
-import simpy
 
 from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
@@ -14,8 +10,6 @@ from fusion_sim.world.looks import Looks
 from fusion_sim.world.streams import Streams
 
 _SPELLS_PER_DRAW = 64
-
-Process = Generator[simpy.Event, None, None]
 
 
 class Carrier:
@@ -106,7 +100,6 @@ class Carrier:
         return down
 
 
-@lru_cache(maxsize=64)
 def departures(offered: tuple[int, ...], service: int, places: int) -> Integers:
     """When each report has been transmitted, or NEVER if it found the queue full.
 
@@ -116,24 +109,12 @@ def departures(offered: tuple[int, ...], service: int, places: int) -> Integers:
     >>> [int(tick) if tick < NEVER else None for tick in departures((0, 0, 0, 5), 5, 1)]
     [5, 10, None, 15]
     """
-    clock = simpy.Environment()
-    channel = simpy.Resource(clock)
-    ticks = [NEVER] * len(offered)
-
-    def transmit(report: int, turn: simpy.resources.resource.Request) -> Process:
-        yield turn
-        yield clock.timeout(service)
-        channel.release(turn)
-        ticks[report] = int(clock.now)
-
-    for report, tick in enumerate(offered):
-        # Finishing every event up to this tick first is what puts departures before arrivals.
-        clock.timeout(tick - clock.now)
-        while clock.peek() <= tick:
-            clock.step()
-        if channel.count + len(channel.queue) <= places:
-            clock.process(transmit(report, channel.request()))
-    clock.run()
-    left = np.array(ticks, dtype=np.int64)
-    left.flags.writeable = False  # runs that share their timing share it, through the cache
-    return left
+    ticks = []
+    free_at = -NEVER  # when all that was accepted so far has left: Lindley's recursion
+    for tick in offered:
+        if free_at - tick > places * service:
+            ticks.append(NEVER)
+        else:
+            free_at = max(free_at, tick) + service
+            ticks.append(free_at)
+    return np.array(ticks, dtype=np.int64)

@@ -6,8 +6,10 @@ Each stream fills one array whose first axis is time, so a longer run starts wit
 
 import hashlib
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -75,36 +77,48 @@ class Streams:
 
     def _rewound(self) -> Iterator[np.random.Generator]:
         # Rewinding one generator is several times quicker than seeding one per track.
-        rng = np.random.Generator(np.random.Philox(0))
-        state = rng.bit_generator.state
-        state["state"]["key"][:] = _words(*self.names)
+        rng = np.random.Generator(np.random.Philox(_ANY_SEED))
+        bits = rng.bit_generator
+        counter = [0, 0, 0, 0]  # NumPy reads lists here in a third of the time that arrays take
+        state = dict(bits.state, buffer=[0, 0, 0, 0])
+        state["state"] = {"key": _words(*self.names), "counter": counter}
         targets = [_words(target)[0] for target in self.targets]
         for run in self.runs:
             for target in targets:
-                state["state"]["counter"][2:] = run, target
-                rng.bit_generator.state = state
+                counter[2:] = run, target
+                bits.state = state
                 yield rng
 
     def uniform(self, *shape: int) -> Floats:
         """Numbers in [0, 1), shaped (runs, targets, *shape)."""
-        return self._stack([rng.random(shape) for rng in self])
+        return self._filled(np.random.Generator.random, shape)
 
     def normal(self, *shape: int) -> Floats:
         """Standard normal numbers, shaped (runs, targets, *shape)."""
-        return self._stack([rng.standard_normal(shape) for rng in self])
+        return self._filled(np.random.Generator.standard_normal, shape)
 
     def chisquare(self, dof: float, *shape: int) -> Floats:
         """Chi-squared numbers, shaped (runs, targets, *shape)."""
-        return self._stack([rng.chisquare(dof, shape) for rng in self])
+        draws = np.array([rng.chisquare(dof, shape) for rng in self])
+        return draws.reshape(len(self.runs), len(self.targets), *shape)
 
     def uniform_at(self, instants: Integers) -> Floats:
         """Numbers in [0, 1), (runs, targets, instants), the same for whoever asks of an instant."""
-        seeds = self._stack([rng.random(1) for rng in self._rewound()]).view(np.uint64)
+        seeds = _first_numbers(self.lasting()).view(np.uint64)
         # Output number `instant` of SplitMix64, which needs none of the outputs before it.
         bits = seeds + instants.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
         return np.asarray(((bits ^ bits >> 31) >> 11) / 2.0**53)
 
-    def _stack(self, draws: list[Floats]) -> Floats:
-        return np.array(draws).reshape(len(self.runs), len(self.targets), *draws[0].shape)
+    def _filled(self, draw: Callable[..., object], shape: tuple[int, ...]) -> Floats:
+        numbers = np.empty((len(self.runs) * len(self.targets), math.prod(shape)))
+        for rng, of_track in zip(self, numbers, strict=True):
+            draw(rng, out=of_track)
+        return numbers.reshape(len(self.runs), len(self.targets), *shape)
+
+
+@lru_cache(maxsize=8)
+def _first_numbers(streams: Streams) -> Floats:
+    """Kept, since every sensor that reads a table asks for the same."""
+    return streams.uniform(1)

@@ -63,7 +63,7 @@ def test_a_full_queue_drops_reports(send):
 
 
 @pytest.mark.parametrize("places", [0, 1, 4])
-def test_the_queue_follows_lindleys_recursion(places):
+def test_the_queue_agrees_with_counting_those_that_wait(places):
     offered = np.sort(np.random.default_rng(places).integers(0, 500, 300)).tolist()
     accepted, expected = [], []
     for tick in offered:
