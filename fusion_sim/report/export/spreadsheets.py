@@ -1,5 +1,7 @@
 """CSV files, in which users' text cannot run as a formula."""
 
+import csv
+import io
 import re
 from collections.abc import Iterator
 
@@ -95,5 +97,6 @@ def categories_csv(run: Run) -> Iterator[bytes]:
 
 def _field(name: str) -> str:
     """A name as a CSV field within a % format."""
-    cell = table_csv(pd.DataFrame({"name": [name]})).decode()
-    return cell.removeprefix("name\n").removesuffix("\n").replace("%", "%%")
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow([inert(name)])
+    return line.getvalue().removesuffix("\n").replace("%", "%%")
