@@ -1,5 +1,6 @@
 """The command line. Scientific libraries are imported inside commands, so `--help` is instant."""
 
+import gc
 import io
 import os
 import signal
@@ -30,3 +31,5 @@ def main() -> None:
     except MemoryError:
         print("error: out of memory; try --jobs 1, or a smaller scenario", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would search all that is left for garbage, just before it ends

@@ -6,7 +6,7 @@ from typing import Annotated
 from rich.console import Console
 from typer import Argument, Option
 
-from fusion_sim.cli import options
+from fusion_sim.cli import options, startup
 from fusion_sim.cli.folders import results_folder
 from fusion_sim.core.errors import InputError
 
@@ -28,6 +28,7 @@ def combine(
     formats: options.Formats = "",
 ) -> None:
     """Combine a table of masses under several rules."""
+    startup.import_report()
     from fusion_sim.workbench.combination import combine_sources, vary_source
     from fusion_sim.workbench.output import COMBINED_FILES, show_fused, write_fused
     from fusion_sim.workbench.sources import read_sources

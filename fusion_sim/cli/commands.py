@@ -62,8 +62,8 @@ def run(
     details: options.Details = False,
 ) -> None:
     """Make one run, tell its story and draw its timeline."""
-    loaded = _load(scenario)
-    startup.import_engine()
+    loaded = startup.read_scenario(scenario)
+    startup.import_report()
     from fusion_sim.experiment import run
 
     work = partial(run, loaded, strategy, seed, number=number, episode=episode, jobs=jobs)
@@ -95,7 +95,7 @@ def compare(
     details: options.Details = False,
 ) -> None:
     """Compare fusion strategies on the same Monte Carlo runs, or rows of a table."""
-    loaded = [_load(each) for each in scenarios]
+    loaded = [startup.read_scenario(each) for each in scenarios]
     startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import compare
 
@@ -127,7 +127,7 @@ def sweep(
 ) -> None:
     """Compare over a grid of settings."""
     grid = options.grid([*vary, *(more or [])])
-    loaded = _load(scenario)
+    loaded = startup.read_scenario(scenario)
     startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import sweep_result
 
@@ -163,7 +163,7 @@ def design(
     details: options.Details = False,
 ) -> None:
     """Find the cheapest suite of sensors that meets the requirements."""
-    loaded = _load(scenario)
+    loaded = startup.read_scenario(scenario)
     startup.start_workers(jobs, scheduler)
     from fusion_sim.experiment import design
 
@@ -201,10 +201,11 @@ def paper(
 @app.command()
 def check(scenario: options.ScenarioName) -> None:
     """Validate a scenario without running it."""
+    loaded = startup.read_scenario(scenario)
     from fusion_sim.recordings import describe
     from fusion_sim.world.choices import check
 
-    world = check(_load(scenario))
+    world = check(loaded)
     subjects = f"{len(world.targets)} target(s)"
     if world.episodes is not None:
         subjects = f"{len(world.episodes)} episodes"
@@ -251,14 +252,6 @@ def schema() -> None:
     from fusion_sim.scenario import json_schema
 
     print(json.dumps(json_schema(), indent=2))
-
-
-def _load(source: str) -> "Scenario":
-    """Called before the slow imports, so that a wrong file is refused at once."""
-    from fusion_sim.scenario import load_scenario
-
-    with waiting("Reading the scenario"):
-        return load_scenario(source)
 
 
 def _carry_out(

@@ -9,9 +9,9 @@ from typer import Argument, Exit, Option
 
 from fusion_sim.cli import options, startup
 from fusion_sim.cli.folders import results_folder
-from fusion_sim.cli.progress import progress_bar, waiting
+from fusion_sim.cli.progress import progress_bar
 from fusion_sim.core.errors import InputError
-from fusion_sim.core.problems import listed
+from fusion_sim.core.problems import counted, listed, printable
 
 STREAM = "-"
 
@@ -26,14 +26,10 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a recogniser.")] = False,
 ) -> None:
     """Fit on all the data, and save a recogniser."""
-    from fusion_sim.scenario import load_scenario
-
-    with waiting("Reading the scenario"):
-        loaded = load_scenario(scenario)
+    loaded = startup.read_scenario(scenario)
     startup.import_engine()
     from fusion_sim.experiment import calibrate
     from fusion_sim.recogniser.saving import require_replaceable
-    from fusion_sim.report.wording import counted, printable
 
     require_replaceable(out)
     if out.exists() and not overwrite:
@@ -79,6 +75,7 @@ def recognise(
         from fusion_sim.cli.stream import follow
 
         raise Exit(0 if follow(live, state) else 2)
+    startup.import_report()
     from fusion_sim.experiment import recognise
     from fusion_sim.recordings.paths import expand
     from fusion_sim.report import show

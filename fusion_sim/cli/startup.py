@@ -3,8 +3,13 @@
 import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from fusion_sim.cli.progress import waiting
 from fusion_sim.parallel.importing import import_for_good, safe_path_for_new_processes
+
+if TYPE_CHECKING:
+    from fusion_sim.scenario import Scenario
 
 
 def keep_freed_memory() -> None:
@@ -15,22 +20,38 @@ def keep_freed_memory() -> None:
     bytes(30_000_000)
 
 
+def read_scenario(source: str) -> "Scenario":
+    """Called before the slow imports, so that a wrong file is refused at once."""
+    with waiting("Reading the scenario"):
+        keep_freed_memory()
+        import_for_good("fusion_sim.scenario")
+        from fusion_sim.scenario import load_scenario
+
+        return load_scenario(source)
+
+
 def import_engine() -> None:
-    """Import what makes results and what writes them."""
+    """Import what makes results."""
     keep_freed_memory()
-    import_for_good("fusion_sim.experiment", "fusion_sim.report")
+    import_for_good("fusion_sim.experiment")
+
+
+def import_report() -> None:
+    """Import what makes results, and what draws and writes them."""
+    import_engine()
+    import_for_good("fusion_sim.report")
 
 
 def start_workers(jobs: int | None, scheduler: str | None) -> None:
-    """As `import_engine`, while the worker processes get ready too."""
+    """As `import_report`, while the worker processes get ready too."""
     from fusion_sim.parallel.workers import Workers
 
     workers = Workers(jobs, scheduler)
     if workers.jobs == 1 or scheduler is not None or _started_a_fork_server():
-        import_engine()
+        import_report()
     else:
         with workers.importing("fusion_sim.experiment"):
-            import_engine()
+            import_report()
 
 
 def _started_a_fork_server() -> bool:

@@ -12,11 +12,11 @@ from typing import BinaryIO
 
 from fusion_sim.core import limits
 from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import printable
 from fusion_sim.live import LiveRecogniser, state
 from fusion_sim.live.records import Record
 from fusion_sim.live.scan_stream import ScanFollower
 from fusion_sim.live.stream import LineWarning, StreamFollower
-from fusion_sim.report.wording import printable
 
 _SAVE_SECONDS, _SAVE_SHARE = 0.2, 0.05  # between saves at least, and of the time at most
 

@@ -1,6 +1,7 @@
-"""What is wrong with a scenario or its table, and where."""
+"""What is wrong with a scenario or its table, and where; and the wording of such messages."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -76,6 +77,25 @@ def listed(names: Sequence[object], most: int = 16) -> str:
     """
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "run"), counted(2000, "run"), counted(2, "class")
+    ('1 run', '2,000 runs', '2 classes')
+    """
+    plural = noun + ("es" if noun.endswith(("s", "ch")) else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def printable(text: object) -> str:
+    r"""Text with its control characters spelt out, so that it cannot steer a terminal.
+
+    >>> print(printable("a\x1b[2Jb"))
+    a\x1b[2Jb
+    """
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
 
 
 def composed(name: str) -> str:

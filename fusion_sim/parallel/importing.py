@@ -2,11 +2,15 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 _SAFE_PATH = "PYTHONSAFEPATH"
+_SELDOM_USED = "scipy.stats"  # scikit-learn imports it, and spends most of its import on that
 
 
 def import_for_good(*modules: str) -> None:
@@ -16,11 +20,38 @@ def import_for_good(*modules: str) -> None:
     """
     gc.disable()
     try:
-        for module in modules:
-            import_module(module)
+        with postponed(_SELDOM_USED):
+            for module in modules:
+                import_module(module)
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def postponed(module: str) -> Iterator[None]:
+    """Meanwhile, `import module` does nothing until a name in that module is used.
+
+    `importlib.util.LazyLoader` cannot do this, since the import statement itself sets it off.
+    """
+    placeholder = ModuleType(module)
+
+    def withdraw() -> None:
+        if sys.modules.get(module) is placeholder:
+            del sys.modules[module]
+
+    def look_up(name: str) -> Any:
+        if name == "__file__":  # `inspect` asks this of every module
+            raise AttributeError(name)
+        withdraw()
+        return getattr(import_module(module), name)
+
+    vars(placeholder)["__getattr__"] = look_up
+    sys.modules.setdefault(module, placeholder)
+    try:
+        yield
+    finally:
+        withdraw()
 
 
 @contextmanager

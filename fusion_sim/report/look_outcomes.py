@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.experiment.studies.classification import TIMELESS
 from fusion_sim.fusion import Status
 from fusion_sim.fusion.evidence import TIE
 from fusion_sim.report import wording
 from fusion_sim.report.tables import TextTable
-from fusion_sim.report.wording import counted, first_few
+from fusion_sim.report.wording import first_few
 
 
 def outcomes(run: Run, most: int) -> TextTable:

@@ -7,11 +7,12 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from fusion_sim.core.arrays import Flags
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Run, Timeline
 from fusion_sim.fusion import TOTAL_CONFLICT, Status
 from fusion_sim.recogniser.decision import OVERRULED, UNDECIDED
 from fusion_sim.report import track_story
-from fusion_sim.report.wording import counted, seconds
+from fusion_sim.report.wording import seconds
 from fusion_sim.scenario import Fault
 
 DISTRUSTED_BELOW = 0.5

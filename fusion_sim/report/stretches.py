@@ -6,11 +6,12 @@ from itertools import groupby
 
 import numpy as np
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Run, Segment, Timeline
 from fusion_sim.report import story, wording
 from fusion_sim.report.story import Line, Story
 from fusion_sim.report.tables import TextTable
-from fusion_sim.report.wording import counted, duration, seconds
+from fusion_sim.report.wording import duration, seconds
 
 _NEARLY_ALL = 0.75  # of a stretch's labels, below which "right" says for how much
 _NAMED_IN_A_ROW = 4  # stretches, in a summary of one line

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Classification, Comparison, Design, Run, Sweep
-from fusion_sim.report.wording import counted, stated_risk
+from fusion_sim.report.wording import stated_risk
 from fusion_sim.scenario import Scenario
 
 

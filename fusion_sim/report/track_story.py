@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Run, Timeline
-from fusion_sim.report.wording import counted
 
 CLOSE = 0.01  # the chance of a swap at one estimate from which it is told and drawn
 _FAINT = 1e-4  # and from which it can bring a class back

@@ -1,7 +1,6 @@
 """How numbers and users' names are written, alike in the terminal, figures and pages."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 
 from fusion_sim.experiment import METRICS
@@ -15,15 +14,6 @@ _HEADLINE_OF_CHANGES = (
 )
 NOT_MEASURED = "n/a"
 _SECONDS_IN = {"d": 86400, "h": 3600, "min": 60, "s": 1}
-
-
-def printable(text: object) -> str:
-    r"""Text with its control characters spelt out, so that it cannot steer a terminal.
-
-    >>> print(printable("a\x1b[2Jb"))
-    a\x1b[2Jb
-    """
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
 
 
 def seconds(time: float) -> str:
@@ -47,16 +37,6 @@ def duration(length: float) -> str:
     count = round(length / _SECONDS_IN[small])
     whole, rest = divmod(count, _SECONDS_IN[large] // _SECONDS_IN[small])
     return f"{whole} {large} {rest} {small}" if rest else f"{whole} {large}"
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun.
-
-    >>> counted(1, "run"), counted(2000, "run"), counted(2, "class")
-    ('1 run', '2,000 runs', '2 classes')
-    """
-    plural = noun + ("es" if noun.endswith(("s", "ch")) else "s")
-    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def a_day(count: float) -> str:

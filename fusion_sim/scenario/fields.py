@@ -140,6 +140,7 @@ class Section(BaseModel):
         allow_inf_nan=False,
         populate_by_name=True,
         use_attribute_docstrings=True,
+        defer_build=True,  # most sections are only ever validated as parts of a whole scenario
         json_schema_extra=_note_shorthands,
     )
     shorthand: ClassVar[str] = ""  # the key that a bare name stands for, as in `node: pooled_knn`

@@ -11,8 +11,7 @@ import pandas as pd
 
 from fusion_sim.belief import Frame, Mass
 from fusion_sim.core.errors import InputError
-from fusion_sim.core.problems import unknown
-from fusion_sim.report.wording import printable
+from fusion_sim.core.problems import printable, unknown
 from fusion_sim.workbench.cells import read_cells
 
 EXAMPLES = {"deng2004": Path(__file__).with_name("deng2004.csv")}

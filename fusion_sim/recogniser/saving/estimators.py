@@ -1,14 +1,16 @@
 """scikit-learn's estimators that have no plain model, which skops stores without pickle."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.tree._tree import TREE_LEAF, Tree
 
 from fusion_sim.core.errors import InputError
 from fusion_sim.recogniser.saving.conversion import Archived, converted, is_convertible
+
+if TYPE_CHECKING:
+    from sklearn.tree._tree import Tree
 
 # Beside what skops itself trusts: the estimators of scikit-learn, and NumPy's arrays.
 ALLOWED = [
@@ -51,8 +53,10 @@ def _require_allowed(data: bytes) -> None:
         raise InputError(f"a node holds {', '.join(others)}, which is not known to load safely")
 
 
-def _trees(value: Any, width: float) -> Iterator[tuple[Tree, float]]:
+def _trees(value: Any, width: float) -> Iterator[tuple["Tree", float]]:
     """Each tree within, and how many features it is given."""
+    from sklearn.tree._tree import Tree  # slow to import
+
     if isinstance(value, Tree):
         yield value, width
     if hasattr(value, "tree_") or hasattr(value, "estimators_"):
@@ -66,8 +70,10 @@ def _trees(value: Any, width: float) -> Iterator[tuple[Tree, float]]:
         yield from _trees(each, width)
 
 
-def _is_sound(tree: Tree, width: float) -> bool:
+def _is_sound(tree: "Tree", width: float) -> bool:
     """Compiled code follows these numbers unchecked, which is why skops does not trust a tree."""
+    from sklearn.tree._tree import TREE_LEAF
+
     if not 0 < tree.node_count <= tree.capacity:
         return False
     splits = np.flatnonzero(tree.children_left != TREE_LEAF)

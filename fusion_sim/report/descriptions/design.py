@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Design
 from fusion_sim.experiment.scoring.metrics import MEETS, promised
 from fusion_sim.experiment.scoring.requirements import INTERVALS, PER_DAY, on_limit, on_time
@@ -29,7 +30,7 @@ from fusion_sim.report.parts import (
     TablePart,
 )
 from fusion_sim.report.tables import TextTable
-from fusion_sim.report.wording import amount, counted, first_few, label, stated_risk
+from fusion_sim.report.wording import amount, first_few, label, stated_risk
 from fusion_sim.scenario import Requirement
 
 _OUTCOMES = {"met": "Pass", "missed": "Fail", "undecided": "Too close to call"}

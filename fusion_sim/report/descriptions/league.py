@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Classification, League
 from fusion_sim.experiment.scoring.significance import LEVEL
 from fusion_sim.report import titles, wording
@@ -106,7 +107,7 @@ def conclusion(league: League) -> Conclusion:
 
 def about(league: League) -> About:
     scenarios = [each.scenario for each in league.comparisons.values()]
-    subtitle = f"{wording.counted(len(scenarios), 'scenario')}, ranked by accuracy"
+    subtitle = f"{counted(len(scenarios), 'scenario')}, ranked by accuracy"
     return About(wording.first_few(list(league.comparisons)), subtitle, "", league.notes, scenarios)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import METRICS, Run, Timeline
 from fusion_sim.report import (
     look_outcomes,
@@ -50,7 +51,7 @@ from fusion_sim.report.tables import (
     NEVER,
     TextTable,
 )
-from fusion_sim.report.wording import counted, first_few
+from fusion_sim.report.wording import first_few
 
 _SCREEN_LINES = 24  # shared between the targets' stories
 _AROUND_A_STORY = 2  # lines: a blank one and the heading

@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from fusion_sim.core.problems import counted
 from fusion_sim.experiment import Design
 from fusion_sim.experiment.scoring.requirements import PER_DAY
 from fusion_sim.report.figures import style
 from fusion_sim.report.figures.requirements import name_unit, plot_declaration_map, plot_declared
 from fusion_sim.report.figures.style import FAINT, INK, MUTED, colour, finish, literal
-from fusion_sim.report.wording import a_day, counted
+from fusion_sim.report.wording import a_day
 from fusion_sim.scenario import Requirement
 from fusion_sim.scenario.conditions import other_conditions
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
-from fusion_sim.report.wording import printable
+from fusion_sim.core.problems import printable
 
 # Okabe and Ito's colours without the yellow, then three of Paul Tol's. Colour is never the only
 # cue: each series also has a marker, and a pair of them repeats only after 90 series.

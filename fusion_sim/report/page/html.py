@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.transforms import Bbox
 
+from fusion_sim.core.problems import counted
 from fusion_sim.report import wording
 from fusion_sim.report.descriptions import description_of
 from fusion_sim.report.export.summary import jsonable
@@ -88,6 +89,6 @@ def _environment() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.globals["inline"] = lambda name: Markup(loader.get_source(environment, name)[0])
-    environment.filters.update(seconds=wording.seconds, counted=wording.counted)
+    environment.filters.update(seconds=wording.seconds, counted=counted)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

@@ -7,7 +7,7 @@ r"""Users' text as LaTeX that prints it as typed, under pdfLaTeX and with no pac
 import re
 import unicodedata
 
-from fusion_sim.report.wording import printable
+from fusion_sim.core.problems import printable
 
 # pdfLaTeX has Greek in mathematics only, and there only the letters that differ from Latin.
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"

@@ -8,12 +8,13 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from fusion_sim.core.problems import counted, printable
 from fusion_sim.experiment.display import Pictured
 from fusion_sim.report.descriptions import description_of
 from fusion_sim.report.parts import DETAILS, SCREEN, Answer, Conclusion, Remarks, Stories, TablePart
 from fusion_sim.report.story import Story
 from fusion_sim.report.tables import Cell, MeanCell, TextTable, narrowed
-from fusion_sim.report.wording import counted, printable, seconds
+from fusion_sim.report.wording import seconds
 
 _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fusion_sim.core.problems import printable
 from fusion_sim.report.descriptions import description_of
 from fusion_sim.report.parts import PAPER, Description, TablePart
 from fusion_sim.report.tables import Cell, MeanCell, TextTable, narrowed
 from fusion_sim.report.text.latex_text import escaped
-from fusion_sim.report.wording import printable
 from fusion_sim.storage.results_folder import Contents
 
 _LONGEST_LINE = 40
