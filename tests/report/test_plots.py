@@ -43,6 +43,20 @@ def test_bands_run_from_belief_to_plausibility(ax, run):
         np.testing.assert_allclose(ax.lines[index].get_ydata(), timeline.probability[:, index])
 
 
+def test_a_class_that_stays_past_its_margin_is_shaded_until_it_goes(ax, run):
+    (timeline,) = run.timelines
+    gap = np.zeros_like(timeline.gap)
+    gap[:, 1] = timeline.times
+    for goes_at, shaded in ((4, []), (7, [(4, 7, 3, 7)])):
+        late = replace(run, timelines=(replace(timeline, gap=gap, in_set=gap < goes_at),))
+        shades = report.plot_gaps(ax, late).collections[2:]
+        boxes = [path.get_extents() for each in shades for path in each.get_paths()]
+        assert [(box.x0, box.x1, box.y0, box.y1) for box in boxes] == shaded
+        keys = [text.get_text() for text in report.timeline_figure(late).legends[0].texts]
+        assert ("margin widened" in keys) == bool(shaded)
+        ax.clear()
+
+
 def test_a_gap_is_marked_where_it_passes_its_own_margin(ax, run):
     assert report.plot_gaps(ax, replace(run, thresholds=np.array([3, 3.5, np.inf]))) is ax
     truck, (_, margins) = ax.lines[1], ax.collections

@@ -25,7 +25,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 # Lengths of ink and of gap, in line widths. Plain dashes are left for limits.
 DASHES = ((), (1, 1.2), (6, 1.5, 1, 1.5), (9, 2), (2.5, 1.2), (5, 1.2, 1, 1.2, 1, 1.2), (1, 3))
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
-SMALL, NORMAL = 8, 9  # points
+SMALL, NORMAL, TICK = 8, 9, 2.5  # points
 _LONGEST_NAME = 28
 
 
@@ -99,7 +99,7 @@ def literal(name: object, longest: int = _LONGEST_NAME) -> str:
 def finish(ax: Axes) -> Axes:
     """Quieten the frame, and give names the fonts that they need."""
     ax.spines[["top", "right"]].set_visible(False)
-    ax.tick_params(labelsize=SMALL, length=2.5, color=MUTED)
+    ax.tick_params(labelsize=SMALL, length=TICK, color=MUTED)
     ax.set_axisbelow(True)
     texts = [ax.title, ax.xaxis.label, ax.yaxis.label, *ax.texts]
     for text in texts[:3]:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import TICKDOWN
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
@@ -33,6 +34,7 @@ _POINTS = 1000  # along a curve
 _MARKS = 70  # along a sensor's row
 _JOINED = 40  # spells of the truth, at most, are drawn as one line
 _LETTER = 0.013  # the share of the time axis that one takes
+_UNSEEN = 0.05  # a difference in gap that is too small to see
 _NONE = "none of these"
 _DOUBTS: dict[str, dict[str, Any]] = {
     "distrusted": {"facecolor": "#f0f0f0", "edgecolor": "#a8a8a8", "hatch": "////"},
@@ -43,6 +45,7 @@ _DOUBTS: dict[str, dict[str, Any]] = {
 _IN_USE: dict[str, Any] = {"facecolor": "#e6f3e6"}
 _FAULT: dict[str, Any] = {"color": "#c1121f", "linewidth": 1.6}
 _MARGIN: dict[str, Any] = {"linewidth": 1, "linestyle": ":"}
+_WIDENED: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
 _TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 1.5))}
 
 
@@ -73,6 +76,11 @@ def plot_gaps(ax: Axes, run: Run, target: str | None = None) -> Axes:
     bounds = np.where(shown & np.isfinite(margins), margins, np.nan)
     lines = [np.column_stack([times, own]) for own in bounds.T]
     ax.add_collection(LineCollection(lines, colors=colours, **_MARGIN))
+    widened = np.logical_or.reduceat(_kept_past_margin(run, timeline), starts)
+    for index in np.flatnonzero(widened.any(axis=0)).tolist():
+        until_it_goes = widened[:, index] | exits[:, index] & np.append(False, widened[:-1, index])
+        depths = np.where(until_it_goes, np.maximum(gaps[:, index], margins[index]), np.nan)
+        ax.fill_between(times, margins[index], depths, color=colour(index), **_WIDENED)
     for index, name in enumerate(run.classes):
         ax.plot(
             times,
@@ -100,6 +108,12 @@ def plot_gaps(ax: Axes, run: Run, target: str | None = None) -> Axes:
     label = "Votes behind the leader" if in_votes else "Gap to the leader"
     ax.set(ylim=(depth, -0.04 * depth), ylabel=label)
     return finish(axis.apply(ax))
+
+
+def _kept_past_margin(run: Run, timeline: Timeline) -> Flags:
+    """(steps, classes) Margins widen while a sensor is silent or in doubt, and on a long track."""
+    margins = np.inf if run.thresholds is None else run.thresholds
+    return np.asarray(timeline.in_set & (timeline.gap > margins + _UNSEEN))
 
 
 def plot_beliefs(ax: Axes, run: Run, target: str | None = None) -> Axes:
@@ -379,11 +393,11 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
         figure.text(x, (top + 0.08) / height, title, size=style.NORMAL + 1, weight="bold")
         for panel, high in zip(panels, heights, strict=True):
             ax = figure.add_axes((x, (top - high) / height, plot_width / width, high / height))
+            ax.set_autoscale_on(False)  # each panel sets its limits
             panel(ax, run, timeline.target)
             ax.yaxis.set_label_coords((0.3 - left) / plot_width, 0.5)
             if panel is not plot_sensors:
-                ax.set_xlabel("")
-                ax.tick_params(labelbottom=False)
+                _without_time_labels(ax)
             top -= high + gap
     title = f"{literal(run.scenario.name)}: {literal(titles.of_run(run), 80)}"
     if len(chosen) < len(run.timelines):
@@ -394,11 +408,24 @@ def timeline_figure(run: Run, targets: Sequence[str] | None = None) -> Figure:
     return figure
 
 
+def _without_time_labels(ax: Axes) -> None:
+    """One line of marks looks like the axis's own ticks, and is drawn in far less time."""
+    start, end = ax.get_xlim()
+    ticks = [tick for tick in ax.xaxis.get_majorticklocs() if start <= tick <= end]
+    look: dict[str, Any] = {"marker": TICKDOWN, "ms": style.TICK, "mew": 0.8, "color": MUTED}
+    ax.plot(
+        ticks, [0] * len(ticks), ls="", transform=ax.get_xaxis_transform(), clip_on=False, **look
+    )
+    ax.xaxis.set_visible(False)
+
+
 def _keys(run: Run, chosen: Sequence[Timeline]) -> dict[str, Artist]:
     """The legend, of only what these targets' panels show."""
     keys: dict[str, Artist] = {}
     if run.thresholds is not None and not run.is_recognition:
         keys["a class's margin"] = Line2D([], [], color=MUTED, **_MARGIN)
+        if any(_kept_past_margin(run, timeline).any() for timeline in chosen):
+            keys["margin widened"] = Patch(color=MUTED, **_WIDENED)
     if any(any(timeline.truth) for timeline in chosen):
         keys["true class"] = Line2D([], [], **_TRUTH)
     keys["favoured (larger: surer)"] = Line2D([], [], color=MUTED, marker="o", ls="", ms=4)
