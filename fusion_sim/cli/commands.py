@@ -17,6 +17,7 @@ from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.plugin_option import WithPlugins
 from fusion_sim.cli.progress import progress_bar, waiting
 from fusion_sim.core.errors import InputError
+from fusion_sim.parallel.importing import kept_for_good
 
 if TYPE_CHECKING:
     from fusion_sim.report.files import Result
@@ -278,7 +279,7 @@ def _carry_out(
             work = partial(work, checkpoint=folder.path / CHECKPOINT, resume=resume)
         with progress_bar() as bar:
             result = work(progress=bar)
-        with waiting("Writing the results"):
+        with waiting("Writing the results"), kept_for_good():
             write_result(result, folder, figure_formats)
     show(result, Console(), details=details)
     if not details:

@@ -12,6 +12,7 @@ from fusion_sim.cli.folders import results_folder
 from fusion_sim.cli.progress import progress_bar
 from fusion_sim.core.errors import InputError
 from fusion_sim.core.problems import counted, listed, printable
+from fusion_sim.parallel.importing import kept_for_good
 
 STREAM = "-"
 
@@ -85,6 +86,7 @@ def recognise(
     inputs = [file, *(path for each in recordings for path in expand(Path(each)))]
     with results_folder(out, title, RESULT_FILES, inputs=inputs, overwrite=overwrite) as folder:
         result = recognise(live, recordings)
-        write_result(result, folder, figure_formats)
+        with kept_for_good():
+            write_result(result, folder, figure_formats)
     show(result, Console(), details=details)
     print(f"Results are in {folder.path}", file=sys.stderr)

@@ -14,15 +14,21 @@ _SELDOM_USED = "scipy.stats"  # scikit-learn imports it, and spends most of its 
 
 
 def import_for_good(*modules: str) -> None:
-    """Import with the garbage collector off, since it would add a fifth to the time.
+    """Import modules as quickly as can be, in a process that is ours."""
+    with kept_for_good(), postponed(_SELDOM_USED):
+        for module in modules:
+            import_module(module)
 
-    Modules stay until the process ends, so later collections are told to skip them too.
+
+@contextmanager
+def kept_for_good() -> Iterator[None]:
+    """What is made meanwhile stays until the process ends, so the garbage collector skips it.
+
+    Modules and figures have so many objects that it would add a tenth or a fifth to their time.
     """
     gc.disable()
     try:
-        with postponed(_SELDOM_USED):
-            for module in modules:
-                import_module(module)
+        yield
     finally:
         gc.freeze()
         gc.enable()

@@ -1,12 +1,9 @@
 """From a figure to the bytes of an image."""
 
-import gc
 import io
 import math
 import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -45,18 +42,5 @@ class Gallery:
     def image(self, picture: Picture[Any], kind: str) -> bytes:
         key = picture.stem, kind
         if key not in self._images:
-            with _collector_paused():
-                self._images[key] = figure_bytes(self.figure(picture), kind)
+            self._images[key] = figure_bytes(self.figure(picture), kind)
         return self._images[key]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A figure has so many objects that searching them for garbage takes a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
