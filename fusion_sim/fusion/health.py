@@ -106,20 +106,28 @@ class Health:
 
 
 class _Worst(NamedTuple):
-    """The most that any track's level and repeats can have come to, after untried reports."""
+    """The most that the tracks' levels and repeats can have come to, after untried reports."""
 
-    reports: int = 0
-    level: float = 0.0
+    levels: list[float]  # by track
+    level: float = 0.0  # the highest that any of them has been
     repeats: int = 0
     signatures: frozenset[float] = frozenset()  # that a further report might repeat
+    reports: int = 0
 
     def after(self, news: Evidence, health: Health) -> "_Worst":
         if not (count := len(news.track)):
             return self
-        rise = sum([each for each in health.surprise(news.misfit).tolist() if each > 0])
+        levels, level = self.levels.copy(), self.level
+        surprises = health.surprise(news.misfit).tolist()
+        for track, surprise, misfit in zip(
+            news.track.tolist(), surprises, news.misfit.tolist(), strict=True
+        ):
+            if any(misfit):  # a report without one is not watched
+                levels[track] = max(levels[track] + surprise, 0)
+                level = max(level, levels[track])
         signatures = self.signatures.union(news.signature.tolist())
         repeats = self.repeats + count - (len(signatures) - len(self.signatures))
-        return _Worst(self.reports + count, self.level + rise, repeats, signatures)
+        return _Worst(levels, level, repeats, signatures, self.reports + count)
 
 
 class Monitor(Forkable):
@@ -137,7 +145,7 @@ class Monitor(Forkable):
         self._erratic = np.zeros(tracks, bool)
         self._on_trial: Evidence | None = None  # the reports since the level was last zero
         self._untried: tuple[Evidence, ...] = ()
-        self._worst = _Worst()
+        self._worst = _Worst([0.0] * tracks)
 
     def screen(self, news: Evidence, times: Integers) -> tuple[Evidence, Evidence | None, Integers]:
         """The reports that are no repeats; any to take back, as arriving when that is known;
@@ -162,9 +170,8 @@ class Monitor(Forkable):
             reports, is_news = reports[order], is_news[order]
         fresh, withdrawn, status = self._try(reports, times)
         level = np.inf if some(self._erratic) else float(self._level.max())
-        self._worst = _Worst(
-            0, level, int(self._repeats.max()), frozenset(self._signature.tolist())
-        )
+        signatures = frozenset(self._signature.tolist())
+        self._worst = _Worst(self._level.tolist(), level, int(self._repeats.max()), signatures)
         self._untried = ()
         kept = fresh & is_news
         return reports if kept.all() else reports[kept], withdrawn, status

@@ -83,8 +83,12 @@ class Coverage:
         uncovered = (age > self.age) * 1.0
         if not some(missing) and not some(uncovered):
             return margins
-        if len(missing) > 1:
-            uncovered = np.maximum(uncovered, np.sort(missing, axis=0)[-2])
+        most = missing[0]
+        for share in missing[1:]:  # for the second largest, as a sort takes ten times as long
+            uncovered, most = (
+                np.maximum(uncovered, np.minimum(most, share)),
+                np.maximum(most, share),
+            )
         # (views, classes, ...), as NumPy is slow over a short last axis.
         wider = np.multiply.outer(_above(self.least, margins), uncovered)
         if len(margins) == 1:  # a set rule with several views allows for a silent sensor itself
