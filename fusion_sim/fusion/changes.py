@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 
 from fusion_sim.core.arrays import Columns, Flags, Floats, Integers, some
 from fusion_sim.core.clock import TICKS_PER_SECOND
+from fusion_sim.fusion.evidence import TIE
 from fusion_sim.fusion.steps import Forkable, first_step
 
 LATENESS = 32  # estimates: a report that is later than this counts as if it were just this late
@@ -188,6 +189,8 @@ class ChangeFilter(Forkable):
         self._past: tuple[_Past, ...] = ()
         self._gained = np.zeros((classes, views * tracks))  # by the stretch so far
         self._ended = np.zeros((1, tracks))  # stretches, as last reported
+        # A first stretch has an even prior, unless some classes are likelier to last than others.
+        self._has_prior = bool(np.ptp(changes.left) > TIE)
 
     def advance(
         self,
@@ -220,7 +223,8 @@ class ChangeFilter(Forkable):
         begins = ended[1:] != ended[:-1]
         gained = self._gained_in_stretch(arriving, begins)
         self._ended, self._gained = ended[-1:], gained[-1]
-        states[:, _LOG_KEPT] -= gained  # which leaves the stretch's prior
+        self._has_prior = self._has_prior or some(begins)
+        states[:, _LOG_KEPT] = states[:, _LOG_KEPT] - gained if self._has_prior else 0
         # Back to (views, tracks, steps, classes), with the classes outermost in memory.
         parts = np.ascontiguousarray(states[:, :_ENDED].transpose(1, 2, 3, 0))
         parts = parts.reshape(3, classes, self.views, self.tracks, steps).transpose(0, 2, 3, 4, 1)

@@ -315,7 +315,7 @@ class Estimates:
     @cached_property
     def _filtered(self) -> Filtered | None:
         """A stretch's prior rests on its first looks, so errors that persist weaken it alike."""
-        if (filtered := self.stretch.filtered) is None:
+        if (filtered := self.stretch.filtered) is None or not some(filtered.prior):
             return filtered
         worth = self._worth_of_sources
         looks = np.array([self._of_sources[source].looks for source in self.centre.sources])

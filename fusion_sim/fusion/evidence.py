@@ -36,7 +36,12 @@ class Evidence(Columns):
 
 def signatures(features: Floats) -> Floats:
     """A number for each look, which a different look has only by a fluke."""
-    return np.asarray((features * np.sqrt(np.arange(2, features.shape[1] + 2) + np.pi)).sum(axis=1))
+    return np.asarray(np.add.reduce(features * _irrationals(features.shape[1]), 1))
+
+
+@lru_cache(maxsize=64)
+def _irrationals(count: int) -> Floats:
+    return np.sqrt(np.arange(2, count + 2) + np.pi)
 
 
 @lru_cache(maxsize=16)
