@@ -266,8 +266,8 @@ class ChangeFilter(Forkable):
 
         back = max(int((lags - came).max()), 0)  # the past steps that must be taken again
         earlier, again = past[: len(past) - back], past[len(past) - back :]
-        draws = np.concatenate([*(each.draw[None] for each in again), draws])
-        gains = np.concatenate([*(each.gain[None] for each in again), gains])
+        draws = np.ascontiguousarray(np.concatenate([*(each.draw[None] for each in again), draws]))
+        gains = np.ascontiguousarray(np.concatenate([*(each.gain[None] for each in again), gains]))
         measured = came + back - lags
         self._add(gains, came + back, late, -1)
         self._add(gains, measured, late, 1)
@@ -299,24 +299,24 @@ class ChangeFilter(Forkable):
         step, track = np.nonzero(depths)
         if not len(step):
             return
-        depth, lane = depths[step, track], track + self.tracks * np.arange(self.views)[:, None]
-        # With steps and lanes as the last axes, picking from both gives (..., views, picks).
-        by_step = np.moveaxis(states, 0, -2)
-        redone = by_step[..., step + 1 - depth, lane]
+        deepest_first = np.argsort(-depths[step, track], kind="stable")
+        step, track = step[deepest_first], track[deepest_first]
+        depth, lane = depths[step, track], self._lanes(track)
+        redone = _picked(states, step + 1 - depth, lane)
         for age in reversed(range(lag)):
             if some(unknown := lags == age + 1):
                 self._add(gains, measured[unknown], late[unknown], -1)
-            due = depth > age
-            at = step[due] - age, lane[:, due]
-            given = (_as_lanes(each.swapaxes(0, 1)[:, *at]) for each in (draws, gains))
-            after = self._step(_as_lanes(redone[..., due]), *self._inputs(*given))
-            redone[..., due] = after.reshape(*after.shape[:2], *at[1].shape)
-        by_step[..., step + 1, lane] = redone
+            due = slice(np.count_nonzero(depth > age))
+            given = (_picked(each, step[due] - age, lane[:, due]) for each in (draws, gains))
+            before = redone[..., due]
+            after = self._step(_as_lanes(before), *self._inputs(*map(_as_lanes, given)))
+            before[...] = after.reshape(before.shape)
+        states.put(_cells(states, step + 1, lane), redone)
 
     def _add(self, gains: Floats, step: Integers, late: Late, sign: int) -> None:
-        for view in range(self.views):
-            lane = view * self.tracks + late.track
-            np.add.at(gains.swapaxes(1, 2), (step, lane), sign * late.gain[:, view])
+        """Add late evidence at these steps of the `gains`, which must be contiguous."""
+        cells = _cells(gains, step, self._lanes(late.track))
+        np.add.at(gains.reshape(-1), cells.ravel(), sign * late.gain.T.ravel())
 
     def _inputs(self, draws: Floats, gains: Floats) -> _Input:
         """From arrays (..., rows, lanes)."""
@@ -366,6 +366,20 @@ class ChangeFilter(Forkable):
     def _in_every_view(self, of_tracks: NDArray[Any]) -> NDArray[Any]:
         """(..., lanes) from (..., tracks)."""
         return of_tracks if self.views == 1 else np.concatenate([of_tracks] * self.views, axis=-1)
+
+    def _lanes(self, track: Integers) -> Integers:
+        """(views, tracks) the lanes of these tracks."""
+        return track + self.tracks * np.arange(self.views)[:, None]
+
+
+def _cells(array: Floats, step: Integers, lane: Integers) -> Integers:
+    """Flat indices (..., views, picks) into an array (steps, ..., lanes)."""
+    rows = np.arange(0, array[0].size, array.shape[-1]).reshape(array.shape[1:-1])
+    return np.add.outer(rows, step * array[0].size + lane)
+
+
+def _picked(array: Floats, step: Integers, lane: Integers) -> Floats:
+    return array.take(_cells(array, step, lane))
 
 
 def _as_lanes(picked: Floats) -> Floats:
