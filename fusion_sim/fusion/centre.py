@@ -52,6 +52,7 @@ class Centre:
     # Health
     health: Mapping[str, Health] = field(default_factory=dict)  # the sensors that are watched
     conflict_limit: float = np.inf  # past it, a sensor that contradicts the rest is set aside
+    conflict_doubt: float = np.inf  # past it, no class is ruled out on that sensor's word alone
     misfit_limits: Floats | float = np.inf  # (views,) past them it is "none of these classes"
     # Time: one of the two, or neither
     changes: Changes | None = None
@@ -118,7 +119,9 @@ class Centre:
 
     def with_sensors(self, reliability: dict[str, Reliability]) -> "Centre":
         """The centre on other terms, for which its limits no longer hold."""
-        uncalibrated = replace(self, margins=None, coverage=None, conflict_limit=np.inf)
+        uncalibrated = replace(
+            self, margins=None, coverage=None, conflict_limit=np.inf, conflict_doubt=np.inf
+        )
         tracking = self.tracking and self.tracking.with_sensors(reliability)
         return replace(
             uncalibrated, reliability=reliability, joint=None, tasking=None, tracking=tracking

@@ -138,7 +138,9 @@ class Estimates:
         if coverage is None or not centre.can_leave_out or len(centre.views) > 1:
             return beyond, beyond
         doubted = self._own_status == IN_DOUBT
-        if self.suspects is None and not some(doubted):
+        if centre.conflict_doubt < np.inf:
+            doubted |= self.conflict_removed > centre.conflict_doubt + TIE
+        if self.suspects is None and not (some(doubted) and some(beyond)):
             return beyond, beyond
         without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
         needed = self.gaps_without <= np.maximum(margins[..., 0, :], without) + TIE

@@ -144,3 +144,15 @@ def test_a_sensor_in_doubt_cannot_rule_a_class_out_by_feigning_a_change(follow):
     (found,) = follow(centre, evidence, times=np.arange(1, 13)[None] * SECOND)
     assert found.estimates.gap[0, -1, 0] > 10
     assert found.in_set[0, -1, 0]
+
+
+@pytest.mark.parametrize(("doubt", "kept"), [(np.inf, [0, 1, 0]), (0.5, [1, 1, 0])])
+def test_a_sensor_that_nearly_conflicts_rules_no_class_out_alone(follow, doubt, kept):
+    """Leaving either out removes a conflict of 1. Only `loud` speaks against the first class."""
+    says = {"quiet": [4.0, 3, 0], "loud": [3.0, 9, 0]}
+    evidence = {name: looks(np.array([row])) for name, row in says.items()}
+    coverage = Coverage(np.full((2, 3), 2.0), np.ones(2), 30, 30 * SECOND, 3.0)
+    limits = {"conflict_limit": 5.0, "conflict_doubt": doubt, "margins": np.full((1, 3), 2.0)}
+    centre = centre_with(1e9, sensors=says, coverage=coverage, **limits)
+    (found,) = follow(centre, evidence, times=np.array([[SECOND]]))
+    assert found.in_set[0, 0].tolist() == kept
