@@ -148,16 +148,21 @@ class Memory(Forkable):
         """The reports in `gained` that may belong to earlier steps; if withdrawn, negated."""
         if self._stayed:
             return
-        news = self.news
-        delayed = news.measured < news.arrived
-        if self._reached is not None:
-            delayed |= news.measured <= self._reached[news.track]
-        if some(delayed):
-            yield news[delayed]
-        if (withdrawn := self._withdrawn) is not None and len(withdrawn.track):
+        if (news := self._delayed(self.news)) is not None:
+            yield news
+        if (withdrawn := self._delayed(self._withdrawn)) is not None:
             step = first_step(self.times, withdrawn.track, withdrawn.arrived)
             blamed = np.broadcast_to(to_blame, self.times.shape)[withdrawn.track, step]
             yield replace(withdrawn, weights=-withdrawn.weights)[blamed]
+
+    def _delayed(self, reports: Evidence | None) -> Evidence | None:
+        """Those that were measured before they arrived, or by a step that is past; if any."""
+        if reports is None:
+            return None
+        delayed = reports.measured < reports.arrived
+        if self._reached is not None:
+            delayed |= reports.measured <= self._reached[reports.track]
+        return reports[delayed] if some(delayed) else None
 
     def _stays_until(self, times: Integers) -> bool:
         """Whether without news the total stays as it is: nothing fades, or no time has passed."""

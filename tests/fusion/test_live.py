@@ -1,10 +1,12 @@
 import pickle
+from copy import copy
+from dataclasses import FrozenInstanceError, asdict
 
 import numpy as np
 import pytest
 
 from fusion_sim import Frame, LiveCentre, Mass, combine
-from fusion_sim.fusion import Centre, Fading, Reliability
+from fusion_sim.fusion import Centre, Estimate, Fading, Reliability
 from fusion_sim.fusion.thresholds import Coverage
 from fusion_sim.live import inbox
 
@@ -189,3 +191,29 @@ def test_wrong_stamps_and_backlogs_do_not_stop_the_set_shrinking(times):
         live.push("radar", "t", time, for_("tank", 0.08))  # nine of these rule the others out
         estimate = live.estimate("t")
     assert estimate.hypotheses == ("tank",)
+
+
+def test_an_estimate_that_is_read_later_is_that_of_its_own_time():
+    centre = LiveCentre.plain(FRAME, ["radar", "camera"])
+    tank, car = (Mass(FRAME, {name: 0.5, FRAME.all: 0.5}) for name in ("tank", "car"))
+    centre.push("radar", "t", 1, tank)
+    estimate = centre.estimate("t")
+    for time in (1, 2):
+        centre.push("camera", "t", time, car)
+        assert centre.estimate("t").conflict > 0
+    centre.drop("t")
+    assert estimate.mass.belief("tank") == pytest.approx(0.5) and estimate.conflict == 0
+
+
+def test_an_estimate_is_a_plain_record():
+    centre = LiveCentre.plain(FRAME, ["radar"])
+    centre.push("radar", "t", 1, Mass(FRAME, {"tank": 0.5, FRAME.all: 0.5}))
+    estimate = centre.estimate("t")
+    plain = Estimate(1.0, estimate.mass, ("tank", "truck", "car"), 0.0, False, {"radar": 1.0}, {})
+    assert estimate == plain and vars(copy(estimate)) == vars(plain)
+    assert repr(centre.estimate("t")) == repr(plain)
+    assert repr(pickle.loads(pickle.dumps(centre.estimate("t")))) == repr(plain)
+    assert repr(asdict(centre.estimate("t"))) == repr(asdict(plain))
+    assert not hasattr(estimate, "masses")
+    with pytest.raises(FrozenInstanceError):
+        estimate.conflict = 1.0

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.stats import norm
 
-from fusion_sim import calibrate
+from fusion_sim import calibrate, load_scenario
+from fusion_sim.recogniser.sampling import surveys
+from fusion_sim.world import build_world
 
 
 def test_late_reports_of_an_earlier_class_do_not_count_against_a_sensor():
@@ -41,3 +43,14 @@ def test_hundreds_of_weak_looks_add_up_to_each_class():
     for name, mean in means.items():
         live.observe_many("faint", [name] * 600, range(1, 601), mean + noise)
     assert [live.estimate(name).mass.probability().argmax() for name in means] == [0, 1, 2]
+
+
+def test_a_surveyed_stretch_ages_only_at_estimates_that_had_a_report():
+    """A slow sensor looks at every fifth estimate, so a stretch is as old as it has looks."""
+    sensor = {"name": "slow", "period": 5, "confusion": 0.8}
+    fusion = {"period": 1, "calibration_runs": 20, "field_looks": 200}
+    scenario = {"duration": 30, "classes": ["a", "b"], "sensors": [sensor], "fusion": fusion}
+    examples = build_world(load_scenario(scenario)).examples(0)
+    survey = surveys((examples, {"it": calibrate(scenario).recogniser}, 0), batch=0)["it"]
+    assert set(survey.sampled.age) == {1, 2, 3, 4, 5, 6}
+    assert (survey.sampled.age == survey.totals["slow"].looks).all()
