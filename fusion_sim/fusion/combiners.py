@@ -20,6 +20,8 @@ class Opinion:
 
     def __init__(self, frame: Frame, sets: Sets, weights: Floats, discount: float | Floats) -> None:
         self.frame, self.sets, self.weights, self.discount = frame, sets, weights, discount
+        # (..., classes) log-plausibilities up to a constant, before discounting.
+        self.contour = contour(frame, sets, weights)
 
     def discounted(self, further: Floats) -> "Opinion":
         weaker = Opinion(self.frame, self.sets, self.weights, self.discount * further)
@@ -28,13 +30,8 @@ class Opinion:
 
     def mass_of(self, weights: Floats) -> Mass:
         """The mass that has these weights on its sets."""
-        sets = None if self.sets == singletons(self.frame) else self.sets  # none to look up
+        sets = None if self.sets == singletons(self.frame) else self.sets  # the default is quicker
         return Mass.from_weights(self.frame, weights, sets)
-
-    @cached_property
-    def contour(self) -> Floats:
-        """(..., classes) log-plausibilities up to a constant, before discounting."""
-        return contour(self.frame, self.sets, self.weights)
 
     @cached_property
     def undiscounted(self) -> Mass:

@@ -106,7 +106,7 @@ class Estimates:
         views = self.centre.views
         if views == [self.sensors]:
             return self.gap[..., None, :]
-        # Views go without trust, through which a liar that is left out would get back in.
+        # Views do not discount by trust, as that depends on the sensor which a view leaves out.
         scores = [
             self._timed(self._combined(self.opinions, view).score, view) if view else 0 * self.gap
             for view in views
@@ -132,7 +132,8 @@ class Estimates:
         centre, coverage = self.centre, self.centre.coverage
         if coverage is not None:
             margins = coverage.widened(margins, self.looks * on_time, self.stretch.age)
-        if centre.changes is not None:  # gaps of declared classes tie with their margins
+        if centre.changes is not None:
+            # A gap may equal its margin, and the mere chance of a change must not push it past.
             margins = margins + centre.changes.allowance
         beyond: Flags = np.logical_and.reduce(self.view_gaps > margins + TIE, axis=-2)
         if coverage is None or not centre.can_leave_out or len(centre.views) > 1:
@@ -144,7 +145,8 @@ class Estimates:
             return beyond, beyond
         without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
         needed = self.gaps_without <= np.maximum(margins[..., 0, :], without) + TIE
-        if self.suspects is not None:  # the fused gaps may then be those of a liar
+        if self.suspects is not None:
+            # The fused gaps may rest on a liar, so only the gaps without each suspect decide.
             beyond = beyond | np.logical_or.reduce(self.suspects)[..., None]
             beyond &= ~np.logical_or.reduce(needed & self.suspects[..., None])
         return beyond, beyond & ~np.logical_or.reduce(needed & doubted[..., None])
@@ -184,7 +186,8 @@ class Estimates:
         """
         totals, leaves_out = list(self.totals.values()), len(self.sensors) > 2
         if not leaves_out and any(each.has_suspect for each in totals):
-            # Of two sensors, one that was sound at first is taken to have broken.
+            # Two sensors cannot outvote each other. One that turned erratic after some sound looks
+            # is taken to have broken, so its later looks do not make the target strange.
             were_sound = (each.looks - each.suspect[..., 0] > 0.5 for each in totals)
             broke = (sound & self._to_blame for sound in were_sound)
             totals = list(map(Total.without_suspect, totals, broke))
@@ -251,7 +254,7 @@ class Estimates:
     def _overlength(self) -> Floats | float:
         """A stretch's age over the longest in calibration, and at least 1.
 
-        A small lasting error adds up without end, so the tests of health go by its rate.
+        The tests of health divide by this, or a small lasting error would in the end fail them.
         """
         coverage = self.centre.coverage
         return 1.0 if coverage is None else np.maximum(self.stretch.age / coverage.age, 1)
@@ -316,7 +319,11 @@ class Estimates:
 
     @cached_property
     def _filtered(self) -> Filtered | None:
-        """A stretch's prior rests on its first looks, so errors that persist weaken it alike."""
+        """The filter's output, with the prior of the stretch scaled down as its looks are.
+
+        That prior comes from the looks that showed the change, which the filter took as
+        independent. They share their errors with the stretch's later looks.
+        """
         if (filtered := self.stretch.filtered) is None or not some(filtered.prior):
             return filtered
         worth = self._worth_of_sources

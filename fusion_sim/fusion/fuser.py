@@ -84,18 +84,8 @@ class Fuser(Forkable):
         estimates = Estimates(centre, totals, stretch, self._folded(memories, times, awaited))
 
         on_time = self._on_time(memories, times)
-        out, came_back, unknown = None, blank(times.shape, bool), None
-        if centre.margins is not None and some(active):
-            out = self._ruled_out(estimates, centre.margins, on_time, active)
-            if centre.spots_strangers:
-                strange = (estimates.misfit > centre.misfit_limits + TIE).all(axis=-1)
-                unknown = latch(active & strange, active, self._unknown)
-        if out is None:
-            out = _held(self._out, times)
-        else:
-            came_back = np.logical_or.reduce(_before(out, self._out) > out, axis=-1)
-        if unknown is None:
-            unknown = _held(self._unknown, times)
+        out, came_back = self._ruled_out(estimates, on_time, active)
+        unknown = self._strangers(estimates, active)
         self._out, self._unknown = out[:, -1], unknown[:, -1]
         return Findings(estimates, ~out, came_back, unknown, seen)
 
@@ -109,7 +99,10 @@ class Fuser(Forkable):
         return Folded(lambda view: found[view][0], found[self.centre.sensors][1])
 
     def _on_time(self, memories: Mapping[str, Memory], times: Integers) -> Floats | float:
-        """Only a sensor's latest looks can show a change, however many it gave before."""
+        """(sensors, tracks, steps) from 1 to 0 as a sensor falls silent, if changes are expected.
+
+        Only a sensor's latest looks can show a change, however many it gave before.
+        """
         changes, coverage = self.centre.changes, self.centre.coverage
         if coverage is None or changes is None or not changes.expected:
             return 1.0
@@ -119,25 +112,37 @@ class Fuser(Forkable):
         return coverage.on_time(times - last)
 
     def _ruled_out(
-        self, estimates: Estimates, margins: Floats, on_time: Floats | float, active: Flags
-    ) -> Flags | None:
-        """(tracks, steps, classes), or None where the set plainly stays as it is.
+        self, estimates: Estimates, on_time: Floats | float, active: Flags
+    ) -> tuple[Flags, Flags]:
+        """The classes that are out, (tracks, steps, classes), and the steps at which one returns.
 
-        The risk counts a class that is ever dropped, so keeping it out costs none.
+        A class stays out until it leads or is heard again. That adds nothing to the risk, which
+        already counts a true class that is dropped even once.
         """
+        if (margins := self.centre.margins) is None or not some(active):
+            return _held(self._out, active), blank(active.shape, bool)
         counts, leads = active[..., None], estimates.gap <= TIE
         heard_again = self.centre.reopens or self._retrial(estimates, counts)
         if heard_again is False and not some(leads == self._out[:, None]):
-            return None  # only leaders are left in the set, and they go on leading
+            return ~leads, blank(active.shape, bool)  # the set is down to leaders that still lead
         stays_out, goes_out = estimates.beyond(margins, on_time)
         returns = leads if heard_again is False else leads | (~stays_out & heard_again)
-        return latch(goes_out & ~leads & counts, returns & counts, self._out)
+        out = latch(goes_out & ~leads & counts, returns & counts, self._out)
+        return out, np.logical_or.reduce(_before(out, self._out) > out, axis=-1)
+
+    def _strangers(self, estimates: Estimates, active: Flags) -> Flags:
+        """(tracks, steps) where the target is none of the classes."""
+        centre = self.centre
+        if centre.margins is None or not some(active) or not centre.spots_strangers:
+            return _held(self._unknown, active)
+        strange = np.logical_and.reduce(estimates.misfit > centre.misfit_limits + TIE, axis=-1)
+        return latch(active & strange, active, self._unknown)
 
     def _retrial(self, estimates: Estimates, counts: Flags) -> Flags | bool:
         """Classes are heard again when a new stretch begins, or a sensor comes under suspicion."""
         filtered = estimates.stretch.filtered
         anew = filtered.begins[..., None] if filtered and some(filtered.begins) else False
-        if len(self.centre.views) > 1:  # what is out was ruled out without that sensor too
+        if len(self.centre.views) > 1:  # each class that is out went without the suspect too
             return anew
         calm = estimates.suspects is None and not some(self._aside)
         if calm and all(total.erratic is None for total in estimates.totals.values()):
@@ -218,16 +223,17 @@ def swap_chances(centre: Centre, swaps: Swaps | None, times: Integers, under_way
     chances = np.repeat(under_way[..., None] * (UNNOTICED / classes), classes, axis=-1)
     if swaps is not None:
         brought = swaps.brought
-        if len(centre.views) > 1:  # the tracker's beliefs would bring a liar back in
+        if len(centre.views) > 1:
+            # The tracker's beliefs rest on all sensors, and no view may depend on one it omits.
             brought = brought.mean(axis=1, keepdims=True)
         np.add.at(chances, (swaps.track, first_step(times, swaps.track, swaps.tick)), brought)
     # A step may hold several scans, and a second swap may undo the first.
     return np.asarray(chances / (1 + chances.sum(axis=-1, keepdims=True)))
 
 
-def _held(values: Flags, times: Integers) -> Flags:
+def _held(values: Flags, active: Flags) -> Flags:
     """Each track's values at all of its steps."""
-    return values[:, None].repeat(times.shape[1], axis=1)
+    return values[:, None].repeat(active.shape[1], axis=1)
 
 
 def _before(values: Flags, first: Flags) -> Flags:

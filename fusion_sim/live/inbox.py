@@ -32,7 +32,11 @@ _TICK = attrgetter("tick")
 
 
 class Inbox:
-    """Holds reports in order of time. A gap of more than `leap` ticks needs a second witness."""
+    """Holds reports in order of time.
+
+    A report more than `leap` ticks ahead of the rest may have a wrong time, so the clock does not
+    pass to it for good until another report confirms that time.
+    """
 
     def __init__(self, sets: dict[str, Sets], classes: int, leap: int) -> None:
         self.classes, self.leap = classes, leap

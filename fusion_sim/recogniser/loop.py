@@ -180,7 +180,7 @@ class _Line(NamedTuple):
 
 
 class _MemoryKey(NamedTuple):
-    """What decides all that a memory holds."""
+    """Centres whose keys for a source are equal share one memory of it."""
 
     line: _Line
     retention: Retention

@@ -44,6 +44,8 @@ def field_looks(examples: Examples, joins: Sequence[Join], most: int) -> dict[st
 
 
 class _Thinned:
+    """Keeps every n-th burst of each class's looks, and doubles n when they pass `most`."""
+
     def __init__(self, classes: int, most: int) -> None:
         self.most, self.stride, self.counts = most, 1, np.zeros(classes, np.int64)
         self.parts: list[tuple[FieldLooks, Integers]] = []  # with each look's burst in its class
@@ -122,6 +124,8 @@ def _hears_of_earlier_class(news: Evidence, scene: Scene) -> Flags:
 
 
 class _Surveyor:
+    """Keeps the totals of each true stretch at some of its `AGES`, and the stretches' lengths."""
+
     def __init__(self, tracks: int, batch: int, grace: int) -> None:
         self.batch, self.grace = batch, grace
         self.stretches: dict[str, Stretches] = defaultdict(Stretches)  # by source
