@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
-from fusion_sim.classify.validation import group_codes
+from fusion_sim.classify.sufficiency import ENOUGH_GROUPS, groups_per_class, sufficiency
+from fusion_sim.classify.validation import group_codes, require_count
 from fusion_sim.core.arrays import Floats, Integers
 
 
@@ -21,7 +21,8 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
     balanced : weigh the classes equally, so that the output is a likelihood, free of the class
         shares of the rows that it was fitted on. Fusion needs that, or it counts the shares
         again at every look.
-    cautious : fall back to the weights as they came, as independent groups or rows run short.
+    cautious : fall back to the weights as they came, as independent groups run short.
+    enough_groups : the groups, or rows, of a class from which a cautious correction counts in full.
 
     Attributes
     ----------
@@ -33,9 +34,12 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
     held_out_weights_: Floats
     class_factors_: Floats | float = 1.0
 
-    def __init__(self, balanced: bool = True, cautious: bool = True) -> None:
+    def __init__(
+        self, balanced: bool = True, cautious: bool = True, *, enough_groups: int = ENOUGH_GROUPS
+    ) -> None:
         self.balanced = balanced
         self.cautious = cautious
+        self.enough_groups = enough_groups
 
     @abstractmethod
     def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> Floats:
@@ -60,6 +64,7 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         groups : (n,) rows that share a value are held out together.
         sample_weight : (n,) how much each row counts, in place of what `balanced` would say.
         """
+        require_count("enough_groups", self.enough_groups, optional=False)
         checked, y = _checked(weights), np.asarray(y_index)
         if checked.ndim != 2 or len(checked) == 0:
             raise ValueError(f"weights must be (rows, classes) with some rows, not {checked.shape}")
@@ -75,7 +80,7 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         self.n_classes_ = n_classes
         codes = group_codes(groups, n)
         counts = groups_per_class(y, codes)
-        self.sufficiency_ = sufficiency(y, codes) if self.cautious else 1.0
+        self.sufficiency_ = sufficiency(y, codes, self.enough_groups) if self.cautious else 1.0
         self.class_factors_ = _evening_factors(checked, y) if self.balanced else 1.0
         # A class of one group was held out whole, so its rows show only how its absence looks.
         used = (counts[y] > 1) | (not self.cautious) | (counts.max() == 1)
@@ -95,7 +100,8 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         ----------
         weights : (..., C) as the node gave them.
         """
-        check_is_fitted(self)
+        if not hasattr(self, "n_classes_"):  # scikit-learn's check takes longer than one row does
+            check_is_fitted(self)
         checked = _checked(weights)
         if checked.shape[-1:] != (self.n_classes_,):
             raise ValueError(f"weights must be (..., {self.n_classes_}), not {checked.shape}")
@@ -103,6 +109,8 @@ class Correction(BaseEstimator, ABC):  # type: ignore[misc]
         return self._blended(corrected.reshape(checked.shape), checked)
 
     def _blended(self, corrected: Floats, weights: Floats) -> Floats:
+        if self.sufficiency_ == 1:
+            return corrected
         plain = weights * self.class_factors_
         return self.sufficiency_ * corrected + (1 - self.sufficiency_) * plain
 
@@ -134,6 +142,6 @@ def train_shares(shares: Floats, y: Integers, train: Integers) -> Floats:
 
 def _checked(weights: ArrayLike) -> Floats:
     array = np.asarray(weights, dtype=np.float64)
-    if not np.all((array >= 0) & (array < np.inf)):
+    if array.size and not 0 <= array.min() <= array.max() < np.inf:
         raise ValueError("weights of evidence must be finite and not negative")
     return array

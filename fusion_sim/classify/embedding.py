@@ -9,7 +9,7 @@ from fusion_sim.core.arrays import Floats, Integers
 
 FAR = 1e100  # coordinates stop here, so that their squares cannot overflow
 METRIC_FEATURES = 500  # the most for which a metric is learned: the time is in their cube
-FLOOR = 0.3  # the weight of a direction that tells nothing about the class
+METRIC_FLOOR = 0.3  # the weight of a direction that tells nothing about the class
 
 
 def times(rows: Floats, matrix: Floats) -> Floats:
@@ -28,7 +28,8 @@ class Embedding:
 
     def __call__(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            points: Floats = np.clip((X - self.centre) / self.scale, -FAR, FAR)
+            points: Floats = (X - self.centre) / self.scale
+        np.minimum(np.maximum(points, -FAR, out=points), FAR, out=points)  # quicker than `clip`
         if self.ranks is not None:  # ranks end with the library, but far queries must stay far
             points = self.ranks(points) + self.ranks.beyond(points)
         return points if self.rotation is None else times(points, self.rotation)
@@ -51,12 +52,12 @@ class Embedding:
         """This metric on ranks, where a skewed feature's small values can still be told apart."""
         return replace(self, ranks=Ranks.of(self(X)))
 
-    def discriminant(self, X: Floats, y: Integers, shrinkage: float) -> "Embedding":
+    def discriminant(self, X: Floats, y: Integers, floor: float) -> "Embedding":
         """This metric with the scatter within classes whitened, and telling directions stressed.
 
-        `shrinkage` blends the scatter with a sphere. A whitened direction along which the class
-        means have variance b is then weighted by FLOOR + b / (1 + b). The floor keeps every
-        direction in play, so that a query that is far in any of them stays far.
+        The scatter is drawn towards a sphere by features / (features + rows). A whitened direction
+        along which the class means have variance b is then weighted by floor + b / (1 + b). The
+        floor keeps every direction in play, so that a query that is far in any of them stays far.
         """
         varies = np.isfinite(self.scale)
         points = self(X)[:, varies]
@@ -65,11 +66,12 @@ class Embedding:
         residuals = points - means[members]
         within = residuals.T @ residuals / len(X)
         variances, axes = np.linalg.eigh(within)
+        shrinkage = len(within) / (len(within) + len(X))
         sphere = max(variances.mean(), 1e-6)
         whitening = axes / np.sqrt((1 - shrinkage) * variances + shrinkage * sphere)
         offsets = (means - points.mean(axis=0)) @ whitening * np.sqrt(counts / len(X))[:, None]
         between, directions = np.linalg.eigh(offsets.T @ offsets)
-        stress = FLOOR + between / (1 + between)
+        stress = floor + between / (1 + between)
         rotation = np.zeros((len(varies), varies.sum()))
         rotation[varies] = whitening @ directions * np.sqrt(stress / stress.sum())
         return replace(self, rotation=rotation)

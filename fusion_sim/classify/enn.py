@@ -10,12 +10,14 @@ from scipy.special import expit, logit, softmax
 
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.embedding import Embedding
-from fusion_sim.classify.kernel import LOSSES, MAX_ALPHA, MAX_DECAY, Loss
+from fusion_sim.classify.kernel import LOSSES, Loss
 from fusion_sim.classify.neighbours import BLOCK
 from fusion_sim.classify.validation import require, require_count, require_one_of
 from fusion_sim.core.arrays import Floats, Integers
 
 ROWS_PER_PROTOTYPE = 3  # the least, so that a small class is not learned by heart
+MAX_ALPHA = 0.99
+MAX_DECAY = 4.0  # γ·d² at the typical nearest prototype, so near queries get something
 MIN_DECAY = 0.25  # γ·d² one standard deviation away in every feature, so far queries get nothing
 
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
 
+PARTS = 3  # in the cross-validation of a metric, a space or a correction
+
 
 def gain_in_errors(gains: Floats, units: Integers, importance: Floats | None = None) -> float:
     """The mean of held-out gains, in standard errors.

@@ -11,10 +11,9 @@ from fusion_sim.classify.neighbours import Neighbours
 from fusion_sim.core.arrays import Floats, Integers
 
 TEXTBOOK_K, TEXTBOOK_ALPHA = 5, 0.95
-MAX_ALPHA = 0.99
-MIN_DECAY = 0.5  # γ·dᵖ at the typical K-th neighbour is at least this, so far queries get nothing
-MAX_DECAY = 4.0  # and at the typical nearest neighbour at most this, so near ones get something
 GRID = 40  # distances per class that stand in for all the neighbours when K is large
+FADED = 30.0  # γ·dᵖ from which a neighbour's mass is as good as zero
+LOG_RANGE = 12.0  # log γ stays this near its start, which keeps the optimiser's trials finite
 
 Loss = Callable[[Floats, Integers], tuple[Floats, Floats]]
 """(weights (C, n), truth (n,)) ↦ each row's loss (n,) and its gradient (C, n)."""
@@ -83,43 +82,50 @@ class Kernel:
         return weights
 
 
+@dataclass(frozen=True)
+class KernelGoal:
+    """What is given of a kernel, and how the rest is fitted. `EvidentialKNN` has the meanings."""
+
+    alpha: float | None
+    gamma: Floats | None
+    power: float
+    loss: Loss
+    max_alpha: float
+    min_decay: float
+    gamma_spread: float
+
+
 class KernelFit:
     """The loss of held-out rows as a function of α and γ, for one K.
 
     `blocks` hold the neighbours of rows whose classes are `y`, in that order. The weights are
-    a fixed sparse matrix times the kernel at a list of lengths. Unless `exact`, that list is a
+    a fixed sparse matrix times the kernel at a list of lengths. Under the log-loss, that list is a
     short grid, between whose points each neighbour is interpolated.
     """
 
     def __init__(
-        self,
-        blocks: list[Neighbours],
-        y: Integers,
-        library_y: Integers,
-        k: int,
-        power: float,
-        exact: bool,
+        self, goal: KernelGoal, blocks: list[Neighbours], y: Integers, library_y: Integers, k: int
     ) -> None:
-        self.y, self.k, self.power = y, k, power
+        self.goal, self.y, self.k = goal, y, k
         self.n_classes = n_classes = int(library_y.max()) + 1
         counts, classes, lengths, shares = map(
             np.concatenate, zip(*(_among_nearest(b, k) for b in blocks), strict=True)
         )
-        classes, lengths = library_y.take(classes), lengths ** (power / 2)
+        classes, lengths = library_y.take(classes), lengths ** (goal.power / 2)
         starts = np.cumsum(counts) - counts
         self.far = _typical(np.maximum.reduceat(lengths, starts), 1.0)
-        self.near = _typical(np.minimum.reduceat(lengths, starts), self.far)
+        near = _typical(np.minimum.reduceat(lengths, starts), self.far)
         cells = classes * len(y) + np.repeat(np.arange(len(y)), counts)
         n_cells = n_classes * len(y)
-        if exact or len(lengths) < n_cells * 2:
+        if goal.loss is squared_loss or len(lengths) < n_cells * 2:
             self.lengths, self.classes = lengths, classes
             entries = (shares, (cells, np.arange(len(cells))))
             self.matrix = csr_array(entries, shape=(n_cells, len(cells)))
             return
         # The grid is even in log(1 + length / knee): fine near zero, and wide enough for outliers.
-        knee = self.near / 4
-        position = np.log1p(np.minimum(lengths, 60 * self.far) / knee)
-        step = np.log1p(60 * self.far / knee) / (GRID - 1.001)
+        knee, longest = near / 4, FADED / goal.min_decay * self.far
+        position = np.log1p(np.minimum(lengths, longest) / knee)
+        step = np.log1p(longest / knee) / (GRID - 1.001)
         position /= step
         below = position.astype(np.intp)
         upper = shares * (position - below)
@@ -133,55 +139,56 @@ class KernelFit:
         self.lengths = np.tile(knee * np.expm1(step * np.arange(GRID)), n_classes)
         self.classes = np.repeat(np.arange(n_classes), GRID)
 
-    def losses(self, kernel: Kernel, loss: Loss) -> Floats:
+    def losses(self, kernel: Kernel) -> Floats:
         """Each row's loss."""
-        return loss(self._weights(kernel.support(self.lengths, self.classes)), self.y)[0]
+        return self.goal.loss(self._weights(kernel.support(self.lengths, self.classes)), self.y)[0]
 
-    def best(
-        self, alpha: float | None, gamma: Floats | None, loss: Loss, scales: Floats | None = None
-    ) -> Kernel:
-        """The kernel of least loss, learning whichever of `alpha` and `gamma` is None.
+    def best(self, by_class: bool) -> Kernel:
+        """The kernel of least loss, with a γ for each class or one for all.
 
-        One γ serves all classes, unless their distance `scales` are given: then each has its
-        own, drawn towards a common multiple of 1 / scaleᵖ. Zouhal's squared loss has no such pull.
+        α is at least 1 / (K + 1), at which K neighbours at no distance give about one unit of
+        evidence. A unit normal prior on log α and log γ settles what the data leave open, as with
+        separable classes. It is centred between the bounds on α, and on γ·dᵖ = 1 at the typical
+        K-th neighbour. Zouhal's squared loss has no prior and no least γ.
         """
-        free = loss is squared_loss
-        tie = np.zeros(self.n_classes, np.intp) if scales is None else np.arange(self.n_classes)
-        shape = np.zeros(1) if scales is None else -self.power * np.log(scales)
-        shape -= shape.mean()
-        start = np.append(np.log(min(0.5, 4 / self.k)), shape - np.log(self.far))
-        limits = np.log([MIN_DECAY / self.far, max(MAX_DECAY / self.near, 1 / self.far)])
-        limits += [-10, 10] if free else [0, 0]
-        bounds = [np.log([0.5 / self.k, MAX_ALPHA])] + [limits] * len(shape)
+        alpha, gamma, power = self.goal.alpha, self.goal.gamma, self.goal.power
+        if alpha is not None and gamma is not None:
+            return Kernel(self.k, alpha, gamma, power)
+        has_prior = self.goal.loss is not squared_loss
+        gamma_of_class = np.arange(self.n_classes) if by_class else np.zeros(self.n_classes, int)
+        n_gammas = gamma_of_class.max() + 1
+        alpha_bounds = np.log([min(1 / (self.k + 1), self.goal.max_alpha), self.goal.max_alpha])
+        least_log_decay = np.log(self.goal.min_decay) if has_prior else -LOG_RANGE
+        gamma_bounds = np.array([least_log_decay, LOG_RANGE]) - np.log(self.far)
+        start = np.append(alpha_bounds.mean(), np.full(n_gammas, -np.log(self.far)))
         transposed = self.matrix.T
 
         def kernel_at(logs: Floats) -> Kernel:
             return Kernel(
                 self.k,
                 float(np.exp(logs[0])) if alpha is None else alpha,
-                np.exp(logs[1:])[tie] if gamma is None else gamma,
-                self.power,
+                np.exp(logs[1:])[gamma_of_class] if gamma is None else gamma,
+                power,
             )
 
         def objective(logs: Floats) -> tuple[float, Floats]:
             kernel = kernel_at(logs)
             support = kernel.support(self.lengths, self.classes)
-            losses, by_weight = loss(self._weights(support), self.y)
+            losses, by_weight = self.goal.loss(self._weights(support), self.y)
             by_log_support = transposed @ by_weight.ravel() * support / (1 - support)
-            by_class = np.bincount(self.classes, by_log_support * self.lengths, self.n_classes)
+            by_gamma = -np.bincount(self.classes, by_log_support * self.lengths, self.n_classes)
             gradient = np.append(
                 by_log_support.sum() * (alpha is None),
-                np.bincount(tie, -kernel.gamma * by_class) * (gamma is None),
+                np.bincount(gamma_of_class, kernel.gamma * by_gamma) * (gamma is None),
             )
-            # A weak pull to the start settles what the data leave open, as with separable classes.
             moved = logs - start
-            pull = np.zeros_like(logs) if free else 0.5 * moved
-            pull[1:] += 0 if free else 4 * (moved[1:] - moved[1:].mean())
+            pull = moved.copy()  # the gradient of minus the log prior
+            pull[1:] += (moved[1:] - moved[1:].mean()) / self.goal.gamma_spread**2
+            pull *= has_prior
             return (losses.sum() + pull @ moved / 2) / len(self.y), (gradient + pull) / len(self.y)
 
-        if alpha is not None and gamma is not None:
-            return kernel_at(start)
-        options = {"ftol": 1e-15, "gtol": 1e-10} if free else {"ftol": 1e-7, "gtol": 1e-4}
+        options = {"ftol": 1e-7, "gtol": 1e-4} if has_prior else {"ftol": 1e-15, "gtol": 1e-10}
+        bounds = [alpha_bounds] + [gamma_bounds] * n_gammas
         result = minimize(
             objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )

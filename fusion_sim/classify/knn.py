@@ -1,6 +1,5 @@
 """The evidential K-nearest-neighbour rule (Denœux 1995; Zouhal and Denœux 1998)."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -8,18 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion_sim.classify.base import EvidentialClassifier
-from fusion_sim.classify.embedding import Embedding
-from fusion_sim.classify.kernel import LOSSES
+from fusion_sim.classify.embedding import METRIC_FLOOR, Embedding
+from fusion_sim.classify.kernel import FADED, LOSSES, TEXTBOOK_ALPHA, TEXTBOOK_K, Kernel, KernelGoal
 from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.scales import reference_distances
-from fusion_sim.classify.sufficiency import sufficiency
+from fusion_sim.classify.sufficiency import ENOUGH_GROUPS, sufficiency
 from fusion_sim.classify.tuning import TrainingSet, Tuner
-from fusion_sim.classify.validation import require, require_count, require_one_of, require_up_to
+from fusion_sim.classify.validation import (
+    require,
+    require_count,
+    require_number,
+    require_one_of,
+    require_up_to,
+)
 from fusion_sim.classify.whole import WholeLibrary
 from fusion_sim.core.arrays import Floats, Integers
-
-REFERENCE_ROWS = 400  # are enough for reference distances that only guide a learned γ
-METRIC_SUFFICIENCY = 0.4  # with fewer groups, a standard error cannot tell which metric is better
 
 
 class EvidentialKNN(EvidentialClassifier):
@@ -39,6 +41,20 @@ class EvidentialKNN(EvidentialClassifier):
         metric where that does clearly better. False keeps raw Euclidean distances.
     power : 2 as in Zouhal and Denœux, or 1 as in equation 3 of Guan, Zhao and Liu.
     loss : what learning minimises: "log", or Zouhal's "squared" error.
+    max_neighbors : the largest K that is tried; the others are its halves. If it is chosen, and the
+        library has at most `max_rows`, every row is a neighbour.
+    max_alpha : the largest learned α, so that one neighbour cannot settle the class.
+    min_decay : the least learned γ·d^power at the typical K-th neighbour, so that a query far from
+        the library gets no evidence.
+    gamma_spread : the prior's standard deviation of a class's log γ about the mean of all classes.
+    min_gain : the share of the held-out loss that a learned metric, ranks or a smaller K must save,
+        over and above one standard error.
+    min_skewness : ranks are tried in place of z-scores if some feature is at least this skewed.
+    metric_floor : in a learned metric, the weight of a direction that tells nothing of the class.
+        One that tells all weighs 1 more.
+    enough_groups : the independent groups, or rows, of a class from which learning counts in full.
+    max_rows : bounds the time of learning. Metrics are compared on a library of about so many rows,
+        and a quarter as many held-out rows are scored.
 
     Attributes
     ----------
@@ -64,6 +80,16 @@ class EvidentialKNN(EvidentialClassifier):
         standardize: bool = True,
         power: float = 2,
         loss: Literal["log", "squared"] = "log",
+        *,
+        max_neighbors: int = 300,
+        max_alpha: float = 0.99,
+        min_decay: float = 0.5,
+        gamma_spread: float = 0.5,
+        min_gain: float = 0.005,
+        min_skewness: float = 1.0,
+        metric_floor: float = METRIC_FLOOR,
+        enough_groups: int = ENOUGH_GROUPS,
+        max_rows: int = 4000,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.alpha = alpha
@@ -71,6 +97,15 @@ class EvidentialKNN(EvidentialClassifier):
         self.standardize = standardize
         self.power = power
         self.loss = loss
+        self.max_neighbors = max_neighbors
+        self.max_alpha = max_alpha
+        self.min_decay = min_decay
+        self.gamma_spread = gamma_spread
+        self.min_gain = min_gain
+        self.min_skewness = min_skewness
+        self.metric_floor = metric_floor
+        self.enough_groups = enough_groups
+        self.max_rows = max_rows
 
     @classmethod
     def textbook(cls, n_neighbors: int = 5, standardize: bool = True) -> Self:
@@ -103,28 +138,56 @@ class EvidentialKNN(EvidentialClassifier):
         self._place = np.argsort(order)
         units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
         plain = Embedding.z_scored(X[order]) if self.standardize else Embedding.raw(X)
-        self.sufficiency_ = sufficiency(y, groups) if self._learns_all else 1.0
+        self.sufficiency_ = sufficiency(y, groups, self.enough_groups) if self._learns_all else 1.0
         refill = self.n_neighbors is None and self.sufficiency_ > 0
-        library = TrainingSet(X[order], self._column[y][order], units[order], plain, refill)
+        library = TrainingSet(X[order], self._column[y][order], units[order], refill, plain)
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
-        learns_metric &= self.sufficiency_ >= METRIC_SUFFICIENCY
-        tuner = Tuner(library, self.n_neighbors, self.alpha, None, self.power, LOSSES[self.loss])
-        library, self._shrinkage = tuner.best_metric() if learns_metric else (library, None)
+        if learns_metric and self.sufficiency_ > 0:
+            library = self._tuner(gamma=None).with_best_metric(library)
         self._library, self._labels = library, library.y
-        self.metric_ = library.metric(self._shrinkage)
+        self.metric_ = library.metric()
         self._search = NeighbourSearch(self.metric_(library.X))
         self.__dict__.pop("_reference", None)
-        scales = self._reference if self.gamma is None else None
-        tuner = replace(tuner, library=library, gamma=self._given_gamma())
-        kernel = tuner.best_kernel(self._shrinkage, scales, may_take_all=self.sufficiency_ == 1)
-        self._kernel = kernel.drawn_to_textbook(self.sufficiency_)
+        self._kernel = self._learned_kernel().drawn_to_textbook(self.sufficiency_)
         self.__dict__.pop("_whole", None)
         _ = self._whole  # made now, since predicting may change no attribute
         self.n_neighbors_ = min(self._kernel.k, len(y))
         self.power_ = self._kernel.power
         self.alpha_ = self._kernel.alpha
         self.gamma_ = self._kernel.gamma[self._column]
+
+    def _tuner(self, gamma: Floats | None) -> Tuner:
+        goal = KernelGoal(
+            self.alpha,
+            gamma,
+            self.power,
+            LOSSES[self.loss],
+            self.max_alpha,
+            self.min_decay,
+            self.gamma_spread,
+        )
+        return Tuner(
+            goal,
+            self.n_neighbors,
+            int(self.max_neighbors),
+            self.min_gain,
+            self.min_skewness,
+            self.metric_floor,
+            self.max_rows,
+        )
+
+    def _learned_kernel(self) -> Kernel:
+        """If no row can be held out, K and α are the textbook's, and γ is the "reference"."""
+        gamma, kernel = self._given_gamma(), None
+        if self.n_neighbors is None or self.alpha is None or gamma is None:
+            may_take_all = self.sufficiency_ == 1
+            kernel = self._tuner(gamma).best_kernel(self._library, may_take_all)
+        if kernel is not None:
+            return kernel
+        gamma = self._reference**-self.power if gamma is None else gamma
+        k, alpha = self.n_neighbors or TEXTBOOK_K, self.alpha or TEXTBOOK_ALPHA
+        return Kernel(k, alpha, gamma, self.power)
 
     @property
     def _learns_all(self) -> bool:
@@ -139,6 +202,14 @@ class EvidentialKNN(EvidentialClassifier):
         require_up_to("power", self.power, 2)
         require_one_of("standardize", self.standardize, [True, False])
         require_one_of("loss", self.loss, list(LOSSES))
+        for name in "max_neighbors", "enough_groups", "max_rows":
+            require_count(name, getattr(self, name), optional=False)
+        require_up_to("max_alpha", self.max_alpha, 1)
+        require_up_to("min_decay", self.min_decay, FADED)
+        for name in "gamma_spread", "metric_floor":
+            require_number(name, getattr(self, name))
+        for name in "min_gain", "min_skewness":
+            require_number(name, getattr(self, name), positive=False)
         gamma, n_classes = np.asarray(self.gamma), len(self.classes_)
         numbers = gamma.dtype.kind in "iuf" and np.all((gamma > 0) & (gamma < np.inf))
         require(
@@ -159,8 +230,7 @@ class EvidentialKNN(EvidentialClassifier):
 
     @cached_property
     def _reference(self) -> Floats:
-        library, most = self._library, REFERENCE_ROWS if self._learns_all else None
-        return reference_distances(self._search.library, library.y, library.groups, most)
+        return reference_distances(self._search.library, self._library.y, self._library.groups)
 
     @property
     def reference_distances_(self) -> Floats:
@@ -170,16 +240,16 @@ class EvidentialKNN(EvidentialClassifier):
     def held_out_weights_(self) -> Floats:
         y = self._library.y
         weights = np.empty((len(y), len(self.classes_)))
-        for rows, found in self._library.held_out(
-            self._shrinkage, self._kernel.k, np.arange(len(y))
-        ):
+        for rows, found in self._library.held_out(self._kernel.k, np.arange(len(y))):
             weights[rows] = self._kernel.weights(found, y)
         return weights[np.ix_(self._place, self._column)]
 
     @cached_property
     def _whole(self) -> WholeLibrary | None:
+        """A rule that is given in full keeps all its digits, so it takes the search instead."""
         parts = self._search.library, self._labels, self._kernel
-        return WholeLibrary(*parts) if WholeLibrary.serves(*parts) else None
+        serves = self.gamma is None and WholeLibrary.serves(*parts)
+        return WholeLibrary(*parts) if serves else None
 
     def _weights(self, X: Floats) -> Floats:
         if self._whole is not None:

@@ -16,7 +16,7 @@ class LinearCorrection(Correction):
 
     Parameters
     ----------
-    balanced, cautious : as for `Correction`.
+    balanced, cautious, enough_groups : as for `Correction`.
 
     Attributes
     ----------

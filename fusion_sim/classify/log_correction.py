@@ -5,13 +5,14 @@ from scipy.optimize import minimize
 
 from fusion_sim.classify.correction import Correction, train_shares
 from fusion_sim.classify.embedding import times
-from fusion_sim.classify.held_out import held_out_folds
+from fusion_sim.classify.held_out import PARTS, held_out_folds
 from fusion_sim.classify.kernel import log_loss
+from fusion_sim.classify.sufficiency import ENOUGH_GROUPS
+from fusion_sim.classify.validation import require_number
 from fusion_sim.core.arrays import Floats, Integers
 
-KNEE = 0.05  # evidence counts on a log scale above this part of the typical leading weight
-PENALTIES = (np.inf, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)
-PARTS = 4
+PENALTIES = (np.inf, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)  # tried in turn, while the loss falls
+TOLERANCE = 1e-5  # of a mean loss: the optimiser settles it no more finely
 
 
 class LogCorrection(Correction):
@@ -24,7 +25,9 @@ class LogCorrection(Correction):
 
     Parameters
     ----------
-    balanced, cautious : as for `Correction`.
+    balanced, cautious, enough_groups : as for `Correction`.
+    knee : evidence counts on a log scale above this share of the typical leading weight.
+    intercept_scaling : the gate's height. The higher it is, the less the intercepts are held back.
 
     Attributes
     ----------
@@ -40,8 +43,23 @@ class LogCorrection(Correction):
     (1, array([0., 0.]))
     """
 
+    def __init__(
+        self,
+        balanced: bool = True,
+        cautious: bool = True,
+        *,
+        enough_groups: int = ENOUGH_GROUPS,
+        knee: float = 0.05,
+        intercept_scaling: float = 3.0,
+    ) -> None:
+        super().__init__(balanced, cautious, enough_groups=enough_groups)
+        self.knee = knee
+        self.intercept_scaling = intercept_scaling
+
     def _fit(self, weights: Floats, y: Integers, groups: Integers | None, shares: Floats) -> Floats:
-        self.unit_ = max(float(weights.max(axis=1).mean()), 0.1)
+        require_number("knee", self.knee)
+        require_number("intercept_scaling", self.intercept_scaling)
+        self.unit_ = max(float(weights.max(axis=1).mean()), 1e-9)
         features = self._features(weights)
         parts = held_out_folds(y, groups, PARTS)
         paths = [
@@ -56,10 +74,10 @@ class LogCorrection(Correction):
                 scores[test] = features[test] @ path.matrix(penalty)
             loss = float(log_loss(np.ascontiguousarray(scores.T), y)[0] @ shares)
             # Any gain will do: an offset too small to prove still adds up over many looks.
-            if loss < least - 1e-5:
+            if loss < least - TOLERANCE:
                 least, best = loss, rung
                 held_out: Floats = scores - scores.min(axis=1, keepdims=True)
-            elif rung > 2 and rung > best + 1:
+            elif rung > 1:  # the strongest penalty may change too little to show a gain
                 break
         self.penalty_ = PENALTIES[best]
         self.matrix_ = _Path(features, y, shares, self.unit_).matrix(self.penalty_)
@@ -72,8 +90,9 @@ class LogCorrection(Correction):
 
     def _features(self, weights: Floats) -> Floats:
         relative = weights / self.unit_
-        gate = -np.expm1(-relative.sum(axis=1, keepdims=True) / KNEE)
-        return np.hstack([np.log1p(relative / KNEE), relative, 3 * gate])
+        gate = -np.expm1(-relative.sum(axis=1, keepdims=True) / self.knee)
+        logs = np.log1p(relative / self.knee)
+        return np.concatenate([logs, relative, self.intercept_scaling * gate], axis=1)
 
 
 class _Path:
@@ -120,7 +139,8 @@ class _Path:
     def _temperatures(self) -> Floats:
         """The best factors for the log and the plain features, if each class uses only its own."""
         kinds = self.features[[self.present, self.n_classes + self.present]]
-        prior, pull = np.array([0.5, 0.5]), 0.2 / len(self.y)  # bounds a separable fit
+        # A unit normal prior, centred on an equal share for both kinds, bounds a separable fit.
+        prior, pull = np.full(2, 1 / 2), 1 / len(self.y)
 
         def objective(temperatures: Floats) -> tuple[float, Floats]:
             loss, by_score = self._loss(np.tensordot(temperatures, kinds, 1))

@@ -12,8 +12,8 @@ from sklearn.utils import check_random_state
 
 from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.discriminant import Discriminant, held_out_discriminant
-from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding, times
-from fusion_sim.classify.held_out import gain_in_errors, held_out_folds
+from fusion_sim.classify.embedding import METRIC_FEATURES, METRIC_FLOOR, Embedding, times
+from fusion_sim.classify.held_out import PARTS, gain_in_errors, held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
@@ -22,11 +22,9 @@ from fusion_sim.classify.validation import require_count, require_one_of
 from fusion_sim.classify.views import VIEWS, view_scores
 from fusion_sim.core.arrays import Floats, Integers
 
-PARTS = 3
 POOL_ROWS = 4000  # held-out rows that the pool is fitted on, at most
 POOL_PULL = 0.1  # towards equal say for all views
 QUICK_SAMPLE = 1000
-QUICK_SHRINKAGE = 0.03
 MIN_REACH = 0.25  # standard deviations; a library of duplicates would otherwise reach nowhere
 
 Learner = Callable[[Floats, Integers, Integers], Floats]
@@ -245,7 +243,7 @@ class _Space:
 def _fisher(points: Floats, y: Integers, _groups: Integers) -> Floats:
     if points.shape[1] > METRIC_FEATURES:
         return np.ones(points.shape[1])
-    rotation = Embedding.raw(points).discriminant(points, y, QUICK_SHRINKAGE).rotation
+    rotation = Embedding.raw(points).discriminant(points, y, METRIC_FLOOR).rotation
     assert rotation is not None
     return rotation
 

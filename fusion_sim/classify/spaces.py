@@ -1,6 +1,7 @@
 """The spaces in which `PooledEvidentialKNN` looks for neighbours, and how each is learned."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
@@ -34,7 +35,11 @@ class Ranks:
 
     def beyond(self, X: Floats) -> Floats:
         """How far each value lies outside the library's range."""
-        return X - np.clip(X, [v[0] for v in self.values], [v[-1] for v in self.values])
+        return np.asarray(X - np.clip(X, *self._range))
+
+    @cached_property
+    def _range(self) -> Floats:
+        return np.array([(values[0], values[-1]) for values in self.values]).T
 
 
 def stretched(points: Floats, y: Integers, groups: Integers, sample: int = SAMPLE) -> Floats:

@@ -5,27 +5,21 @@ import numpy as np
 from fusion_sim.core.arrays import Integers
 
 ENOUGH_GROUPS = 6  # of a class
-ENOUGH_ROWS = 21
 
 
-def sufficiency(y: Integers, groups: Integers | None) -> float:
-    """The share that learning gets beside the plain method: the scarcer of groups and rows decides.
+def sufficiency(y: Integers, groups: Integers | None, enough: int = ENOUGH_GROUPS) -> float:
+    """The share that learning gets beside the plain method.
+
+    It is 0 at one group for each class, which leaves nothing to check against, and 1 at `enough`.
+    The middle class decides, so that one rare class does not stop the others from being learned.
 
     >>> y = np.arange(600) % 2
-    >>> sufficiency(y, None), sufficiency(y, np.arange(600) % 6), sufficiency(y[:6], None)
-    (1.0, 0.4, 0.1)
+    >>> sufficiency(y, None), sufficiency(y, np.arange(600) % 6), sufficiency(y[:4], None)
+    (1.0, 0.4, 0.2)
     """
-    by_groups = _share_of_enough(groups_per_class(y, groups), ENOUGH_GROUPS)
-    return min(by_groups, _share_of_enough(np.bincount(y), ENOUGH_ROWS))
-
-
-def _share_of_enough(counts: Integers, enough: int) -> float:
-    """From 0 at one for each class, which leaves nothing to check against, to 1 at `enough`.
-
-    The middle class decides, so that one rare class does not stop the others from being learned.
-    """
-    middle = np.quantile(counts[counts > 0], 0.5, method="lower")
-    return float(np.clip((middle - 1) / (enough - 1), 0, 1))
+    counts = groups_per_class(y, groups)
+    middle = int(np.quantile(counts[counts > 0], 0.5, method="lower"))
+    return 1.0 if middle >= enough else (middle - 1) / (enough - 1)
 
 
 def groups_per_class(y: Integers, groups: Integers | None) -> Integers:

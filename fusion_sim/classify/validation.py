@@ -11,7 +11,7 @@ from fusion_sim.core.arrays import Floats, Integers
 def require_finite(X: Floats, names: Sequence[str] | None = None) -> None:
     """Refuse NaN and infinity, naming the first place where one stands."""
     finite = np.isfinite(X)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         row, column = np.argwhere(~finite)[0]
         value = "NaN" if np.isnan(X[row, column]) else X[row, column]
         name = "" if names is None else f" ({names[column]!r})"
@@ -48,6 +48,13 @@ def require_up_to(name: str, value: object, most: float) -> None:
     """Refuse a parameter that is not a number in (0, most]."""
     holds = isinstance(value, int | float | np.integer | np.floating) and 0 < value <= most
     require(holds, name, value, f"a number above 0 and at most {most}")
+
+
+def require_number(name: str, value: object, *, positive: bool = True) -> None:
+    """Refuse a parameter that is not a finite number above 0, or at least 0 if not `positive`."""
+    holds = isinstance(value, int | float | np.integer | np.floating) and 0 <= value < np.inf
+    expected = "a positive number" if positive else "a number that is not negative"
+    require(holds and (value != 0 or not positive), name, value, expected)
 
 
 def require_one_of(name: str, value: object, options: Sequence[object]) -> None:

@@ -1,53 +1,81 @@
 """The rule with every library row as a neighbour, which needs no search."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fusion_sim.classify.kernel import MAX_ALPHA, Kernel
+from fusion_sim.classify.kernel import Kernel
 from fusion_sim.core.arrays import Floats, Integers
 
-PIECE = 16  # masses on the frame that are multiplied before a logarithm is taken
-CELLS = 2**16  # of queries by rows: a block that stays in a core's cache through all four passes
-WIDEST = 500.0  # γ·|x − centre|² of a library row; the expanded square loses so many roundings
-NO_MASS = -100.0  # the log of the mass of a row that only fills up its class's last piece
+PIECES = 8, 4, 2, 1  # how many masses may be combined before a logarithm is taken
+LEAST_ON_FRAME = 0.005  # a piece must leave this much, or single precision loses its logarithm
+CELLS = 2**16  # of queries by rows: a block that stays in a core's cache through all the passes
+WIDEST = 1e6  # γ·|x − centre|² of a library row; the expanded square loses so many roundings
+FILLER = -40.0  # added to log₂ of the mass of a row that only fills up its class's last piece
 
 
 class WholeLibrary:
-    """w_c = −log Π (1 − α·exp(−γ_c·d²)) over all rows of class c."""
+    """w_c = −log Π (1 − α·exp(−γ_c·d²)) over all rows of class c, to about six digits.
+
+    The exponents come from one matrix product in double precision, so that neither cancellation
+    nor the size of a batch shows in them. The masses are in single precision, which is quicker.
+    """
 
     def __init__(self, points: Floats, y: Integers, kernel: Kernel) -> None:
         self._centre = np.median(points, axis=0)
         points, gamma = points - self._centre, kernel.gamma[y]
         decay = gamma * (points**2).sum(axis=1)
-        # [q, |q|², 1] @ this = log α − γ·|q − x|²
+        # [q, |q|², 1] @ this = log₂(α·exp(−γ·|q − x|²))
         terms = np.column_stack([2 * gamma[:, None] * points, -gamma, np.log(kernel.alpha) - decay])
-        filler = np.append(np.zeros(points.shape[1] + 1), NO_MASS)
-        by_class = [
-            np.vstack([terms[y == c], np.tile(filler, (-count % PIECE, 1))])
-            for c, count in enumerate(np.bincount(y))
-        ]
-        self._first_piece = np.cumsum([0, *map(len, by_class[:-1])]) // PIECE
-        pieces = np.vstack(by_class).reshape(-1, PIECE, len(filler))
-        self._terms = np.ascontiguousarray(pieces.T).reshape(len(filler), -1)
+        terms /= np.log(2)
+        piece = next(size for size in PIECES if (1 - kernel.alpha) ** size >= LEAST_ON_FRAME)
+        by_class = [_in_whole_pieces(terms[y == c], piece) for c in range(len(kernel.gamma))]
+        self._first_piece = np.cumsum([0, *map(len, by_class[:-1])]) // piece
+        pieces = np.vstack(by_class).reshape(-1, piece, terms.shape[1])
+        self._terms = np.ascontiguousarray(pieces.transpose(1, 2, 0))  # (piece, terms, pieces)
 
     @staticmethod
     def serves(points: Floats, y: Integers, kernel: Kernel) -> bool:
         """Whether the kernel takes in every row, and rounding leaves its masses accurate."""
-        if kernel.k < len(y) or kernel.power != 2 or kernel.alpha > MAX_ALPHA:
+        if kernel.k < len(y) or kernel.power != 2 or 1 - kernel.alpha < LEAST_ON_FRAME:
             return False
         squares = ((points - np.median(points, axis=0)) ** 2).sum(axis=1)
         return bool((kernel.gamma[y] * squares).max() <= WIDEST)
 
     def weights(self, queries: Floats) -> Floats:
-        # One spare line: the product of a single one goes to another routine, with other roundings.
-        extended = np.zeros((len(queries) + 1, len(self._terms)))
-        centred = np.subtract(queries, self._centre, out=extended[:-1, :-2])
-        extended[:-1, -2] = np.einsum("ij,ij->i", centred, centred)
-        extended[:, -1] = 1
-        weights = np.empty((len(extended), len(self._first_piece)))
-        step = max(CELLS // self._terms.shape[1], 2)
-        for start in range(0, len(queries), step):
-            masses = extended[start : start + step] @ self._terms
-            on_frame = np.subtract(1, np.exp(masses, out=masses), out=masses)
-            logs = np.log(on_frame.reshape(len(masses), PIECE, -1).prod(axis=1))
-            weights[start : start + step] = np.add.reduceat(logs, self._first_piece, axis=1)
-        return np.abs(weights[:-1])
+        extended = np.ones((len(queries), self._terms.shape[1]))
+        centred = np.subtract(queries, self._centre, out=extended[:, :-2])
+        extended[:, -2] = np.einsum("ij,ij->i", centred, centred)
+        weights = np.empty((len(queries), len(self._first_piece)))
+        piece, _, n_pieces = self._terms.shape
+        step = max(min(CELLS // (piece * n_pieces), len(queries)), 1)
+        # Every block reuses these: to get fresh memory would take as long as the arithmetic.
+        exponents = np.empty((piece, step, n_pieces))
+        masses, spare = np.empty((2, piece, step, n_pieces), np.float32)
+        with np.errstate(over="ignore"):  # a far query's exponent becomes −∞, and its mass zero
+            for start in range(0, len(queries), step):
+                block = extended[start : start + step]
+                used = np.s_[:, : len(block)]
+                masses[used] = np.matmul(block, self._terms, out=exponents[used])
+                np.exp2(masses[used], out=masses[used])
+                logs = np.log1p(-_combined(masses[used], spare[used]))
+                weights[start : start + step] = np.add.reduceat(logs, self._first_piece, axis=1)
+        return np.abs(weights)
+
+
+def _combined(masses: NDArray[np.float32], spare: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Dempster's rule along the first axis, in place: two masses on a class give a + b − a·b.
+
+    Unlike a product of 1 − a, this keeps the digits of small masses.
+    """
+    while half := len(masses) // 2:
+        masses, others = masses[:half], masses[half:]
+        both = np.multiply(masses, others, out=spare[:half])
+        masses += others
+        masses -= both
+    return np.asarray(masses[0])
+
+
+def _in_whole_pieces(terms: Floats, piece: int) -> Floats:
+    filler = np.tile(terms[0], (-len(terms) % piece, 1))
+    filler[:, -1] += FILLER
+    return np.vstack([terms, filler])

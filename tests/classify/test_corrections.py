@@ -183,3 +183,9 @@ def test_a_correction_cannot_read_labels_from_what_was_left_out():
     X, y = np.random.default_rng(0).normal(size=(150, 1)), np.arange(150) % 3
     held_out = CorrectedEvidentialKNN().fit(X, y).held_out_weights_
     assert np.mean(held_out.argmax(axis=1) == y) < 0.45  # the features are pure noise
+
+
+@pytest.mark.parametrize("name", ["knee", "intercept_scaling", "enough_groups"])
+def test_a_bad_tuned_number_is_named(name):
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        LogCorrection(**{name: 0}).fit([[1, 0], [0, 1]], [0, 1])

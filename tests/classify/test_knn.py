@@ -213,3 +213,48 @@ def test_weak_features_get_many_neighbours(seed):
     y = np.arange(1200) % 4
     X = np.random.default_rng(seed).normal(size=(1200, 4)) + 0.2 * np.eye(4)[y]
     assert EvidentialKNN().fit(X, y).n_neighbors_ == 1200
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.6, 0.9, 0.99])
+def test_a_learned_kernel_on_the_whole_library_keeps_six_digits_even_of_small_weights(alpha):
+    X, y = blobs(101)
+    X[:24], y[:24] = X[0], 0  # masses near α side by side, and classes of unequal sizes
+    knn = EvidentialKNN(101, alpha, standardize=False).fit(X + 1e3, y)
+    queries = np.vstack([X, 2.5 * X])
+    each = -np.log1p(-alpha * np.exp(-knn.gamma_[y] * cdist(queries, X, "sqeuclidean")))
+    weights = knn.predict_weights(queries + 1e3)
+    assert_allclose(weights, each @ np.eye(3)[y], rtol=1e-5, atol=1e-35)
+    alone = [knn.predict_weights(query[None] + 1e3)[0] for query in queries[::15]]
+    assert_allclose(alone, weights[::15], rtol=1e-13)
+    assert not knn.predict_weights([[0, 0, 0], [1e300, -1e300, 0]]).any()
+
+
+def test_useless_features_still_say_how_near_the_library_is():
+    knn = EvidentialKNN().fit(*blobs(600, spacing=0.0))
+    assert np.median(knn.predict_weights(blobs(100, 0.0, seed=1)[0]).sum(axis=1)) > 0.05
+
+
+def test_the_tuned_numbers_have_their_stated_effect():
+    X, y = blobs(300, spacing=0.5)
+    assert EvidentialKNN(max_neighbors=20, max_rows=200).fit(X, y).n_neighbors_ == 20
+    assert EvidentialKNN(max_alpha=0.001).fit(X, y).alpha_ == pytest.approx(0.001)
+    assert np.ptp(np.log(EvidentialKNN(gamma_spread=1e-3).fit(X, y).gamma_)) < 1e-3
+    assert EvidentialKNN(enough_groups=199).fit(X, y).sufficiency_ == 0.5
+    assert EvidentialKNN(min_skewness=1e3).fit(np.exp(3 * X), y).metric_.ranks is None
+    assert EvidentialKNN(min_gain=1.0).fit(*blobs(90, spacing=3.0)).n_neighbors_ == 89
+    knn = EvidentialKNN(5, min_decay=8.0, standardize=False).fit(X, y)
+    fifth = np.median(np.sort(cdist(X, X, "sqeuclidean"))[:, 5])
+    assert knn.gamma_.min() * fifth >= 8 - 1e-9
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("max_neighbors", "max_alpha", "min_decay", "gamma_spread", "min_gain", "min_skewness"),
+        *("metric_floor", "enough_groups", "max_rows"),
+    ],
+)
+@pytest.mark.parametrize("value", [-1, np.nan, "high", None])
+def test_a_bad_tuned_number_is_named(name, value):
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        EvidentialKNN(**{name: value}).fit(*blobs(30))

@@ -68,3 +68,12 @@ def test_a_rare_class_leads_where_it_should_after_a_cautious_correction():
     density = np.exp(-((rng.normal(3.0 * y)[:, None] - [0, 3]) ** 2) / 2)
     corrected = LogCorrection().fit(density * [49, 1], y).transform([[49 * 0.2, 0.9]])
     assert corrected.argmax() == 1
+
+
+def test_ten_independent_rows_of_each_class_are_enough_to_learn_a_metric():
+    rng, y = np.random.default_rng(0), np.arange(420) % 2
+    X = rng.normal(size=(420, 1)) * 10 + rng.normal(size=(420, 2)) * 0.2 + np.outer(y, [1, -1])
+    learned = EvidentialKNN().fit(X[:20], y[:20])
+    plain = EvidentialKNN.textbook().fit(X[:20], y[:20])
+    assert learned.metric_.rotation is not None
+    assert learned.score(X[20:], y[20:]) > plain.score(X[20:], y[20:]) + 0.1
