@@ -413,9 +413,8 @@ def _without_time_labels(ax: Axes) -> None:
     start, end = ax.get_xlim()
     ticks = [tick for tick in ax.xaxis.get_majorticklocs() if start <= tick <= end]
     look: dict[str, Any] = {"marker": TICKDOWN, "ms": style.TICK, "mew": 0.8, "color": MUTED}
-    ax.plot(
-        ticks, [0] * len(ticks), ls="", transform=ax.get_xaxis_transform(), clip_on=False, **look
-    )
+    marks = Line2D(ticks, [0] * len(ticks), ls="", transform=ax.get_xaxis_transform(), **look)
+    ax.figure.add_artist(marks)
     ax.xaxis.set_visible(False)
 
 
