@@ -17,7 +17,7 @@ from fusion_sim.recogniser.decision import Decider
 from fusion_sim.recogniser.following import Tracks
 from fusion_sim.scenario import Requirement, Scenario
 from fusion_sim.scenes.scene import UNLABELLED, Scene
-from fusion_sim.scenes.tally import Rows, Tally, reduced
+from fusion_sim.scenes.tally import KEYS, Rows, Tally, reduced
 from fusion_sim.world import zones
 from fusion_sim.world.course import Course
 
@@ -87,7 +87,7 @@ class Judge:
             }
             if self.scenario.is_one_look:
                 counts |= of_one_look(scene, estimates)
-        self.tally.add(scene, **{name: values.astype(float) for name, values in counts.items()})
+        self.tally.add(scene, **counts)
         for each in self.declarations:
             each.add(scene, findings)
 
@@ -96,7 +96,10 @@ class Judge:
 
         A time less its row's `start` is the labelled time that had passed in the stretch by then.
         """
-        rows = dict(self.tally.rows)
+        rows = {
+            name: column if name in KEYS else column.astype(float)
+            for name, column in self.tally.rows.items()
+        }
         track, clock_start = rows["track"], rows.pop("clock_start")
         is_last = np.diff(track, append=-1) != 0
         rows["end"] = np.where(is_last, self._clock.end[track], np.roll(clock_start, -1))
@@ -155,11 +158,11 @@ class LabelledClock:
         The least such bound over the estimates of a stretch is exact.
         """
         times, unlabelled = scene.observations.times, scene.truth.labels == UNLABELLED
-        steps = np.diff(times, axis=1, prepend=self._latest)
-        paused = self._paused + np.cumsum(steps * unlabelled, axis=1)
-        latest_pause = np.maximum.accumulate(
-            np.maximum(times * unlabelled, self._latest_pause), axis=1
-        )
+        paused, latest_pause = self._paused, self._latest_pause
+        if unlabelled.any():
+            steps = np.diff(times, axis=1, prepend=self._latest)
+            paused = paused + np.cumsum(steps * unlabelled, axis=1)
+            latest_pause = np.maximum.accumulate(np.maximum(times * unlabelled, latest_pause), 1)
         if times.size:
             self._latest, self._paused = times[:, -1:], paused[:, -1:]
             self._latest_pause = latest_pause[:, -1:]
