@@ -43,7 +43,8 @@ class Carrier:
         arrived = left + to_ticks(link.delay)
         if link.jitter:
             shares = streams.of("jitter").uniform(count, 2)[..., :copies]
-            arrived += np.rint(shares * to_ticks(link.jitter)).astype(np.int64)
+            # Upwards, or a report could count at an estimate that it arrived just after.
+            arrived += np.ceil(shares * to_ticks(link.jitter)).astype(np.int64)
         in_time = transmitted & ~lost & (arrived <= self.deadlines[..., None, None])
         looks.arrived = np.where(in_time, arrived, NEVER).min(axis=-1, initial=NEVER)
         self._on_the_way.append(looks[looks.arrived < NEVER])
