@@ -1,13 +1,14 @@
 """report.html, one file that holds its styles, scripts and data, and a result in a notebook."""
 
 import base64
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.transforms import Bbox
 
 from fusion_sim.core.problems import counted
@@ -28,6 +29,11 @@ class _Image:
     base64: str  # of the PNG
     width: int  # pixels
     colour_scales: list[Bbox]  # the panels whose colours are values, which no theme may change
+
+    @property
+    def width_on_page(self) -> int:
+        """So that its lettering is about as large as the page's."""
+        return round(1.25 * self.width)
 
 
 def page(result: object, gallery: Gallery) -> str:
@@ -82,6 +88,15 @@ def _image(picture: Picture[Any], gallery: Gallery) -> _Image:
     )
 
 
+def _with_code(note: str) -> Markup:
+    """A note with the keys that it has in backticks set as code.
+
+    >>> print(_with_code("Set `a<b`"))
+    Set <code>a&lt;b</code>
+    """
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(note))))
+
+
 @cache
 def _environment() -> Environment:
     loader = PackageLoader("fusion_sim.report.page")
@@ -89,6 +104,6 @@ def _environment() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.globals["inline"] = lambda name: Markup(loader.get_source(environment, name)[0])
-    environment.filters.update(seconds=wording.seconds, counted=counted)
+    environment.filters.update(seconds=wording.seconds, counted=counted, with_code=_with_code)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
