@@ -1,7 +1,7 @@
-# A drone hovers, then surveys, then dashes off. A centre that never forgot would stay with its
-# first answer. With forgetting, the old class fades, the set reopens, and the new class takes over.
+# A drone hovers, then surveys, then dashes off. The centre learns how often classes change, so
+# after each change the set reopens, and the new class takes over.
 name: class_change
-description: A target changes class twice, and forgetting lets the centre follow it.
+description: A target changes class twice, and the centre follows it.
 seed: 1
 duration: 120
 classes: [hovering, surveying, dashing, landing]

@@ -35,3 +35,19 @@ def test_a_postponed_module_is_run_only_once_a_name_in_it_is_used(tmp_path, monk
     with postponed("slow_module"):
         from slow_module import answer
     assert answer == sys.modules.pop("slow_module").answer == 42
+
+
+def test_a_command_starts_without_the_slow_parts_of_scipy_and_scikit_learn():
+    program = """
+import sys
+from fusion_sim.cli import startup
+
+startup.import_engine()
+print(*sorted({"scipy.stats", "sklearn.metrics", "matplotlib"} & set(sys.modules)))
+
+import scipy
+
+assert scipy.stats.norm.cdf(0) == 0.5
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip()) == (0, ""), done.stderr

@@ -17,6 +17,7 @@ from fusion_sim.cli.folders import CHECKPOINT, results_folder
 from fusion_sim.cli.plugin_option import WithPlugins
 from fusion_sim.cli.progress import progress_bar, waiting
 from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import counted, unknown
 from fusion_sim.parallel.importing import kept_for_good
 
 if TYPE_CHECKING:
@@ -207,14 +208,15 @@ def check(scenario: options.ScenarioName) -> None:
     from fusion_sim.world.choices import check
 
     world = check(loaded)
-    subjects = f"{len(world.targets)} target(s)"
+    subjects = counted(len(world.targets), "target")
     if world.episodes is not None:
         subjects = f"{len(world.episodes)} episodes"
     elif world.scenario.is_one_look:
         subjects = f"{len(world.run_numbers(None)):,} runs of one row each"
     print(
-        f"{scenario} is valid: {len(world.classes)} classes, {len(world.sensors)} sensor(s), "
-        f"{subjects}, up to {world.reports_per_run:,} reports a run."
+        f"{scenario} is valid: {len(world.classes)} classes, "
+        f"{counted(len(world.sensors), 'sensor')}, {subjects}, "
+        f"up to {world.reports_per_run:,} reports a run."
     )
     for line in describe(world.table) if world.table else ():
         print(line)
@@ -225,7 +227,6 @@ def examples(
     name: Annotated[str | None, Argument(help="The one to copy into this folder.")] = None,
 ) -> None:
     """List the bundled scenarios, or copy one here."""
-    from fusion_sim.core.problems import unknown
     from fusion_sim.scenario import bundled_scenarios
     from fusion_sim.scenario.load import open_document
     from fusion_sim.storage.files import write_whole

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fusion_sim.core import limits
+from fusion_sim.core.arrays import Integers
 from fusion_sim.core.problems import Findings, Key, Problem, listed, quoted, suggestion
 from fusion_sim.recordings import Table
 from fusion_sim.recordings.account import condensed
@@ -167,13 +168,13 @@ def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
         copies = f" (copies, such as episodes {listed(table.copies[0], 3)}, are one group)"
     if units is None:
         units, unit = np.arange(len(table.labels)), "row"
-    if (count := len(np.unique(units[table.labels >= 0]))) < data.folds:
+    if (count := _how_many(units[table.labels >= 0])) < data.folds:
         yield key, f"{data.folds} folds need as many {unit}s, and the table has {count}{copies}"
         return
     # Episodes and single rows are held out as they come. Other runs draw every class from a fold.
     needed = 2 if scenario.is_replay or scenario.is_one_look else data.folds
     for label, name in enumerate(table.label_names):
-        count = len(np.unique(units[table.labels == label]))
+        count = _how_many(units[table.labels == label])
         if count < needed and label < len(scenario.classes):
             has = f"class {quoted(name)} has only {count} {unit}{'s' * (count > 1)}{copies}"
             if count > 1:
@@ -181,6 +182,11 @@ def _folds(scenario: Scenario, data: Data, table: Table) -> Findings:
             else:
                 has += f" (line {table.lines[table.labels == label][0]} of the table)"
                 yield key, f"{has}, so none to hold out; correct the label, add rows, {fix}"
+
+
+def _how_many(units: Integers) -> int:
+    """Asked for counts, NumPy sorts. Otherwise it hashes, which is far slower on a million rows."""
+    return len(np.unique_counts(units).values)
 
 
 @check

@@ -19,15 +19,16 @@ from fusion_sim.report.wording import seconds
 _TONES = {"right": "green", "wrong": "bold red", "warning": "yellow", "": ""}
 
 
-def show(result: Pictured, console: Console, *, details: bool = False) -> None:
+def show(result: Pictured, console: Console | None = None, *, details: bool = False) -> None:
     """Print a run's story, a comparison's ranking, a sweep's table or a design's answer.
 
     Parameters
     ----------
     result : from `run`, `compare`, `sweep_result`, `design` or `recognise`.
-    console : where to print, such as `rich.console.Console()`.
+    console : where to print, a `rich.console.Console`; by default standard output.
     details : print every table, with its intervals, and not just about one screen.
     """
+    console = console or Console()
     description = description_of(result)
     about = description.about(result)
     console.print(_text(about.name, "bold") + _text(f": {about.subtitle}"))
