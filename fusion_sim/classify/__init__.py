@@ -5,6 +5,7 @@ from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.corrected import CorrectedEvidentialKNN
 from fusion_sim.classify.correction import Correction
 from fusion_sim.classify.enn import EvidentialNeuralNetwork
+from fusion_sim.classify.ensemble import EvidentialEnsemble
 from fusion_sim.classify.held_out import balanced_groups, dealt, held_out_folds
 from fusion_sim.classify.knn import EvidentialKNN
 from fusion_sim.classify.linear_correction import LinearCorrection
@@ -16,6 +17,7 @@ __all__ = [
     "CorrectedEvidentialKNN",
     "Correction",
     "EvidentialClassifier",
+    "EvidentialEnsemble",
     "EvidentialKNN",
     "EvidentialNeuralNetwork",
     "LinearCorrection",

@@ -37,6 +37,7 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
         "evidential_knn": "fusion_sim.classify:EvidentialKNN",
         "corrected_knn": "fusion_sim.classify:CorrectedEvidentialKNN",
         "pooled_knn": "fusion_sim.classify:PooledEvidentialKNN",
+        "ensemble": "fusion_sim.classify:EvidentialEnsemble",
         "enn": "fusion_sim.classify:EvidentialNeuralNetwork",
         "textbook": "fusion_sim.classify.stock:textbook",
         "denoeux": "fusion_sim.classify.stock:DenoeuxKNN",

@@ -2,10 +2,11 @@
 
 The second is Page's (1954) CUSUM test. Each look adds how much worse than usual it fits its best
 class, and the sum never falls below zero. When it reaches a limit the sensor is set aside, back to
-the look at which the sum last left zero, until it is at zero again. Well before the limit the
-sensor is in doubt, and no class is ruled out on its word alone: a drift misleads before it is sure.
+the look at which the sum last left zero, until it is at zero again.
 
-The third is `conflict_removed`. Both limits are conformal quantiles of sound tracks.
+The third is `conflict_removed`. Both limits are conformal quantiles of sound tracks. Well before
+either the sensor is in doubt, and no class is ruled out on its word alone: a drift misleads long
+before it is certain.
 """
 
 from collections.abc import Sequence
@@ -22,10 +23,6 @@ from fusion_sim.fusion.evidence import Evidence
 from fusion_sim.fusion.steps import Forkable, bounded_sum, first_step, latch
 from fusion_sim.fusion.thresholds import conformal_quantile
 
-SLACK = 0.75  # deviations of misfit that a look may have for nothing
-FALSE_TRIPS = 0.01  # the share of sound tracks that may reach a limit
-DOUBT_FROM = 0.2  # the share of the limit from which a sensor is in doubt
-FALSE_STICKING = 1e-6  # the chance that a sound sensor's next declarations repeat for long enough
 MOST_UNTRIED = 64  # harmless reports, before they are tried after all
 IN_DOUBT = -1  # in place of `Status.SOUND` in a sensor's own total; it still counts
 
@@ -51,6 +48,14 @@ def conflict_removed(scores: Floats) -> Floats:
     return np.asarray((fused - own).max(axis=-1) - fused.max(axis=-1))
 
 
+class Looks(NamedTuple):
+    """One sensor's looks, by track and time."""
+
+    track: Integers
+    misfit: Floats  # (looks, classes)
+    signature: Floats  # equal for looks that are equal
+
+
 @dataclass(frozen=True)
 class Health:
     """What one sensor's looks are like when it is sound.
@@ -60,26 +65,28 @@ class Health:
     typical, spread : the mean and deviation of a look's misfit to its best class.
     limit : of the running sum. It is infinite if there were too few tracks to set it.
     repeats : how often in a row a look may equal the one before.
+    slack : the deviations of misfit that a look may have without adding to the sum.
+    doubt : the share of a limit from which the sensor is in doubt.
     """
 
     typical: float = 0.0
     spread: float = 1.0
     limit: float = np.inf
     repeats: float = np.inf
+    slack: float = 0.75  # as in files of format 1
+    doubt: float = 1.0
 
-    @classmethod
-    def fitted(
-        cls, track: Integers, misfit: Floats, signature: Floats, *, may_rest: bool = True
-    ) -> "Health":
-        """From field looks, by track and time."""
+    def fitted(self, sound: Looks, false_trips: float, *, may_rest: bool = True) -> "Health":
+        """With a limit that at most the share `false_trips` of sound tracks reach."""
+        track, misfit, signature = sound
         if not len(track):
-            return cls()
+            return self
         best, firsts = misfit.min(axis=1), np.flatnonzero(np.diff(track, prepend=-1))
-        health = cls(typical=float(best.mean()), spread=max(float(best.std()), 0.1))
+        health = replace(self, typical=float(best.mean()), spread=max(float(best.std()), 0.1))
         in_line = np.insert(health.surprise(misfit), firsts, -1e6)  # each track starts from zero
         levels = bounded_sum(in_line[None], np.zeros(1), 1e6)[0]
         peaks = np.maximum.reduceat(levels, firsts + np.arange(len(firsts)))
-        limit = conformal_quantile(peaks, FALSE_TRIPS, sure=False) + 1e-6  # to be passed
+        limit = conformal_quantile(peaks, false_trips) + 1e-6  # to be passed
         same = signature == np.roll(signature, 1)
         same[firsts] = False
         # A sensor that mostly rests through a sound track may rest for as long as it likes.
@@ -87,22 +94,19 @@ class Health:
         repeats = np.inf if rests and may_rest else 2 * int(places(np.cumsum(~same)).max())
         return replace(health, limit=limit, repeats=repeats)
 
-    @classmethod
-    def of_given(
-        cls, labels: Integers, track: Integers, misfit: Floats, signature: Floats
-    ) -> "Health":
+    def fitted_to_given(self, sound: Looks, labels: Integers, false_sticking: float) -> "Health":
         """Given evidence always fits some class, and may repeat: only an unlikely run is stuck."""
-        health = cls.fitted(track, misfit, signature, may_rest=False)
-        looks, counts = np.unique(np.c_[labels, signature], axis=0, return_counts=True)
+        health = self.fitted(sound, 0, may_rest=False)
+        looks, counts = np.unique(np.c_[labels, sound.signature], axis=0, return_counts=True)
         commonest = (counts / np.bincount(labels)[looks[:, 0].astype(np.int64)]).max(initial=0)
         by_chance = np.inf
         if 0 < commonest < 1:
-            by_chance = np.ceil(np.log(FALSE_STICKING) / np.log(commonest))
-        return replace(health, limit=np.inf, repeats=max(health.repeats, float(by_chance)))
+            by_chance = np.ceil(np.log(false_sticking) / np.log(commonest))
+        return replace(health, repeats=max(health.repeats, float(by_chance)))
 
     def surprise(self, misfit: Floats) -> Floats:
         best = np.asfortranarray(misfit).min(axis=1)  # quicker than along short rows
-        return np.asarray((best - self.typical) / self.spread - SLACK)
+        return np.asarray((best - self.typical) / self.spread - self.slack)
 
 
 class _Worst(NamedTuple):
@@ -157,7 +161,7 @@ class Monitor(Forkable):
         if self._worst.reports + len(news.track) <= MOST_UNTRIED:
             self._worst = worst = self._worst.after(news, self.health)
             if (
-                worst.level < DOUBT_FROM * self.health.limit
+                worst.level < self.health.doubt * self.health.limit
                 and worst.repeats <= self.health.repeats
             ):
                 self._untried += (news,) if len(news.track) else ()
@@ -218,7 +222,7 @@ class Monitor(Forkable):
         self._repeats, self._level = repeats[tracks, counts], level[tracks, counts]
         self._erratic = erratic[tracks, counts]
 
-        status = np.where(erratic, Status.ERRATIC, IN_DOUBT * (level > DOUBT_FROM * health.limit))
+        status = np.where(erratic, Status.ERRATIC, IN_DOUBT * (level > health.doubt * health.limit))
         status[repeats > health.repeats + 1] = Status.STUCK
         steps = news.track * times.shape[1] + first_step(times, news.track, news.arrived)
         heard = np.bincount(steps, minlength=times.size).reshape(times.shape).cumsum(axis=1)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers, first_to_last
 from fusion_sim.fusion.evidence import at_label
 
 SUSPICION = 0.1  # the prior chance that a sensor misleads, when judging it by the others
@@ -26,8 +26,6 @@ DOUBT_OF_JUDGES = 0.02  # the same chance for those others, so that one liar can
 # calibrated and independent looks. Short stretches cannot tell low novelty from high persistence,
 # and the logarithm then prefers the second, under which a change of class is followed sooner.
 _PLAIN = np.array([[1.0], [0.0], [0.0]])
-SPREAD_OF_MEAN = 1.0
-SPREAD_BETWEEN_SOURCES = np.array([[0.25], [1.0], [0.25]])
 _LEAST_SCALE = 1e-3  # above 0, so that useless sources still name a leader
 
 
@@ -62,49 +60,59 @@ class Reliability:
 
 
 def learn_reliability(
-    scores: Floats, looks: Floats, labels: Integers, importance: Floats, *, joint: bool = False
+    scores: Floats,
+    looks: Floats,
+    labels: Integers,
+    importance: Floats,
+    *,
+    spread: float,
+    spread_between: float,
+    joint: bool = False,
 ) -> list[Reliability]:
     """The reliabilities under which the fused plausibilities have the least penalised log-loss.
 
     `scores` (estimates, sources, classes) are accumulated log-plausibilities, after `looks`
     (estimates, sources) reports. `importance` (estimates,) sums to the number of independent cases,
-    so the prior decides what those leave open. If the last source is a `joint` node, the plain
-    method is that node alone.
+    so the prior decides what those leave open. Its deviation is `spread` for the mean over sources,
+    and `spread_between` for their differences in scale and persistence. If the last source is a
+    `joint` node, the plain method is that node alone.
     """
-    ahead_of_truth = scores - at_label(scores, labels[:, None])[..., None]
-    looks, sources = np.maximum(looks, 1), looks.shape[1]
+    # From here on the estimates are the last axis, along which NumPy is quickest.
+    ahead_of_truth = first_to_last(scores - at_label(scores, labels[:, None])[..., None]).copy()
+    looks, sources = np.maximum(looks.T.copy(), 1), looks.shape[1]
     plain = np.tile(_PLAIN, sources)
     plain[0, :-1] *= not joint
+    between = np.array([[spread_between], [spread], [spread_between]])
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         parameters = flat.reshape(3, sources)
-        scale, novelty, persistence = parameters[0], np.exp(parameters[1]), parameters[2]
+        scale, log_novelty, persistence = parameters[..., None]
+        novelty = np.exp(log_novelty)
         fresh = 1 + (looks - 1) * novelty
         damping = 1 + (fresh - 1) * persistence
         share = fresh / damping / looks
 
-        fused = np.einsum("ns,nsc->nc", scale * share, ahead_of_truth)
-        top = fused.max(axis=1, keepdims=True)
+        fused = np.einsum("sn,scn->cn", scale * share, ahead_of_truth)
+        top = fused.max(axis=0)
         odds = np.exp(fused - top)
-        total = odds.sum(axis=1, keepdims=True)
-        value = importance @ (top + np.log(total))[:, 0]
+        total = odds.sum(axis=0)
+        value = importance @ (top + np.log(total))
 
-        by_score = odds * (importance[:, None] / total)
-        by_factor = np.einsum("nc,nsc->ns", by_score, ahead_of_truth)
+        by_factor = np.einsum("cn,scn->sn", odds, ahead_of_truth) * (importance / total)
         through_damping = by_factor * scale / (looks * damping**2)
         gradient = np.stack(
             [
-                (by_factor * share).sum(axis=0),
-                (through_damping * (looks - 1) * (1 - persistence)).sum(axis=0) * novelty,
-                -(through_damping * fresh * (fresh - 1)).sum(axis=0),
+                np.vecdot(by_factor, share),
+                np.vecdot(through_damping, fresh - 1) * (1 - persistence[:, 0]),
+                -np.vecdot(through_damping, fresh * (fresh - 1)),
             ]
         )
 
         mean = (parameters - plain).mean(axis=1, keepdims=True)
-        apart = (parameters - plain - mean) / SPREAD_BETWEEN_SOURCES
-        off = mean / SPREAD_OF_MEAN
+        apart = (parameters - plain - mean) / between
+        off = mean / spread
         value += ((apart**2).sum() + (off**2).sum()) / 2
-        gradient += apart / SPREAD_BETWEEN_SOURCES + off / SPREAD_OF_MEAN / sources
+        gradient += apart / between + off / spread / sources
         return float(value), gradient.ravel()
 
     start = np.repeat([0.5, -0.3, 0.1], sources)

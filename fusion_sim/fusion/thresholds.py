@@ -4,19 +4,23 @@ A *case* is the worst that one stretch ever gets. A new case that is exchangeabl
 exceeds their k-th largest with a chance of k / (n + 1), on average over calibrations (Vovk,
 Gammerman and Shafer 2005). A user has only one calibration, whose own chance is Beta(k, n + 1 − k).
 So where cases are plenty, and it costs little, k is lowered until that chance is within the risk
-too, with `CONFIDENCE`.
+too, with a stated `Confidence`.
 """
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc
 
 from fusion_sim.core.arrays import Columns, Floats, Integers, some
 
-CONFIDENCE = 0.9
-PLENTY = 10  # k, from which confidence is asked for
+
+class Confidence(NamedTuple):
+    level: float
+    from_rank: int  # the least k at which it is asked for
 
 
 def conformal_quantile(
@@ -25,12 +29,12 @@ def conformal_quantile(
     units: Integers | None = None,
     *,
     at_most: float = math.inf,
-    sure: bool = True,
+    confidence: Confidence | None = None,
 ) -> float:
     """The threshold for `risk`: infinite if there are too few cases to promise it.
 
     Cases with the same value of `units` are not independent, and together count as one. All
-    together count as `at_most` so many. Unless it is to be `sure`, it holds only on average.
+    together count as `at_most` so many. Without a `confidence`, it holds only on average.
 
     >>> conformal_quantile(np.arange(1.0, 20), 0.05), conformal_quantile(np.arange(1.0, 19), 0.05)
     (19.0, inf)
@@ -41,9 +45,9 @@ def conformal_quantile(
     rank = (count + 1) * risk + 1e-9
     if rank < 1:
         return math.inf
-    if sure and rank >= PLENTY:
+    if confidence and rank >= confidence.from_rank:
         ranks = np.arange(1, int(rank) + 1)
-        rank = np.sum(betainc(ranks, count + 1 - ranks, risk) >= CONFIDENCE) + 1e-9
+        rank = np.sum(betainc(ranks, count + 1 - ranks, risk) >= confidence.level) + 1e-9
     order = np.argsort(-cases)
     counted = np.cumsum(1 / sizes[unit[order]]) * count / len(sizes)
     return float(cases[order[np.argmax(counted > rank - 1)]])
@@ -118,6 +122,7 @@ class WorstCases(Columns):
     looks: Floats  # (stretches, sensors) the most that its totals held
     # By class, the rows of a table that these stretches were drawn from, again and again; if any.
     rows: tuple[int, ...] = ()
+    confidence: Confidence | None = None  # that is asked of the margins
 
     @property
     def units(self) -> Integers:
@@ -137,7 +142,7 @@ class WorstCases(Columns):
         margin is also at least that of all the cases, which is infinite if even they are too few.
         """
         counts = self.counts(classes)
-        margins = np.tile(self._quantiles(risk, counts.sum())[:, None], classes)
+        margins = np.tile(self._quantiles(self.gap, risk, counts.sum())[:, None], classes)
         for label, count in enumerate(counts):
             own = self[self.label == label]
             if count < cases_needed(risk):
@@ -145,16 +150,26 @@ class WorstCases(Columns):
                 margins[:, label] = np.maximum(margins[:, label], beyond)
                 continue
             situations = (own[own.situation == each] for each in set(own.situation))
-            found = [each._quantiles(risk, count) for each in (own, *situations)]
+            found = [each._quantiles(each.gap, risk, count) for each in (own, *situations)]
             margins[:, label] = np.max([each for each in found if np.isfinite(each).all()], axis=0)
         return margins
 
     def misfit_limits(self, false_alarm: float) -> Floats:
         """(views,)"""
-        return np.array([conformal_quantile(v, false_alarm, self.units) for v in self.misfit.T])
+        return self._quantiles(self.misfit, false_alarm) + self._for_few_rows(false_alarm)
 
-    def _quantiles(self, risk: float, at_most: float) -> Floats:
+    def conflict_limit(self, false_trips: float) -> float:
+        limit = conformal_quantile(self.conflict, false_trips, self.units)
+        return limit + self._for_few_rows(false_trips)
+
+    def _for_few_rows(self, chance: float) -> float:
+        """A new row is stranger than all n of a table's one time in n + 1, however many the runs.
+
+        Beyond that the chance is taken to fall exponentially, as in `margins`.
+        """
+        return max(-math.log(chance * (sum(self.rows) + 1)), 0) if self.rows else 0
+
+    def _quantiles(self, by_view: Floats, risk: float, at_most: float = math.inf) -> Floats:
         """(views,)"""
-        return np.array(
-            [conformal_quantile(v, risk, self.units, at_most=at_most) for v in self.gap.T]
-        )
+        quantile = partial(conformal_quantile, at_most=at_most, confidence=self.confidence)
+        return np.array([quantile(cases, risk, self.units) for cases in by_view.T])

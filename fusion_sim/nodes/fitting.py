@@ -16,6 +16,7 @@ from fusion_sim.classify import (
     CorrectedEvidentialKNN,
     Correction,
     EvidentialClassifier,
+    EvidentialEnsemble,
     balanced_groups,
 )
 from fusion_sim.classify.corrected import CORRECTIONS
@@ -25,6 +26,7 @@ from fusion_sim.core.arrays import Columns, Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import Sets, at_label, contour, leaders, signatures
+from fusion_sim.fusion.health import Looks
 from fusion_sim.nodes.given import GivenNode, MuteNode
 from fusion_sim.nodes.library import evenly, fitted_on, held_out_weights
 from fusion_sim.nodes.misfit import Misfit
@@ -38,6 +40,7 @@ from fusion_sim.nodes.node import (
 )
 from fusion_sim.nodes.silence import UnfittedSilence
 from fusion_sim.parallel.workers import Workers
+from fusion_sim.scenario import Tuning
 from fusion_sim.scenes.scene import UNLABELLED, Library
 
 FIELD_LOOKS = 20_000  # the most that a correction is fitted on, by default
@@ -68,6 +71,7 @@ class Recipe:
     field: FieldLooks
     corrections: tuple[str, ...]  # a node is made for each
     field_looks: int | None  # the most that a correction may learn from
+    tuning: Tuning
 
 
 @dataclass(frozen=True)
@@ -130,6 +134,10 @@ def _with_classifier(
 ) -> tuple[EvidentialClassifier, dict[str, Trained]]:
     if classifier is None:
         classifier = _fitted(unfitted, recipe)
+    if isinstance(classifier, EvidentialEnsemble) and _is_its_own_field(recipe.library):
+        # It was calibrated on these very looks, and a second fit to them adds only noise.
+        node = _as_it_is(classifier, recipe, workers)
+        return classifier, dict.fromkeys(recipe.corrections, node)
     if not isinstance(classifier, CorrectedEvidentialKNN):
         return classifier, _trained(_classified(classifier, recipe, workers), recipe)
 
@@ -140,6 +148,10 @@ def _with_classifier(
     if kinds := set(recipe.corrections) - {"none"}:
         nodes |= dict.fromkeys(kinds, _self_corrected(unfitted, recipe, workers))
     return classifier, nodes
+
+
+def _is_its_own_field(library: Library) -> bool:
+    return library.in_field is not None and np.array_equal(library.in_field, library.features)
 
 
 def _self_corrected(unfitted: EvidentialClassifier, recipe: Recipe, workers: Workers) -> Trained:
@@ -199,7 +211,7 @@ def _classified(classifier: EvidentialClassifier, recipe: Recipe, workers: Worke
         weights = raw_weights(classifier, looks.features, len(sets))
     else:
         weights = held_out_weights(classifier, library, len(sets), workers)
-    strangeness = Misfit.fitted(weights, looks.labels)
+    strangeness = Misfit.fitted(weights, looks.labels, recipe.tuning.misfit_cap)
     node = ClassifierNode(recipe.frame, sets, classifier, None, strangeness, library.names)
     return _Uncorrected(node, weights, node.misfit(weights))
 
@@ -208,7 +220,8 @@ def _given(unfitted: GivenNode, recipe: Recipe) -> _Uncorrected:
     looks = _labelled(recipe)
     weights = unfitted.classify(looks.features, {})[0]
     by_class = unfitted.by_class(weights)
-    node = replace(unfitted, strangeness=Misfit.fitted(softmax(by_class, axis=1), looks.labels))
+    strangeness = Misfit.fitted(softmax(by_class, axis=1), looks.labels, recipe.tuning.misfit_cap)
+    node = replace(unfitted, strangeness=strangeness)
     return _Uncorrected(node, weights, node.misfit(by_class))
 
 
@@ -223,11 +236,12 @@ def _trained(plain: _Uncorrected, recipe: Recipe) -> dict[str, Trained]:
     classified: Classified = {}
     misfit = np.concatenate([plain.misfit, plain.node.classify(pauses, classified)[1]])
     signature = signatures(np.concatenate([looks.features, pauses]))
-    sound = field.track, misfit[shown], signature[shown]
+    sound, tuning = Looks(field.track, misfit[shown], signature[shown]), recipe.tuning
+    health = Health(slack=tuning.slack, doubt=tuning.doubt)
     if isinstance(plain.node, GivenNode):
-        health = Health.of_given(field.label - UNLABELLED, *sound)
+        health = health.fitted_to_given(sound, field.label - UNLABELLED, tuning.false_sticking)
     else:
-        health = Health.fitted(*sound)
+        health = health.fitted(sound, tuning.false_trips)
 
     nodes = {}
     for kind in recipe.corrections:

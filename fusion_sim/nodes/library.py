@@ -6,6 +6,7 @@ from sklearn.base import clone
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
     EvidentialClassifier,
+    EvidentialEnsemble,
     EvidentialKNN,
     PooledEvidentialKNN,
     held_out_folds,
@@ -18,7 +19,7 @@ from fusion_sim.scenes.scene import Library
 # Every row is a query and a neighbour, so without a limit time grows with the square of the rows.
 NEIGHBOUR_ROWS = 20_000
 JUDGED_ROWS = 10_000  # in a task: about a second's work
-BY_NEIGHBOURS = EvidentialKNN, CorrectedEvidentialKNN, PooledEvidentialKNN
+BY_NEIGHBOURS = EvidentialKNN, CorrectedEvidentialKNN, PooledEvidentialKNN, EvidentialEnsemble
 
 
 def evenly(labels: Integers, most: int | None) -> Integers:

@@ -6,8 +6,6 @@ import numpy as np
 
 from fusion_sim.core.arrays import Floats, Integers
 
-MISFIT_LIMIT = 4.0  # deviations: one wild look must not make a target unknown
-
 
 @dataclass(frozen=True)
 class Misfit:
@@ -16,9 +14,10 @@ class Misfit:
     floor: float
     mean: Floats  # (sets,)
     spread: float
+    cap: float = 4.0  # deviations, as in files of format 1; one wild look must not make a stranger
 
     @classmethod
-    def fitted(cls, weights: Floats, labels: Integers) -> "Misfit":
+    def fitted(cls, weights: Floats, labels: Integers, cap: float) -> "Misfit":
         n_sets = weights.shape[1]
         own = weights[np.arange(len(labels)), labels]
         if not own.any():
@@ -28,9 +27,8 @@ class Misfit:
         # One made-up average look per class covers those that the field data lack.
         totals = np.bincount(labels, strangeness, n_sets) + strangeness.mean()
         mean = totals / (np.bincount(labels, minlength=n_sets) + 1)
-        return cls(floor, mean, max(float(np.std(strangeness - mean[labels])), 1e-3))
+        return cls(floor, mean, max(float(np.std(strangeness - mean[labels])), 1e-3), cap)
 
     def __call__(self, weights: Floats) -> Floats:
         deviations = (-np.log(weights + self.floor) - self.mean) / self.spread
-        clipped: Floats = np.clip(deviations, -MISFIT_LIMIT, MISFIT_LIMIT)
-        return clipped
+        return np.asarray(np.minimum(np.maximum(deviations, -self.cap), self.cap))

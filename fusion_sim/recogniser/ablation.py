@@ -6,6 +6,8 @@ from fusion_sim.fusion import Centre, Estimates, Reliability
 from fusion_sim.fusion.centre import NO_LIMITS
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser.learning import FieldEvidence, alone
+from fusion_sim.recogniser.parts import Blueprint
+from fusion_sim.scenario import Tuning
 
 # A sensor by itself; the rest calibrated anew without it; and as they are, on the day it fails.
 CASES = ("alone", "without", "failed")
@@ -19,11 +21,11 @@ APART: Ablation = ("", "apart")
 
 
 def to_calibrate(
-    centre: Centre, field: FieldEvidence, workers: Workers, *, refits: bool
+    centre: Centre, blueprint: Blueprint, field: FieldEvidence, workers: Workers
 ) -> dict[Ablation, Centre]:
     """The centre without each of the sensors that are missed most.
 
-    Without one of the first few, the others' reliability is fitted anew, if the strategy `refits`.
+    Without one of the first few, the others' reliability is fitted anew, if the strategy learns it.
     Without any other they keep theirs, so that those centres share their opinions with the whole.
     """
     if len(centre.sensors) == 1:
@@ -33,9 +35,11 @@ def to_calibrate(
         sensor: {s: worth for s, worth in centre.reliability.items() if s != sensor}
         for sensor in weighed
     }
-    if refits and len(field.survey.sampled.label):
+    if blueprint.learns_worth and len(field.survey.sampled.label):
         tasks = [tuple(rest[sensor]) for sensor in weighed[:MOST_REFITS]]
-        fitted = workers.map("Weighing sensors", _refitted, (field, centre), tasks)
+        fitted = workers.map(
+            "Weighing sensors", _refitted, (field, centre, blueprint.tuning), tasks
+        )
         rest |= zip(weighed, fitted, strict=False)
     centres = {(s, "without"): _tasked_as(whole, whole.with_sensors(rest[s])) for s in weighed}
     return centres | ({APART: whole} if centre.joint else {})
@@ -70,10 +74,10 @@ def _by_worth(centre: Centre, field: FieldEvidence) -> list[str]:
 
 
 def _refitted(
-    shared: tuple[FieldEvidence, Centre], sensors: tuple[str, ...]
+    shared: tuple[FieldEvidence, Centre, Tuning], sensors: tuple[str, ...]
 ) -> dict[str, Reliability]:
-    field, centre = shared
-    return field.reliability(centre, sensors)
+    field, centre, tuning = shared
+    return field.reliability(centre, sensors, tuning)
 
 
 def _tasked_as(whole: Centre, part: Centre) -> Centre:

@@ -9,14 +9,12 @@ from fusion_sim.core.arrays import Floats, blank, first_to_last
 from fusion_sim.fusion import Centre, Changes, Estimates
 from fusion_sim.fusion.changes import FAINTEST
 from fusion_sim.fusion.evidence import at_label
-from fusion_sim.fusion.health import FALSE_TRIPS
 from fusion_sim.fusion.thresholds import Coverage, WorstCases, conformal_quantile
 from fusion_sim.recogniser.loop import Key, Recogniser, play
-from fusion_sim.scenario import Fusion
+from fusion_sim.scenario import Fusion, Tuning
 from fusion_sim.scenes.scene import Batch, Examples, Scene
 from fusion_sim.scenes.tally import Tally
 
-SHARE_OF_RISK = 0.2  # the most of it that may go to a false conflict, or to a false change
 _WORST = ("gap", "gap_without", "misfit", "conflict", "change", "age", "looks")
 
 
@@ -101,6 +99,7 @@ def calibrated(
     conditions: Sequence[WorstCases],
     examples: Examples,
     settings: Fusion,
+    tuning: Tuning,
     *,
     unlearned: list[int],
     longest: int,
@@ -121,7 +120,7 @@ def calibrated(
         without = highest(lambda c: rule.margins(replace(c, gap=c.gap_without), classes, risk))
     else:
         without = np.tile(np.maximum(margins.max(axis=0), -np.log(risk)), (len(centre.sensors), 1))
-    false_trips = min(FALSE_TRIPS, SHARE_OF_RISK * risk)
+    false_trips = min(tuning.false_trips, tuning.share_of_risk * risk)
     changes = centre.changes
     if changes is not None and not changes.expected:
         rare = [_rare(changes, cases, false_trips, margins, risk) for cases in conditions]
@@ -130,10 +129,7 @@ def calibrated(
         margins[:, unlearned] = np.inf
     conflict_limit = np.inf
     if centre.can_leave_out and centre.health:
-        conflict_limit = max(
-            conformal_quantile(cases.conflict, false_trips, cases.units, sure=False)
-            for cases in conditions
-        )
+        conflict_limit = max(cases.conflict_limit(false_trips) for cases in conditions)
     false_alarm = settings.false_alarm / examples.stretches
     age = min(float(cases.age.max(initial=1)) for cases in conditions)
     coverage = Coverage(without, highest(_pace), age, longest, float(-np.log(risk)))
@@ -143,6 +139,7 @@ def calibrated(
         coverage=coverage if rule.promises else None,
         changes=changes,
         conflict_limit=conflict_limit,
+        conflict_doubt=tuning.doubt * conflict_limit,
         misfit_limits=highest(lambda cases: cases.misfit_limits(false_alarm)),
     )
 
@@ -155,7 +152,7 @@ def _rare(
     The cases were played at the `faint` rate, and their chance of a change is in proportion to it.
     A rate that passes this test costs next to no time.
     """
-    chance = conformal_quantile(cases.change, false_trips, cases.units, sure=False)
+    chance = conformal_quantile(cases.change, false_trips, cases.units)
     # With no evidence for it at all, a change in the longest stretch has the chance `FAINTEST`.
     chance = max(min(chance, cases.change.max(initial=0)), FAINTEST / false_trips)
     widest = max(margins[np.isfinite(margins)].max(initial=0), -np.log(risk))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusion_sim.core.clock import to_ticks
 from fusion_sim.fusion import Centre
-from fusion_sim.fusion.thresholds import WorstCases
+from fusion_sim.fusion.thresholds import Confidence, WorstCases
 from fusion_sim.nodes import Trained
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import ablation, calibration, sampling
@@ -58,9 +58,8 @@ def fit(
         (name, None): centre for name, centre in zip(blueprints, learned, strict=True)
     }
     if weighed in blueprints:
-        refits = blueprints[weighed].learns_worth
         parts = ablation.to_calibrate(
-            centres[weighed, None], fields[weighed], workers, refits=refits
+            centres[weighed, None], blueprints[weighed], fields[weighed], workers
         )
         centres |= {(weighed, key): centre for key, centre in parts.items()}
     players: dict[Hashable, Recogniser] = {
@@ -77,8 +76,10 @@ def fit(
         for batch, each in zip(examples.calibration, found, strict=False):
             if key in each:
                 own.setdefault(batch.condition, []).append(each[key])
+        tuning = blueprints[key[0]].tuning
+        confidence = Confidence(tuning.confidence, tuning.confident_from)
         conditions = [
-            replace(WorstCases.joined(each), rows=_rows_by_class(examples))
+            replace(WorstCases.joined(each), rows=_rows_by_class(examples), confidence=confidence)
             for each in own.values() or [[calibration.no_cases(centre)]]
         ]
         cases[key] = conditions[0]
@@ -86,7 +87,13 @@ def fit(
         unlearned[key] = calibration.unlearned_classes(examples, sensors)
         longest = fields[key[0]].survey.longest
         centres[key] = calibration.calibrated(
-            centre, conditions, examples, settings, unlearned=unlearned[key], longest=longest
+            centre,
+            conditions,
+            examples,
+            settings,
+            tuning,
+            unlearned=unlearned[key],
+            longest=longest,
         )
 
     fits = {}

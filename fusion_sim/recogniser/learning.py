@@ -16,10 +16,8 @@ from fusion_sim.fusion.evidence import at_label, contour, leaders
 from fusion_sim.fusion.reliability import DOUBT_OF_JUDGES, learn_reliability
 from fusion_sim.recogniser.parts import Blueprint
 from fusion_sim.recogniser.sampling import Survey
+from fusion_sim.scenario import Tuning
 
-LEAST_GAIN = 0.02  # the share of the log-loss that a joint node must save, to be worth its time
-HEAD_START = 5.0  # in log-loss, summed over all the cases
-ALLOWANCE = 0.02  # see `Changes`; it costs under 1% in time to one class
 ALLOWANCE_AT_FACE_VALUE = 1e-8  # such strategies are references, and must equal their formulas
 
 
@@ -39,9 +37,11 @@ class FieldEvidence:
 
     @cached_property
     def units(self) -> Integers:
-        """Equal for estimates that are not independent: those of a stretch, or of a group."""
-        group = self.survey.sampled.group
-        return np.unique(np.where(group < 0, -1 - self.stretch, group), return_inverse=True)[1]
+        """Equal for estimates that are not independent: of one stretch, or one class in a group."""
+        sampled = self.survey.sampled
+        in_group = sampled.group * len(self.survey.changes) + sampled.label
+        units = np.where(sampled.group < 0, -1 - self.stretch, in_group)
+        return np.unique(units, return_inverse=True)[1]
 
     @cached_property
     def importance(self) -> Floats:
@@ -70,13 +70,17 @@ class FieldEvidence:
         shares = sampled.steps / np.bincount(self.stretch, sampled.steps)[self.stretch]
         return float(shares @ at_label(leaders(scores), sampled.label))
 
-    def reliability(self, centre: Centre, sources: Sensors) -> dict[str, Reliability]:
+    def reliability(
+        self, centre: Centre, sources: Sensors, tuning: Tuning
+    ) -> dict[str, Reliability]:
         totals = [self.survey.totals[source] for source in sources]
         learned = learn_reliability(
             np.stack([contour(centre.frame, each.sets, each.weights) for each in totals], axis=1),
             np.stack([each.looks for each in totals], axis=1),
             self.survey.sampled.label,
             self.importance,
+            spread=tuning.prior_spread,
+            spread_between=tuning.sensor_spread,
             joint=not set(sources) <= set(centre.sensors),
         )
         if centre.judges and len(sources) > 2:  # so that the others can outvote a liar in any view
@@ -98,26 +102,28 @@ def _with_worth_and_changes(blueprint: Blueprint, blank: Centre, field: FieldEvi
     centre = replace(blank, joint=None, changes=_changes(blueprint, field.survey))
     if not len(field.survey.sampled.label):
         return centre
+    tuning = blueprint.tuning
     if blueprint.best_sensor:
         accuracy = {s: field.step_accuracy(field.scores(alone(centre, s))) for s in centre.sensors}
         centre = replace(
             centre, reliability={max(accuracy, key=accuracy.__getitem__): Reliability()}
         )
     if blueprint.learns_worth:
-        centre = replace(centre, reliability=field.reliability(centre, centre.sensors))
+        centre = replace(centre, reliability=field.reliability(centre, centre.sensors, tuning))
     if centre.tasking is not None:
         centre = replace(
             centre, tasking=replace(centre.tasking, renewal=_renewal(centre, blueprint))
         )
     if blank.joint is None:
         return centre
-    joint = JointWorth(blank.joint.source, field.reliability(centre, blank.sources))
+    joint = JointWorth(blank.joint.source, field.reliability(centre, blank.sources, tuning))
     apart, together = (field.losses(field.scores(replace(centre, joint=j))) for j in (None, joint))
     # On little data the joint node is close to linear discriminants, which do best there.
     # The head start keeps it until there are enough cases to show that it does not pay.
-    together -= HEAD_START / max(field.importance.sum(), 1)
-    idle = clear_gain(together - (1 - LEAST_GAIN) * apart, field.units, field.importance)
-    return centre if idle else replace(centre, joint=joint)
+    cases = max(field.importance.sum(), 1)
+    head_start = tuning.joint_head_start * (field.importance @ apart / cases) / cases
+    pays = clear_gain(apart - together + head_start, field.units, field.importance)
+    return replace(centre, joint=joint) if pays else centre
 
 
 def alone(centre: Centre, sensor: str) -> Centre:
@@ -147,6 +153,7 @@ def _changes(blueprint: Blueprint, survey: Survey) -> Changes | None:
         return None
     seconds = survey.longest / TICKS_PER_SECOND or 1.0
     faint = Changes.uniform(len(survey.changes), seconds / FAINTEST, expected=False)
+    allowance = blueprint.tuning.change_allowance
     return replace(
-        faint, allowance=ALLOWANCE if blueprint.learns_worth else ALLOWANCE_AT_FACE_VALUE
+        faint, allowance=allowance if blueprint.learns_worth else ALLOWANCE_AT_FACE_VALUE
     )

@@ -15,11 +15,12 @@ from fusion_sim.recogniser import sampling
 from fusion_sim.recogniser.joining import Join, joined_libraries
 from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.parts import Blueprint
-from fusion_sim.scenario import Fusion
+from fusion_sim.scenario import Fusion, Tuning
 from fusion_sim.scenes.scene import Examples
 
 CACHED_FITS = 256
 
+_Key = tuple[tuple[str, str], Tuning]  # equal for plans that come to the same node
 _NodeTask = tuple[Recipe, EvidentialClassifier | None]  # with the classifier, if that is cached
 _FittedNode = tuple[EvidentialClassifier | None, dict[str, Trained]]
 
@@ -72,20 +73,21 @@ def train_nodes(
     most = 2 * max(settings.field_looks or 0, FIELD_LOOKS)
     looks = sampling.field_looks(examples, [in_training for _, in_training in joins.values()], most)
 
-    corrections: dict[tuple[str, str], set[str]] = {}
+    corrections: dict[_Key, set[str]] = {}
     for blueprint in blueprints.values():
         for plan in blueprint.nodes:
-            corrections.setdefault(plan.key, set()).add(blueprint.correction)
+            corrections.setdefault((plan.key, blueprint.tuning), set()).add(blueprint.correction)
     recipes = {
-        plan.key: Recipe(
+        (plan.key, blueprint.tuning): Recipe(
             blueprint.centre.frame,
             plan.sensor,
             plan.sets,
             plan.unfitted,
             libraries[plan.sensor],
             looks[plan.sensor],
-            tuple(sorted(corrections[plan.key])),
+            tuple(sorted(corrections[plan.key, blueprint.tuning])),
             settings.field_looks,
+            blueprint.tuning,
         )
         for blueprint in blueprints.values()
         for plan in blueprint.nodes
@@ -93,7 +95,7 @@ def train_nodes(
     fitted = _fitted_or_cached(recipes, workers, cache)
     return {
         name: Nodes(
-            {plan.sensor: fitted[plan.key][each.correction] for plan in each.nodes},
+            {plan.sensor: fitted[plan.key, each.tuning][each.correction] for plan in each.nodes},
             *(joins[each.join.name] if each.join else ()),
         )
         for name, each in blueprints.items()
@@ -101,14 +103,14 @@ def train_nodes(
 
 
 def _fitted_or_cached(
-    recipes: Mapping[tuple[str, str], Recipe], workers: Workers, cache: NodeCache
-) -> dict[tuple[str, str], dict[str, Trained]]:
+    recipes: Mapping[_Key, Recipe], workers: Workers, cache: NodeCache
+) -> dict[_Key, dict[str, Trained]]:
     library_hashes, hashes = {}, {}
     for key, each in recipes.items():
         library = replace(each.library, in_field=None), each.library.in_field is None
-        library_hashes[key] = joblib.hash((repr((key, each.frame, each.sets)), library))
+        library_hashes[key] = joblib.hash((repr((key[0], each.frame, each.sets)), library))
         in_field = each.library.in_field, each.field, each.corrections, each.field_looks
-        hashes[key] = joblib.hash((library_hashes[key], in_field))
+        hashes[key] = joblib.hash((library_hashes[key], repr(each.tuning), in_field))
     missing = [key for key in recipes if hashes[key] not in cache.nodes]
     tasks = [(recipes[key], cache.classifiers.get(library_hashes[key])) for key in missing]
     for key, made in zip(missing, _fitted(tasks, workers), strict=True):

@@ -32,6 +32,7 @@ from fusion_sim.scenario import (
     Scenario,
     Sensor,
     Strategy,
+    Tuning,
 )
 from fusion_sim.scenario.classifiers import make_classifier
 from fusion_sim.scenario.joints import also_joined, in_step, joined, joint_node
@@ -66,6 +67,7 @@ class Blueprint:
     changes: str  # see `Strategy`
     dwell: float | None  # if it is stated
     periods: dict[str, float]  # seconds between each sensor's looks
+    tuning: Tuning
     tracking: Tracking | None = None  # which has yet to learn how targets move
     learns_base_rates: bool = False  # as its targets will come as often as those of training
 
@@ -124,6 +126,7 @@ def resolve(strategy: Strategy, scenario: Scenario, *, may_join: bool = True) ->
         changes="none" if forgetting is not None or scenario.is_one_look else str(strategy.changes),
         dwell=settings.dwell,
         periods={sensor.name: sensor.period or 1.0 for sensor in sensors},
+        tuning=strategy.tuning,
         tracking=tracking,
         learns_base_rates=learned and scenario.is_one_look and not scenario.priors,
     )

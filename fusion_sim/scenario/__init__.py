@@ -35,6 +35,7 @@ from fusion_sim.scenario.strategy import (
 )
 from fusion_sim.scenario.table import load_table, table_files
 from fusion_sim.scenario.target import RANDOM, Between, Change, Circle, Route, Target, Waypoint
+from fusion_sim.scenario.tuning import Tuning
 
 __all__ = [
     "NODES",
@@ -75,6 +76,7 @@ __all__ = [
     "Student",
     "Table",
     "Target",
+    "Tuning",
     "Waypoint",
     "Zone",
     "bundled_scenarios",

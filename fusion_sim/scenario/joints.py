@@ -7,10 +7,7 @@ from fusion_sim.scenario.sensor import FeatureSensor, Sensor
 from fusion_sim.scenario.strategy import Node, Strategy
 
 # The default on recorded features. They are often many, and of uneven use, which it allows for.
-POOLED = Node(
-    classifier="pooled_knn",
-    parameters={"n_neighbors": 24, "learn_spaces": "quick", "balanced": True, "linear": True},
-)
+ENSEMBLE = Node(classifier="ensemble")
 
 
 def joined(strategy: Strategy, sensors: Sequence[str]) -> dict[str, list[str]]:
@@ -33,7 +30,7 @@ def also_joined(strategy: Strategy, sensors: Sequence[Sensor]) -> dict[str, list
     ]
     if strategy.fuses != "both" or not members:
         return {}
-    if len(members) == 1 and joint_node(strategy, members) != POOLED:  # it would be the same node
+    if len(members) == 1 and joint_node(strategy, members) != ENSEMBLE:  # it would be the same node
         return {}
     names = [sensor.name for sensor in members]
     return {" + ".join(names) if len(names) > 1 else f"{names[0]} + {names[0]}": names}
@@ -44,7 +41,7 @@ def joint_node(strategy: Strategy, members: Sequence[Sensor]) -> Node:
     first, *others = (each.node for each in members if isinstance(each, FeatureSensor))
     node = strategy.node or (first if all(each == first for each in others) else Node())
     is_recorded = all(isinstance(each, ColumnsSensor) for each in members)
-    return POOLED if is_recorded and node == Node() else node
+    return ENSEMBLE if is_recorded and node == Node() else node
 
 
 def obstacle_to_joining(members: Sequence[Sensor]) -> str | None:

@@ -18,6 +18,7 @@ from fusion_sim.scenario.fields import (
     Section,
     Span,
 )
+from fusion_sim.scenario.tuning import Tuning
 
 Risk = Annotated[float, Field(ge=0.001, le=0.5), NUMBER]
 ORACLE = "oracle"  # no classifier: the world itself gives its likelihoods
@@ -44,7 +45,7 @@ class Node(Section):
     shorthand = "classifier"
 
     classifier: Name = "evidential_knn"
-    """`evidential_knn`, `corrected_knn`, `pooled_knn`, `enn`, `textbook`, `denoeux`,
+    """`evidential_knn`, `corrected_knn`, `pooled_knn`, `ensemble`, `enn`, `textbook`, `denoeux`,
     `gaussian_bayes`, `logistic`, `random_forest`, or an extension."""
     parameters: Parameters = Field(default_factory=dict)
     """Arguments of the classifier, such as `n_neighbors`. Those left out are learned."""
@@ -130,6 +131,8 @@ class Strategy(Section):
     association: Name | None = None
     """How reports of sensors with `measures` are given to tracks: `aided` by position and class,
     allowing for swaps; by `position` alone; `known` from the truth, as a limit; or an extension."""
+    tuning: Tuning = Field(default_factory=Tuning)
+    """The tuned numbers of its stages."""
 
     @classmethod
     def written_out(cls, given: dict[str, Any]) -> dict[str, Any]:

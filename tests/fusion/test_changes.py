@@ -78,7 +78,7 @@ def test_reports_that_are_withdrawn_leave_no_change_of_class_behind(follow):
         np.where(jammed[:, None], [0, 9.0, 0], 0), misfit=np.outer(jammed * 1.75, [1, 1, 1])
     )
     good = looks(np.tile([1.0, 0, 0], (40, 1)), misfit=np.full((40, 3), -0.1))
-    centre = centre_with(50, sensors=["bad", "good"], health={"bad": Health(limit=4)})
+    centre = centre_with(50, sensors=["bad", "good"], health={"bad": Health(limit=4, doubt=0.2)})
     estimates = filtered(follow, centre, {"bad": bad, "good": good}, 40)
     assert estimates.score[0, 22].argmax() == 1  # misled, until the fourth strange look
     assert softmax(estimates.score[0, 23]) == pytest.approx(forward(good.weights[:24], 50))
@@ -139,7 +139,7 @@ def test_a_sensor_in_doubt_cannot_rule_a_class_out_by_feigning_a_change(follow):
     wild = np.vstack([honest[:-1], [0, 30, 0]])
     coverage = Coverage(np.full((2, 3), 2.0), np.ones(2), 30, 30 * SECOND, 3.0)
     parts = {"margins": np.full((1, 3), 2.0), "coverage": coverage}
-    centre = centre_with(30, sensors="st", health={"t": Health(limit=10)}, **parts)
+    centre = centre_with(30, sensors="st", health={"t": Health(limit=10, doubt=0.2)}, **parts)
     evidence = {"s": looks(honest), "t": looks(wild, misfit=misfit)}
     (found,) = follow(centre, evidence, times=np.arange(1, 13)[None] * SECOND)
     assert found.estimates.gap[0, -1, 0] > 10

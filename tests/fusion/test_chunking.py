@@ -14,7 +14,7 @@ FORGETTING = [Fading(), Fading(3), Fading(window=4), Fading(2, 5)]
 FORGETTING.insert(2, Changes.uniform(4, 6.0, expected=True))
 FORGETTING.append(Changes.uniform(4, 15.0, expected=False))
 PRESETS = ["dempster", "cautious", "vote", "bayes", "pcr6", "resilient"]
-JUMPY = Health(typical=-1.5, spread=0.7, limit=1.5, repeats=0)
+JUMPY = Health(typical=-1.5, spread=0.7, limit=1.5, repeats=0, doubt=0.2)
 
 
 def outputs(found):

@@ -7,11 +7,12 @@ import pytest
 
 from fusion_sim.belief import Frame
 from fusion_sim.fusion import Centre, Evidence, Fuser, Health, Memory, Reliability, Status
-from fusion_sim.fusion.health import FALSE_TRIPS, IN_DOUBT, SLACK
+from fusion_sim.fusion.health import IN_DOUBT, Looks
 from fusion_sim.fusion.thresholds import Coverage
 
 FRAME, SETS = Frame(["a", "b"]), (("a",), ("b",))
-HEALTH = Health(limit=4, repeats=0)
+SLACK, FALSE_TRIPS = 0.75, 0.01
+HEALTH = Health(limit=4, repeats=0, slack=SLACK, doubt=0.2)
 TIMES = np.arange(1, 61)[None] * 10**6
 
 
@@ -58,7 +59,7 @@ def test_reports_that_come_a_few_at_a_time_meet_the_same_verdicts(follow, repeat
     misfit = rng.normal(2.0 * (step // 20 == 7 + track)[:, None], 1, (600, 2))
     signature = np.where((step // 6 == 40 + track) | (step // 2 == 50), -1.0, step)
     reports = Evidence(SETS, track, ticks, ticks, rng.random((600, 2)), misfit, signature)
-    centre = Centre(FRAME, {"s": Reliability()}, health={"s": Health(limit=4, repeats=repeats)})
+    centre = Centre(FRAME, {"s": Reliability()}, health={"s": replace(HEALTH, repeats=repeats)})
     whole, parts = (
         [f.estimates.totals["s"] for f in follow(centre, {"s": reports}, at, ticks.reshape(2, -1))]
         for at in ((), range(scene, 300, scene))
@@ -104,7 +105,7 @@ def test_when_most_sensors_are_erratic_none_is_set_aside(follow):
 def test_limits_are_learned_from_what_sound_tracks_do(follow):
     rng, track = np.random.default_rng(0), np.repeat(np.arange(2000), 60)
     misfit = rng.exponential(1, (2, len(track), 2))
-    health = Health.fitted(track, misfit[0], misfit[0, :, 0])
+    health = Health().fitted(Looks(track, misfit[0], misfit[0, :, 0]), FALSE_TRIPS)
     ticks = np.tile(TIMES[0], 2000)
     fresh = Evidence(
         SETS, track, ticks, ticks, np.ones((len(track), 2)), misfit[1], misfit[1, :, 0]
@@ -118,9 +119,9 @@ def test_limits_are_learned_from_what_sound_tracks_do(follow):
 def test_a_sensor_may_repeat_as_it_did_in_the_field():
     track, misfit, signature = np.repeat([0, 1], 20), np.zeros((40, 2)), np.arange(40.0)
     signature[5:8] = 4
-    assert Health.fitted(track, misfit, signature).repeats == 6
+    assert Health().fitted(Looks(track, misfit, signature), FALSE_TRIPS).repeats == 6
     signature[20:] = 0  # a light that is off for as long as the room is empty
-    assert Health.fitted(track, misfit, signature).repeats == np.inf
+    assert Health().fitted(Looks(track, misfit, signature), FALSE_TRIPS).repeats == np.inf
 
 
 def test_of_two_sensors_one_that_breaks_is_no_sign_of_a_stranger(follow):

@@ -7,7 +7,9 @@ from scipy.stats import binom
 
 from fusion_sim.fusion import Reliability
 from fusion_sim.fusion.reliability import learn_reliability
-from fusion_sim.fusion.thresholds import Coverage, WorstCases, conformal_quantile
+from fusion_sim.fusion.thresholds import Confidence, Coverage, WorstCases, conformal_quantile
+
+PRIOR = {"spread": 1, "spread_between": 0.25}
 
 
 def test_novelty_gives_the_information_in_ar1_looks():
@@ -30,13 +32,15 @@ def test_learning_recovers_what_each_sensor_is_worth():
     ratios = 0.6 * (0.6 * (labels - 0.5)[:, None, None] * [1, 1, 0, 1] + noise) * [1, 3, 1, 1]
     scores = np.stack([np.zeros_like(ratios), ratios.cumsum(axis=1)], axis=-1).reshape(-1, 4, 2)
     looks = np.tile(np.arange(1.0, 9)[:, None], (4000, 4))
-    learned = learn_reliability(scores, looks, labels.repeat(8), np.full(32000, 1 / 8))
+    learned = learn_reliability(scores, looks, labels.repeat(8), np.full(32000, 1 / 8), **PRIOR)
     assert [each.factor(8) for each in learned] == pytest.approx([1, 1 / 3, 0, 1 / 8], abs=0.12)
 
 
 @pytest.mark.parametrize(("n", "risk"), [(400, 0.05), (1500, 0.01), (80, 0.2)])
 def test_the_threshold_is_the_lowest_that_keeps_the_risk_nine_times_in_ten(n, risk):
-    above = n - 1 - int(conformal_quantile(np.arange(float(n)), risk))
+    above = (
+        n - 1 - int(conformal_quantile(np.arange(float(n)), risk, confidence=Confidence(0.9, 10)))
+    )
     assert binom.cdf(above, n, risk) <= 0.1 < binom.cdf(above + 1, n, risk)
 
 
@@ -75,7 +79,9 @@ def test_scores_from_one_group_count_as_one():
 def scales(ratios, labels):
     """The scales learned from one look a track, as (tracks, sensors) log-odds of class 1."""
     scores = np.stack([np.zeros_like(ratios), ratios], axis=-1)
-    learned = learn_reliability(scores, np.ones(ratios.shape), labels, np.ones(len(labels)))
+    learned = learn_reliability(
+        scores, np.ones(ratios.shape), labels, np.ones(len(labels)), **PRIOR
+    )
     return np.array([each.scale for each in learned])
 
 

@@ -14,6 +14,7 @@ from fusion_sim import Strategy, calibrate, compare, load_scenario, run, with_va
 from fusion_sim.experiment.training import train
 from fusion_sim.fusion import Health
 from fusion_sim.fusion.evidence import at_label, leaders
+from fusion_sim.fusion.health import Looks
 from fusion_sim.parallel.workers import Workers
 from fusion_sim.recogniser import play
 from fusion_sim.scenario import filled_in
@@ -222,7 +223,8 @@ def test_a_health_limit_is_reached_by_at_most_one_sound_track_in_a_hundred(track
     rng, track, tripped = np.random.default_rng(tracks), np.repeat(np.arange(tracks), 20), []
     for _ in range(150):
         misfit = rng.normal(size=(len(track), 2))
-        health, level, peak = Health.fitted(track, misfit, misfit[:, 0]), np.zeros(200), 0
+        health = Health(slack=0.5).fitted(Looks(track, misfit, misfit[:, 0]), 0.01)
+        level, peak = np.zeros(200), 0
         for looks in rng.normal(size=(20, 200, 2)):
             level = np.maximum(level + health.surprise(looks), 0)
             peak = np.maximum(peak, level)

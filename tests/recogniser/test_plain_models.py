@@ -18,8 +18,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from fusion_sim import calibrate, load_recogniser
+from fusion_sim.classify import plain_models
 from fusion_sim.core import extensions
-from fusion_sim.recogniser.saving import estimators, plain_models
+from fusion_sim.recogniser.saving import estimators
 from fusion_sim.recogniser.saving.conversion import converted, is_convertible
 
 ESTIMATORS = [

@@ -12,9 +12,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from fusion_sim.recogniser.saving.plain_models import Forest, Gaussians, Linear, PlainModel, Scaled
-
-_LEAF = -1  # in place of a child
+from fusion_sim.classify.plain_models import Forest, Gaussians, Linear, PlainModel, Scaled
 
 
 class Archived:
@@ -78,20 +76,7 @@ def _kind(estimator: Any) -> str:
 
 def _forest(forest: Any) -> Forest:
     trees = [member.tree_ for member in getattr(forest, "estimators_", [forest])]
-    tables, shares = zip(*map(_nodes_and_shares, trees), strict=True)
-    sizes = np.array([len(each) for each in tables], np.int64)
-    roots, nodes = sizes.cumsum() - sizes, np.concatenate(tables)
-    is_leaf = (nodes["left_child"] == _LEAF)[:, None]
-    children = np.column_stack([nodes["left_child"], nodes["right_child"]])
-    children = children + roots.repeat(sizes)[:, None]
-    return Forest(
-        features=int(forest.n_features_in_),
-        roots=roots,
-        children=np.where(is_leaf, np.arange(len(nodes))[:, None], children),
-        feature=np.where(is_leaf[:, 0], 0, nodes["feature"]).astype(np.int64),
-        threshold=nodes["threshold"].copy(),
-        shares=np.concatenate(shares) * is_leaf,  # zeros take no room in the file
-    )
+    return Forest.of(int(forest.n_features_in_), list(map(_nodes_and_shares, trees)))
 
 
 def _nodes_and_shares(tree: Any) -> tuple[Any, Any]:

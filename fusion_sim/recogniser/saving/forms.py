@@ -16,8 +16,10 @@ from fusion_sim.belief import Frame
 from fusion_sim.classify.contextual_correction import ContextualCorrection
 from fusion_sim.classify.discriminant import Discriminant
 from fusion_sim.classify.embedding import Embedding
+from fusion_sim.classify.ensemble import Trees
 from fusion_sim.classify.kernel import Kernel
 from fusion_sim.classify.neighbours import NeighbourSearch
+from fusion_sim.classify.plain_models import Forest, Gaussians, Linear, Scaled
 from fusion_sim.classify.pooled import _Space
 from fusion_sim.classify.spaces import Ranks
 from fusion_sim.classify.stock import DenoeuxKNN
@@ -32,7 +34,6 @@ from fusion_sim.recogniser.joining import Join
 from fusion_sim.recogniser.loop import JointNode, Recogniser
 from fusion_sim.recogniser.provenance import Provenance
 from fusion_sim.recogniser.saving.kinds import require_declared, require_in_range
-from fusion_sim.recogniser.saving.plain_models import Forest, Gaussians, Linear, Scaled
 
 
 class Built:
@@ -110,6 +111,7 @@ FORMS: dict[str, Built | Fitted] = {
             "rule.over_periods": "over_periods",
             "health.sensors": "health",
             "health.conflict": "conflict_limit",
+            "health.conflict_doubt": "conflict_doubt",
             "health.strangers": "misfit_limits",
             "time.changes": "changes",
             "time.forgetting": "forgetting",
@@ -120,7 +122,7 @@ FORMS: dict[str, Built | Fitted] = {
     ),
     "reliability": Built(Reliability, "scale", "novelty", "persistence", "discount"),
     "joint_worth": Built(JointWorth, "source", "reliability"),
-    "health": Built(Health, "typical", "spread", "limit", "repeats"),
+    "health": Built(Health, "typical", "spread", "limit", "repeats", "slack", "doubt"),
     "changes": Built(Changes, "rates", "expected", "allowance"),
     "forgetting": Built(Fading, "half_life", "window"),
     "coverage": Built(Coverage, "without", "pace", "age", "ticks", "least"),
@@ -139,9 +141,10 @@ FORMS: dict[str, Built | Fitted] = {
     "masses_node": Built(MassesNode, *_GIVEN_NODE, "focal", "kept_whole"),
     "mute_node": Built(MuteNode, *_NODE, "width"),
     "silence_node": Built(SilenceNode, "frame", "sets", "inner", "detection"),
-    "misfit": Built(Misfit, "floor", "mean", "spread"),
+    "misfit": Built(Misfit, "floor", "mean", "spread", "cap"),
     "embedding": Built(Embedding, "centre", "scale", "ranks", "rotation"),
-    "discriminant": Built(Discriminant, "z_scores", "slopes", "intercepts"),
+    "discriminant": Built(Discriminant, "z_scores", "slopes", "intercepts", "floor"),
+    "trees": Built(Trees, "z_scores", "columns", "forest", "rows", "floor"),
     "ranks": Built(Ranks, "values", "ranks"),
     "kernel": Built(Kernel, "k", "alpha", "gamma", "power"),
     "points": Built(NeighbourSearch, "library"),
@@ -164,6 +167,14 @@ FORMS: dict[str, Built | Fitted] = {
         reach="reach_",
         discriminant="discriminant_",
         linear_weight="linear_weight_",
+    ),
+    "ensemble": Fitted(
+        classify.EvidentialEnsemble,
+        **_CLASSIFIER,
+        knn="knn_",
+        trees="trees_",
+        discriminant="discriminant_",
+        factors="factors_",
     ),
     "space": Fitted(_Space, prepare="prepare", linear="linear", points="search", labels="y", k="k"),
     "enn": Fitted(

@@ -4,7 +4,9 @@ Each checks its arrays when it is made, since they may come from a file.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +14,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from fusion_sim.core.arrays import Floats, Integers
 
+_LEAF = -1  # scikit-learn has this in place of a child
 _WALKS = 1 << 14  # pairs of a row and a tree that are walked together, so as to stay in the cache
 _STRIDE = 4  # levels that are descended between two searches for the walks that have ended
 
@@ -132,6 +135,24 @@ class Forest(PlainModel):
         ends = (onwards > 0).all(axis=1) | (onwards == 0).all(axis=1)
         _require(bool(ends.all()), "a decision tree goes round in a circle")
         _require(bool((self.shares >= 0).all()), "a leaf has a negative share")
+
+    @classmethod
+    def of(cls, features: int, trees: Sequence[tuple[NDArray[Any], Floats]]) -> Self:
+        """From each tree's table of nodes, as scikit-learn has it, and their shares."""
+        tables, shares = zip(*trees, strict=True)
+        sizes = np.array([len(each) for each in tables], np.int64)
+        roots, nodes = sizes.cumsum() - sizes, np.concatenate(tables)
+        is_leaf = (nodes["left_child"] == _LEAF)[:, None]
+        children = np.column_stack([nodes["left_child"], nodes["right_child"]])
+        children = children + roots.repeat(sizes)[:, None]
+        return cls(
+            features=features,
+            roots=roots,
+            children=np.where(is_leaf, np.arange(len(nodes))[:, None], children),
+            feature=np.where(is_leaf[:, 0], 0, nodes["feature"]).astype(np.int64),
+            threshold=nodes["threshold"].copy(),
+            shares=np.concatenate(shares) * is_leaf,  # zeros take no room in the file
+        )
 
     @property
     def width(self) -> int:
