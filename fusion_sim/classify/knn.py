@@ -140,7 +140,8 @@ class EvidentialKNN(EvidentialClassifier):
         plain = Embedding.z_scored(X[order]) if self.standardize else Embedding.raw(X)
         self.sufficiency_ = sufficiency(y, groups, self.enough_groups) if self._learns_all else 1.0
         refill = self.n_neighbors is None and self.sufficiency_ > 0
-        library = TrainingSet(X[order], self._column[y][order], units[order], refill, plain)
+        X, y = X[order], self._column[y][order]
+        library = TrainingSet(X, y, units[order], refill, plain, plain(X))
 
         learns_metric = self.standardize and self.gamma is None and self.loss == "log"
         if learns_metric and self.sufficiency_ > 0:
@@ -238,18 +239,27 @@ class EvidentialKNN(EvidentialClassifier):
 
     @cached_property
     def held_out_weights_(self) -> Floats:
-        y = self._library.y
+        library, kernel = self._library, self._kernel
+        y, groups = library.y, library.groups
         weights = np.empty((len(y), len(self.classes_)))
-        for rows, found in self._library.held_out(self._kernel.k, np.arange(len(y))):
-            weights[rows] = self._kernel.weights(found, y)
+        for part, points in library.parts():
+            if (whole := self._whole_library(points)) is not None:
+                factors = library.refill_factors(part) if library.refill else 1.0
+                weights[part] = factors * whole.weights(points[part], (groups, groups[part]))
+            else:
+                for rows, found in library.neighbours(points, kernel.k, part):
+                    weights[rows] = kernel.weights(found, y)
         return weights[np.ix_(self._place, self._column)]
 
     @cached_property
     def _whole(self) -> WholeLibrary | None:
-        """A rule that is given in full keeps all its digits, so it takes the search instead."""
-        parts = self._search.library, self._labels, self._kernel
-        serves = self.gamma is None and WholeLibrary.serves(*parts)
-        return WholeLibrary(*parts) if serves else None
+        return self._whole_library(self._search.library)
+
+    def _whole_library(self, points: Floats) -> WholeLibrary | None:
+        """The quick form of the rule, if it serves. A γ that is given keeps all its digits."""
+        if self.gamma is None and WholeLibrary.serves(points, self._labels, self._kernel):
+            return WholeLibrary(points, self._labels, self._kernel)
+        return None
 
     def _weights(self, X: Floats) -> Floats:
         if self._whole is not None:

@@ -16,6 +16,7 @@ from fusion_sim.core.arrays import Floats, Integers
 
 TIE = 1e-9  # squared distances this close, relatively, are equal but for rounding
 BLOCK = 2**18  # numbers in a working array: about the size of a core's cache
+CENTRE_ROWS = 200  # any point amid the rows keeps the short lists short, so a sample gives it
 FEW_FEATURES = 10  # up to here, differences are quicker by column than by row
 
 
@@ -87,7 +88,7 @@ class NeighbourSearch:
     def __init__(self, library: Floats, groups: Integers | None = None) -> None:
         self.library = library
         self.groups = np.arange(len(library)) if groups is None else groups
-        self._centre = np.median(library, axis=0)
+        self._centre = np.median(library[:: len(library) // CENTRE_ROWS + 1], axis=0)
         self._reach = np.abs(library - self._centre).max() or 1.0
         unit = (library - self._centre) / self._reach
         # [q, 1, |q|²] @ this = |q − x|²

@@ -23,6 +23,7 @@ class TrainingSet:
     groups: Integers
     refill: bool  # whether the rest of a class stands in for its rows that are held out
     plain: Embedding  # the part of the metric that has seen no label
+    points: Floats  # the rows under `plain`
     floor: float | None = None  # that of the discriminant metric which follows it, if one does
 
     def metric(self) -> Embedding:
@@ -31,34 +32,40 @@ class TrainingSet:
             return self.plain
         return self.plain.discriminant(self.X, self.y, self.floor)
 
-    def held_out(self, k: int, rows: Integers) -> Iterator[tuple[Integers, Neighbours]]:
-        """Blocks of `rows` with their neighbours in other groups."""
-        for part, search in self._searches:
-            asked = np.intersect1d(rows, part)
-            for block, found in search.blocks(search.library[asked], k, self.groups[asked]):
-                yield asked[block], self._refilled(asked[block], found) if self.refill else found
-
-    @property
-    def _searches(self) -> Iterator[tuple[Integers, NeighbourSearch]]:
+    def parts(self) -> Iterator[tuple[Integers, Floats]]:
         """Parts of the rows, each with the whole library in a metric learned without that part."""
-        points = self.plain(self.X)
         if self.floor is None:
-            yield np.arange(len(self.y)), NeighbourSearch(points, self.groups)
+            yield np.arange(len(self.y)), self.points
             return
-        points = points[:, np.isfinite(self.plain.scale)]
+        points = self.points[:, np.isfinite(self.plain.scale)]
         for train, test in held_out_folds(self.y, self.groups, PARTS):
             metric = Embedding.raw(points).discriminant(points[train], self.y[train], self.floor)
-            yield test, NeighbourSearch(metric(points), self.groups)
+            yield test, metric(points)
 
-    def _refilled(self, rows: Integers, found: Neighbours) -> Neighbours:
-        """Give each class its full size again: a neighbour counts n_class / (n_class − held out).
+    def held_out(self, k: int, rows: Integers) -> Iterator[tuple[Integers, Neighbours]]:
+        """Blocks of `rows` with their neighbours in other groups."""
+        for part, points in self.parts():
+            yield from self.neighbours(points, k, np.intersect1d(rows, part))
+
+    def neighbours(
+        self, points: Floats, k: int, rows: Integers
+    ) -> Iterator[tuple[Integers, Neighbours]]:
+        """The same, where the library lies at `points`."""
+        search = NeighbourSearch(points, self.groups)
+        for block, found in search.blocks(points[rows], k, self.groups[rows]):
+            if self.refill:
+                factors = self.refill_factors(rows[block])
+                stands_for = np.take_along_axis(factors, self.y[found.index], axis=1)
+                found = replace(found, stands_for=stands_for)
+            yield rows[block], found
+
+    def refill_factors(self, rows: Integers) -> Floats:
+        """(rows, C) n_class / (n_class − held out), which gives each class its full size again.
 
         Otherwise a row's own class is the one that is short, and a large K points away from it.
         """
         sizes = np.bincount(self.y)
-        left = sizes - self._members[self.groups[rows]]
-        factors = sizes / np.maximum(left, 1)
-        return replace(found, stands_for=np.take_along_axis(factors, self.y[found.index], axis=1))
+        return np.asarray(sizes / np.maximum(sizes - self._members[self.groups[rows]], 1))
 
     @cached_property
     def _members(self) -> Integers:
@@ -69,8 +76,9 @@ class TrainingSet:
 
     def thinned(self, rows: int) -> "TrainingSet":
         """Evenly spaced rows: at least so many, and fewer than twice that."""
-        step = max(len(self.y) // rows, 1)
-        return replace(self, X=self.X[::step], y=self.y[::step], groups=self.groups[::step])
+        kept = np.s_[:: max(len(self.y) // rows, 1)]
+        X, y, groups, points = self.X[kept], self.y[kept], self.groups[kept], self.points[kept]
+        return replace(self, X=X, y=y, groups=groups, points=points)
 
     def scorable(self, limit: int) -> Integers:
         """Up to `limit` evenly spaced rows whose class still has members when they are held out."""
@@ -85,8 +93,7 @@ class TrainingSet:
 
     def skewness(self) -> float:
         """The largest of any feature, whatever its sign."""
-        z_scores = self.plain(self.X)
-        z_scores -= z_scores.mean(axis=0)
+        z_scores = self.points - self.points.mean(axis=0)
         return float(np.abs((z_scores * z_scores * z_scores).mean(axis=0)).max())
 
 
@@ -113,21 +120,22 @@ class Tuner:
             return library
 
         def tried(candidate: TrainingSet) -> _Tried:
-            return candidate, next(self._trials(candidate, [k], rows))[1]
+            return candidate, next(self._trials(candidate.thinned(self.max_rows), [k], rows))[1]
 
         def better(simple: _Tried, elaborate: _Tried) -> _Tried:
             wins = self._clearly_worse(simple[1], elaborate[1], some.groups[rows])
             return elaborate if wins else simple
 
-        def best_on(plain: Embedding) -> _Tried:
-            simple = replace(some, plain=plain)
-            return better(tried(simple), tried(replace(simple, floor=self.metric_floor)))
+        def plain_or_learned(plain: TrainingSet) -> _Tried:
+            return better(tried(plain), tried(replace(plain, floor=self.metric_floor)))
 
-        best = best_on(library.plain)
+        best = plain_or_learned(library)
         # On symmetric features ranks only pull in the tails, which a correction does better.
         if library.skewness() >= self.min_skewness:
-            best = better(best, best_on(library.plain.ranked(library.X)))
-        return replace(library, plain=best[0].plain, floor=best[0].floor)
+            ranks = library.plain.ranked(library.X)
+            ranked = replace(library, plain=ranks, points=ranks(library.X))
+            best = better(best, plain_or_learned(ranked))
+        return best[0]
 
     def best_kernel(self, library: TrainingSet, may_take_all: bool) -> Kernel | None:
         """The fitted kernel, or None if no row can be held out.

@@ -10,7 +10,7 @@ PIECES = 8, 4, 2, 1  # how many masses may be combined before a logarithm is tak
 LEAST_ON_FRAME = 0.005  # a piece must leave this much, or single precision loses its logarithm
 CELLS = 2**16  # of queries by rows: a block that stays in a core's cache through all the passes
 WIDEST = 1e6  # γ·|x − centre|² of a library row; the expanded square loses so many roundings
-FILLER = -40.0  # added to log₂ of the mass of a row that only fills up its class's last piece
+FILLER = -40.0  # a copy that only fills up a piece has 2 to this power times its row's mass
 
 
 class WholeLibrary:
@@ -28,10 +28,16 @@ class WholeLibrary:
         terms = np.column_stack([2 * gamma[:, None] * points, -gamma, np.log(kernel.alpha) - decay])
         terms /= np.log(2)
         piece = next(size for size in PIECES if (1 - kernel.alpha) ** size >= LEAST_ON_FRAME)
-        by_class = [_in_whole_pieces(terms[y == c], piece) for c in range(len(kernel.gamma))]
+        # Each class's rows are cut into pieces. −1 fills up its last one.
+        by_class = [
+            np.append(np.flatnonzero(y == c), np.full(-count % piece, -1))
+            for c, count in enumerate(np.bincount(y))
+        ]
         self._first_piece = np.cumsum([0, *map(len, by_class[:-1])]) // piece
-        pieces = np.vstack(by_class).reshape(-1, piece, terms.shape[1])
-        self._terms = np.ascontiguousarray(pieces.transpose(1, 2, 0))  # (piece, terms, pieces)
+        self._rows = np.concatenate(by_class).reshape(-1, piece).T  # (piece, pieces)
+        terms = terms[np.where(self._rows < 0, self._rows[0], self._rows)]
+        terms[self._rows < 0, -1] += FILLER
+        self._terms = np.ascontiguousarray(terms.transpose(0, 2, 1))  # (piece, terms, pieces)
 
     @staticmethod
     def serves(points: Floats, y: Integers, kernel: Kernel) -> bool:
@@ -41,7 +47,11 @@ class WholeLibrary:
         squares = ((points - np.median(points, axis=0)) ** 2).sum(axis=1)
         return bool((kernel.gamma[y] * squares).max() <= WIDEST)
 
-    def weights(self, queries: Floats) -> Floats:
+    def weights(self, queries: Floats, groups: tuple[Integers, Integers] | None = None) -> Floats:
+        """Given the `groups` of the rows and of the queries, a query leaves out its own."""
+        if groups is not None:
+            row_groups = np.ascontiguousarray(groups[0][self._rows])[:, None]
+            query_groups = groups[1][:, None]
         extended = np.ones((len(queries), self._terms.shape[1]))
         centred = np.subtract(queries, self._centre, out=extended[:, :-2])
         extended[:, -2] = np.einsum("ij,ij->i", centred, centred)
@@ -57,6 +67,8 @@ class WholeLibrary:
                 used = np.s_[:, : len(block)]
                 masses[used] = np.matmul(block, self._terms, out=exponents[used])
                 np.exp2(masses[used], out=masses[used])
+                if groups is not None:
+                    masses[used] *= row_groups != query_groups[start : start + step]
                 logs = np.log1p(-_combined(masses[used], spare[used]))
                 weights[start : start + step] = np.add.reduceat(logs, self._first_piece, axis=1)
         return np.abs(weights)
@@ -73,9 +85,3 @@ def _combined(masses: NDArray[np.float32], spare: NDArray[np.float32]) -> NDArra
         masses += others
         masses -= both
     return np.asarray(masses[0])
-
-
-def _in_whole_pieces(terms: Floats, piece: int) -> Floats:
-    filler = np.tile(terms[0], (-len(terms) % piece, 1))
-    filler[:, -1] += FILLER
-    return np.vstack([terms, filler])

@@ -258,3 +258,15 @@ def test_the_tuned_numbers_have_their_stated_effect():
 def test_a_bad_tuned_number_is_named(name, value):
     with pytest.raises(ValueError, match=f"{name} must be"):
         EvidentialKNN(**{name: value}).fit(*blobs(30))
+
+
+def test_held_out_weights_on_the_whole_library_skip_the_group_and_refill_its_classes():
+    X, y = blobs(400, spacing=0.1)
+    groups = np.arange(400) // 25
+    knn = EvidentialKNN(min_gain=0.1).fit(X, y, groups)
+    assert knn.n_neighbors_ == 400
+    squared = cdist(knn.metric_(X), knn.metric_(X), "sqeuclidean")
+    each = -np.log1p(-knn.alpha_ * np.exp(-knn.gamma_[y] * squared))
+    seen, members = groups[:, None] != groups, np.eye(3)[y]
+    expected = (each * seen) @ members * members.sum(axis=0) / (seen @ members)
+    assert_allclose(knn.held_out_weights_, expected, rtol=1e-5)
