@@ -21,13 +21,14 @@ Loss = Callable[[Floats, Integers], tuple[Floats, Floats]]
 
 def log_loss(weights: Floats, y: Integers) -> tuple[Floats, Floats]:
     """Minus the log of the true class's share of the plausibility."""
-    rows = np.arange(len(y))
-    shifted = weights - weights.max(axis=0)
-    gradient = np.exp(shifted)
+    truth = y * len(y) + np.arange(len(y))  # flat positions are quicker than pairs of indices
+    shifted = np.subtract(weights, weights.max(axis=0), order="C")
+    of_truth = shifted.take(truth)
+    gradient = np.exp(shifted, out=shifted)
     total = gradient.sum(axis=0)
-    gradient /= total
-    gradient[y, rows] -= 1
-    return np.log(total) - shifted[y, rows], gradient
+    gradient *= 1 / total
+    gradient.ravel()[truth] -= 1
+    return np.log(total) - of_truth, gradient
 
 
 def squared_loss(weights: Floats, y: Integers) -> tuple[Floats, Floats]:
