@@ -145,7 +145,7 @@ class Trees:
     z_scores: Embedding  # as trees compare in single precision
     columns: Integers  # in an order that does not depend on the table's
     forest: Forest
-    rows: Floats  # (classes,) in the library
+    rows: Integers  # (classes,) in the library
     floor: float
 
     @classmethod
@@ -155,7 +155,7 @@ class Trees:
         """With each row's scores by the trees that were grown without its part."""
         from sklearn.tree import ExtraTreeClassifier  # slow, and of no use without a table
 
-        z_scores, rows = Embedding.z_scored(X), np.bincount(y) * 1.0
+        z_scores, rows = Embedding.z_scored(X), np.bincount(y)
         points = z_scores(X)
         # By the variance of their class means; equal for any order of rows, classes and columns.
         means = np.eye(len(rows))[y].T @ points / rows[:, None]

@@ -50,7 +50,7 @@ def worst_cases(
         tallies[step.key].add(step.scene, situation=truth.situation, group=truth.group, **measures)
     columns = ("label", "situation", "group", *_WORST)
     return {
-        key: WorstCases(**{name: tally.rows[name] for name in columns}, rows=())[
+        key: WorstCases(**{name: tally.rows[name] for name in columns}, rows=(), confidence=None)[
             tally.rows["settled"]
         ]
         for key, tally in tallies.items()
