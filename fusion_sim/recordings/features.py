@@ -54,13 +54,21 @@ def features(signals: Floats, rates: Floats, feature_set: FeatureSet) -> Floats:
     standard = swings / np.where(deviation > 0, deviation, 1)[..., None]
     bands = np.digitize(cycles, _BAND_EDGES)
     own += [
-        *np.percentile(signals, _PERCENTILES, axis=-1),
+        *_percentiles(signals),
         np.abs(np.diff(signals)).sum(axis=-1) / max(count - 1, 1),
         (standard * standard * standard).mean(axis=-1),
         *(shares[..., bands == band].sum(axis=-1) for band in range(len(_BAND_EDGES) + 1)),
     ]
     correlations = [(standard[:, i] * standard[:, j]).mean(axis=-1) for i, j in _pairs(columns)]
     return np.column_stack([np.stack(own, axis=-1).reshape(windows, -1), *correlations])
+
+
+def _percentiles(signals: Floats) -> Floats:
+    """(percentiles, windows, columns) as `np.percentile` gives them, in a tenth of its time."""
+    ordered = np.moveaxis(np.sort(signals), -1, 0)
+    places = (len(ordered) - 1) * np.array(_PERCENTILES) / 100
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return np.asarray(below + (above - below) * (places % 1)[:, None, None])
 
 
 def _spectrum(swings: Floats) -> tuple[Floats, Floats]:

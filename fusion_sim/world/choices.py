@@ -10,10 +10,9 @@ from fusion_sim.scenario import (
     Strategy,
     filled_in,
     load_scenario,
-    with_values,
 )
 from fusion_sim.scenario.joints import joined, obstacle_to_joining
-from fusion_sim.scenario.load import Source
+from fusion_sim.scenario.load import Source, build, open_document
 from fusion_sim.scenario.strategy import KNOWN, ORACLE, preset_names
 from fusion_sim.world import World, build_world
 
@@ -48,7 +47,9 @@ def amended(scenario: Scenario, strategies: Sequence[Strategy], **options: objec
     given = {key: value for key, value in options.items() if value is not None}
     names = {each.name for each in strategies}
     shown = {name: label for name, label in scenario.display_names.items() if name in names}
-    return with_values(scenario, {"strategies": strategies, "display_names": shown, **given})
+    document = open_document(scenario)
+    document.data |= document.from_python(dict(given, strategies=strategies, display_names=shown))
+    return build(document)
 
 
 def is_oracle(strategy: Strategy) -> bool:
