@@ -27,6 +27,14 @@ def on_table(world: World) -> Iterator[str]:
         yield f"{world.folds.copies:,} row(s) are copies of others, and are {use} only once."
 
 
+def on_sample(world: World, fold: int) -> Iterator[str]:
+    """Without the count, which differs by fold, so that a study says it once."""
+    if (folds := world.folds) and (
+        folds.known & ~folds.held_out(fold) & ~folds.learned(fold)
+    ).any():
+        yield "Training used a sample of this large table. Raise data.training_rows to use more."
+
+
 def on_scenario(world: World) -> Iterator[str]:
     scenario = world.scenario
     yield from on_table(world)

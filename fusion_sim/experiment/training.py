@@ -89,7 +89,7 @@ def train(
     weighed: str = "",
 ) -> Training:
     """Fit each strategy with one fold held out, or none for -1."""
-    scenario, remarks = world.scenario, list(notes.on_scenario(world))
+    scenario, remarks = world.scenario, [*notes.on_scenario(world), *notes.on_sample(world, fold)]
     fits: dict[str, Fit] = {}
     for oracle in sorted({choices.is_oracle(each) for each in strategies}):
         alike = [each for each in strategies if choices.is_oracle(each) == oracle]

@@ -71,6 +71,9 @@ class Data(Section):
     """The rows are split into this many parts. A run uses one, and its nodes learn the rest."""
     repeats: Annotated[int, Field(ge=1, le=100), WHOLE] = 1
     """How many times the folds are dealt, on a table whose rows are each tested once."""
+    training_rows: Annotated[int, Field(ge=100), WHOLE] = 60_000
+    """From a table with more, training takes a random sample of about this many rows, in whole
+    episodes. Rare classes keep their rows, and each class the episodes that the risk needs."""
     split: Name | None = None
     """In place of folds, for such a table: a column that says `train` or `test`."""
     corruption: Corruption | None = None

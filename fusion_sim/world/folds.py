@@ -1,5 +1,6 @@
 """A real table split into folds: which rows a node may learn, and which a run may show."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,6 +14,9 @@ from fusion_sim.scenario.data import TRAIN
 from fusion_sim.world.duplicates import originals
 from fusion_sim.world.pool import Pool
 from fusion_sim.world.streams import generator
+from fusion_sim.world.thinning import thinned
+
+CASES_BEYOND_MARGIN = 12  # of each class, that a sample of a table leaves for calibration to see
 
 
 class Folds:
@@ -25,7 +29,7 @@ class Folds:
 
     def __init__(self, scenario: Scenario, table: Table) -> None:
         assert scenario.data is not None
-        self.table = table
+        self.scenario, self.table = scenario, table
         self.count = scenario.data.folds if table.split is None else 1
         self.names = (*scenario.classes, *scenario.unknown_classes)
         rows = np.arange(len(table.labels))
@@ -46,13 +50,15 @@ class Folds:
         if self.groups is None and table.split is None:
             self.dealings = self.dealings[:, original]
         self.of_row = self.dealings[0]
+        self._learned: dict[int, Flags] = {}
         self._pools: dict[tuple[int, bool], Pool] = {}
         self.complete: dict[str, Flags] = {
             name: np.isnan(x).sum(axis=1) == 0 for name, x in table.features.items()
         }
         for fold in range(self.count * len(self.dealings)):
-            for sensor in self.complete:
-                if len(np.unique(table.labels[self.library_rows(sensor, fold)])) < 2:
+            offered = ~self.held_out(fold) & self.known
+            for sensor, complete in self.complete.items():
+                if len(np.unique(table.labels[offered & complete])) < 2:
                     raise InputError(
                         f"data.folds: with fold {fold} held out, sensor {sensor!r} has complete "
                         "rows of fewer than two classes to learn from; use more folds or more data"
@@ -65,6 +71,31 @@ class Folds:
         repeat, place = divmod(fold, self.count)
         return np.asarray(self.dealings[repeat] == place)
 
+    def learned(self, fold: int) -> Flags:
+        """The rows that training may show: those not held out, or a sample if they are too many."""
+        if fold not in self._learned:
+            assert self.scenario.data is not None
+            rows, most = ~self.held_out(fold), self.scenario.data.training_rows
+            if np.count_nonzero(rows & self.known) > most:
+                rows &= self._sample(rows & self.known, most)
+            self._learned[fold] = rows
+        return self._learned[fold]
+
+    def _sample(self, offered: Flags, most: int) -> Flags:
+        """The rows that one run may show stay together: an episode, or a target's group."""
+        scenario, table = self.scenario, self.table
+        rows = np.arange(len(offered))
+        groups = rows if self.groups is None else self.groups
+        units = rows if scenario.is_one_look else groups
+        if scenario.is_replay and table.episodes is not None:
+            units = table.episodes
+        of_joint_node = np.all(list(self.complete.values()), axis=0)
+        distinct = {each.tobytes(): each for each in (*self.complete.values(), of_joint_node)}
+        offers = [offered & each for each in distinct.values()]
+        fusion, rng = scenario.fusion, generator(scenario.seed, "training rows")
+        least = math.ceil(max(CASES_BEYOND_MARGIN / fusion.risk, 1 / fusion.false_alarm))
+        return thinned(table.labels, offers, units, groups, most, least, rng)
+
     @cached_property
     def tested(self) -> Integers:
         """The labelled rows that are held out. A copy is, only if its original is held out too."""
@@ -74,7 +105,7 @@ class Folds:
 
     def library_rows(self, sensor: str, fold: int) -> Integers:
         """The table's rows that make up a sensor's library, in order."""
-        return np.flatnonzero(~self.held_out(fold) & self.known & self.complete[sensor])
+        return np.flatnonzero(self.learned(fold) & self.known & self.complete[sensor])
 
     def require_held_out(self, labels: Sequence[int]) -> None:
         """Refuse folds that have no row to show for one of these classes."""
@@ -88,8 +119,10 @@ class Folds:
     def pool(self, fold: int, held_out: bool) -> Pool:
         """The rows that evaluation runs draw from, or those that training runs do."""
         if (fold, held_out) not in self._pools:
-            out = self.held_out(fold)
-            rows = np.flatnonzero(out & self.usable if held_out else ~out & self.known)
+            if held_out:
+                rows = np.flatnonzero(self.held_out(fold) & self.usable)
+            else:
+                rows = np.flatnonzero(self.learned(fold) & self.known)
             # A held-out fold is a small sample, whose oddities many looks do not average away. To
             # be like it, a training track resamples half a fold's worth of rows: a whole fold's
             # worth lost the true class too often on small tables, where all that is learned errs.

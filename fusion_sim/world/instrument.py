@@ -80,7 +80,7 @@ class Instrument:
         """A table's rows that training runs show: the library's, and any pauses of a replay."""
         folds, name = self.model, self.sensor.name
         assert isinstance(folds, Folds)
-        shown = (folds.of_row != fold) & folds.complete[name] & self._is_replayed
+        shown = folds.learned(fold) & folds.complete[name] & self._is_replayed
         pauses = np.flatnonzero(shown & (folds.table.labels == UNLABELLED))
         return folds.library_rows(name, fold), pauses
 

@@ -67,7 +67,7 @@ class OneLook(World):
 
     def examples(self, fold: int, *, oracle: bool = False) -> Examples:
         """Each training row is shown once, and is judged by nodes that lack it."""
-        rows = np.flatnonzero(self.folds.known & ~self.folds.held_out(fold))
+        rows = np.flatnonzero(self.folds.known & self.folds.learned(fold))
         field = self._batches(self.blocks(rows.tolist()), "fit", fold, oracle)
         return Examples(
             self.classes,

@@ -52,7 +52,9 @@ class Replay(World):
 
     def training_episodes(self, fold: int) -> list[int]:
         """The training runs that a fold learns from."""
-        return [run for run, rows in enumerate(self._taught) if self._folds[rows[0]] != fold]
+        assert self.folds is not None
+        learned = self.folds.learned(fold)
+        return [run for run, rows in enumerate(self._taught) if learned[rows[0]]]
 
     def blocks(self, runs: Sequence[int]) -> list[Sequence[int]]:
         return self._of_like_length(runs, self._shown)
