@@ -7,25 +7,28 @@ from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, ndtr
+from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from fusion_sim.classify.base import EvidentialClassifier
-from fusion_sim.classify.discriminant import Discriminant, held_out_discriminant
 from fusion_sim.classify.embedding import METRIC_FEATURES, METRIC_FLOOR, Embedding, times
-from fusion_sim.classify.held_out import PARTS, gain_in_errors, held_out_folds
+from fusion_sim.classify.held_out import PARTS, held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
 from fusion_sim.classify.spaces import Ranks, rotated, stretched
-from fusion_sim.classify.sufficiency import groups_per_class, sufficiency
-from fusion_sim.classify.validation import require_count, require_one_of
-from fusion_sim.classify.views import VIEWS, view_scores
+from fusion_sim.classify.sufficiency import groups_per_class
+from fusion_sim.classify.validation import (
+    require_count,
+    require_number,
+    require_one_of,
+    require_up_to,
+)
+from fusion_sim.classify.views import HULL_RIDGE, VIEWS, view_scores
 from fusion_sim.core.arrays import Floats, Integers
 
 POOL_ROWS = 4000  # held-out rows that the pool is fitted on, at most
-POOL_PULL = 0.1  # towards equal say for all views
 QUICK_SAMPLE = 1000
-MIN_REACH = 0.25  # standard deviations; a library of duplicates would otherwise reach nowhere
+QUICK_VIEWS = ("count", "hull", "blend")
 
 Learner = Callable[[Floats, Integers, Integers], Floats]
 
@@ -45,17 +48,20 @@ class PooledEvidentialKNN(EvidentialClassifier):
     n_neighbors : K, the size of the neighbourhood that the views share.
     random_state : the seed that deals rows into parts, samples them and breaks ties of distance.
     learn_spaces : False keeps to the z-scores. "quick" takes two spaces: Fisher's discriminant, and
-        ranks stretched on a smaller sample. Both are several times quicker than True.
+        ranks stretched on a smaller sample; and of the views, the count, the whole hull and the
+        regression. Both are several times quicker than True.
     balanced : take the library's class shares out of the evidence, as fusion needs.
-    linear : average with linear discriminants, by the chance that they are the better.
+    hull_ridge : the penalty on a hull's coefficients, over the neighbours' mean squared distance.
+    reach_quantile : the share of held-out rows that have a neighbour within the library's reach.
+    min_reach : the least reach, in standard deviations; a library of duplicates would have none.
+    fade_distance, fade_power : at d reaches from the library, the evidence is divided by
+        1 + (d / fade_distance)^fade_power.
 
     Attributes
     ----------
     view_weights_ : (spaces, views) the factors, in the orders given above.
-    discriminant_, linear_weight_ : the linear discriminants or None, and their factor.
     intercept_ : (C,) a score for each class that does not depend on the neighbours.
-    reach_ : the distance, in the first space, within which 99% of held-out rows have a neighbour.
-        Evidence is halved at twice that distance.
+    reach_ : the distance that `reach_quantile` gives, in the first space.
     held_out_judged_ : what `judge` gives for each training row, with its group left out.
 
     Examples
@@ -69,28 +75,36 @@ class PooledEvidentialKNN(EvidentialClassifier):
     array([[0., 0., 0., 1.]])
     """
 
-    discriminant_: Discriminant | None = None
-    linear_weight_ = 0.0
-
     def __init__(
         self,
         n_neighbors: int = 32,
         random_state: int | None = 0,
         learn_spaces: bool | Literal["quick"] = True,
         balanced: bool = False,
-        linear: bool = False,
+        *,
+        hull_ridge: float = HULL_RIDGE,
+        reach_quantile: float = 0.99,
+        min_reach: float = 0.25,
+        fade_distance: float = 2.0,
+        fade_power: float = 8.0,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.random_state = random_state
         self.learn_spaces = learn_spaces
         self.balanced = balanced
-        self.linear = linear
+        self.hull_ridge = hull_ridge
+        self.reach_quantile = reach_quantile
+        self.min_reach = min_reach
+        self.fade_distance = fade_distance
+        self.fade_power = fade_power
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         require_count("n_neighbors", self.n_neighbors, optional=False)
         require_one_of("learn_spaces", self.learn_spaces, [True, False, "quick"])
         require_one_of("balanced", self.balanced, [True, False])
-        require_one_of("linear", self.linear, [True, False])
+        require_up_to("reach_quantile", self.reach_quantile, 1)
+        for name in "hull_ridge", "min_reach", "fade_distance", "fade_power":
+            require_number(name, getattr(self, name))
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
         order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
         self._place = np.argsort(order)
@@ -103,27 +117,17 @@ class PooledEvidentialKNN(EvidentialClassifier):
 
         # A row whose class has no member outside its group says nothing about which view to trust.
         rows = np.flatnonzero(groups_per_class(y, groups)[y] > 1)[:POOL_ROWS]
-        scores, nearest = _joined([space.held_out(rows) for space in self._spaces])
-        factors, self.intercept_ = _fit_pool(scores, y[rows])
-        self.discriminant_, self._held_out_linear = None, np.zeros((len(y), 1))
-        if self.linear and X.shape[1] <= METRIC_FEATURES:
-            held_out, self.discriminant_ = (
-                held_out_discriminant(X, y, groups),
-                Discriminant.fitted(X, y, len(self.classes_)),
-            )
-            pooled = scores @ factors + self.intercept_
-            share, factor = _beside_linear(
-                pooled, len(factors), held_out[rows], y[rows], groups[rows]
-            )
-            self.linear_weight_ = (1 - share) * (1 + sufficiency(y, groups) * (factor - 1))
-            self.intercept_ = share * self.intercept_ + (1 - share) * np.log(np.bincount(y))
-            factors, self._held_out_linear = share * factors, held_out
+        in_use = [self.learn_spaces != "quick" or view in QUICK_VIEWS for view in VIEWS]
+        self.view_weights_ = np.tile(in_use, (len(self._spaces), 1)) * 1.0
+        scores, nearest = self._views(_Space.held_out, rows)
+        used = self.view_weights_ > 0
+        self.view_weights_[used], self.intercept_ = _fit_pool(scores[..., used.ravel()], y[rows])
         if self.balanced:
             self.intercept_ -= np.log(np.bincount(y))
-        self.view_weights_ = factors.reshape(-1, len(VIEWS))
-        self.reach_ = max(float(np.quantile(nearest, 0.99)), MIN_REACH) if len(rows) else 1.0
+        reach = float(np.quantile(nearest, self.reach_quantile)) if len(rows) else 1.0
+        self.reach_ = max(reach, self.min_reach)
         self._pool_rows = rows
-        self._pool_judged = self._pooled(scores, nearest, self._held_out_linear[rows])
+        self._pool_judged = self._pooled(scores, nearest)
         self.__dict__.pop("held_out_judged_", None)
 
     def _plans(self, X: Floats) -> list[tuple[Callable[[Floats], Floats], Learner | None]]:
@@ -142,8 +146,8 @@ class PooledEvidentialKNN(EvidentialClassifier):
         scores, familiarity = np.empty((n, len(self.classes_))), np.empty(n)
         scores[self._pool_rows], familiarity[self._pool_rows] = self._pool_judged
         for rows in self._batches(np.setdiff1d(self._place, self._pool_rows)):
-            views = _joined([space.held_out(rows) for space in self._spaces])
-            scores[rows], familiarity[rows] = self._pooled(*views, self._held_out_linear[rows])
+            views = self._views(_Space.held_out, rows)
+            scores[rows], familiarity[rows] = self._pooled(*views)
         return scores[self._place], familiarity[self._place]
 
     @cached_property
@@ -160,34 +164,37 @@ class PooledEvidentialKNN(EvidentialClassifier):
         X = X.take(self._columns, axis=1)
         scores, familiarity = np.empty((len(X), len(self.classes_))), np.empty(len(X))
         for rows in self._batches(np.arange(len(X))):
-            linear = self.discriminant_(X[rows]) if self.discriminant_ else 0.0
-            scores[rows], familiarity[rows] = self._pooled(*self._views(X[rows]), linear)
+            scores[rows], familiarity[rows] = self._pooled(*self._views(_Space.scores, X[rows]))
         return scores, familiarity
 
     def _weights(self, X: Floats) -> Floats:
         return weights_of(*self.judge(X))
 
-    def _views(self, X: Floats) -> tuple[Floats, Floats]:
-        """As `_joined` gives them, but skipping the views and spaces whose factors are zero."""
-        scores = np.zeros((len(X), len(self.classes_), *self.view_weights_.shape))
+    def _views(
+        self, score: Callable[..., tuple[Floats, Floats]], rows: Floats | Integers
+    ) -> tuple[Floats, Floats]:
+        """The views of all spaces side by side, and the nearest distances in the first.
+
+        `score` is a method of `_Space` that takes `rows`. Views whose factor is zero are skipped.
+        """
+        scores = np.zeros((len(rows), len(self.classes_), *self.view_weights_.shape))
         for place, space in enumerate(self._spaces):
             wanted = list(compress(VIEWS, self.view_weights_[place]))
             if place == 0:
-                scores[:, :, place], nearest = space.scores(X, wanted)
+                scores[:, :, place], nearest = score(space, rows, wanted, self.hull_ridge)
             elif wanted:
-                scores[:, :, place], _ = space.scores(X, wanted)
-        return scores.reshape(*scores.shape[:2], -1), nearest
+                scores[:, :, place], _ = score(space, rows, wanted, self.hull_ridge)
+        return scores.reshape(*scores.shape[:2], self.view_weights_.size), nearest
 
     def _batches(self, rows: Integers) -> list[Integers]:
         size = max(4 * BLOCK // (len(self.classes_) * self.view_weights_.size), 1)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def _pooled(
-        self, scores: Floats, nearest: Floats, linear: Floats | float
-    ) -> tuple[Floats, Floats]:
-        total = scores @ self.view_weights_.ravel() + self.linear_weight_ * linear + self.intercept_
-        with np.errstate(divide="ignore"):  # 1 / (1 + (nearest / (2·reach))⁸), without overflow
-            familiarity = expit(-8 * np.log(nearest / (2 * self.reach_)))
+    def _pooled(self, scores: Floats, nearest: Floats) -> tuple[Floats, Floats]:
+        total = scores @ self.view_weights_.ravel() + self.intercept_
+        with np.errstate(divide="ignore"):  # 1 / (1 + ratio^power), without overflow
+            log_ratio = np.log(nearest / (self.fade_distance * self.reach_))
+        familiarity = expit(-self.fade_power * log_ratio)
         return total, familiarity
 
 
@@ -225,17 +232,18 @@ class _Space:
             ]
         self.search = NeighbourSearch(_mapped(points, self.linear))
 
-    def scores(self, X: Floats, wanted: list[str]) -> tuple[Floats, Floats]:
+    def scores(self, X: Floats, wanted: list[str], ridge: float) -> tuple[Floats, Floats]:
         queries = _mapped(self.prepare(X), self.linear)
-        return view_scores(self.search, self.y, queries, self.k, wanted=wanted)
+        return view_scores(self.search, self.y, queries, self.k, None, wanted, ridge)
 
-    def held_out(self, rows: Integers) -> tuple[Floats, Floats]:
+    def held_out(self, rows: Integers, wanted: list[str], ridge: float) -> tuple[Floats, Floats]:
         scores, nearest = np.empty((len(rows), self.y.max() + 1, len(VIEWS))), np.empty(len(rows))
         for test, linear in self.parts:
             search = NeighbourSearch(_mapped(self.points, linear), self.groups)
             among = np.isin(rows, test)
+            queries, groups = search.library[rows[among]], self.groups[rows[among]]
             scores[among], nearest[among] = view_scores(
-                search, self.y, search.library[rows[among]], self.k, self.groups[rows[among]]
+                search, self.y, queries, self.k, groups, wanted, ridge
             )
         return scores, nearest
 
@@ -252,25 +260,11 @@ def _mapped(points: Floats, linear: Floats) -> Floats:
     return points * linear if linear.ndim == 1 else times(points, linear)
 
 
-def _joined(spaces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-    """The views of all spaces side by side, and the nearest distances in the first."""
-    return np.concatenate([scores for scores, _ in spaces], axis=2), spaces[0][1]
-
-
-def _beside_linear(
-    pooled: Floats, views: int, linear: Floats, y: Integers, groups: Integers
-) -> tuple[float, float]:
-    """The chance that `pooled` scores beat the best multiple of `linear` ones, and that multiple.
-
-    Each view's factor was fitted on these very rows, and is charged one unit for that (Akaike).
-    """
-    (factor,), intercepts = _fit_pool(linear[..., None], y)
-    plain, own = (log_loss(each.T.copy(), y)[0] for each in (factor * linear + intercepts, pooled))
-    return float(ndtr(gain_in_errors(plain - own - views / max(len(y), 1), groups))), float(factor)
-
-
 def _fit_pool(scores: Floats, y: Integers) -> tuple[Floats, Floats]:
-    """The non-negative factor of each view, and the intercepts, of least penalised log-loss."""
+    """The non-negative factor of each view, and the intercepts, of least log-loss.
+
+    They have a unit normal prior, which is centred on an equal say for all standardised views.
+    """
     n, n_classes, n_views = scores.shape
     if n == 0:
         return np.full(n_views, 1 / n_views), np.zeros(n_classes)
@@ -278,14 +272,13 @@ def _fit_pool(scores: Floats, y: Integers) -> tuple[Floats, Floats]:
     spread = table.std(axis=0).clip(0.01)
     table /= spread
     start = np.append(np.full(n_views, 1 / n_views), np.zeros(n_classes))
-    pull = np.append(np.full(n_views, POOL_PULL * n_views), np.ones(n_classes))
 
     def objective(values: Floats) -> tuple[float, Floats]:
         total = (table @ values[:n_views]).reshape(n_classes, n) + values[n_views:, None]
         losses, by_total = log_loss(total, y)
         gradient = np.append(by_total.ravel() @ table, by_total.sum(axis=1))
         moved = values - start
-        return losses.sum() + pull @ moved**2 / 2, gradient + pull * moved
+        return losses.sum() + moved @ moved / 2, gradient + moved
 
     bounds = [(0, None)] * n_views + [(None, None)] * n_classes
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x

@@ -9,7 +9,8 @@ from scipy.optimize import minimize
 from fusion_sim.core.arrays import Floats, Integers
 
 SAMPLE = 2000  # rows that a space is learned from; a quarter of that have their neighbours scored
-STEPS = 12  # stopping early is part of the regularisation
+STEPS = 12  # bounds the time; more change next to nothing
+LEAST_RIGHT = 1e-4  # keeps the loss finite for a row with no neighbour of its class
 SHRINKAGE = 0.3  # of the mean variance, added to each before whitening
 
 
@@ -78,7 +79,7 @@ def _neighbourhood_components(
     if len(identity) == 1 or not alike.any():
         return identity
     barred = np.where(allowed, np.float32(0), np.float32(-np.inf))
-    start = identity.ravel() * np.sqrt(8 / len(identity))
+    start = identity.ravel() * np.sqrt(1 / len(identity))
     diagonal = identity.ndim == 1
 
     def objective(flat: Floats) -> tuple[float, Floats]:
@@ -94,15 +95,14 @@ def _neighbourhood_components(
         picks /= picks.sum(axis=1, keepdims=True)
         by_square = picks * alike
         right = by_square.sum(axis=1, keepdims=True)
-        # The loss is −log(right + 0.1), so that one mislabelled row costs a bounded amount.
         picks *= right
         by_square -= picks
-        by_square /= right + 0.1
+        by_square /= right + LEAST_RIGHT
         by_point = by_square.sum(axis=0)[:, None] * mapped - by_square.T @ anchors
         by_point[:scored] -= by_square @ mapped
         gradient = (rows * by_point).sum(axis=0) if diagonal else (rows.T @ by_point).ravel()
         moved = flat - start
-        loss = pull * moved @ moved - np.log(right + 0.1).sum(dtype=np.float64)
+        loss = pull * moved @ moved - np.log(right + LEAST_RIGHT).sum(dtype=np.float64)
         return loss, 2 * (gradient + pull * moved)
 
     # With a finer tolerance, line searches would chase the rounding of single precision.

@@ -13,8 +13,9 @@ from fusion_sim.classify.neighbours import BLOCK, Neighbours, NeighbourSearch
 from fusion_sim.core.arrays import Floats, Integers
 
 VIEWS = ("nearest", "count", "hull of 3", "hull", "blend")
-HULL_RIDGE = 0.1  # both ridges are in units of the neighbourhood's mean squared distance
-BLEND_RIDGE = 1.0
+HULL_RIDGE = (
+    0.1  # in units of the neighbourhood's mean squared distance, which is the blend's ridge
+)
 
 
 def view_scores(
@@ -24,11 +25,12 @@ def view_scores(
     k: int,
     leave_out: Integers | None = None,
     wanted: Collection[str] = VIEWS,
+    hull_ridge: float = HULL_RIDGE,
 ) -> tuple[Floats, Floats]:
     """The scores (queries, C, views), and each query's distance to its nearest neighbour.
 
     `y` holds the classes of the library, and `leave_out` the group that each query may not see.
-    A view that is not `wanted` may be left at zero.
+    Views that are not `wanted` score zero.
     """
     n_classes = y.max() + 1
     scores = np.zeros((len(queries), n_classes, len(VIEWS)))
@@ -37,7 +39,7 @@ def view_scores(
         index, squared = _in_order(found, k)
         nearest[rows] = np.sqrt(squared[:, 0])
         around = _Neighbourhoods(search.library, y, n_classes, queries[rows], index, squared)
-        for view, score in around.scores(wanted):
+        for view, score in around.scores(wanted, hull_ridge):
             scores[rows, :, VIEWS.index(view)] = score
     return scores, nearest
 
@@ -77,15 +79,16 @@ class _Neighbourhoods:
         self.table_shape = len(index), n_classes + 1
         self.cells = (np.arange(len(index))[:, None] * (n_classes + 1) + self.classes).ravel()
 
-    def scores(self, wanted: Collection[str]) -> Iterator[tuple[str, Floats]]:
-        """Each wanted view, with its scores (queries, C)."""
+    def scores(self, wanted: Collection[str], hull_ridge: float) -> Iterator[tuple[str, Floats]]:
+        """Each wanted view, with its scores (queries, C). An added ½ keeps a logarithm finite."""
         if "nearest" in wanted:
             yield "nearest", -np.log(self._nearest_of_class() + 0.05)
         if "count" in wanted:
             yield "count", np.log(self._by_class(self.filled * 1.0) + 0.5)
         if "hull of 3" in wanted or "hull" in wanted:
-            terms = self._hull_terms()
-            yield "hull", np.log(self._by_class(terms) + 0.5)
+            terms = self._hull_terms(hull_ridge)
+            if "hull" in wanted:
+                yield "hull", np.log(self._by_class(terms) + 0.5)
             if "hull of 3" in wanted:
                 terms *= self._place_in_class() < 3
                 yield "hull of 3", np.log(self._by_class(terms) + 0.5)
@@ -121,7 +124,7 @@ class _Neighbourhoods:
             offsets[~self.filled[rows]] = 0
             yield rows, offsets
 
-    def _hull_terms(self) -> Floats:
+    def _hull_terms(self, ridge: float) -> Floats:
         """Terms (queries, K) whose sum over a class's nearest few is 1 / their hull's minimum.
 
         That sum is ‖L⁻¹1‖², where LLᵀ = OOᵀ + ridge·I. With the entries between classes zeroed,
@@ -135,7 +138,7 @@ class _Neighbourhoods:
             bordered = np.zeros((len(rows), k + 1, k + 1))
             gram = np.matmul(offsets, offsets.transpose(0, 2, 1), out=bordered[:, :k, :k])
             gram *= classes[rows, :, None] == classes[rows, None, :]
-            _add_to_diagonal(gram, HULL_RIDGE * self.unit[rows])
+            _add_to_diagonal(gram, ridge * self.unit[rows])
             bordered[:, k, :k] = np.sqrt(self.unit[rows, None])  # only the lower triangle is read
             bordered[:, k, k] = 1e30
             terms[rows] = np.linalg.cholesky(bordered)[:, k, :k] ** 2
@@ -148,7 +151,7 @@ class _Neighbourhoods:
         # Neighbours that are all of one class give it the whole blend, whatever their coefficients.
         mixed = np.flatnonzero(np.any(self.classes != self.classes[:, :1], axis=1))
         for rows, offsets in self._offsets(mixed):
-            ridge, transposed = BLEND_RIDGE * self.unit[rows], offsets.transpose(0, 2, 1)
+            ridge, transposed = self.unit[rows], offsets.transpose(0, 2, 1)
             if features < k:  # the smaller system 1 − O(OᵀO + ridge·I)⁻¹Oᵀ1 (Woodbury's identity)
                 scatter = transposed @ offsets
                 _add_to_diagonal(scatter, ridge)

@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from fusion_sim.classify import PooledEvidentialKNN, pooled, spaces
 from fusion_sim.classify.neighbours import NeighbourSearch
-from fusion_sim.classify.views import BLEND_RIDGE, HULL_RIDGE, view_scores
+from fusion_sim.classify.views import HULL_RIDGE, view_scores
 
 
 def nearest_affine_combination(offsets, ridge):
@@ -27,7 +27,7 @@ def test_the_views_match_their_definitions(k, features):
     distances = np.linalg.norm(library - library[0], axis=1)
     near = [i for i in distances.argsort() if groups[i] != 0][:k]
     offsets = (library[near] - library[0]) / np.sqrt(np.mean(distances[near] ** 2))
-    blend, _ = nearest_affine_combination(offsets, BLEND_RIDGE)
+    blend, _ = nearest_affine_combination(offsets, 1.0)
     for c in (0, 1):
         own = offsets[y[near] == c]
         expected = [
@@ -96,3 +96,11 @@ def test_skipping_the_views_whose_factor_is_zero_changes_nothing():
     node.view_weights_ = factors + 1e-15
     np.testing.assert_allclose(skipped, node.predict_weights(queries), atol=1e-12)
     assert skipped.max() > 1
+
+
+def test_evidence_is_halved_at_the_fade_distance():
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 20
+    node = PooledEvidentialKNN(learn_spaces=False, fade_distance=3, fade_power=2, min_reach=0.5)
+    reaches = np.array([[1.0], [3.0], [6.0]])
+    _, familiarity = node.fit(X, y).judge(39 + reaches * 0.5 * X.std())
+    np.testing.assert_allclose(familiarity, [0.9, 0.5, 0.2])

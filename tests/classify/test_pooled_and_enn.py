@@ -117,7 +117,8 @@ def test_nan_is_located(kind):
 
 def test_a_wrong_parameter_is_named(kind):
     wrong = {"n_neighbors": None, "n_prototypes": 0, "max_iter": 1.5, "loss": "x", "penalty": -1}
-    wrong |= {"learn_spaces": "x", "balanced": "x", "linear": "x"}
+    wrong |= {"learn_spaces": "x", "balanced": "x", "hull_ridge": 0, "reach_quantile": 2}
+    wrong |= {"min_reach": -1, "fade_distance": "x", "fade_power": None}
     for name in kind().get_params().keys() - {"random_state"}:
         with pytest.raises(ValueError, match=f"{name} must be .*, not {wrong[name]!r}"):
             kind(**{name: wrong[name]}).fit(WINE, GRAPE)

@@ -165,8 +165,6 @@ FORMS: dict[str, Built | Fitted] = {
         view_weights="view_weights_",
         intercept="intercept_",
         reach="reach_",
-        discriminant="discriminant_",
-        linear_weight="linear_weight_",
     ),
     "ensemble": Fitted(
         classify.EvidentialEnsemble,
