@@ -173,11 +173,12 @@ class Tuner:
         return sorted({min(k, n_rows - 1) for k in halved})
 
     def _scored_rows(self, library: TrainingSet, k: int) -> Integers:
-        """A quarter of `max_rows`, or fewer if each has more than `max_neighbors` neighbours."""
+        """A quarter of `max_rows`; down to a 25th, if each has over `max_neighbors` neighbours."""
         if self.goal.loss is squared_loss:  # Zouhal's rule is defined on all rows
             return library.scorable(len(library.y))
         neighbours = max(self.max_neighbors, library.mean_copies(), 0 if self.n_neighbors else k)
-        return library.scorable(max(self.max_rows * self.max_neighbors // (4 * neighbours), 1))
+        share = max(self.max_neighbors / neighbours / 4, 1 / 25)
+        return library.scorable(max(int(share * self.max_rows), 1))
 
     def _fits(
         self, library: TrainingSet, ladder: list[int], rows: Integers
