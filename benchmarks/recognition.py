@@ -2,13 +2,15 @@
 
     uv run python benchmarks/recognition.py [SCENARIO ...]
 
-With no argument it takes the bundled benchmarks, also with faults and with fewer field looks;
+With no argument it takes the bundled benchmarks, also with other means, faults and few field looks;
 otherwise scenario files on real data.
 """
 
 import sys
 
-from fusion_sim import Strategy, compare, with_values
+import numpy as np
+
+from fusion_sim import Strategy, compare, load_scenario, with_values
 
 RUNS = 2000
 SYNTHETIC = {
@@ -48,6 +50,43 @@ def rows(scenario, strategies):
 def means(scenario, values, strategies, runs=RUNS // 2):
     result = compare(with_values(scenario, values), strategies, runs)
     return result.metrics.set_index(["strategy", "metric"])["mean"]
+
+
+def exact_time(scenario, runs=24_000):
+    """Mean seconds to one class for the true likelihoods, with margins that spend all the risk."""
+    classes, steps = scenario.classes, int(scenario.duration)
+    centres = np.hstack([[each.features.mean[c] for c in classes] for each in scenario.sensors])
+    truth = np.arange(runs) % len(classes)
+    noise = np.random.default_rng(0).normal(size=(runs, steps, centres.shape[1]))
+    scores = ((centres[truth, None] + noise) @ centres.T - (centres**2).sum(axis=1) / 2).cumsum(1)
+    gaps = scores.max(axis=2, keepdims=True) - scores
+    worst = gaps[np.arange(runs), :, truth].max(axis=1)
+    margins = np.quantile(worst.reshape(-1, len(classes)), 1 - scenario.fusion.risk, axis=0)
+    out, times = np.zeros((runs, len(classes)), bool), np.full(runs, steps)
+    for time, gap in enumerate(gaps.swapaxes(0, 1), 1):
+        out = (out | (gap > margins)) & (gap > 0)
+        times = np.where((~out).sum(axis=1) == 1, np.minimum(times, time), times)
+    return times.mean()
+
+
+def with_other_means(name, seed):
+    """Each sensor still confounds one pair of classes."""
+    scenario, rng, values = load_scenario(name), np.random.default_rng(seed), {"seed": seed}
+    for number, sensor in enumerate(scenario.sensors):
+        centres = rng.normal(0, 0.35, (6, 4))
+        centres[2 * number + 1] = centres[2 * number]
+        by_class = dict(zip(scenario.classes, centres.tolist(), strict=True))
+        values[f"sensors.{sensor.name}.features.mean"] = by_class
+    return with_values(scenario, values)
+
+
+def over_exact_bayes():
+    yield ["scenario", "as bundled", "with five other sets of means and seeds"]
+    for name in ("clean", "biased", "imbalanced"):
+        scenarios = [load_scenario(name), *(with_other_means(name, s) for s in range(500, 505))]
+        times = [means(s, {}, ["dempster"], RUNS)["dempster", "time_to_single"] for s in scenarios]
+        first, *others = np.divide(times, list(map(exact_time, scenarios)))
+        yield [name, f"{first:.2f}", ", ".join(f"{each:.2f}" for each in others)]
 
 
 def faults():
@@ -93,5 +132,6 @@ if __name__ == "__main__":
     studies = dict.fromkeys(sys.argv[1:], ("dempster", "best_sensor")) or SYNTHETIC
     show(["scenario", "strategy", *DIGITS], *(r for study in studies.items() for r in rows(*study)))
     if not sys.argv[1:]:
+        show(*over_exact_bayes())
         show(*faults())
         show(*field_looks())

@@ -24,6 +24,7 @@ SIMULATIONS = {
     "clean": ("clean", {}),
     "biased": ("biased", {}),
     "correlated": ("correlated", {}),
+    "clean, one sensor correlated": ("clean", {"sensors.radar.correlation": 0.9}),
     "clean, a sensor spoofed": (
         "clean",
         {"sensors.radar.faults": [{"kind": "spoof", "as": "fighter"}]},

@@ -13,11 +13,14 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
-from fusion_sim import compare, load_scenario
+from fusion_sim import Strategy, compare, load_scenario
 from fusion_sim.world import build_world
 
 DRAWS = 400  # runs for each class and fold, where the table has no episodes
 FLOOR = 1e-3  # of a probability, so that one look cannot veto a class
+NO_TREES = Strategy(
+    name="no trees", preset="joint", node={"classifier": "ensemble", "parameters": {"n_trees": 0}}
+)
 
 
 def runs(world, fold, rng):
@@ -51,9 +54,11 @@ def trees_accuracy(scenario):
 
 
 if __name__ == "__main__":
-    print("| scenario | `dempster` | `best_sensor` | `joint` | extra trees |\n" + "|---" * 5 + "|")
+    print("| scenario | `dempster` | `best_sensor` | `joint` | without its trees | extra trees |")
+    print("|---" * 6 + "|")
     for scenario in map(load_scenario, sys.argv[1:]):
         strategies = ["dempster", "best_sensor", "joint"]
-        means = compare(scenario, strategies).metrics.set_index(["metric", "strategy"])["mean"]
-        cells = [*means["accuracy"][strategies], trees_accuracy(scenario)]
+        metrics = compare(scenario, [*strategies, NO_TREES]).metrics
+        means = metrics.set_index(["metric", "strategy"])["mean"]["accuracy"]
+        cells = [*means[[*strategies, NO_TREES.name]], trees_accuracy(scenario)]
         print("|", scenario.name, *(f"| {each:.3f}" for each in cells), "|", flush=True)

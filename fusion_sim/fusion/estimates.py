@@ -143,13 +143,15 @@ class Estimates:
             doubted |= self.conflict_removed > centre.conflict_doubt + TIE
         if self.suspects is None and not (some(doubted) and some(beyond)):
             return beyond, beyond
-        without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
-        needed = self.gaps_without <= np.maximum(margins[..., 0, :], without) + TIE
+        margins = margins[..., 0, :]
         if self.suspects is not None:
             # The fused gaps may rest on a liar, so only the gaps without each suspect decide.
+            without = np.expand_dims(coverage.without, tuple(range(1, doubted.ndim)))
+            within = self.gaps_without <= np.maximum(margins, without) + TIE
             beyond = beyond | np.logical_or.reduce(self.suspects)[..., None]
-            beyond &= ~np.logical_or.reduce(needed & self.suspects[..., None])
-        return beyond, beyond & ~np.logical_or.reduce(needed & doubted[..., None])
+            beyond &= ~np.logical_or.reduce(within & self.suspects[..., None])
+        within = self.gaps_without <= margins + TIE
+        return beyond, beyond & ~np.logical_or.reduce(within & doubted[..., None])
 
     @cached_property
     def conflict(self) -> Floats:

@@ -36,7 +36,7 @@ class Tuning(Section):
     """Health: the chance that a sound sensor's declarations repeat for long enough to be stuck."""
     change_allowance: Amount = 0.02
     """Time: where training shows no change of class, how far the chance of one may move a gap."""
-    confidence: Annotated[float, Field(ge=0, le=0.99), NUMBER] = 0.9
+    confidence: Annotated[float, Field(ge=0, le=0.99), NUMBER] = 0.75
     """Set: the chance that your own calibration keeps the risk, and not only the average one."""
     confident_from: Annotated[int, Field(ge=5, le=1_000_000), WHOLE] = 10
     """Set: that confidence is asked for once `risk` allows so many cases past the margin."""
