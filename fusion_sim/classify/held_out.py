@@ -42,8 +42,10 @@ def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:
     n_parts : how many parts to deal.
     """
     units = np.arange(len(y)) if groups is None else groups
-    _, first_row, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    place_in_line = np.argsort(np.argsort(y[first_row], kind="stable"))
+    unit_of_row = np.unique(units, return_inverse=True)[1]
+    # A group of several classes goes by their mean number, which no order of its rows can change.
+    mean_class = np.bincount(unit_of_row, y) / np.bincount(unit_of_row)
+    place_in_line = np.argsort(np.argsort(mean_class, kind="stable"))
     return place_in_line[unit_of_row] % n_parts
 
 
