@@ -43,9 +43,12 @@ def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:
     """
     units = np.arange(len(y)) if groups is None else groups
     unit_of_row = np.unique(units, return_inverse=True)[1]
-    # A group of several classes goes by their mean number, which no order of its rows can change.
-    mean_class = np.bincount(unit_of_row, y) / np.bincount(unit_of_row)
-    place_in_line = np.argsort(np.argsort(mean_class, kind="stable"))
+    # A class goes by its first group, and a group by the mean of that over its rows. So neither
+    # the names of the classes nor the order of a group's rows matter.
+    first_unit = np.full(y.max(initial=0) + 1, len(y))
+    np.minimum.at(first_unit, y, unit_of_row)
+    line = np.bincount(unit_of_row, first_unit[y]) / np.bincount(unit_of_row)
+    place_in_line = np.argsort(np.argsort(line, kind="stable"))
     return place_in_line[unit_of_row] % n_parts
 
 
