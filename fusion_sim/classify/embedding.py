@@ -17,6 +17,12 @@ def times(rows: Floats, matrix: Floats) -> Floats:
     return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]
 
 
+def content_keys(X: Floats) -> list[Floats]:
+    """Keys for `np.lexsort` that order rows whatever the order and units of the columns."""
+    oddness = np.abs(Embedding.z_scored(X)(X)).sum(axis=1).round(8)
+    return [*X.T[::-1], oddness]
+
+
 @dataclass(frozen=True)
 class Embedding:
     """x ↦ (x − centre) / scale, then to ranks and @ rotation, if there are such."""

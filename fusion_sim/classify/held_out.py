@@ -76,3 +76,9 @@ def held_out_folds(
     """
     part = dealt(y, groups, n_parts)
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
+
+
+def numbered_as_met(codes: Integers, order: Integers) -> Integers:
+    """A new number for each code: its rank by first appearance among the rows in `order`."""
+    first = np.unique(codes[order], return_index=True)[1]
+    return np.argsort(np.argsort(first))

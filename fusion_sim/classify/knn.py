@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion_sim.classify.base import EvidentialClassifier
-from fusion_sim.classify.embedding import METRIC_FLOOR, Embedding
+from fusion_sim.classify.embedding import METRIC_FLOOR, Embedding, content_keys
+from fusion_sim.classify.held_out import numbered_as_met
 from fusion_sim.classify.kernel import FADED, LOSSES, TEXTBOOK_ALPHA, TEXTBOOK_K, Kernel, KernelGoal
 from fusion_sim.classify.neighbours import NeighbourSearch
 from fusion_sim.classify.scales import reference_distances
@@ -133,10 +134,11 @@ class EvidentialKNN(EvidentialClassifier):
         self._check_parameters()
         # Rows and classes are put in an order of the data's own, so that neither the order in
         # which they came nor their names can sway the parts, the sums or the optimiser.
-        self._column = _numbered_as_met(y, np.lexsort(X.T[::-1]))
-        order = np.lexsort([y if groups is None else groups, self._column[y], *X.T[::-1]])
+        keys = content_keys(X)
+        self._column = numbered_as_met(y, np.lexsort(keys))
+        order = np.lexsort([y if groups is None else groups, self._column[y], *keys])
         self._place = np.argsort(order)
-        units = self._place if groups is None else _numbered_as_met(groups, order)[groups]
+        units = self._place if groups is None else numbered_as_met(groups, order)[groups]
         plain = Embedding.z_scored(X[order]) if self.standardize else Embedding.raw(X)
         self.sufficiency_ = sufficiency(y, groups, self.enough_groups) if self._learns_all else 1.0
         refill = self.n_neighbors is None and self.sufficiency_ > 0
@@ -270,9 +272,3 @@ class EvidentialKNN(EvidentialClassifier):
             for rows, found in self._search.blocks(self.metric_(X), self._kernel.k):
                 weights[rows] = self._kernel.weights(found, self._labels)
         return weights.take(self._column, axis=1)
-
-
-def _numbered_as_met(codes: Integers, order: Integers) -> Integers:
-    """A new number for each code: its rank by first appearance among the rows in `order`."""
-    first = np.unique(codes[order], return_index=True)[1]
-    return np.argsort(np.argsort(first))

@@ -11,7 +11,13 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from fusion_sim.classify.base import EvidentialClassifier
-from fusion_sim.classify.embedding import METRIC_FEATURES, METRIC_FLOOR, Embedding, times
+from fusion_sim.classify.embedding import (
+    METRIC_FEATURES,
+    METRIC_FLOOR,
+    Embedding,
+    content_keys,
+    times,
+)
 from fusion_sim.classify.held_out import PARTS, held_out_folds
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.neighbours import BLOCK, NeighbourSearch
@@ -106,7 +112,7 @@ class PooledEvidentialKNN(EvidentialClassifier):
         for name in "hull_ridge", "min_reach", "fade_distance", "fade_power":
             require_number(name, getattr(self, name))
         # Sorted before it is shuffled, the library does not depend on the order that it came in.
-        order = check_random_state(self.random_state).permutation(np.lexsort([y, *X.T[::-1]]))
+        order = check_random_state(self.random_state).permutation(np.lexsort([y, *content_keys(X)]))
         self._place = np.argsort(order)
         X, y, groups = X[order], y[order], np.arange(len(y)) if groups is None else groups[order]
         varies = np.any(X[0] != X, axis=0)

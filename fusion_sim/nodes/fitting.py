@@ -21,7 +21,8 @@ from fusion_sim.classify import (
 )
 from fusion_sim.classify.corrected import CORRECTIONS
 from fusion_sim.classify.correction import row_shares
-from fusion_sim.classify.held_out import gain_in_errors
+from fusion_sim.classify.embedding import content_keys
+from fusion_sim.classify.held_out import gain_in_errors, numbered_as_met
 from fusion_sim.core.arrays import Columns, Floats, Integers
 from fusion_sim.core.errors import InputError
 from fusion_sim.fusion import Health
@@ -121,9 +122,16 @@ def _labelled_by_set(recipe: Recipe) -> Recipe:
     set_of = contour(recipe.frame, recipe.sets, numbers).astype(int)
     library = replace(recipe.library, labels=set_of[recipe.library.labels])
     if library.in_field is not None:
-        library = replace(library, groups=balanced_groups(library.labels, library.groups))
+        library = replace(library, groups=balanced_groups(library.labels, _by_content(library)))
     labels = np.append(set_of, UNLABELLED)[recipe.field.label]  # UNLABELLED, or -1, picks the last
     return replace(recipe, library=library, field=replace(recipe.field, label=labels))
+
+
+def _by_content(library: Library) -> Integers:
+    """Its groups, or else its rows, under numbers that do not depend on the table's order."""
+    units = np.arange(len(library.labels)) if library.groups is None else library.groups
+    units = np.unique(units, return_inverse=True)[1]
+    return numbered_as_met(units, np.lexsort(content_keys(library.features)))[units]
 
 
 def _with_classifier(

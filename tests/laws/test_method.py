@@ -190,11 +190,28 @@ def test_names_order_units_and_files_do_not_matter(random_table, law_seed, tmp_p
         own = table[sensor["columns"]] * 1000 + 7
         own = own.assign(case=table["case"], time=table["time"] * 1000, label=table["label"] + "!")
         own.to_csv(tmp_path / f"{number}.csv", index=False)
-        sensor |= {"name": f"z{number}", "file": str(tmp_path / f"{number}.csv")}
+        sensor |= {"name": f"z{9 - number}", "file": str(tmp_path / f"{number}.csv")}
+        sensor["columns"].reverse()
     other["sensors"].reverse()
     found = replayed(other)
-    assert found["probability"].to_numpy() == pytest.approx(expected["probability"], abs=0.02)
+    assert found["probability"].to_numpy() == pytest.approx(expected["probability"], abs=0.002)
     assert np.mean(found["in_set"].to_numpy() != expected["in_set"]) <= 0.02
+
+
+@pytest.mark.parametrize("kind", ["few episodes", "small"])
+def test_the_names_of_classes_and_the_order_of_rows_do_not_matter(random_table, law_seed, kind):
+    """Without episodes, calibration draws other rows, so only nearly the same is learned."""
+    scenario, new = random_table(law_seed, kind)
+    table, other = scenario["data"]["file"], deepcopy(scenario)
+    backwards = {f"c{n}": f"k{9 - n}" for n in range(9)}
+    other["data"]["file"] = table.sample(frac=1, random_state=0).replace({"label": backwards})
+    found = []
+    for each in scenario, other:
+        live = calibrate(each, jobs=1)
+        for sensor in live.sensors:
+            live.observe_many(sensor, new["case"], new["time"], new)
+        found.append(np.array([live.estimate(case).mass.probability() for case in range(40)]))
+    assert found[1][:, ::-1] == pytest.approx(found[0], abs=0.05 if kind == "small" else 0.002)
 
 
 def test_compare_reports_what_train_delivers(law_seed):
