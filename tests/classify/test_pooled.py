@@ -65,11 +65,12 @@ def test_spaces_learned_from_random_labels_earn_no_confidence():
 
 
 def test_probabilities_are_close_to_those_of_bayes():
-    random = np.random.default_rng(5)
-    y = np.arange(1000) % 2
-    X = random.normal(size=(1000, 3)) + np.outer(2 * y - 1, [1, 0, 0])
-    probability = PooledEvidentialKNN().fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
-    assert np.abs(probability - 1 / (1 + np.exp(-2 * X[600:, 0]))).mean() < 0.05
+    y, errors = np.arange(1000) % 2, []
+    for seed in range(5):
+        X = np.random.default_rng(seed).normal(size=(1000, 3)) + np.outer(2 * y - 1, [1, 0, 0])
+        probability = PooledEvidentialKNN().fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
+        errors.append(np.abs(probability - 1 / (1 + np.exp(-2 * X[600:, 0]))).mean())
+    assert np.mean(errors) < 0.05
 
 
 def test_rows_beyond_the_pools_sample_are_held_out_too(monkeypatch):
