@@ -375,7 +375,7 @@ class ChangeFilter(Forkable):
 def _cells(array: Floats, step: Integers, lane: Integers) -> Integers:
     """Flat indices (..., views, picks) into an array (steps, ..., lanes)."""
     rows = np.arange(0, array[0].size, array.shape[-1]).reshape(array.shape[1:-1])
-    return np.add.outer(rows, step * array[0].size + lane)
+    return np.asarray(np.add.outer(rows, step * array[0].size + lane))
 
 
 def _picked(array: Floats, step: Integers, lane: Integers) -> Floats:

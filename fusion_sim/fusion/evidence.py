@@ -41,7 +41,7 @@ def signatures(features: Floats) -> Floats:
 
 @lru_cache(maxsize=64)
 def _irrationals(count: int) -> Floats:
-    return np.sqrt(np.arange(2, count + 2) + np.pi)
+    return np.asarray(np.sqrt(np.arange(2, count + 2) + np.pi))
 
 
 @lru_cache(maxsize=16)
