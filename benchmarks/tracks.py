@@ -1,13 +1,17 @@
 """Tracks: the promise and the sets in several geometries, and the speed against Stone Soup.
 
-Run it as `python benchmarks/tracks.py [geometries] [speed] [scale]`. Times are the processor's.
+Run it as `python benchmarks/tracks.py [geometries] [constants] [speed] [scale]`.
+Times are the processor's.
 """
 
 import sys
 import time
+from contextlib import ExitStack
 from datetime import datetime, timedelta
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
@@ -22,6 +26,7 @@ from stonesoup.types.state import GaussianState
 from stonesoup.updater.kalman import KalmanUpdater
 
 from fusion_sim import compare, load_scenario, with_values
+from fusion_sim.association import pairing, rules, scanners, tracker
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.scenes.scene import Reports
 from fusion_sim.world import build_world
@@ -70,6 +75,55 @@ def geometries():
         means = result.metrics.pivot(index="strategy", columns="metric", values="mean")[SHOWN]
         verdicts = result.promise.set_index("strategy")["verdict"]
         print(f"{name}\n{means.round(3).assign(promise=verdicts).to_string()}", flush=True)
+
+
+CHANGES = {f"targets.{name}.changes": [{"time": 30}] for name in ("north", "south")}
+SHARP = {"sensors.radar.features.std": [1, 1.5], "sensors.radar.clutter": 30}
+RADAR_ALONE = {"sensors.camera.period": 90, "sensors.hydrophone.period": 90}  # one last look
+# Worlds that strain a tracker, as changes to `crossing`.
+STRAINS = {
+    "no clutter": {"sensors.radar.clutter": 0},
+    "heavy clutter": {"sensors.radar.clutter": 60, "sensors.hydrophone.clutter": 1},
+    "side by side from the start": {"targets": GEOMETRIES["parallel"]},
+    "changes of class": CHANGES,
+    "changes, seen by one sharp sensor in clutter": CHANGES | SHARP | RADAR_ALONE,
+    "side by side, sharp looks and clutter": {"targets": GEOMETRIES["parallel"]} | SHARP,
+}
+AT_STAKE = ["true_class_lost", "step_accuracy", "time_to_single", *SHOWN[3:]]
+# Each constant at a value that switches its part off; or where none does, on either side.
+VARIANTS = [
+    ("DOUBT", 1e-100),
+    ("WRONG_CLASS", 1e-100),
+    ("UNPROVEN", 0),
+    ("UNPROVEN", 1e100),
+    ("HOPELESS", -np.inf),
+    ("SWAP_REACH", 3),
+    ("GATE", 3),
+    ("GATE", 5),
+    ("NEAR", 3),
+    ("NEAR", 8),
+]
+
+
+def measured_with(scenario, changed):
+    """The default strategy's metrics, with some of the tracker's constants changed."""
+    with ExitStack() as patches:
+        for module in (pairing, rules, scanners, tracker):
+            for name in changed.keys() & vars(module):
+                patches.enter_context(patch.object(module, name, changed[name]))
+        result = compare(scenario, ["dempster"], runs=200, jobs=1)
+    return result.metrics.set_index("metric")["mean"][AT_STAKE]
+
+
+def constants():
+    """What each of the tracker's constants earns. Every variant meets the same runs."""
+    crossing = with_values(load_scenario("crossing"), {"fusion.calibration_runs": 200})
+    for world, values in STRAINS.items():
+        scenario = with_values(crossing, values)
+        rows = {"as it is": measured_with(scenario, {})}
+        for name, value in VARIANTS:
+            rows[f"{name} = {value:g}"] = measured_with(scenario, {name: value})
+        print(f"{world}\n{pd.DataFrame(rows).T.round(3).to_string()}", flush=True)
 
 
 def traffic(targets, duration=60):
@@ -140,6 +194,6 @@ def scale():
 
 if __name__ == "__main__":
     compare(traffic(2, 5), ["dempster"], runs=5, jobs=1)  # so that no import is timed
-    for part in (geometries, speed, scale):
+    for part in (geometries, constants, speed, scale):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -26,8 +26,9 @@ from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND
 from fusion_sim.core.errors import InputError
 from fusion_sim.scenes.tracks import Swaps, TrackPicture
 
-HITS = 3  # the fewest reports that confirm a track
-CONFIRMED = math.log(1e4)  # the score that does: about one false report in 10,000 gets so far
+# The score that confirms a track: about one false report in 10,000 gets so far. It takes three
+# reports or more, as the first scores nothing and each other less than GATE² / 2.
+CONFIRMED = math.log(1e4)
 HOPELESS = math.log(1e-2)  # the score at which a track is given up
 UNPROVEN = 100.0  # the odds against a tentative track being a target's, at a score of 0
 DOUBT = 1e-3  # of a track's belief is spread over all classes at each report, so that it can change
@@ -264,7 +265,7 @@ class Tracker:
         tracks.score[at] = score = np.minimum(tracks.score[at] + gained, 2 * CONFIRMED)
         tracks.hits[at] += 1
         tracks.last_hit[at] = np.maximum(tracks.last_hit[at], measured)
-        ready = (tracks.number[at] == 0) & (tracks.hits[at] >= HITS) & (score >= CONFIRMED)
+        ready = (tracks.number[at] == 0) & (score >= CONFIRMED)
         numbers = self.confirmed + 1 + np.arange(np.count_nonzero(ready))
         tracks.number[at[ready]], self.confirmed = numbers, self.confirmed + len(numbers)
         patience = np.where(

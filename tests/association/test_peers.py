@@ -11,10 +11,11 @@ from fusion_sim.association.assignment import best_pairs, pair_chances, within_b
 from fusion_sim.association.pairing import NEAR, Pairing
 from fusion_sim.association.rules import by_position
 from fusion_sim.association.scanners import GATE, Scanner
-from fusion_sim.association.tracker import HITS, Scan, Tracker, Tracking, discounted
+from fusion_sim.association.tracker import Scan, Tracker, Tracking, discounted
 from fusion_sim.core.clock import TICKS_PER_SECOND, to_ticks
 from fusion_sim.scenes.tracks import TrackPicture
 
+HITS = 3  # the reports that confirm a track where there is no clutter
 NOISE, SPEED, PROCESS_NOISE = 3.0, 12.0, 0.5
 SCANNER = Scanner(position=NOISE, detection=0.95, period=TICKS_PER_SECOND)
 PLAIN = Tracking({"radar": SCANNER}, by_position, False, SPEED, 0, PROCESS_NOISE)
