@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
@@ -138,7 +139,7 @@ class NeighbourSearch:
         if k == n:
             squared = cdist(queries, self.library, "sqeuclidean")
             if leave_out is not None:
-                squared[self.groups == leave_out[:, None]] = np.inf
+                self._bar(squared, leave_out)
             return Neighbours(np.broadcast_to(np.arange(n), squared.shape), squared)
         # Past the clip, the slack below lists the whole library.
         unit = np.clip(queries - self._centre, -1e12 * self._reach, 1e12 * self._reach)
@@ -147,7 +148,7 @@ class NeighbourSearch:
         extended = np.column_stack([unit, np.ones(len(unit)), norms]).astype(np.float32)
         scores = extended @ self._expansion
         if leave_out is not None:
-            scores[self.groups == leave_out[:, None]] = np.inf
+            self._bar(scores, leave_out)
         # Floats above zero are in the same order as their bits, and integers partition faster.
         kth = np.partition(scores.view(np.int32), k - 1, axis=1)[:, k - 1].view(np.float32)
         kth = np.maximum(kth, 0, dtype=np.float64)
@@ -156,6 +157,18 @@ class NeighbourSearch:
         slack = (features + 6) * 2.0**-24 * (17 * norms + 5 * kth) + 1e-30
         limit = np.minimum(kth + slack, np.finfo(np.float32).max).astype(np.float32)
         return self._listed(queries, np.flatnonzero(scores <= limit[:, None]))
+
+    def _bar(self, table: NDArray[Any], leave_out: Integers) -> None:
+        """In a table of queries by library, put each query's own group infinitely far away."""
+        rows, groups = self._by_group
+        starts, ends = (groups.searchsorted(leave_out, side) for side in ("left", "right"))
+        for line, start, end in zip(table, starts.tolist(), ends.tolist(), strict=True):
+            line[rows[start:end]] = np.inf  # quicker than a mask of the whole table
+
+    @cached_property
+    def _by_group(self) -> tuple[Integers, Integers]:
+        rows = np.argsort(self.groups, kind="stable")
+        return rows, self.groups[rows]
 
     def _listed(self, queries: Floats, cells: Integers) -> Neighbours:
         """The neighbours at `cells`, rising flat positions in a table of queries by library."""
