@@ -9,8 +9,9 @@ where each term is a log-likelihood. The factors a, b and c minimise the held-ou
 normal prior around ½, ½ and 1. The share is the chance that the flexible scores are the better.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -40,7 +41,7 @@ class EvidentialEnsemble(EvidentialClassifier):
 
     Parameters
     ----------
-    n_neighbors : K of the pooled K-NN.
+    knn : parameters of the `PooledEvidentialKNN`, which otherwise has K = 24 and its quick spaces.
     n_trees : how many trees are grown; 0 leaves them out.
     tree_floor : this much probability is spread over the classes, so that the trees veto none.
     linear_floor : the least likelihood that the discriminants give a class, over the best one's.
@@ -61,14 +62,14 @@ class EvidentialEnsemble(EvidentialClassifier):
 
     def __init__(
         self,
-        n_neighbors: int = 24,
+        knn: Mapping[str, Any] | None = None,
         n_trees: int = 100,
         tree_floor: float = 0.2,
         linear_floor: float = 1e-6,
         spread: float = 0.25,
         random_state: int | None = 0,
     ) -> None:
-        self.n_neighbors = n_neighbors
+        self.knn = knn
         self.n_trees = n_trees
         self.tree_floor = tree_floor
         self.linear_floor = linear_floor
@@ -82,7 +83,8 @@ class EvidentialEnsemble(EvidentialClassifier):
         require_up_to("linear_floor", self.linear_floor, 1)
         require_up_to("spread", self.spread, 100)
         groups = np.arange(len(y)) if groups is None else groups
-        self.knn_ = PooledEvidentialKNN(self.n_neighbors, self.random_state, "quick", balanced=True)
+        self.knn_ = PooledEvidentialKNN(24, self.random_state, "quick", balanced=True)
+        self.knn_.set_params(**(self.knn or {}))
         by_knn, familiarity = self.knn_.fit(X, y, groups).held_out_judged_
         held_out = np.stack([by_knn, 0 * by_knn, 0 * by_knn])
         self.trees_ = self.discriminant_ = None
@@ -109,7 +111,7 @@ class EvidentialEnsemble(EvidentialClassifier):
             return np.append(flexible, 0)
         linear, linear_loss = _factors(by_class[2:], y, cases, self.spread)
         # Each factor that was fitted on these very rows is charged one unit of log-loss (Akaike).
-        charge = (self.knn_.view_weights_.size + 1) / max(len(y), 1)
+        charge = (np.count_nonzero(self.knn_.view_weights_) + 1) / max(len(y), 1)
         share = ndtr(
             gain_in_errors(linear_loss - flexible_loss - charge, groups, importance * len(y))
         )

@@ -94,14 +94,17 @@ class Health:
         repeats = np.inf if rests and may_rest else 2 * int(places(np.cumsum(~same)).max())
         return replace(health, limit=limit, repeats=repeats)
 
-    def fitted_to_given(self, sound: Looks, labels: Integers, false_sticking: float) -> "Health":
-        """Given evidence always fits some class, and may repeat: only an unlikely run is stuck."""
+    def fitted_to_given(self, sound: Looks, labels: Integers, false_trips: float) -> "Health":
+        """Given evidence always fits some class, and may repeat: only an unlikely run is stuck.
+
+        That is one which all these sound looks together would show with the chance `false_trips`.
+        """
         health = self.fitted(sound, 0, may_rest=False)
         looks, counts = np.unique(np.c_[labels, sound.signature], axis=0, return_counts=True)
         commonest = (counts / np.bincount(labels)[looks[:, 0].astype(np.int64)]).max(initial=0)
         by_chance = np.inf
         if 0 < commonest < 1:
-            by_chance = np.ceil(np.log(false_sticking) / np.log(commonest))
+            by_chance = np.ceil(np.log(false_trips / len(labels)) / np.log(commonest))
         return replace(health, repeats=max(health.repeats, float(by_chance)))
 
     def surprise(self, misfit: Floats) -> Floats:

@@ -247,7 +247,7 @@ def _trained(plain: _Uncorrected, recipe: Recipe) -> dict[str, Trained]:
     sound, tuning = Looks(field.track, misfit[shown], signature[shown]), recipe.tuning
     health = Health(slack=tuning.slack, doubt=tuning.doubt)
     if isinstance(plain.node, GivenNode):
-        health = health.fitted_to_given(sound, field.label - UNLABELLED, tuning.false_sticking)
+        health = health.fitted_to_given(sound, field.label - UNLABELLED, tuning.false_trips)
     else:
         health = health.fitted(sound, tuning.false_trips)
 

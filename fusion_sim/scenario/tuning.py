@@ -32,8 +32,6 @@ class Tuning(Section):
     """Health and time: the most of `risk` that may go to a false conflict or a false change."""
     doubt: Annotated[float, Field(gt=0, le=1), NUMBER] = 0.3
     """Health: past this share of a limit, no class is ruled out on that sensor's word alone."""
-    false_sticking: Chance = 1e-6
-    """Health: the chance that a sound sensor's declarations repeat for long enough to be stuck."""
     change_allowance: Amount = 0.02
     """Time: where training shows no change of class, how far the chance of one may move a gap."""
     confidence: Annotated[float, Field(ge=0, le=0.99), NUMBER] = 0.75
