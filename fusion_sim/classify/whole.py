@@ -8,9 +8,9 @@ from fusion_sim.core.arrays import Floats, Integers
 
 PIECES = 8, 4, 2, 1  # how many masses may be combined before a logarithm is taken
 LEAST_ON_FRAME = 0.005  # a piece must leave this much, or single precision loses its logarithm
-CELLS = 2**16  # of queries by rows: a block that stays in a core's cache through all the passes
+CELLS = 2**17  # of queries by rows: a block that stays in a core's cache through all the passes
 WIDEST = 1e6  # γ·|x − centre|² of a library row; the expanded square loses so many roundings
-FILLER = -40.0  # a copy that only fills up a piece has 2 to this power times its row's mass
+FILLER = -30.0  # added to the log mass of a copy of a row that only fills up a piece
 
 
 class WholeLibrary:
@@ -24,9 +24,8 @@ class WholeLibrary:
         self._centre = np.median(points, axis=0)
         points, gamma = points - self._centre, kernel.gamma[y]
         decay = gamma * (points**2).sum(axis=1)
-        # [q, |q|², 1] @ this = log₂(α·exp(−γ·|q − x|²))
+        # [q, |q|², 1] @ this = log α − γ·|q − x|²
         terms = np.column_stack([2 * gamma[:, None] * points, -gamma, np.log(kernel.alpha) - decay])
-        terms /= np.log(2)
         piece = next(size for size in PIECES if (1 - kernel.alpha) ** size >= LEAST_ON_FRAME)
         # Each class's rows are cut into pieces. −1 fills up its last one.
         by_class = [
@@ -66,7 +65,7 @@ class WholeLibrary:
                 block = extended[start : start + step]
                 used = np.s_[:, : len(block)]
                 masses[used] = np.matmul(block, self._terms, out=exponents[used])
-                np.exp2(masses[used], out=masses[used])
+                np.exp(masses[used], out=masses[used])
                 if groups is not None:
                     masses[used] *= row_groups != query_groups[start : start + step]
                 logs = np.log1p(-_combined(masses[used], spare[used]))
