@@ -21,7 +21,7 @@ from fusion_sim.classify.base import EvidentialClassifier
 from fusion_sim.classify.correction import row_shares
 from fusion_sim.classify.discriminant import Discriminant, held_out_discriminant
 from fusion_sim.classify.embedding import METRIC_FEATURES, Embedding
-from fusion_sim.classify.held_out import dealt, gain_in_errors
+from fusion_sim.classify.held_out import dealt, effective_cases, gain_in_errors
 from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.plain_models import Forest
 from fusion_sim.classify.pooled import PooledEvidentialKNN, weights_of
@@ -111,7 +111,8 @@ class EvidentialEnsemble(EvidentialClassifier):
             return np.append(flexible, 0)
         linear, linear_loss = _factors(by_class[2:], y, cases, self.spread)
         # Each factor that was fitted on these very rows is charged one unit of log-loss (Akaike).
-        charge = (np.count_nonzero(self.knn_.view_weights_) + 1) / max(len(y), 1)
+        fitted = np.count_nonzero(self.knn_.view_weights_) + 1
+        charge = fitted / max(effective_cases(np.bincount(y)), 1)
         share = ndtr(
             gain_in_errors(linear_loss - flexible_loss - charge, groups, importance * len(y))
         )

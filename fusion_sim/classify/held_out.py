@@ -29,6 +29,16 @@ def clear_gain(gains: Floats, units: Integers, importance: Floats | None = None)
     return gain_in_errors(gains, units, importance) > 1
 
 
+def effective_cases(counts: Floats | Integers) -> float:
+    """What so many cases of each class are worth when all classes count alike (Kish 1965).
+
+    >>> effective_cases(np.array([50, 50])), round(effective_cases(np.array([490, 10])))
+    (100.0, 39)
+    """
+    present = counts[counts > 0]
+    return float(len(present) ** 2 / np.sum(1 / present)) if len(present) else 0.0
+
+
 def dealt(y: Integers, groups: Integers | None, n_parts: int) -> Integers:
     """Each row's part; fewer parts if there are fewer groups.
 

@@ -159,8 +159,11 @@ class WorstCases(Columns):
         return self._quantiles(self.misfit, false_alarm) + self._for_few_rows(false_alarm)
 
     def conflict_limit(self, false_trips: float) -> float:
+        """At least −ln(false_trips). A sensor that is too weak ever to say so much is no witness
+        against another, however seldom it says as much as it does.
+        """
         limit = conformal_quantile(self.conflict, false_trips, self.units)
-        return limit + self._for_few_rows(false_trips)
+        return max(limit + self._for_few_rows(false_trips), -math.log(false_trips))
 
     def _for_few_rows(self, chance: float) -> float:
         """A new row is stranger than all n of a table's one time in n + 1, however many the runs.

@@ -132,7 +132,7 @@ def _surveyed(
     batches = workers.map(
         "Playing field runs", sampling.surveys, shared, range(len(examples.field))
     )
-    rows = sum(_rows_by_class(examples)) or np.inf
+    rows = _rows_by_class(examples)
     fields = [
         FieldEvidence(sampling.Survey.joined([batch[place] for batch in batches]), rows)
         for place in range(len(players))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_softmax
 
-from fusion_sim.classify.held_out import clear_gain
+from fusion_sim.classify.held_out import clear_gain, effective_cases
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.fusion import Centre, Changes, Estimates, Reliability
@@ -25,11 +25,11 @@ ALLOWANCE_AT_FACE_VALUE = 1e-8  # such strategies are references, and must equal
 class FieldEvidence:
     """A survey of field runs, on which centres are fitted and tried.
 
-    Runs may draw a table's rows again and again, so they count as at most so many `rows`.
+    Runs may draw a table's rows again and again, so they count as at most its `rows` of each class.
     """
 
     survey: Survey
-    rows: float = np.inf
+    rows: tuple[int, ...] = ()
 
     @cached_property
     def stretch(self) -> Integers:
@@ -56,7 +56,9 @@ class FieldEvidence:
         stretches = np.bincount(sampled.label, shares)[sampled.label]
         # A class's only stretch was judged by nodes that lacked the class, and shows nothing.
         shares *= (stretches > 1.5) / stretches
-        cases = min(self.units.max(initial=-1) + 1, self.rows)
+        first = np.unique(self.units, return_index=True)[1]
+        counts = np.bincount(sampled.label[first], minlength=len(self.survey.changes))
+        cases = effective_cases(np.minimum(counts, self.rows) if self.rows else counts)
         return np.asarray(shares * cases / max(shares.sum(), 1e-9))
 
     def scores(self, centre: Centre) -> Floats:
