@@ -27,11 +27,26 @@ class Tally:
         counted = scene.observations.active & (truth.labels != UNLABELLED)
         values |= {"changed": truth.changed, "label": truth.labels}
         rows = self._of_scene(values, counted)
-        if self.rows:
-            order = np.argsort(np.concatenate([self.rows["track"], rows["track"]]), kind="stable")
-            rows = {name: np.concatenate([self.rows[name], rows[name]])[order] for name in rows}
-            rows = reduced(rows, ("track", "changed"), self.reductions)
-        self.rows = rows
+        if len(self.rows.get("track", ())):
+            self._merge(rows)
+        else:
+            self.rows = rows
+
+    def _merge(self, new: Rows) -> None:
+        """A new row goes on with its track's latest stretch, or else is put in after that."""
+        rows = self.rows
+        latest = rows["track"].searchsorted(new["track"], "right") - 1
+        goes_on = rows["track"][latest] == new["track"]
+        goes_on &= rows["changed"][latest] == new["changed"]
+        continuing, begun = np.flatnonzero(goes_on), np.flatnonzero(~goes_on)
+        continued = latest[continuing]
+        for name, column in rows.items():
+            values = new[name].take(continuing, axis=0)
+            if name in self.reductions:
+                values = self.reductions[name](column.take(continued, axis=0), values)
+            column[continued] = values
+            if len(begun):
+                rows[name] = np.insert(column, latest[begun] + 1, new[name][begun], axis=0)
 
     def _of_scene(self, values: Rows, counted: Flags) -> Rows:
         """As `reduced` on the counted steps, but it copies no more of a column than it needs."""
@@ -44,7 +59,10 @@ class Tally:
                 continue
             is_whole = len(track) == counted.size
             steps = column.reshape(len(track), *column.shape[2:]) if is_whole else column[counted]
-            rows[name] = self.reductions[name].reduceat(steps, starts)
+            if len(starts) == len(steps):  # one step each, on which `reduceat` is slow
+                rows[name] = self.reductions[name].reduce(steps[None])
+            else:
+                rows[name] = self.reductions[name].reduceat(steps, starts)
         return rows | {"track": track[ends]}
 
 
