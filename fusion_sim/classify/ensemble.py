@@ -26,7 +26,7 @@ from fusion_sim.classify.kernel import log_loss
 from fusion_sim.classify.plain_models import Forest
 from fusion_sim.classify.pooled import PooledEvidentialKNN, weights_of
 from fusion_sim.classify.sufficiency import groups_per_class
-from fusion_sim.classify.validation import require_count, require_up_to
+from fusion_sim.classify.validation import require, require_count, require_up_to
 from fusion_sim.core.arrays import Floats, Integers
 
 PARTS = 5  # each tree is grown without one of them
@@ -82,6 +82,7 @@ class EvidentialEnsemble(EvidentialClassifier):
         require_up_to("tree_floor", self.tree_floor, 1)
         require_up_to("linear_floor", self.linear_floor, 1)
         require_up_to("spread", self.spread, 100)
+        require(isinstance(self.knn, Mapping | None), "knn", self.knn, "a map of parameters")
         groups = np.arange(len(y)) if groups is None else groups
         self.knn_ = PooledEvidentialKNN(24, self.random_state, "quick", balanced=True)
         self.knn_.set_params(**(self.knn or {}))

@@ -163,7 +163,19 @@ class Tuner:
             far = chosen.far
             chosen = next(self._fits(library, [n], self._scored_rows(library, n)))[0]
             chosen.far = far  # evidence must die away as fast as it would have
-        return chosen.best(by_class=True)
+        return self._with_own_gammas_if_better(chosen)
+
+    def _with_own_gammas_if_better(self, fit: KernelFit) -> Kernel:
+        """A class whose γ is too low by chance gains at every look, so each must clearly pay.
+
+        They were fitted on these very rows, and are charged one unit of loss each (Akaike).
+        """
+        own = fit.best(by_class=True)
+        if self.goal.loss is squared_loss:  # Zouhal's rule always has a γ for each class
+            return own
+        common, charge = fit.best(by_class=False), (fit.n_classes - 1) / len(fit.y)
+        gains = fit.losses(common) - fit.losses(own) - charge
+        return own if clear_gain(gains, np.arange(len(gains))) else common
 
     def _ladder(self, n_rows: int) -> list[int]:
         """The values of K to try: `max_neighbors`, halved again and again. The least is first."""

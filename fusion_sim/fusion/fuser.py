@@ -167,13 +167,12 @@ class _Time(Forkable):
             views = list(dict.fromkeys([*views, *centre.each_left_out]))
         self.views = {view: place for place, view in enumerate(views)}
         self._filter = ChangeFilter(changes, tracks, len(views), deciding)
-        # (views, sources) what a look counts for; the joint node is only in the first view.
+        # (views, sources) what a look counts for, where no joint node is heard.
         self._worth = np.zeros((len(views), len(centre.sources)))
         for index, (sensor, worth) in enumerate(centre.reliability.items()):
             self._worth[:, index] = [worth.per_look * (sensor in view) for view in views]
         if joint := centre.joint:
             self._together = np.array([joint.reliability[s].per_look for s in centre.sources])
-            self._worth[0, -1] = self._together[-1]
         self._latest = np.full((tracks, 1), NEVER)  # the last step, once a track has had a look
 
     def fork(self) -> Self:
@@ -189,31 +188,52 @@ class _Time(Forkable):
         clock = np.concatenate([self._latest, np.where(seen, times, NEVER)], axis=1)
         self._latest, elapsed = clock[:, -1:], np.maximum(times - clock[:, :-1], 0)
         chances = swap_chances(centre, swaps, times, elapsed > 0) if centre.mixes else None
-        gains, late = self._gains(own, to_blame), self._late(own, to_blame)
+        gained = [memory.gained(to_blame) for memory in own]
+        with_joint = self._with_joint(own, gained) if centre.joint else None
+        gains = self._gains(own, gained, with_joint)
+        late = self._late(own, times, to_blame, with_joint)
         return self._filter.advance(gains, times, elapsed, late, chances)
 
-    def _gains(self, memories: list[Memory], to_blame: Flags | bool) -> Floats:
+    def _with_joint(self, memories: list[Memory], gained: list[Floats]) -> Floats:
+        """(sources, tracks, steps) what a look that arrives counts for in the first view."""
+        looks = np.array([sums[..., 0] for sums in gained])
+        sound = np.logical_and.reduce([memory.total.status <= 0 for memory in memories])
+        alone, together = self._worth[0, :-1, None, None], self._together[:, None, None]
+        return giving_way(alone, together, looks, sound)
+
+    def _gains(
+        self, memories: list[Memory], gained: list[Floats], with_joint: Floats | None
+    ) -> Floats:
         """(views, steps, classes, tracks) the log-likelihoods that each step brings."""
-        gained, by_source = [memory.gained(to_blame) for memory in memories], []
+        by_source = []
         for memory, sums in zip(memories, gained, strict=True):
             weights = sums[..., memory.total.first_weight :]
             by_source.append(contour(memory.frame, memory.total.sets, weights).transpose(1, 2, 0))
         scores = np.array(by_source)
         gains = self._worth.dot(scores.reshape(len(scores), -1)).reshape(-1, *scores.shape[1:])
-        if self.centre.joint is not None:
-            looks = np.array([sums[..., 0] for sums in gained])
-            sound = np.logical_and.reduce([memory.total.status <= 0 for memory in memories])
-            alone, together = self._worth[0, :-1, None, None], self._together[:, None, None]
-            gains[0] = np.einsum("stn,snct->nct", giving_way(alone, together, looks, sound), scores)
+        if with_joint is not None:
+            gains[0] = np.einsum("stn,snct->nct", with_joint, scores)
         return np.asarray(gains)
 
-    def _late(self, memories: list[Memory], to_blame: Flags | bool) -> Late | None:
+    def _late(
+        self,
+        memories: list[Memory],
+        times: Integers,
+        to_blame: Flags | bool,
+        with_joint: Floats | None,
+    ) -> Late | None:
+        """The parts of those gains that belong to earlier steps."""
         parts = []
         for index, memory in enumerate(memories):
             for reports in memory.late(to_blame):
+                worth = np.tile(self._worth[:, index], (len(reports.track), 1))
+                if with_joint is not None:
+                    step = first_step(times, reports.track, reports.arrived)
+                    step = np.minimum(step, times.shape[1] - 1)
+                    worth[:, 0] = with_joint[index, reports.track, step]
                 scores = contour(self.centre.frame, reports.sets, reports.weights)
                 timing = reports.track, reports.measured, reports.arrived
-                parts.append(Late(*timing, self._worth[:, index, None] * scores[:, None]))
+                parts.append(Late(*timing, worth[..., None] * scores[:, None]))
         return Late.joined(parts) if parts else None
 
 

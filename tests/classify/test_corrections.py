@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fusion_sim.classify import (
     CorrectedEvidentialKNN,
@@ -174,7 +175,9 @@ def test_field_data_correct_an_offset():
     (X, y), (field, truth), (new, new_truth) = looks(200, 0), looks(400, 1, 1), looks(900, 2, 1)
     model = CorrectedEvidentialKNN().fit(X, names[y])
     before = model.score(new, names[new_truth])
-    assert model.fit_correction(field, names[truth]).score(new, names[new_truth]) > before + 0.05
+    after = model.fit_correction(field, names[truth]).score(new, names[new_truth])
+    best = LinearDiscriminantAnalysis().fit(field, truth).score(new, new_truth)  # for normal looks
+    assert before < best - 0.04 and after > best - 0.01
     with pytest.raises(ValueError, match="'bus', which is not a library class"):
         model.fit_correction(field[:1], ["bus"])
 

@@ -65,7 +65,7 @@ def test_a_handful_of_rows_will_do(y):
     assert EvidentialEnsemble().fit(X, y).predict(X).tolist() == y
 
 
-@pytest.mark.parametrize("name", ["n_trees", "tree_floor", "linear_floor", "spread"])
+@pytest.mark.parametrize("name", ["knn", "n_trees", "tree_floor", "linear_floor", "spread"])
 def test_a_parameter_out_of_range_is_named(name):
     with pytest.raises(ValueError, match=name):
         EvidentialEnsemble(**{name: -1}).fit([[0.0], [1.0]], [0, 1])

@@ -198,13 +198,14 @@ def test_reference_distances_admit_half_of_an_overlapping_class():
 
 
 def test_ranks_are_used_for_skewed_features_only_and_far_queries_stay_far():
-    rng = np.random.default_rng(0)
-    y = np.arange(600) % 3
-    X = rng.normal(size=(600, 2)) + 2 * y[:, None]
+    y, agreement = np.arange(600) % 3, []
+    for seed in range(4):
+        X = np.random.default_rng(seed).normal(size=(600, 2)) + 2 * y[:, None]
+        knn = EvidentialKNN().fit(np.exp(3 * X[:300]), y[:300])
+        bayes = np.clip(np.rint(X[300:].mean(axis=1) / 2), 0, 2)
+        agreement.append(np.mean(knn.predict(np.exp(3 * X[300:])) == bayes))
+    assert np.mean(agreement) > 0.95
     assert EvidentialKNN().fit(X, y).metric_.ranks is None
-    knn = EvidentialKNN().fit(np.exp(3 * X[:300]), y[:300])
-    bayes = np.clip(np.rint(X[300:].mean(axis=1) / 2), 0, 2)
-    assert np.mean(knn.predict(np.exp(3 * X[300:])) == bayes) > 0.95
     assert knn.predict_mass([[-1e15, 1.0]]).ignorance() == pytest.approx(1)
 
 
@@ -270,3 +271,11 @@ def test_held_out_weights_on_the_whole_library_skip_the_group_and_refill_its_cla
     seen, members = groups[:, None] != groups, np.eye(3)[y]
     expected = (each * seen) @ members * members.sum(axis=0) / (seen @ members)
     assert_allclose(knn.held_out_weights_, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("deviation", "own"), [(1, False), (4, True)])
+def test_a_class_has_its_own_gamma_only_where_that_clearly_pays(deviation, own):
+    y = np.arange(900) % 3
+    X = np.random.default_rng(0).normal(size=(900, 3)) + 0.5 * np.eye(3)[y]
+    X[y == 2] *= deviation
+    assert (np.ptp(EvidentialKNN().fit(X, y).gamma_) > 0) == own
