@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fusion_sim.classify.sufficiency import groups_per_class
 from fusion_sim.core.clock import to_ticks
 from fusion_sim.fusion import Centre
 from fusion_sim.fusion.thresholds import Confidence, WorstCases
@@ -132,9 +133,9 @@ def _surveyed(
     batches = workers.map(
         "Playing field runs", sampling.surveys, shared, range(len(examples.field))
     )
-    rows = _rows_by_class(examples)
+    rows, unjudged = _rows_by_class(examples), _in_one_group(examples)
     fields = [
-        FieldEvidence(sampling.Survey.joined([batch[place] for batch in batches]), rows)
+        FieldEvidence(sampling.Survey.joined([batch[place] for batch in batches]), rows, unjudged)
         for place in range(len(players))
     ]
     return {name: fields[place] for name, place in places.items()}
@@ -145,6 +146,14 @@ def _rows_by_class(examples: Examples) -> tuple[int, ...]:
     tables = [each for each in examples.libraries.values() if each.rows is not None]
     counts = [np.bincount(each.labels, minlength=len(examples.classes)) for each in tables]
     return tuple(np.max(counts, axis=0).tolist()) if tables else ()
+
+
+def _in_one_group(examples: Examples) -> tuple[int, ...]:
+    """The classes of a table that no sensor has in two groups."""
+    tables = [each for each in examples.libraries.values() if each.rows is not None]
+    spread = [np.flatnonzero(groups_per_class(each.labels, each.groups) > 1) for each in tables]
+    everything = range(len(examples.classes) if tables else 0)
+    return tuple(label for label in everything if not any(label in each for each in spread))
 
 
 def _learn(_: None, task: tuple[Blueprint, Centre, FieldEvidence]) -> Centre:

@@ -26,10 +26,13 @@ class FieldEvidence:
     """A survey of field runs, on which centres are fitted and tried.
 
     Runs may draw a table's rows again and again, so they count as at most its `rows` of each class.
+    The `unjudged` classes have all their rows in one group. They were scored by nodes that lacked
+    them, which shows nothing of how the nodes will do.
     """
 
     survey: Survey
     rows: tuple[int, ...] = ()
+    unjudged: tuple[int, ...] = ()
 
     @cached_property
     def stretch(self) -> Integers:
@@ -54,11 +57,13 @@ class FieldEvidence:
         shares = sampled.steps / np.sqrt(sampled.age)
         shares /= np.bincount(self.stretch, shares)[self.stretch]
         stretches = np.bincount(sampled.label, shares)[sampled.label]
-        # A class's only stretch was judged by nodes that lacked the class, and shows nothing.
-        shares *= (stretches > 1.5) / stretches
+        shares /= stretches
         first = np.unique(self.units, return_index=True)[1]
         counts = np.bincount(sampled.label[first], minlength=len(self.survey.changes))
-        cases = effective_cases(np.minimum(counts, self.rows) if self.rows else counts)
+        counts = np.minimum(counts, self.rows) if self.rows else counts
+        counts[list(self.unjudged)] = 0
+        shares *= counts[sampled.label] > 0
+        cases = effective_cases(counts) if np.count_nonzero(counts) > 1 else 0
         return np.asarray(shares * cases / max(shares.sum(), 1e-9))
 
     def scores(self, centre: Centre) -> Floats:
@@ -122,9 +127,10 @@ def _with_worth_and_changes(blueprint: Blueprint, blank: Centre, field: FieldEvi
     apart, together = (field.losses(field.scores(replace(centre, joint=j))) for j in (None, joint))
     # On little data the joint node is close to linear discriminants, which do best there.
     # The head start keeps it until there are enough cases to show that it does not pay.
-    cases = max(field.importance.sum(), 1)
-    head_start = tuning.joint_head_start * (field.importance @ apart / cases) / cases
-    pays = clear_gain(apart - together + head_start, field.units, field.importance)
+    pays = True
+    if cases := field.importance.sum():
+        head_start = tuning.joint_head_start * (field.importance @ apart / cases) / cases
+        pays = clear_gain(apart - together + head_start, field.units, field.importance)
     return replace(centre, joint=joint) if pays else centre
 
 

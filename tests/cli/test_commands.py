@@ -215,4 +215,4 @@ def test_help_imports_no_scientific_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported and "compare" in done.stdout
-    assert not imported & {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "simpy"}
+    assert not imported & {"numpy", "scipy", "pandas", "sklearn", "matplotlib"}

@@ -50,3 +50,18 @@ def test_ten_rows_seldom_call_a_known_class_a_stranger():
         live.observe_many("s", range(100), np.ones(100), rows[10:])
         strange += [live.estimate(target).unknown for target in range(100)]
     assert np.mean(strange) <= 0.02
+
+
+def test_classes_that_one_day_alone_shows_do_not_make_the_sensors_look_worthless():
+    """Held out, that day is scored by nodes that know only the class of the other days."""
+    rng, label = np.random.default_rng(0), np.r_[np.arange(300) // 25 % 3, np.zeros(300, int)]
+    table = pd.DataFrame(rng.normal(size=(600, 2)) + 4 * label[:, None], columns=["x", "y"])
+    table = table.assign(label=label, day=np.arange(600) // 150, time=np.arange(600) % 150)
+    scenario = {
+        "data": {"file": table, "episode": "day", "time": "time", "folds": 2},
+        "sensors": [{"name": name, "columns": name} for name in "xy"],
+    }
+    live = calibrate(scenario, Strategy(name="apart", fuses="evidence"), fold=0, jobs=1)
+    for sensor in "xy":
+        live.observe(sensor, "target", 0, [4.0])
+    assert live.estimate("target").mass.probability()[1] > 0.95
