@@ -68,14 +68,15 @@ def calibrate(
     runnable(world, [chosen])
     if fold is not None and not 0 <= fold < world.n_folds:
         raise InputError(f"fold must be from 0 to {world.n_folds - 1}, not {fold}")
+    held_out = -1 if fold is None else fold
     with Workers(jobs, progress=progress, threads=True) as workers:
-        training = train(world, [chosen], -1 if fold is None else fold, workers)
+        training = train(world, [chosen], held_out, workers)
     recogniser = training.fits[chosen.name].recogniser
     provenance = Provenance(
         without_folders(world.scenario),
         chosen.name,
         training.calibration[chosen.name],
-        world.table.layout if world.table else None,
+        world.layout(held_out),
     )
     return LiveRecogniser(recogniser, loaded.fusion.period, training.notes, provenance)
 

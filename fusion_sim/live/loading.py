@@ -59,6 +59,7 @@ def _require_agreement(live: LiveRecogniser) -> None:
         ]
     for feed in trained.layout.sensors if trained and trained.layout else ():
         agrees.append(len(set(feed.columns)) == len(feed.columns) > 0)
+        agrees.append(len(feed.medians) == (len(feed.columns) if feed.fills else 0))
         if feed.name in nodes and not feed.window_features:
             names = feature_names(feed.columns, feed.feature_set) if feed.window else feed.columns
             agrees.append(len(names) == _width(nodes[feed.name]))

@@ -3,9 +3,10 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ from fusion_sim.recogniser.decision import Decider, Decision
 from fusion_sim.recogniser.loop import Recogniser
 from fusion_sim.recogniser.provenance import Provenance
 from fusion_sim.recogniser.recognition import Recognition, Recordings
+from fusion_sim.recordings.empty_cells import are_looks, filled_in
 from fusion_sim.recordings.open_windows import Look, OpenWindows
 
 
@@ -65,6 +67,7 @@ class LiveRecogniser(LiveCentre):
         self._dispatcher = Dispatcher(recogniser)
         self._layout = (provenance and provenance.layout) or self._layout
         self._windowed = {feed.name: feed for feed in self._layout.sensors if feed.window}
+        self._filling = {feed.name: feed for feed in self._layout.sensors if feed.fills}
         self._samples: dict[Hashable, Samples] = {}
         self._scans = Scans(self.centre) if self.centre.tracking else None
         self._identity: str | None = None  # by which a saved state is known to be its own
@@ -90,12 +93,17 @@ class LiveRecogniser(LiveCentre):
             row are matched by name, and any that the sensor does not read are passed over. A sensor
             with `confusion` takes the name of the class that it declares. A sensor with a
             `window` takes one raw sample, or a window's features. For a sensor whose silence is
-            evidence, `None` is a look that detected nothing.
+            evidence, `None` is a look that detected nothing. For a sensor with `columns` and no
+            `window`, NaN is an empty cell: it takes its column's training median, but a row that is
+            half empty or more does not count.
         """
         if (samples := self._raw(sensor, features, one_row)) is not None:
             with self._lock:
                 return self._sample(sensor, target, self._tick(target, time), samples[0])
-        look = (each[0] for each in self._read(sensor, features, one_row))
+        looks, is_look = self._looks(sensor, features, one_row)
+        if not is_look[0]:
+            return False
+        look = (each[0] for each in self._classified(sensor, looks))
         sets = self.recogniser.nodes[sensor].sets
         with self._lock:
             return self._take(target, [Report(self._tick(target, time), sensor, sets, *look)])[0]
@@ -114,13 +122,16 @@ class LiveRecogniser(LiveCentre):
         features : (n, features), or by name a data frame, a dict of columns or a list of dicts.
         """
         samples = self._raw(sensor, features, many_rows)
-        read = self._read(sensor, features, many_rows) if samples is None else (samples,)
+        if samples is None:
+            looks, is_look = self._looks(sensor, features, many_rows)
+            read = self._classified(sensor, looks[is_look])
+        count = len(looks if samples is None else samples)
         ticks, rows_of = ticks_of(times, self._layout), defaultdict(list)
         if isinstance(targets, str) or not isinstance(targets, Iterable):
             raise InputError(f"targets must name one for each look, not be {targets!r}")
         targets = targets.tolist() if isinstance(targets, np.ndarray) else list(targets)
-        if not len(targets) == len(ticks) == len(read[0]):
-            counts = f"{len(targets)} targets, {len(ticks)} times and {len(read[0])} rows"
+        if not len(targets) == len(ticks) == count:
+            counts = f"{len(targets)} targets, {len(ticks)} times and {count} rows"
             raise InputError(f"each look needs a target, a time and features; found {counts}")
         if samples is not None:
             with self._lock:
@@ -128,10 +139,11 @@ class LiveRecogniser(LiveCentre):
                     list(map(self._sample, repeat(sensor), targets, ticks, samples)), bool
                 )
         sets = self.recogniser.nodes[sensor].sets
-        reports = list(map(Report, ticks, repeat(sensor), repeat(sets), *read))
-        for row, target in enumerate(targets):
-            rows_of[target].append(row)
-        counted = np.zeros(len(reports), bool)
+        made = map(Report, compress(ticks, is_look), repeat(sensor), repeat(sets), *read)
+        reports = dict(zip(np.flatnonzero(is_look).tolist(), made, strict=True))
+        for row in reports:
+            rows_of[targets[row]].append(row)
+        counted = np.zeros(count, bool)
         with self._lock:
             for target, rows in rows_of.items():
                 counted[rows] = self._take(target, [reports[row] for row in rows])
@@ -415,13 +427,34 @@ class LiveRecogniser(LiveCentre):
     def _read(
         self, sensor: str, features: Features, rows: Callable[[Features, Reader], Floats]
     ) -> tuple[Floats, Floats, Floats, Floats]:
+        """As `_classified`, where every row must be a look."""
+        return self._classified(sensor, self._looks(sensor, features, rows)[0])
+
+    def _looks(
+        self, sensor: str, features: Features, rows: Callable[[Features, Reader], Floats]
+    ) -> tuple[Floats, Flags]:
+        """The rows, and which are not too empty to be looks. Those have their cells filled in."""
+        with self._reader(sensor) as node:
+            looks = np.atleast_1d(rows(features, node))
+        feed, empty = self._filling.get(sensor), np.isnan(looks)
+        if feed is None or looks.shape[1:] != (len(feed.columns),) or not empty.any():
+            return looks, np.ones(len(looks), bool)  # the node refuses any that it cannot read
+        is_look = are_looks(empty, feed)
+        return np.where(is_look[:, None], filled_in(looks, feed.medians), looks), is_look
+
+    def _classified(self, sensor: str, looks: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The looks' weights, misfits, signatures and features."""
+        with self._reader(sensor) as node:
+            return *node.classify(looks, {}), signatures(looks), looks.copy()
+
+    @contextmanager
+    def _reader(self, sensor: str) -> Iterator[Reader]:
+        """A sensor's node. What goes wrong in using it is put down to the features."""
         self._require(sensor)
         node = self.recogniser.nodes[sensor]
         assert isinstance(node, Reader)
         try:
-            looks = rows(features, node)
-            return *node.classify(looks, {}), signatures(looks), looks.copy()
+            yield node
         except (TypeError, ValueError, OverflowError) as error:
             feed = self._windowed.get(sensor)
             fix = f" (`observe` also takes raw samples of {listed(feed.columns)})" if feed else ""

@@ -16,6 +16,7 @@ from fusion_sim.nodes import DeclaredNode, Node
 from fusion_sim.nodes.silence import SilenceNode
 from fusion_sim.recordings import Feed, Layout
 from fusion_sim.recordings.cells import WORDS, plain
+from fusion_sim.recordings.empty_cells import are_looks, filled_in
 from fusion_sim.recordings.masses import completed
 from fusion_sim.recordings.times import Time, joined, one_time
 
@@ -29,7 +30,7 @@ class Row(NamedTuple):
     line: int
     written: object  # its time, as it gave it
     time: Time | None  # none if its sensors count their rows
-    readings: dict[str, Values | None]  # by each sensor that it is for; none if a cell is empty
+    readings: dict[str, Values | None]  # by each sensor that it is for; none if it has no look
 
 
 class RecordReader:
@@ -143,9 +144,11 @@ class RecordReader:
             raise ValueError(f"features must be finite numbers, not {quoted(cells)}")
         if feed.holds_masses:
             values = tuple(completed(np.array([values]))[0].tolist())
-        if is_look and all(map(math.isnan, values)):
+        if not any(map(math.isnan, values)) or (is_look and all(map(math.isnan, values))):
             return values
-        return None if any(map(math.isnan, values)) else values
+        if not are_looks(np.isnan([values]), feed)[0]:
+            return None
+        return tuple(filled_in(np.array(values), feed.medians).tolist())
 
     def _number(self, cell: Any, codes: "_Codes", feed: Feed) -> float:
         if cell is None:

@@ -8,6 +8,7 @@ import numpy as np
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER, TICKS_PER_SECOND, to_ticks
 from fusion_sim.recordings import Table
+from fusion_sim.recordings.empty_cells import filled_in
 from fusion_sim.scenes.scene import FATES, UNLABELLED, Observations, Reports, Scene, Truth, Urgency
 from fusion_sim.scenes.schedule import every_period, period_ends
 
@@ -87,15 +88,17 @@ def playbacks(
     ticks = np.rint(table.times * TICKS_PER_SECOND).astype(np.int64)
     order = np.lexsort((ticks, table.episodes))
     labels = _labels(table, classes)
+    has_look = {sensor: table.has_look(sensor) for sensor in table.features}
+    medians = {feed.name: feed.medians for feed in table.layout.sensors} if table.layout else {}
     for rows in np.split(order, np.flatnonzero(np.diff(table.episodes[order])) + 1):
         looks, moments = {}, []
         for sensor, features in sorted(table.features.items()):
-            own = rows[~np.isnan(features[rows]).any(axis=1)]
+            own = rows[has_look[sensor][rows]]
             recorded, times = ticks[own], _ends(ticks[own], paces.get(sensor))
             if paces.get(sensor):
                 newest = (np.diff(times, append=NEVER) > 0) & (times <= ticks[rows[-1]])
                 own, times = own[newest], times[newest]
-            looks[sensor] = times, features[own]
+            looks[sensor] = times, filled_in(features[own], medians.get(sensor, ()))
             if sensor in heard:  # a paced look may come after the last row
                 moments += [recorded, times[times > recorded.max(initial=0)]]
         due, episode = np.unique(np.concatenate(moments)), table.episodes[rows[0]]

@@ -17,6 +17,7 @@ from fusion_sim.recogniser.playback import Playback, playbacks
 from fusion_sim.recogniser.provenance import Provenance
 from fusion_sim.recogniser.scan_playback import TrackPlayback, scan_layout, tracks_in
 from fusion_sim.recordings import Feed, Layout, Table
+from fusion_sim.recordings.account import on_filling
 from fusion_sim.recordings.unlabelled import Recording, begins_with_column, read_unlabelled
 
 Recordings: TypeAlias = Recording | Sequence[Recording] | Mapping[str, Recording]
@@ -131,6 +132,7 @@ def _notes(
     table: Table, episodes: Sequence[Playback], classes: Sequence[str], *, in_scans: bool = False
 ) -> Iterator[str]:
     yield from table.notes
+    yield from on_filling(table)
     if others := [name for name in table.label_names if name not in classes]:
         yield f"Rows with the label {listed(others, 4)} count as unlabelled: it is no class."
     for sensor, reasons in table.unused.items():

@@ -45,9 +45,20 @@ def warnings(table: Table) -> Iterator[str]:
             yield f"Sensor {feed.name!r} is usually sampled at {rates} in its slowest episode."
         if feed.dropped:
             yield f"Sensor {feed.name!r} does not use {listed(feed.dropped)}: too often empty."
+    yield from on_filling(table)
     if table.copies:
         sets = f"{_count(len(table.copies), 'set')}, such as {listed(table.copies[0], 4)}"
         yield f"Episodes that are copies of each other stay in one fold: {sets}."
+
+
+def on_filling(table: Table) -> Iterator[str]:
+    """How many of each sensor's looks have empty cells."""
+    for name, features in table.features.items():
+        if count := int((table.has_look(name) & np.isnan(features).any(axis=1)).sum()):
+            yield (
+                f"Sensor {name!r} has empty cells filled in with training medians in "
+                f"{_count(count, 'row')}. It leaves out any row that is half empty or more."
+            )
 
 
 def condensed(problems: Iterable[Problem]) -> list[Problem]:
@@ -68,10 +79,7 @@ def condensed(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def _sensor(table: Table, name: str) -> Iterator[str]:
-    reports = ~np.isnan(table.features[name]).any(axis=1)
-    feed = (
-        next(feed for feed in table.layout.sensors if feed.name == name) if table.layout else None
-    )
+    reports, feed = table.has_look(name), table.feed(name)
     text = f"Sensor {name!r}: {_count(int(reports.sum()), 'look')}"
     if feed and feed.window:
         text += f" from windows of {feed.window:g} s"

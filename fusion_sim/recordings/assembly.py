@@ -13,6 +13,7 @@ from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import windows
 from fusion_sim.recordings.cells import natural, respelled
+from fusion_sim.recordings.empty_cells import are_looks
 from fusion_sim.recordings.features import feature_names
 from fusion_sim.recordings.layout import Feed
 from fusion_sim.recordings.sampling import longest_silence, paces_of, sampling_of
@@ -55,14 +56,14 @@ class Assembly:
         looks = {}
         for feed in feeds:
             values = rows.reindex(columns=feed.slots).to_numpy(float)
-            is_complete = ~np.isnan(values).any(axis=1)
+            is_look = are_looks(np.isnan(values), feed)
             if "time" in rows:
-                self._note_silences(feed, ordered, is_complete[order])
+                self._note_silences(feed, ordered, is_look[order])
             if feed.window:
-                own = order[is_complete[order]]
+                own = order[is_look[order]]
                 looks[feed.name] = self._cut(feed, own, about["episode"], ticks, values)
-            else:  # a row with an empty cell stays, for the checks to name
-                own = np.flatnonzero(is_complete) if _has_windows(feeds) else np.arange(len(rows))
+            else:  # a row that is no look stays, for the checks to name
+                own = np.flatnonzero(is_look) if _has_windows(feeds) else np.arange(len(rows))
                 looks[feed.name] = _Looks(own, ticks[own], values[own], feed.columns)
         # Looks of different sensors at the same row and time share a row of the table.
         keys = np.arange(len(rows)), ticks

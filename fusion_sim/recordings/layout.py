@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 from fusion_sim.core import limits
 from fusion_sim.core.clock import TICKS_PER_SECOND
@@ -55,6 +55,8 @@ class Feed(BaseModel, frozen=True, extra="forbid"):
     marks: tuple[str, ...] = ()  # words that told the path of its file from those of the others
     feature_set: FeatureSet = "basic"  # of its windows; a saved recogniser keeps its own
     sampling: Sampling | None = None  # unknown to recognisers of the first release
+    fills: bool = False  # whether a look may have empty cells; never in the first release
+    medians: tuple[FiniteFloat, ...] = ()  # that then stand in, once it has been trained
 
     @property
     def slots(self) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 from fusion_sim.core.arrays import Flags, Integers
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.recordings.assembly import in_order
+from fusion_sim.recordings.empty_cells import are_looks
 from fusion_sim.recordings.layout import Feed
 from fusion_sim.recordings.sampling import Pace, are_alike, paces_of, sampling_of
 
@@ -28,9 +29,9 @@ class RateSurvey:
             patterns = _patterns(filled)
             self._filled[feed.name] += patterns
             if order is not None:
-                complete = np.asarray(filled[:, _usable(patterns, feed)].all(axis=1))
+                is_look = are_looks(~filled[:, _usable(patterns, feed)], feed)
                 self._paces[feed.name] += [
-                    pace for _, pace in paces(rows, order[complete[order]], feed)
+                    pace for _, pace in paces(rows, order[is_look[order]], feed)
                 ]
 
     def settled(self, feed: Feed) -> Feed:
@@ -45,9 +46,10 @@ class RateSurvey:
         )
 
     def incomplete(self, feed: Feed) -> int:
-        """How many rows lack a cell of the columns that it can use."""
-        usable, patterns = _usable(self._filled[feed.name], feed), self._filled[feed.name]
-        return sum(n for each, n in patterns.items() if not np.frombuffer(each, bool)[usable].all())
+        """How many rows are no looks, for lack of cells in the columns that it can use."""
+        patterns = self._filled[feed.name]
+        filled, counts = _as_arrays(patterns, feed)
+        return int(counts @ ~are_looks(~filled[:, _usable(patterns, feed)], feed))
 
     def has_rows(self, feed: Feed) -> bool:
         return bool(self._filled[feed.name])
@@ -82,13 +84,25 @@ def _patterns(filled: Flags) -> Counter[bytes]:
     return found + Counter({b"\1" * filled.shape[1]: int(is_complete.sum())})
 
 
+def _as_arrays(patterns: Counter[bytes], feed: Feed) -> tuple[Flags, Integers]:
+    """The patterns, (patterns, columns), and how many rows have each."""
+    filled = np.frombuffer(b"".join(patterns), bool).reshape(-1, len(feed.columns))
+    return filled, np.array(list(patterns.values()), np.int64)
+
+
 def _usable(patterns: Counter[bytes], feed: Feed) -> Flags:
-    """Drop the emptiest columns until half of the rows with any of its cells are complete."""
+    """Drop the emptiest columns until half of a sensor's rows are looks, and half have each column.
+
+    Its rows are those with any of its cells.
+    """
     usable = np.ones(len(feed.columns), bool)
     if feed.holds_masses:
         return usable
-    filled = np.frombuffer(b"".join(patterns), bool).reshape(-1, len(usable))
-    counts = np.array(list(patterns.values()), np.int64)
-    while 2 * counts @ filled[:, usable].all(axis=1) < counts @ filled[:, usable].any(axis=1):
-        usable[np.where(usable, counts @ filled, np.inf).argmin()] = False
-    return usable
+    filled, counts = _as_arrays(patterns, feed)
+    cells = counts @ filled  # by column
+    while True:
+        own = filled[:, usable]
+        rows, looks = counts @ own.any(axis=1), counts @ are_looks(~own, feed)
+        if 2 * np.append(cells[usable], looks).min() >= rows:
+            return usable
+        usable[np.where(usable, cells, np.inf).argmin()] = False

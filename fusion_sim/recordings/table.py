@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fusion_sim.core.arrays import Floats, Integers
-from fusion_sim.recordings.layout import Layout
+from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.recordings.empty_cells import are_looks
+from fusion_sim.recordings.layout import Feed, Layout
 
 
 class Spells(NamedTuple):
@@ -24,7 +25,7 @@ class Spells(NamedTuple):
 class Table:
     """The rows of the scenario's classes and those with no label, in the order of their file."""
 
-    features: dict[str, Floats]  # by sensor, (rows, columns); NaN where it did not report
+    features: dict[str, Floats]  # by sensor, (rows, columns); NaN for an empty cell
     columns: dict[
         str, tuple[str, ...]
     ]  # by sensor, as the header spells them, or a window's features
@@ -45,6 +46,15 @@ class Table:
     spells: Spells | None = None  # of a table with times
     split: NDArray[np.str_] | None = None  # (rows,) the part of a fixed split, in lower case
 
+    def feed(self, sensor: str) -> Feed | None:
+        """How a sensor was read, if that is known."""
+        feeds = self.layout.sensors if self.layout else ()
+        return next((feed for feed in feeds if feed.name == sensor), None)
+
+    def has_look(self, sensor: str) -> Flags:
+        """The rows in which a sensor reports."""
+        return are_looks(np.isnan(self.features[sensor]), self.feed(sensor))
+
     def select(self, classes: Sequence[str]) -> "Table":
         """A copy with only the rows of these classes, whose labels index them, and of none."""
         index = {name: i for i, name in enumerate(classes)}
@@ -53,8 +63,8 @@ class Table:
         kept = (labels >= 0) | (self.labels < 0)
         counts = np.bincount(self.labels[~kept], minlength=len(self.label_names))
         unused = {name: dict(self.unused.get(name, {})) for name in self.features}
-        for name, values in self.features.items():
-            if others := int((~np.isnan(values[~kept]).any(axis=1)).sum()):
+        for name in self.features:
+            if others := int(self.has_look(name)[~kept].sum()):
                 unused[name]["with a label that is not a class"] = others
 
         def renumbered(codes: Integers | None, names: Sequence[str]) -> tuple[Any, tuple[str, ...]]:

@@ -7,7 +7,6 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from fusion_sim.core.problems import ScenarioError, listed, quoted, refuse, unknown
@@ -16,6 +15,7 @@ from fusion_sim.recordings.account import condensed
 from fusion_sim.recordings.assembly import Assembly, in_order, merged
 from fusion_sim.recordings.clocks import Spans
 from fusion_sim.recordings.columns import ColumnReader
+from fusion_sim.recordings.empty_cells import are_looks
 from fusion_sim.recordings.files import Files, size_of
 from fusion_sim.recordings.frames import from_frame
 from fusion_sim.recordings.layout import Feed, Layout
@@ -60,7 +60,7 @@ def read_unlabelled(
         table = _read(timed, tables, rows_apart)
     except ScenarioError as error:
         raise ScenarioError(condensed(error.problems)) from None
-    if all(np.isnan(features).any(axis=1).all() for features in table.features.values()):
+    if not any(table.has_look(sensor).any() for sensor in table.features):
         refuse("the recordings", "no sensor has a complete look in them")
     return table
 
@@ -133,14 +133,14 @@ def _read(
 
 
 def _checked(rows: pd.DataFrame, feed: Feed, layout: Layout) -> int:
-    """Refuse a rate that training's cannot match. Returns how many rows have only some cells."""
+    """Refuse a rate that training's cannot match. Returns how many rows have too few cells."""
     filled, order = rows[feed.slots].notna().to_numpy(), in_order(rows)
-    is_complete = filled.all(axis=1)
-    for own, pace in paces(rows, order[is_complete[order]], feed):
+    is_look = are_looks(~filled, feed)
+    for own, pace in paces(rows, order[is_look[order]], feed):
         if len(own) >= ENOUGH and (reason := mismatch(feed, pace.rate, layout.time_unit)):
             at = rows.iloc[own[0]]
             refuse(at["file"], reason, key=f"episode {quoted(at['episode'])}")
-    return int((filled.any(axis=1) & ~is_complete).sum())
+    return int((filled.any(axis=1) & ~is_look).sum())
 
 
 def _tables(recording: Recording) -> list[Path] | list[pd.DataFrame]:

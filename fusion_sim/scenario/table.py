@@ -8,7 +8,7 @@ from fusion_sim.core.problems import quoted, refuse
 from fusion_sim.recordings import Feed, Layout, Table
 from fusion_sim.recordings.paths import expand, parts_of
 from fusion_sim.scenario.fields import AlreadyReported, Section
-from fusion_sim.scenario.recorded_sensors import MassesSensor, RecordedSensor
+from fusion_sim.scenario.recorded_sensors import ColumnsSensor, MassesSensor, RecordedSensor
 from fusion_sim.scenario.schema import Scenario
 from fusion_sim.scenario.table_checks import check_overlap, check_source
 
@@ -54,6 +54,7 @@ def _layout(scenario: Scenario) -> Layout | None:
                 own: dict[str, Any] = {
                     "columns": sensor.reads,
                     "holds_masses": isinstance(sensor, MassesSensor),
+                    "fills": isinstance(sensor, ColumnsSensor) and sensor.window is None,
                 }
                 feeds[sensor.name] = Feed(**_shared(sensor, Feed) | own, feature_set="full")
     with suppress(AlreadyReported):

@@ -220,17 +220,14 @@ def _complete_rows(scenario: Scenario, table: Table) -> Findings:
         features = table.features.get(sensor.name)
         if features is None or not isinstance(sensor, RecordedSensor):
             continue
-        key, empty = (
-            ("sensors", index, sensor.kind_key),
-            np.isnan(features),
-        )
-        if empty.all():
+        key = ("sensors", index, sensor.kind_key)
+        if np.isnan(features).all():
             blank = listed(sensor.reads)
             yield key, f"the sensor would never report, as every cell of {blank} is empty"
             continue
-        seen = set(table.labels[~empty.any(axis=1)].tolist())
+        seen = set(table.labels[table.has_look(sensor.name)].tolist())
         if unseen := [name for i, name in enumerate(scenario.classes) if i not in seen]:
-            yield key, f"no row of {listed(unseen)} has all of these cells, for the node to learn"
+            yield key, f"no row of {listed(unseen)} has enough of these cells for the node to learn"
 
 
 def _recorded(scenario: Scenario) -> list[RecordedSensor]:

@@ -41,8 +41,9 @@ def corrupted(scenario: Scenario, folds: Folds, repeat: int) -> Corrupted:
     places = rng.random((len(sensors), len(rows))).argsort(axis=0)
     count = asked.noisy_sensors or max(len(sensors) // 2, 1)
     for name, place in zip(sensors, places, strict=True):
-        own = rows[(place < count) & folds.complete[name][rows]]
-        ranges = np.ptp(table.features[name][folds.complete[name]], axis=0)
+        own = rows[(place < count) & folds.has_look[name][rows]]
+        looks = table.features[name][folds.has_look[name]]
+        ranges = np.nanmax(looks, axis=0) - np.nanmin(looks, axis=0)
         features[name][own] += asked.noise * ranges * rng.standard_normal((len(own), len(ranges)))
         noisy[own] = True
     return spoilt
@@ -57,14 +58,14 @@ def _show_wrong_class(
     spoilt: Corrupted, folds: Folds, repeat: int, rows: Integers, rng: np.random.Generator
 ) -> None:
     """What is shown comes from the row's own fold, so that no node has learned it."""
-    table, of_row, names = folds.table, folds.dealings[repeat], sorted(folds.complete)
-    reports = np.array([folds.complete[name][rows] for name in names])
+    table, of_row, names = folds.table, folds.dealings[repeat], sorted(folds.has_look)
+    reports = np.array([folds.has_look[name][rows] for name in names])
     liars = (rng.random(reports.shape) * reports).argmax(axis=0)
     kinds = np.column_stack([liars, of_row[rows], table.labels[rows]])
     for kind in np.unique(kinds[reports.any(axis=0)], axis=0):
         liar, fold, label = kind
         name, own = names[liar], rows[(kinds == kind).all(axis=1) & reports.any(axis=0)]
-        fitting = (of_row == fold) & folds.known & (table.labels != label) & folds.complete[name]
+        fitting = (of_row == fold) & folds.known & (table.labels != label) & folds.has_look[name]
         if len(donors := np.flatnonzero(fitting)):
             spoilt.features[name][own] = table.features[name][rng.choice(donors, len(own))]
             spoilt.wrong_class[own] = True

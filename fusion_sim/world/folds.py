@@ -7,8 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fusion_sim.core.arrays import Flags, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers
 from fusion_sim.core.errors import InputError
+from fusion_sim.core.problems import listed
+from fusion_sim.recordings.empty_cells import filled_in
 from fusion_sim.scenario import Scenario, Table
 from fusion_sim.scenario.data import TRAIN
 from fusion_sim.world.duplicates import originals
@@ -52,13 +54,13 @@ class Folds:
         self.of_row = self.dealings[0]
         self._learned: dict[int, Flags] = {}
         self._pools: dict[tuple[int, bool], Pool] = {}
-        self.complete: dict[str, Flags] = {
-            name: np.isnan(x).sum(axis=1) == 0 for name, x in table.features.items()
-        }
+        self._medians: dict[tuple[str, int], Floats] = {}
+        self.shown = table.features  # by sensor; corruption replaces them in a copy for testing
+        self.has_look = {sensor: table.has_look(sensor) for sensor in table.features}
         for fold in range(self.count * len(self.dealings)):
             offered = ~self.held_out(fold) & self.known
-            for sensor, complete in self.complete.items():
-                if len(np.unique(table.labels[offered & complete])) < 2:
+            for sensor, has_look in self.has_look.items():
+                if len(np.unique(table.labels[offered & has_look])) < 2:
                     raise InputError(
                         f"data.folds: with fold {fold} held out, sensor {sensor!r} has complete "
                         "rows of fewer than two classes to learn from; use more folds or more data"
@@ -89,8 +91,8 @@ class Folds:
         units = rows if scenario.is_one_look else groups
         if scenario.is_replay and table.episodes is not None:
             units = table.episodes
-        of_joint_node = np.all(list(self.complete.values()), axis=0)
-        distinct = {each.tobytes(): each for each in (*self.complete.values(), of_joint_node)}
+        of_joint_node = np.all(list(self.has_look.values()), axis=0)
+        distinct = {each.tobytes(): each for each in (*self.has_look.values(), of_joint_node)}
         offers = [offered & each for each in distinct.values()]
         fusion, rng = scenario.fusion, generator(scenario.seed, "training rows")
         least = math.ceil(max(CASES_BEYOND_MARGIN / fusion.risk, 1 / fusion.false_alarm))
@@ -105,7 +107,27 @@ class Folds:
 
     def library_rows(self, sensor: str, fold: int) -> Integers:
         """The table's rows that make up a sensor's library, in order."""
-        return np.flatnonzero(self.learned(fold) & self.known & self.complete[sensor])
+        return np.flatnonzero(self.learned(fold) & self.known & self.has_look[sensor])
+
+    def medians(self, sensor: str, fold: int) -> Floats:
+        """Of each of a sensor's columns, among the rows that a fold learns from."""
+        if (sensor, fold) not in self._medians:
+            rows = self.table.features[sensor][self.learned(fold) & self.known]
+            columns = self.table.columns[sensor]
+            if blank := [columns[at] for at in np.flatnonzero(np.isnan(rows).all(axis=0))]:
+                raise InputError(
+                    f"sensor {sensor!r}: {listed(blank)} is empty in all the rows that training "
+                    "learns from; leave it out of the sensor's columns"
+                )
+            self._medians[sensor, fold] = np.nanmedian(rows, axis=0)
+        return self._medians[sensor, fold]
+
+    def features(self, sensor: str, fold: int, rows: Integers) -> Floats:
+        """A sensor's looks in some rows, with a fold's medians in any empty cells."""
+        features, has_look = self.shown[sensor][rows], self.has_look[sensor][rows]
+        if np.isnan(features).any(where=has_look[..., None]):
+            features = filled_in(features, self.medians(sensor, fold))
+        return features
 
     def require_held_out(self, labels: Sequence[int]) -> None:
         """Refuse folds that have no row to show for one of these classes."""

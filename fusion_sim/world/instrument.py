@@ -56,8 +56,10 @@ class Instrument:
         sensor, model = self.sensor, self.model
         if isinstance(model, Folds):
             rows, pauses = self.training_rows(fold)
-            library = self._from_table(model, rows)
-            return replace(library, pauses=self._from_table(model, pauses) if len(pauses) else None)
+            library = self._from_table(model, fold, rows)
+            if len(pauses):
+                library = replace(library, pauses=self._from_table(model, fold, pauses))
+            return library
         sizes = [self._library_size(name) for name in self.classes]
         samples = []
         for label, (name, size) in enumerate(zip(self.classes, sizes, strict=True)):
@@ -80,13 +82,13 @@ class Instrument:
         """A table's rows that training runs show: the library's, and any pauses of a replay."""
         folds, name = self.model, self.sensor.name
         assert isinstance(folds, Folds)
-        shown = folds.learned(fold) & folds.complete[name] & self._is_replayed
+        shown = folds.learned(fold) & folds.has_look[name] & self._is_replayed
         pauses = np.flatnonzero(shown & (folds.table.labels == UNLABELLED))
         return folds.library_rows(name, fold), pauses
 
-    def _from_table(self, folds: Folds, rows: Integers) -> Library:
+    def _from_table(self, folds: Folds, fold: int, rows: Integers) -> Library:
         table, name = folds.table, self.sensor.name
-        features, groups = table.features[name][rows], folds.groups
+        features, groups = folds.features(name, fold, rows), folds.groups
         groups = None if groups is None else groups[rows]
         return Library(
             features, table.labels[rows], groups, table.columns[name], features + self.bias, rows

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,8 +88,11 @@ class OneLook(World):
         fold, rows = self.fold_of(runs[0]), self.repeats_and_rows(runs)[1]
         spoilt, faulty = self._corrupted(fold // self.folds.count), np.zeros(len(runs), bool)
         if any(sensor.faults for sensor in self.scenario.sensors):
+            tested = self._as_tested(fold // self.folds.count).folds
             for name, heard in self.observe(runs, "evaluation", fold).observations.reports.items():
-                sound = spoilt.features[name][rows[heard.track]] + self._instruments[name].bias
+                sound = (
+                    tested.features(name, fold, rows[heard.track]) + self._instruments[name].bias
+                )
                 faulty[heard.track] |= (heard.features != sound).any(axis=1)
         flags = spoilt.wrong_class[rows], spoilt.noisy[rows], faulty
         return dict(zip(CORRUPTIONS, flags, strict=True))
@@ -104,7 +106,7 @@ class OneLook(World):
     def _as_tested(self, repeat: int) -> "OneLook":
         """This world with sensors that read the corrupted rows."""
         world, folds = copy(self), copy(self.folds)
-        folds.table = replace(folds.table, features=self._corrupted(repeat).features)
+        world.folds, folds.shown = folds, self._corrupted(repeat).features
         world._instruments = {name: copy(each) for name, each in self._instruments.items()}
         for instrument in world._instruments.values():
             instrument.model = folds

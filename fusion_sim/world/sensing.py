@@ -208,8 +208,8 @@ class Sensing:
             numbers[shown] = np.arange(len(shown))
             features = numbers[rows][..., None]
         else:
-            features = model.table.features[name][rows]
-        features[(rows < 0) | ~model.complete[name][rows]] = np.nan
+            features = model.features(name, self.fold, rows)
+        features[(rows < 0) | ~model.has_look[name][rows]] = np.nan
         return features, true_rows
 
     def _timetable(self) -> tuple[Integers, Integers, Integers | None]:
@@ -226,7 +226,7 @@ class Sensing:
             times = np.sort(times + np.rint(shares * to_ticks(sensor.jitter)).astype(np.int64))
         times[times > script.ends[:, None]] = NEVER
         if script.rows is not None and rows is None and isinstance(self.instrument.model, Folds):
-            rows = _newest_rows(script, self.instrument.model.complete[sensor.name], times)
+            rows = _newest_rows(script, self.instrument.model.has_look[sensor.name], times)
         return times, instants, rows
 
 
@@ -235,11 +235,11 @@ def beside(site: Floats, values: Floats) -> Floats:
     return np.concatenate(np.broadcast_arrays(site, values), axis=-1)
 
 
-def _newest_rows(script: Script, complete: Flags, times: Integers) -> Integers:
-    """The sensor's newest complete row at each look, or -1 if an earlier look has read it."""
+def _newest_rows(script: Script, has_look: Flags, times: Integers) -> Integers:
+    """The sensor's newest usable row at each look, or -1 if an earlier look has read it."""
     assert script.rows is not None and script.recorded is not None
     rows = np.empty_like(times)
-    for run, usable in enumerate(complete[script.rows]):
+    for run, usable in enumerate(has_look[script.rows]):
         passed = script.recorded[run, usable].searchsorted(times[run], "right")
         newest = np.append(-1, script.rows[run, usable])[passed]
         rows[run] = np.where(np.diff(passed, prepend=0) > 0, newest, -1)

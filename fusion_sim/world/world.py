@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.core.clock import NEVER, to_ticks
 from fusion_sim.core.errors import InputError
+from fusion_sim.recordings import Layout
 from fusion_sim.scenario import RANDOM, RecordedSensor, Scenario, Table, Target
 from fusion_sim.scenes.scene import Batch, Examples, Library, Scene
 from fusion_sim.world.channel import Channel
@@ -103,13 +104,25 @@ class World(ABC):
         return "targets change class" if self.changes_class else None
 
     def share_rows(self, sensors: Sequence[str]) -> bool:
-        """Whether some row of the table has values for all of these sensors."""
+        """Whether some row of the table has a look of all of these sensors."""
         assert self.folds is not None
-        return bool(np.all([self.folds.complete[name] for name in sensors], axis=0).any())
+        return bool(np.all([self.folds.has_look[name] for name in sensors], axis=0).any())
 
     def library(self, sensor: str, fold: int = 0) -> Library:
         """The labelled samples that a sensor's node learns from."""
         return self._instruments[sensor].library(fold)
+
+    def layout(self, fold: int) -> Layout | None:
+        """How a recogniser that is trained on a fold reads new recordings, if there is a table."""
+        if self.folds is None or (layout := self.folds.table.layout) is None:
+            return None
+        feeds = []
+        for feed in layout.sensors:
+            if feed.fills:  # new recordings come from the field, so they have the bias
+                medians = self.folds.medians(feed.name, fold) + self._instruments[feed.name].bias
+                feed = feed.model_copy(update={"medians": tuple(medians.tolist())})
+            feeds.append(feed)
+        return layout.model_copy(update={"sensors": tuple(feeds)})
 
     def width(self, sensor: str) -> int:
         """How many features a sensor's looks have."""
