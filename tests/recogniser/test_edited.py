@@ -133,3 +133,14 @@ def test_negative_labels_are_refused_before_compiled_code_counts_by_them(members
         np.save(buffer := io.BytesIO(), -np.load(io.BytesIO(members[name])))
         changed = without_checksum(members) | {name: buffer.getvalue()}
         assert outcome(changed, new, tmp_path / "e.fsim") == "refused"
+
+
+def test_a_kernel_with_too_few_classes_is_refused_before_compiled_code_runs(members, tmp_path):
+    index = json.loads(members["recogniser.json"])
+    name = next(holder[key]["array"] for holder, key in places(index) if key == "gamma")
+    np.save(buffer := io.BytesIO(), np.load(io.BytesIO(members[name]))[:1])
+    with ZipFile(tmp_path / "e.fsim", "w") as archive:
+        for each, data in (without_checksum(members) | {name: buffer.getvalue()}).items():
+            archive.writestr(each, data)
+    with pytest.raises(InputError, match="one gamma for each class"):
+        load_recogniser(tmp_path / "e.fsim")

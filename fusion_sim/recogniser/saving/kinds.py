@@ -46,6 +46,8 @@ def require_in_range(parts: Mapping[str, Any]) -> None:
         classes = len(parts["classes"]) if "classes" in parts else rows
         if len(parts["labels"]) != rows or parts["labels"].max() >= classes:
             raise ValueError("a library's labels do not fit it")
+        if "kernel" in parts and np.shape(parts["kernel"].gamma) != (classes,):
+            raise ValueError("a kernel needs one gamma for each class")
 
 
 @cache
