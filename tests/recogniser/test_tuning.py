@@ -62,6 +62,4 @@ def test_classes_that_one_day_alone_shows_do_not_make_the_sensors_look_worthless
         "sensors": [{"name": name, "columns": name} for name in "xy"],
     }
     live = calibrate(scenario, Strategy(name="apart", fuses="evidence"), fold=0, jobs=1)
-    for sensor in "xy":
-        live.observe(sensor, "target", 0, [4.0])
-    assert live.estimate("target").mass.probability()[1] > 0.95
+    assert min(each.scale for each in live.centre.reliability.values()) > 0.9
