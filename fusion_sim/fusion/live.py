@@ -40,6 +40,9 @@ class Estimate:
         """A copy or a pickle has the fields alone."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *_WHEN_READ})
+
     if not TYPE_CHECKING:  # which would otherwise accept any attribute
 
         def __getattr__(self, name: str) -> Any:

@@ -93,9 +93,8 @@ class LiveRecogniser(LiveCentre):
             row are matched by name, and any that the sensor does not read are passed over. A sensor
             with `confusion` takes the name of the class that it declares. A sensor with a
             `window` takes one raw sample, or a window's features. For a sensor whose silence is
-            evidence, `None` is a look that detected nothing. For a sensor with `columns` and no
-            `window`, NaN is an empty cell: it takes its column's training median, but a row that is
-            half empty or more does not count.
+            evidence, `None` is a look that detected nothing. If empty cells were filled in for this
+            sensor in training, NaN is such a cell, and a row that is half empty does not count.
         """
         if (samples := self._raw(sensor, features, one_row)) is not None:
             with self._lock:

@@ -54,7 +54,8 @@ def _layout(scenario: Scenario) -> Layout | None:
                 own: dict[str, Any] = {
                     "columns": sensor.reads,
                     "holds_masses": isinstance(sensor, MassesSensor),
-                    "fills": isinstance(sensor, ColumnsSensor) and sensor.window is None,
+                    # Over many looks a median's error would add up, and other looks will come.
+                    "fills": isinstance(sensor, ColumnsSensor) and scenario.is_one_look,
                 }
                 feeds[sensor.name] = Feed(**_shared(sensor, Feed) | own, feature_set="full")
     with suppress(AlreadyReported):

@@ -118,10 +118,13 @@ class World(ABC):
             return None
         feeds = []
         for feed in layout.sensors:
-            if feed.fills:  # new recordings come from the field, so they have the bias
+            table, update = self.folds.table, dict[str, object](fills=False)
+            # Only where the table has such cells has the risk been calibrated with them.
+            if feed.fills and np.isnan(table.features[feed.name][table.has_look(feed.name)]).any():
+                # New recordings come from the field, so they have the bias.
                 medians = self.folds.medians(feed.name, fold) + self._instruments[feed.name].bias
-                feed = feed.model_copy(update={"medians": tuple(medians.tolist())})
-            feeds.append(feed)
+                update = {"medians": tuple(medians.tolist())}
+            feeds.append(feed.model_copy(update=update))
         return layout.model_copy(update={"sensors": tuple(feeds)})
 
     def width(self, sensor: str) -> int:

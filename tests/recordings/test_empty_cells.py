@@ -1,4 +1,4 @@
-"""A row with a few empty cells is a look, with the training medians in their place."""
+"""Where each row is tested once, one with a few empty cells is a look with medians in them."""
 
 import numpy as np
 import pandas as pd
@@ -49,20 +49,19 @@ NEW.loc[[0, 23], CELLS] = 5.0
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    live = calibrate(scenario(TABLE, **REPLAY), fold=0, jobs=1)
+    live = calibrate(scenario(TABLE), fold=0, jobs=1)
     return live.save(tmp_path_factory.mktemp("empty") / "gappy.fsim")
 
 
 @pytest.fixture(scope="module")
 def filled():
     """The new rows, with the medians of the rows that fold 0 learns from."""
-    return by_hand(NEW, TABLE[~world_of(scenario(TABLE, **REPLAY)).folds.held_out(0)])
+    return by_hand(NEW, TABLE[~world_of(scenario(TABLE)).folds.held_out(0)])
 
 
 @pytest.mark.parametrize("fold", [0, 1])
-@pytest.mark.parametrize("data", [{}, REPLAY], ids=["rows", "replay"])
-def test_libraries_and_tested_rows_take_the_medians_of_the_folds_training_rows(data, fold):
-    world = world_of(scenario(TABLE, **data))
+def test_libraries_and_tested_rows_take_the_medians_of_the_folds_training_rows(fold):
+    world = world_of(scenario(TABLE))
     held_out = world.folds.held_out(fold)
     expected = by_hand(TABLE, TABLE[~held_out])
     runs = [run for run in world.run_numbers(None) if world.fold_of(run) == fold]
@@ -73,13 +72,18 @@ def test_libraries_and_tested_rows_take_the_medians_of_the_folds_training_rows(d
         assert_allclose(shown, np.unique(expected[held_out][columns].dropna(), axis=0))
 
 
-def test_rows_drawn_as_looks_are_filled_in():
-    world = world_of(scenario(TABLE) | {"duration": 400})
-    held_out = world.folds.held_out(0)
-    runs = [run for run in range(20) if world.fold_of(run) == 0]
-    shown = world.observe(runs, "evaluation", 0).observations.reports["a"].features
-    expected = by_hand(TABLE, TABLE[~held_out])[held_out][COLUMNS["a"]].dropna()
-    assert_allclose(np.unique(shown, axis=0), np.unique(expected, axis=0))
+@pytest.mark.parametrize("kind", ["drawn", "replayed"])
+def test_where_a_target_has_many_looks_a_row_needs_every_cell(kind):
+    table = TABLE.fillna(dict.fromkeys(CELLS[1:], 5))
+    drawn, replayed = scenario(table) | {"duration": 5}, scenario(table, **REPLAY)
+    world = world_of(drawn if kind == "drawn" else replayed)
+    assert_array_equal(world.folds.has_look["a"], TABLE["a0"].notna())
+
+
+def test_a_recogniser_that_saw_no_empty_cell_fills_none():
+    live = calibrate(scenario(TABLE.fillna(5)), jobs=1)
+    with pytest.raises(InputError, match="sensor 'a'"):
+        live.observe("a", "target", 0, [1, 2, 3, np.nan])
 
 
 def test_corruption_does_not_reach_the_medians_and_filling_is_no_fault():
@@ -112,6 +116,7 @@ def test_a_file_is_as_one_filled_in_by_hand(saved, filled):
 def test_a_stream_is_as_one_filled_in_by_hand(saved, filled):
     def answers(frame):
         follower = StreamFollower(load_recogniser(saved))
+        frame = frame.assign(time=frame["t"])
         records = frame.astype(object).where(frame.notna(), None).to_dict("records")
         return [answer for record in records for answer in follower.take(record)]
 
@@ -144,8 +149,8 @@ def test_a_recogniser_without_medians_needs_every_cell(saved):
     earlier = type(layout).model_validate(layout.model_dump() | {"sensors": feeds})
     provenance = type(live.provenance)(**vars(live.provenance) | {"layout": earlier})
     live = LiveRecogniser(live.recogniser, live.period, (), provenance)
-    (episode,) = live.read(NEW).episodes
-    assert_allclose(episode.looks["a"][1], NEW[COLUMNS["a"]].dropna())
+    read = np.vstack([episode.looks["a"][1] for episode in live.read(NEW).episodes])
+    assert_allclose(read, NEW[COLUMNS["a"]].dropna())
     with pytest.raises(InputError, match="sensor 'a'"):
         live.observe("a", "target", 0, [1, 2, 3, np.nan])
 
