@@ -113,6 +113,9 @@ class Simulation(World):
         )
         before = np.concatenate([np.full_like(labels[..., :1], -1), labels[..., :-1]], axis=-1)
         situations = (before + 1) * len(self.targets) + self._kinds[:, None]
+        if self.scenario.has_tracks:  # the two kinds of cycle in `_shuffled_turn`
+            cycles = np.array(streams.runs) // len(self.classes)
+            situations = 2 * situations + cycles[:, None, None] % 2
         groups = np.full(labels.shape, -1)
         if self.folds is not None and (pool := self.folds.pool(fold, evaluation)).grouped:
             groups = pool.keys[pool.cells(labels, labels[..., :1], streams)]
@@ -192,11 +195,15 @@ class Simulation(World):
     def _shuffled_turn(self, run: int) -> Integers:
         """(targets,) turns in which any class meets any other, as targets may be confused.
 
-        A swap does most harm between different classes, so a run repeats as few as it can.
+        A swap does most harm between different classes, but is likeliest between like ones. So in
+        every other cycle a run repeats as few classes as it can, and in the rest they are random.
         """
         classes = len(self.classes)
         cycle, place = divmod(run, classes)
         rng = generator(self.scenario.seed, "turns", cycle)
+        if cycle % 2:
+            own = [rng.permutation(classes)[place] for _ in self.targets]
+            return np.asarray(cycle * classes + np.array(own))
         order = (place + rng.permutation(len(self.targets))) % classes
         return np.asarray(cycle * classes + rng.permutation(classes)[order])
 
