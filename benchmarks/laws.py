@@ -27,7 +27,7 @@ class Outcomes:
 
 
 if __name__ == "__main__":
-    os.environ["LAW_SEEDS"], outcomes = [*sys.argv[1:], "2000:2030"][0], Outcomes()
+    os.environ["LAW_SEEDS"], outcomes = [*sys.argv[1:], "4000:4030"][0], Outcomes()
     pytest.main([str(LAWS), "-m", "statistical", "-q", "--tb=line", "-n0"], plugins=[outcomes])
     print("| law | cases | failures |\n|---|---|---|")
     for law, count in outcomes.cases.items():
