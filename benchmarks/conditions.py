@@ -32,6 +32,7 @@ def main(name: str = "harbour", folder: str = "") -> None:
     scenario = load_scenario(name)
     with TemporaryDirectory() as temporary:
         home = Path(folder or temporary)
+        home.mkdir(parents=True, exist_ok=True)
         one = timed(with_values(scenario, {"conditions": []}), home / "one")
         every = timed(scenario, home / "every")
     print(f"Processor time: {every:.0f} s with the conditions, and {one:.0f} s without")
