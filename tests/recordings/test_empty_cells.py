@@ -108,7 +108,9 @@ def test_a_file_is_as_one_filled_in_by_hand(saved, filled):
     live = load_recogniser(saved)
     with pytest.warns(UserWarning) as notes:
         timeline = live.recognise(NEW)
-    pd.testing.assert_frame_equal(timeline, live.recognise(filled))
+    with pytest.warns(UserWarning, match="has no look"):
+        expected = live.recognise(filled)
+    pd.testing.assert_frame_equal(timeline, expected)
     count = (NEW[COLUMNS["a"]].count(axis=1) == 3).sum()
     assert f"training medians in {count} rows" in str(notes[0].message)
 

@@ -116,8 +116,8 @@ def test_a_broken_design_resumes_to_the_same_result(spotters, tmp_path):
 def test_the_page_has_its_notes_after_the_charts(spotters):
     result = design(spotters(SENSORS[2]), runs=20, jobs=1)
     head, _, body = page(result, Gallery(result)).partition("</header>")
-    assert "`measures`" not in head and 'href="#notes"' in head
-    assert body.index("Price against performance") < body.index("`measures`")
+    assert "<code>measures</code>" not in head and 'href="#notes"' in head
+    assert body.index("Price against performance") < body.index("<code>measures</code>")
 
 
 def test_a_suite_that_passes_only_on_the_fresh_runs_is_said_to(spotters):
