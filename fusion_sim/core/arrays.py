@@ -18,15 +18,18 @@ class Columns:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __getitem__(self, index: Any) -> Self:
-        lists_rows = isinstance(index, np.ndarray) and index.ndim == 1
-        if lists_rows and index.dtype == bool:
-            index = index.nonzero()[0]
+        axes = 0  # the leading ones that together make the rows, if `index` lists or flags rows
+        if isinstance(index, np.ndarray) and index.dtype == bool:
+            axes, rows, index = index.ndim, index.size, index.ravel().nonzero()[0]
+        elif isinstance(index, np.ndarray) and index.ndim == 1:
+            axes = 1
         picked = []
         for column in self._columns():
             if not isinstance(column, np.ndarray):
                 picked.append(column)
-            elif lists_rows:
-                picked.append(column.take(index, axis=0))  # much faster than indexing
+            elif axes:
+                by_row = column if axes == 1 else column.reshape(rows, *column.shape[axes:])
+                picked.append(by_row.take(index, axis=0))  # much faster than indexing
             else:
                 picked.append(column[index])
         return type(self)(*picked)

@@ -16,7 +16,7 @@ A track that takes over another's target changes class too. With s the chance th
 that this target is of each class, the step begins with p ← p · T · (1 − Σs) + s.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -214,8 +214,10 @@ class ChangeFilter(Forkable):
         if swaps is not None:
             draws = np.concatenate([draws, swaps.transpose(1, 2, 0)], axis=1)
         draws = self._in_every_view(draws)
-        if late is None:
-            states = self._run(self._state, self._past, times.T, draws, arriving)[1:]
+        if late is None or not len(late.track):
+            states = self._run_on(times, draws, arriving)
+        elif 2 * len(late.track) < self.tracks:
+            states = self._run_apart(late, times, draws, arriving)
         else:
             states = self._run_with(late, times, draws, arriving)
 
@@ -237,7 +239,7 @@ class ChangeFilter(Forkable):
         ends: Integers,
         draws: Floats,
         gains: Floats,
-    ) -> Floats:
+    ) -> list[Floats]:
         """The states from this one on, step by step. The filter goes on from the last."""
         staying, entering, log_staying, swapped = self._inputs(draws, gains)
         states, steps = [state], range(len(gains))
@@ -247,7 +249,37 @@ class ChangeFilter(Forkable):
             )
         recent = [_Past(ends[n], draws[n], gains[n], states[n]) for n in steps[-LATENESS:]]
         self._state, self._past = states[-1], (*earlier, *recent)[-LATENESS:]
-        return np.array(states)
+        return states
+
+    def _run_on(self, times: Integers, draws: Floats, gains: Floats) -> Floats:
+        """The state at each step, with every report in the step in which it arrived."""
+        return np.array(self._run(self._state, self._past, times.T, draws, gains)[1:])
+
+    def _run_apart(self, late: Late, times: Integers, draws: Floats, gains: Floats) -> Floats:
+        """As `_run_with`, but only the few tracks that have late reports take steps again."""
+        tracks, track = np.unique(late.track, return_inverse=True)
+        lanes, few = self._lanes(tracks).ravel(), self.fork()
+        few.tracks, few._state = len(tracks), self._state.take(lanes, -1)
+        few._past = tuple(
+            _Past(end[tracks], *(each.take(lanes, -1) for each in rest))
+            for end, *rest in self._past
+        )
+        states = self._run_on(times, draws, gains)
+        states[..., lanes] = few._run_with(
+            replace(late, track=track), times[tracks], draws.take(lanes, -1), gains.take(lanes, -1)
+        )
+
+        def merged(whole: Floats, part: Floats) -> Floats:
+            whole = whole.copy()
+            whole[..., lanes] = part
+            return whole
+
+        self._state = merged(self._state, few._state)
+        self._past = tuple(
+            _Past(old.end, old.draw, merged(old.gain, new.gain), merged(old.before, new.before))
+            for old, new in zip(self._past, few._past, strict=True)
+        )
+        return states
 
     def _run_with(self, late: Late, times: Integers, draws: Floats, gains: Floats) -> Floats:
         """The state at each step, on what had arrived by then, each report in its own step.
@@ -262,7 +294,7 @@ class ChangeFilter(Forkable):
         counts = (lags > 0) & (came < steps)
         late, came, lags = late[counts], came[counts], np.minimum(lags[counts], LATENESS)
         if not len(lags):
-            return self._run(self._state, past, times.T, draws, gains)[1:]
+            return self._run_on(times, draws, gains)
 
         back = max(int((lags - came).max()), 0)  # the past steps that must be taken again
         earlier, again = past[: len(past) - back], past[len(past) - back :]
@@ -272,7 +304,7 @@ class ChangeFilter(Forkable):
         self._add(gains, came + back, late, -1)
         self._add(gains, measured, late, 1)
         first = again[0].before if again else self._state
-        states = self._run(first, earlier, ends.T[len(earlier) :], draws, gains)
+        states = np.array(self._run(first, earlier, ends.T[len(earlier) :], draws, gains))
         self._unlearn(states, draws, gains.copy(), late, measured, lags, reported=back)
         return states[back + 1 :]
 

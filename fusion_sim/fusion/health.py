@@ -152,7 +152,7 @@ class Monitor(Forkable):
         self._erratic = np.zeros(tracks, bool)
         self._on_trial: Evidence | None = None  # the reports since the level was last zero
         self._untried: tuple[Evidence, ...] = ()
-        self._worst = _Worst([0.0] * tracks)
+        self._worst: _Worst | None = None  # made when it is needed, which in a large batch is rare
 
     def screen(self, news: Evidence, times: Integers) -> tuple[Evidence, Evidence | None, Integers]:
         """The reports that are no repeats; any to take back, as arriving when that is known;
@@ -161,8 +161,8 @@ class Monitor(Forkable):
         if len(news.track) > 1:
             step = first_step(times, news.track, news.arrived)
             news = news[np.lexsort((news.measured, step, news.track))]
-        if self._worst.reports + len(news.track) <= MOST_UNTRIED:
-            self._worst = worst = self._worst.after(news, self.health)
+        if (self._worst.reports if self._worst else 0) + len(news.track) <= MOST_UNTRIED:
+            self._worst = worst = (self._worst or self._as_tried()).after(news, self.health)
             if (
                 worst.level < self.health.doubt * self.health.limit
                 and worst.repeats <= self.health.repeats
@@ -176,12 +176,14 @@ class Monitor(Forkable):
             order = np.argsort(reports.track, kind="stable")
             reports, is_news = reports[order], is_news[order]
         fresh, withdrawn, status = self._try(reports, times)
-        level = np.inf if some(self._erratic) else float(self._level.max())
-        signatures = frozenset(self._signature.tolist())
-        self._worst = _Worst(self._level.tolist(), level, int(self._repeats.max()), signatures)
-        self._untried = ()
+        self._untried, self._worst = (), None
         kept = fresh & is_news
         return reports if kept.all() else reports[kept], withdrawn, status
+
+    def _as_tried(self) -> _Worst:
+        level = np.inf if some(self._erratic) else float(self._level.max(initial=0))
+        signatures = frozenset(self._signature[~np.isnan(self._signature)].tolist())
+        return _Worst(self._level.tolist(), level, int(self._repeats.max(initial=0)), signatures)
 
     def _try(self, news: Evidence, times: Integers) -> tuple[Flags, Evidence | None, Integers]:
         """`screen` for reports in order, but that it flags those that are no repeats."""

@@ -83,25 +83,27 @@ def informed(outlook: Outlook) -> Floats:
     least mean wait. A track counts for less as far as other tasked sensors would serve it better.
     The gaps that a requirement needs closed count once more, as a job of their own.
     """
-    gap, contending = outlook.gap, outlook.contending
-    shares = softmax(-gap, axis=1)
-    track, true = np.arange(len(gap))[:, None], np.argsort(gap, axis=1)[:, :LIKELIEST]
-    # Axes are now (tracks, the class supposed true, its rival).
-    rivals = contending[:, None] | ~contending[track, true, None]
-    rivals &= true[..., None] != np.arange(gap.shape[1])
-    left = rivals * np.maximum(outlook.margin + gap[track, true, None] - gap[:, None], 0)
-    unfinished = contending.sum(axis=1, keepdims=True) > 1
-    jobs = [left] if outlook.required is None else [left, left * outlook.required[true]]
-    weights = [unfinished * shares[track, true] / (job.sum(axis=2) + LAST_STEP) for job in jobs]
+    # Axes are (the rival class, the class supposed true, tracks): NumPy is quick on long last axes.
+    gap, contending = outlook.gap.T.copy(), outlook.contending.T.copy()
+    true = np.argsort(outlook.gap, axis=1).T[:LIKELIEST].copy()
+    of_true = true * gap.shape[1] + np.arange(gap.shape[1])  # flat positions
+    shares = softmax(-gap, axis=0)
+    rivals = contending[:, None] | ~contending.take(of_true)
+    rivals &= true != np.arange(len(gap))[:, None, None]
+    left = rivals * np.maximum(outlook.margin + gap.take(of_true) - gap[:, None], 0)
+    chances = (contending.sum(axis=0) > 1) * shares.take(of_true)  # none if it is finished
+    jobs = [left] if outlook.required is None else [left, left * outlook.required.T.take(true, 1)]
+    weights = [chances / (job.sum(axis=0) + LAST_STEP) for job in jobs]
 
     def rate(overlap: Floats) -> Floats:
         overlap = overlap.clip(1e-9, 1)
-        drift = -4 * np.log(overlap)[true]  # the expected log-likelihood ratio, for normal looks
+        # The expected log-likelihood ratio, for normal looks.
+        drift = (-4 * np.log(overlap.T)).take(true, 1)
         closed = sum(
-            np.einsum("tc,tcd->t", weight, np.minimum(drift, job))
+            (weight * np.minimum(drift, job).sum(axis=0)).sum(axis=0)
             for weight, job in zip(weights, jobs, strict=True)
         )
-        doubt = np.einsum("tc,tc->t", shares @ (1 - overlap), shares)
+        doubt = ((1 - overlap) @ shares * shares).sum(axis=0)
         return np.asarray(closed + AFTERTHOUGHT * doubt + 1e-300)
 
     own, others = rate(outlook.overlap), rate(outlook.others)

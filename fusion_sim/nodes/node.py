@@ -7,7 +7,7 @@ import numpy as np
 
 from fusion_sim.belief import Frame
 from fusion_sim.classify import Correction, EvidentialClassifier
-from fusion_sim.core.arrays import Floats
+from fusion_sim.core.arrays import Floats, Integers
 from fusion_sim.fusion import Evidence
 from fusion_sim.fusion.evidence import Sets, contour, signatures
 from fusion_sim.nodes.misfit import Misfit
@@ -121,10 +121,15 @@ class ExactNode(Node):
 def raw_weights(classifier: EvidentialClassifier, features: Floats, n_sets: int) -> Floats:
     weights = np.zeros((len(features), n_sets))
     if len(features):
-        # Runs draw a table's rows again and again. One column tells cheaply whether they did.
-        repeats = len(features) > 100 and len(np.unique(features[:, 0])) < 0.8 * len(features)
-        rows, place = (
-            np.unique(features, axis=0, return_inverse=True) if repeats else (features, ...)
-        )
+        rows, place = _distinct(features)
         weights[:, classifier.classes_] = classifier.predict_weights(rows)[place]
     return weights
+
+
+def _distinct(features: Floats) -> tuple[Floats, Integers | slice]:
+    """Runs draw a table's rows again and again, and branches share looks: (rows, their places)."""
+    if len(features) > 100 and len(np.unique(features[:, 0])) < 0.8 * len(features):
+        _, first, place = np.unique(signatures(features), return_index=True, return_inverse=True)
+        if np.array_equal(features[first[place]], features):  # else two rows share a signature
+            return features[first], place
+    return features, slice(None)

@@ -96,7 +96,7 @@ class Parametric:
             divisor = np.maximum(streams.of("tails").chisquare(self.dof, looks), 1e-60)
             scale = scale * np.sqrt(self.dof / divisor)
         if self.diagonal:
-            noise = noise * self.factors.diagonal(axis1=1, axis2=2)[labels]
+            noise = noise * self.factors.diagonal(axis1=1, axis2=2).take(labels, axis=0)
         else:  # not a matrix product, whose rounding would depend on the size of the batch
             columns = self.factors.transpose(2, 0, 1)
             noise = np.asarray(sum(c[labels] * noise[..., [i]] for i, c in enumerate(columns)))
@@ -118,10 +118,10 @@ class Parametric:
         `features` and the `added` variance are (looks, width), `scale` is (looks,), and `labels` is
         (looks, hypotheses). The noise is (looks, hypotheses, modes, width).
         """
-        residuals = features[:, None, None] - self.means[labels]
+        residuals = features[:, None, None] - self.means.take(labels, axis=0)
         if self.diagonal:
             std = self._deviations(labels, scale, added)
-            return residuals / std[:, :, None], np.log(std).sum(axis=-1)
+            return residuals / std[:, :, None], np.einsum("...f->...", np.log(std))
         factors = self._cholesky(labels, scale, added)
         noise = np.asarray(np.linalg.solve(factors, residuals.mT)).mT
         return noise, np.log(factors.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
@@ -138,7 +138,7 @@ class Parametric:
         return np.asarray(inverse * spreads[:, :, None])[:, :, None]
 
     def _deviations(self, labels: Integers, scale: Floats, added: Floats) -> Floats:
-        variances = self.factors.diagonal(axis1=1, axis2=2)[labels] ** 2
+        variances = (self.factors.diagonal(axis1=1, axis2=2) ** 2).take(labels, axis=0)
         return np.asarray(np.sqrt(variances * scale[:, None, None] ** 2 + added[:, None]))
 
     def _cholesky(self, labels: Integers, scale: Floats, added: Floats) -> Floats:
@@ -149,7 +149,7 @@ class Parametric:
 
     def log_density(self, noise: Floats, labels: Integers) -> Floats:
         """The log-density of noise from `whiten`, averaged over modes: (looks, hypotheses)."""
-        squares, half = (noise**2).sum(axis=-1), self.width / 2
+        squares, half = np.einsum("...f,...f->...", noise, noise), self.width / 2
         if self.dof is None:
             density = -squares / 2 - half * np.log(2 * np.pi)
         else:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from fusion_sim.belief import Frame
 from fusion_sim.fusion import Centre, Changes, Evidence, Health, Reliability
+from fusion_sim.fusion.changes import ChangeFilter, Late
 from fusion_sim.fusion.thresholds import Coverage
 
 FRAME, SETS = Frame(["a", "b", "c"]), (("a",), ("b",), ("c",))
@@ -70,6 +71,28 @@ def test_a_late_report_counts_at_the_time_when_it_was_measured(follow, seed):
     for now in range(30):
         known = weights * (np.arange(30) + delays <= now)[:, None]
         assert softmax(estimates.score[0, now]) == pytest.approx(forward(known[: now + 1], 8))
+
+
+@pytest.mark.parametrize("span", [1, 4])
+def test_a_few_late_reports_in_a_large_batch_move_their_own_tracks_alone(span):
+    tracks, steps, rng = 24, 40, np.random.default_rng(span)
+    weights = np.array([switching(np.repeat([0, 2], 20), seed) for seed in range(tracks)])
+    worth = np.array([1.0, 0.5])  # in two views
+    delays = rng.integers(1, 12, (tracks, steps)) * (rng.random((tracks, steps)) < 0.06)
+    came = np.arange(steps) + delays
+    chain = ChangeFilter(Changes.uniform(3, 8, expected=True), tracks, views=2)
+    for start in range(0, steps, span):
+        now = np.arange(start, start + span)
+        gains = np.einsum("v,tmn,tmc->vnct", worth, came[..., None] == now, weights)
+        track, step = np.nonzero((delays > 0) & np.isin(came, now))
+        gain = worth[:, None] * weights[track, step, None]
+        late = Late(track, step * SECOND, came[track, step] * SECOND, gain)
+        times = np.tile(now * SECOND, (tracks, 1))
+        found = chain.advance(gains, times, np.full_like(times, SECOND), late)
+        for view, own in product(range(2), range(tracks)):
+            known = worth[view] * weights[own] * (came[own] <= start)[:, None]
+            belief = found.kept[view, own, 0] + found.changed[view, own, 0]
+            assert belief == pytest.approx(forward(known[: start + 1], 8))
 
 
 def test_reports_that_are_withdrawn_leave_no_change_of_class_behind(follow):

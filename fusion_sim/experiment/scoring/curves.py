@@ -52,9 +52,12 @@ class Curves:
         ]
         values = np.concatenate([self.carried, new], axis=2)
         ticks = np.hstack([self.last, scene.observations.times])
-        wanted = self.times + self.from_appearance * scene.truth.stay[:, :1]
-        track, point = np.nonzero((self.last < wanted) & (wanted <= ticks[:, -1:]))
-        step = first_step(ticks, track, wanted[track, point] + 1) - 1
+        origin = self.from_appearance * scene.truth.stay[:, 0]
+        # The points after a track's last estimate, and up to its latest one.
+        first, stop = self.times.searchsorted(ticks[:, [0, -1]].T - origin, "right")
+        track, further = np.nonzero(np.arange((stop - first).max()) < (stop - first)[:, None])
+        point = first[track] + further
+        step = first_step(ticks, track, self.times[point] + origin[track] + 1) - 1
         step = first_step(ticks, track, ticks[track, step])  # not the padding that repeats it
         self.shown[track, point] = values[0, track, step]
         self.values[:, track, point] = values[1:, track, step]
