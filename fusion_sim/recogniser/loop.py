@@ -106,11 +106,12 @@ def play(start: Callable[[], Source], recognisers: Mapping[Key, Recogniser]) -> 
     guides = {key: Guide(recognisers[key], source.tracks) for key in directing}
     trunk, *others = directing or list(recognisers)[:1]
     branches = {trunk: source} | {k: source.branch(recognisers[k].sensors) for k in others}
+    counting = {key: set(each.centre.sources) for key, each in recognisers.items()}
     lines = {
         key: {
             name: _Line(node, name, key if key in guides and name in source.tasked else trunk)
             for name, node in each.sources.items()
-            if name in each.centre.sources or (name in each.nodes and name not in source.tasked)
+            if name in counting[key] or (name in each.nodes and name not in source.tasked)
         }
         for key, each in recognisers.items()
     }

@@ -48,8 +48,10 @@ class Simulation(World):
         return np.arange(count or RUNS)
 
     def blocks(self, runs: Sequence[int]) -> list[Sequence[int]]:
-        # Each sensor has arrays of its own, which hide Python only if they stay as long.
-        reports = SCENE_REPORTS * min(max(len(self.sensors), 3), 30) // 3
+        # Each sensor has arrays of its own, which hide Python only if they stay as long. Their
+        # memory grows with the classes, so with many of those the block stops growing sooner.
+        most_sensors = max(360 // len(self.classes), 30)
+        reports = SCENE_REPORTS * min(max(len(self.sensors), 3), most_sensors) // 3
         size = min(reports // self._cost, BLOCK_RUNS) or 1
         if any(sensor.capacity for sensor in self.scenario.sensors):
             size = max(min(STEPPED_TRACKS // len(self.targets), 200 * size), size)
