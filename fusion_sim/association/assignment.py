@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from fusion_sim.core.arrays import Flags, Floats, Integers, some
+from fusion_sim.core.arrays import Flags, Floats, Integers, in_ranges, some
 
 
 def within_boxes(
@@ -27,11 +27,9 @@ def within_boxes(
     order = np.argsort(keys)
     keys = keys[order]
     first = keys.searchsorted(box_run + 1j * (centres[:, along] - reach[:, along]))
-    counts = (
-        keys.searchsorted(box_run + 1j * (centres[:, along] + reach[:, along]), "right") - first
-    )
-    box = np.repeat(np.arange(len(centres)), counts)
-    point = order[np.arange(len(box)) + (first - np.cumsum(counts) + counts)[box]]
+    stop = keys.searchsorted(box_run + 1j * (centres[:, along] + reach[:, along]), "right")
+    box, place = in_ranges(first, stop)
+    point = order[place]
     across = 1 - along
     inside = np.abs(points[point, across] - centres[box, across]) <= reach[box, across]
     return box[inside], point[inside]

@@ -18,18 +18,15 @@ class Columns:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __getitem__(self, index: Any) -> Self:
-        axes = 0  # the leading ones that together make the rows, if `index` lists or flags rows
-        if isinstance(index, np.ndarray) and index.dtype == bool:
-            axes, rows, index = index.ndim, index.size, index.ravel().nonzero()[0]
-        elif isinstance(index, np.ndarray) and index.ndim == 1:
-            axes = 1
+        lists_rows = isinstance(index, np.ndarray) and index.ndim == 1
+        if lists_rows and index.dtype == bool:
+            index = index.nonzero()[0]
         picked = []
         for column in self._columns():
             if not isinstance(column, np.ndarray):
                 picked.append(column)
-            elif axes:
-                by_row = column if axes == 1 else column.reshape(rows, *column.shape[axes:])
-                picked.append(by_row.take(index, axis=0))  # much faster than indexing
+            elif lists_rows:
+                picked.append(column.take(index, axis=0))  # much faster than indexing
             else:
                 picked.append(column[index])
         return type(self)(*picked)
@@ -85,6 +82,17 @@ def padded(rows: Sequence[Integers], fill: int) -> Integers:
     for into, row in zip(array, rows, strict=True):
         into[: len(row)] = row
     return array
+
+
+def in_ranges(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
+    """Every index in each range from `first` up to `stop`: (the range's number, the index).
+
+    >>> [each.tolist() for each in in_ranges(np.array([4, 9, 0]), np.array([6, 7, 1]))]
+    [[0, 0, 2], [4, 5, 0]]
+    """
+    counts = np.maximum(stop - first, 0)
+    number = np.repeat(np.arange(len(first)), counts)
+    return number, np.arange(len(number)) + (first - np.cumsum(counts) + counts)[number]
 
 
 def places(keys: Integers) -> Integers:

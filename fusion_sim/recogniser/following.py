@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from fusion_sim.association.pairing import Pairing
 from fusion_sim.belief import Mass
-from fusion_sim.core.arrays import Flags, Floats, Integers
+from fusion_sim.core.arrays import Flags, Floats, Integers, in_ranges
 from fusion_sim.fusion import Centre, Estimates, Evidence, Findings, Fuser, Memory
 from fusion_sim.fusion.centre import Sensors
 from fusion_sim.fusion.changes import Filtered
@@ -224,9 +224,10 @@ def _mass_at(folds: Sequence[Folded], view: Sensors, row: Integers, step: Intege
 def _caught_up(said: Evidence, target: Integers, number: Integers, until: Integers) -> Evidence:
     """For each track, all that had arrived about its target by a tick, as arriving just after."""
     said = said[np.argsort(said.track, kind="stable")]
-    first = said.track.searchsorted(target)
-    track = np.repeat(np.arange(len(target)), said.track.searchsorted(target, "right") - first)
-    own = said[first[track] + np.arange(len(track)) - track.searchsorted(track)]
+    track, row = in_ranges(
+        said.track.searchsorted(target), said.track.searchsorted(target, "right")
+    )
+    own = said[row]
     then = until[track] + 1
     return replace(own, track=number[track], measured=then, arrived=then)[own.arrived < then]
 

@@ -89,10 +89,10 @@ def test_a_few_late_reports_in_a_large_batch_move_their_own_tracks_alone(span):
         late = Late(track, step * SECOND, came[track, step] * SECOND, gain)
         times = np.tile(now * SECOND, (tracks, 1))
         found = chain.advance(gains, times, np.full_like(times, SECOND), late)
-        for view, own in product(range(2), range(tracks)):
-            known = worth[view] * weights[own] * (came[own] <= start)[:, None]
-            belief = found.kept[view, own, 0] + found.changed[view, own, 0]
-            assert belief == pytest.approx(forward(known[: start + 1], 8))
+        beliefs = found.kept + found.changed
+        for view, own, at in product(range(2), range(tracks), now):
+            known = worth[view] * weights[own] * (came[own] <= at)[:, None]
+            assert beliefs[view, own, at - start] == pytest.approx(forward(known[: at + 1], 8))
 
 
 def test_reports_that_are_withdrawn_leave_no_change_of_class_behind(follow):

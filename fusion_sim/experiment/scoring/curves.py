@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fusion_sim.core.arrays import Floats, Integers
+from fusion_sim.core.arrays import Floats, Integers, in_ranges
 from fusion_sim.core.clock import TICKS_PER_SECOND
 from fusion_sim.experiment.scoring.intervals import Mean, interval
 from fusion_sim.experiment.scoring.metrics import METRICS
@@ -54,9 +54,7 @@ class Curves:
         ticks = np.hstack([self.last, scene.observations.times])
         origin = self.from_appearance * scene.truth.stay[:, 0]
         # The points after a track's last estimate, and up to its latest one.
-        first, stop = self.times.searchsorted(ticks[:, [0, -1]].T - origin, "right")
-        track, further = np.nonzero(np.arange((stop - first).max()) < (stop - first)[:, None])
-        point = first[track] + further
+        track, point = in_ranges(*self.times.searchsorted(ticks[:, [0, -1]].T - origin, "right"))
         step = first_step(ticks, track, self.times[point] + origin[track] + 1) - 1
         step = first_step(ticks, track, ticks[track, step])  # not the padding that repeats it
         self.shown[track, point] = values[0, track, step]
